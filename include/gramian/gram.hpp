@@ -1,0 +1,63 @@
+// Estimates of the Gram matrix G = E[x x'], or of the covariance, of the columns themselves or of a
+// kernel's coordinates. Means divide by n, not n - 1.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "gramian/method.hpp"
+#include "gramian/projection.hpp"
+
+namespace gramian {
+
+struct GramOptions {
+  Kernel kernel = Linear{};
+  std::optional<Scale> scale{};
+  Projection projection{};
+  /// Estimate the covariance, about a centre that is as robust as the method.
+  bool center = false;
+  /// automatic, empirical or catoni.
+  Method method = Method::catoni;
+  /// Each energy holds with confidence 1 - 2 epsilon.
+  double epsilon = 0.1;
+  /// How often catoni polarizes again in the eigenbasis of its last estimate.
+  int updates = 4;
+  /// The share of rows that may be arbitrary, up to 0.25.
+  std::optional<double> contamination{};
+  /// The weight, from 0 to 1, given to (trace / k) I. Unset: chosen under automatic, else 0.
+  std::optional<double> shrinkage{};
+  std::optional<Vector> sample_weight{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
+};
+
+/// Immutable, cheap to copy and safe to share between threads.
+class GramEstimate {
+ public:
+  struct State;
+  explicit GramEstimate(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// k x k and positive semi-definite; k is the number of columns for the linear kernel.
+  [[nodiscard]] const Matrix& matrix() const;
+  /// The centre; zeros if the estimate is not centred.
+  [[nodiscard]] const Vector& location() const;
+  /// The inverse, after raising the eigenvalues to at least the report's "eigenvalue_floor".
+  [[nodiscard]] Matrix precision() const;
+  /// The squared Mahalanobis distance of each row from `location()`, under `precision()`.
+  [[nodiscard]] Vector mahalanobis(const Rows& x, const Resources& resources = {}) const;
+  /// How much each training row counted, from 0 (set aside) to 1.
+  [[nodiscard]] const Vector& weights() const;
+  [[nodiscard]] Index n_columns() const;
+  /// "trace_ratio" compares the trace with the empirical one: robust estimates read low.
+  [[nodiscard]] const Report& report() const;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// The empirical estimate costs n k^2 operations, and each of catoni's updates about 25 times that.
+[[nodiscard]] GramEstimate estimate_gram(const Rows& x, const GramOptions& options = {});
+
+}  // namespace gramian

@@ -1,0 +1,13 @@
+// Everything in one include.
+#pragma once
+
+#include "gramian/energy.hpp"
+#include "gramian/error.hpp"
+#include "gramian/filter.hpp"
+#include "gramian/gram.hpp"
+#include "gramian/kernel.hpp"
+#include "gramian/pca.hpp"
+#include "gramian/projection.hpp"
+#include "gramian/regression.hpp"
+#include "gramian/settings.hpp"
+#include "gramian/spectrum.hpp"

@@ -1,0 +1,84 @@
+// Kernel principal component analysis on a robust or empirical Gram operator.
+//
+// Each component's sign makes its training score of largest magnitude positive. Components beyond the
+// rank of the data have variance 0 and score 0.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "gramian/filter.hpp"
+#include "gramian/method.hpp"
+#include "gramian/projection.hpp"
+
+namespace gramian {
+
+struct PcaOptions {
+  Kernel kernel = Rbf{};
+  std::optional<Scale> scale{};
+  Projection projection{};
+  /// Unset: every component with a positive variance and filter weight.
+  std::optional<Index> n_components{};
+  bool center = true;
+  /// automatic, empirical, catoni or spherical.
+  Method method = Method::automatic;
+  double epsilon = 0.1;
+  int updates = 4;
+  std::optional<double> contamination{};
+  GramEstimator estimator{};
+  /// Scores of component j are multiplied by mu_j zeta(mu_j). Cut-off is the usual projector.
+  Filter filter = Cutoff{};
+  /// Default: the variance of the last component. From a list, the value nearest to that is taken.
+  Regularization regularization{};
+  std::optional<std::int64_t> steps{};
+  /// The relative residual that an iterative eigensolver must reach.
+  double solver_tol = 1e-10;
+  std::optional<Vector> sample_weight{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
+};
+
+/// Immutable, cheap to copy and safe to share between threads.
+class KernelPca {
+ public:
+  struct State;
+  explicit KernelPca(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// Scores, m x n_components.
+  [[nodiscard]] Matrix transform(const Rows& x, const Resources& resources = {}) const;
+  /// Pre-images of scores, m x n_columns: exact for the linear kernel, and otherwise by a kernel
+  /// regression from scores to rows on at most 1,000 training rows.
+  [[nodiscard]] Matrix inverse_transform(const Rows& scores, const Resources& resources = {}) const;
+  /// An outlier score: the squared distance in feature space from each row to its reconstruction.
+  /// A precomputed kernel needs `diagonal`, the k(x, x) of each row.
+  [[nodiscard]] Vector reconstruction_error(const Rows& x, const std::optional<Vector>& diagonal = {},
+                                            const Resources& resources = {}) const;
+
+  [[nodiscard]] Index n_columns() const;
+  [[nodiscard]] Index n_components() const;
+  /// mu_j, decreasing.
+  [[nodiscard]] const Vector& explained_variance() const;
+  /// n mu_j, which is scikit-learn's scale.
+  [[nodiscard]] Vector eigenvalues() const;
+  /// The plain mean of squares of all training rows along each component, for comparison.
+  [[nodiscard]] const Vector& empirical_variance() const;
+  /// mu_j zeta(mu_j).
+  [[nodiscard]] const Vector& filter_weights() const;
+  /// Linear kernel only: scores are (x - mean()) components()', times the filter weights.
+  [[nodiscard]] Matrix components() const;
+  [[nodiscard]] Vector mean() const;
+  /// How much each training row counted, from 0 (set aside) to 1.
+  [[nodiscard]] const Vector& weights() const;
+  [[nodiscard]] const Kernel& kernel() const;
+  [[nodiscard]] const Report& report() const;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// Costs a small multiple of n k^2 operations for n rows and a projection of rank k.
+[[nodiscard]] KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options = {});
+
+}  // namespace gramian

@@ -1,0 +1,93 @@
+// Projections: from rows to orthonormal coordinates of phi(x) in a finite subspace H_k.
+//
+// To bring your own projection, compute its coordinates and pass them on with the linear kernel.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "gramian/kernel.hpp"
+#include "gramian/report.hpp"
+#include "gramian/resources.hpp"
+#include "gramian/types.hpp"
+
+namespace gramian {
+
+/// What each column is divided by before the kernel sees it. Columns are never shifted.
+enum class Scale {
+  none,
+  standard,  ///< the standard deviation
+  robust,    ///< a standard deviation that far values cannot inflate and ties cannot send to zero
+};
+
+enum class ProjectionKind {
+  automatic,  ///< Nystrom, grown until `tol` is met; exact if that takes too many landmarks
+  exact,      ///< the span of the whole sample
+  nystrom,    ///< the span of some landmarks
+  fourier,    ///< random Fourier features, for shift-invariant kernels
+  basis,      ///< rows are curves sampled on [0, 1]; keep their first `rank` basis coefficients
+};
+
+enum class Sampler {
+  pivoted,  ///< randomly pivoted Cholesky: draws rows by the share of their energy not yet captured
+  uniform,
+};
+
+enum class Basis { fourier, legendre };
+
+struct Projection {
+  ProjectionKind kind = ProjectionKind::automatic;
+  /// The dimension k. Unset: the least that meets `tol`.
+  std::optional<Index> rank{};
+  /// The mean share of a row's energy k(x, x) that may be lost. Fourier features lose none, so for
+  /// them it bounds the mean of (k(x, x') - <z, z'>)^2.
+  double tol = 1e-3;
+  /// Given landmarks: points in the units of the data, or row numbers counted from 0.
+  std::optional<RowMatrix> landmarks{};
+  std::optional<std::vector<Index>> landmark_rows{};
+  Sampler sampler = Sampler::pivoted;
+  Basis basis = Basis::fourier;
+  /// Where the curves were sampled, increasing within [0, 1]. Default: evenly from 0 to 1.
+  std::optional<Vector> grid{};
+};
+
+struct FeatureOptions {
+  Kernel kernel = Rbf{};
+  /// Default: robust for rbf, laplacian and matern, none for the others.
+  std::optional<Scale> scale{};
+  Projection projection{};
+  /// The share of rows that may be arbitrary, up to 0.25. They then cannot attract the landmarks.
+  std::optional<double> contamination{};
+  /// A row of weight 2 counts as two rows.
+  std::optional<Vector> sample_weight{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
+};
+
+/// A fitted projection: immutable, cheap to copy and safe to share between threads.
+class KernelFeatures {
+ public:
+  struct State;
+  explicit KernelFeatures(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// The coordinates Z (m x rank) of m rows, with Z Z' close to their kernel matrix.
+  [[nodiscard]] Matrix transform(const Rows& x, const Resources& resources = {}) const;
+  [[nodiscard]] Index n_columns() const;
+  [[nodiscard]] Index rank() const;
+  /// The kernel with its gamma set. It applies to rows divided by `column_scale()`.
+  [[nodiscard]] const Kernel& kernel() const;
+  [[nodiscard]] const Vector& column_scale() const;
+  /// Among its entries, "lost_energy" (or "kernel_error", for Fourier features) says what is lost.
+  [[nodiscard]] const Report& report() const;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// Costs about n k^2 operations for n rows and rank k.
+[[nodiscard]] KernelFeatures fit_kernel_features(const Rows& x, const FeatureOptions& options = {});
+
+}  // namespace gramian

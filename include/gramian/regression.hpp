@@ -1,0 +1,97 @@
+// Spectral regression: beta = zeta(Sigma) gamma, with Sigma = (1/n) sum phi phi' and
+// gamma = (1/n) sum y phi. The intercept is not penalised. Targets share the kernel and the projection;
+// each has its own lambda and row weights.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "gramian/filter.hpp"
+#include "gramian/method.hpp"
+#include "gramian/projection.hpp"
+
+namespace gramian {
+
+enum class FoldOrder {
+  random,
+  consecutive,  ///< runs of neighbouring rows, for time series
+};
+
+struct RegressionOptions {
+  Kernel kernel = Rbf{};
+  std::optional<Scale> scale{};
+  Projection projection{};
+  bool fit_intercept = true;
+  /// automatic, empirical, catoni or reweighted. Without `contamination`, automatic aims at the
+  /// conditional mean, and also searches for an unset gamma.
+  Method method = Method::automatic;
+  double epsilon = 0.1;
+  int updates = 4;
+  std::optional<double> contamination{};
+  GramEstimator estimator{};
+  Filter filter = Tikhonov{};
+  /// The next four are ways of giving lambda; use one at most.
+  Regularization regularization{};
+  /// scikit-learn's penalty: lambda times the number of rows (the sum of their weights).
+  std::optional<double> alpha{};
+  /// For Landweber, the nu-method and conjugate gradients.
+  std::optional<std::int64_t> steps{};
+  /// For cut-off: keep this many leading directions.
+  std::optional<Index> n_components{};
+  /// Default: leave-one-out for Tikhonov with a random order, else 5 folds.
+  std::optional<int> folds{};
+  FoldOrder fold_order = FoldOrder::random;
+  /// How closely the iterative route must reach the exact projection's answer.
+  double solver_tol = 1e-10;
+  /// Divide and average: fit this many random blocks of rows, each at the whole sample's lambda.
+  Index n_blocks = 1;
+  std::optional<Vector> sample_weight{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
+};
+
+/// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.
+struct RegularizationPath {
+  Vector regularization;  ///< 1 / steps for conjugate gradients
+  Vector error;           ///< the held-out loss of each
+};
+
+/// Immutable, cheap to copy and safe to share between threads.
+class Regressor {
+ public:
+  struct State;
+  explicit Regressor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// m x n_targets. Rows are taken in blocks, so memory does not grow with m beyond the result.
+  [[nodiscard]] Matrix predict(const Rows& x, const Resources& resources = {}) const;
+
+  [[nodiscard]] Index n_columns() const;
+  [[nodiscard]] Index n_targets() const;
+  /// Each target's lambda; 1 / steps for conjugate gradients.
+  [[nodiscard]] const Vector& regularization() const;
+  [[nodiscard]] const std::vector<RegularizationPath>& paths() const;
+  /// n x n_targets: how much each training row counted, from 0 (set aside) to 1.
+  [[nodiscard]] const Matrix& weights() const;
+  /// Linear kernel only: predictions are x coef() + intercept()', with coef() n_columns x n_targets.
+  [[nodiscard]] Matrix coef() const;
+  [[nodiscard]] const Vector& intercept() const;
+  /// Other kernels, but not with Fourier features: predictions are K(x / scale, landmarks())
+  /// dual_coef() + intercept()'.
+  [[nodiscard]] const RowMatrix& landmarks() const;
+  [[nodiscard]] const Matrix& dual_coef() const;
+  [[nodiscard]] const Kernel& kernel() const;
+  /// "total_ratio" is the sum of the fitted values over the sum of the targets.
+  [[nodiscard]] const Report& report() const;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// `y` has one column for each target. Costs a small multiple of n k^2 + k^3 operations at rank k.
+[[nodiscard]] Regressor fit_regression(const Rows& x, const Columns& y,
+                                       const RegressionOptions& options = {});
+
+}  // namespace gramian

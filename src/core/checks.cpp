@@ -1,0 +1,55 @@
+#include "core/checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "core/context.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// NaN and infinity both turn a sum of zero multiples into NaN, and this loop is vectorised.
+template <class Block>
+bool is_finite(const Block& block) {
+  return (block.array() * 0.0).sum() == 0;
+}
+
+template <class Data>
+void check_every_cell(const Data& x, std::string_view name) {
+  const Partition parts(x.rows(), Index{1} << 14);
+  std::vector<char> finite(static_cast<std::size_t>(parts.count()));
+  parallel_for(parts.count(), [&](Index i) {
+    finite[i] = static_cast<char>(is_finite(x.middleRows(parts[i].begin, parts[i].size)));
+  });
+  const auto first_bad = std::find(finite.begin(), finite.end(), 0);
+  if (first_bad == finite.end()) return;
+  for (Index row = parts[first_bad - finite.begin()].begin; row < x.rows(); ++row) {
+    for (Index column = 0; column < x.cols(); ++column) {
+      if (std::isfinite(x(row, column))) continue;
+      throw DataError(fmt::format("{} contains {} at row {}, column {}; every value must be finite", name,
+                                  std::isnan(x(row, column)) ? "NaN" : "infinity", row + 1, column + 1));
+    }
+  }
+}
+
+}  // namespace
+
+void check_positive(std::string_view name, double value) {
+  check_option(value > 0 && std::isfinite(value), name, value, "must be a positive number");
+}
+
+void check_not_negative(std::string_view name, double value) {
+  check_option(value >= 0 && std::isfinite(value), name, value, "must be a number that is 0 or more");
+}
+
+void check_finite(const Rows& x, std::string_view name) { check_every_cell(x, name); }
+
+void check_finite_columns(const Columns& x, std::string_view name) { check_every_cell(x, name); }
+
+void check_result(const Columns& result, std::string_view what) {
+  if (is_finite(result)) return;
+  throw NumericalError(fmt::format("{} overflowed: the values are too large, so rescale the data", what));
+}
+
+}  // namespace gramian::detail

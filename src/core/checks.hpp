@@ -1,0 +1,29 @@
+// Checks on what users pass in, with messages that say where and why.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string_view>
+
+#include "gramian/error.hpp"
+#include "gramian/types.hpp"
+
+namespace gramian::detail {
+
+// Throws OptionError("name = value: rule") unless `holds`.
+template <class T>
+void check_option(bool holds, std::string_view name, const T& value, std::string_view rule) {
+  if (!holds) throw OptionError(fmt::format("{} = {}: {}", name, value, rule));
+}
+
+void check_positive(std::string_view name, double value);
+void check_not_negative(std::string_view name, double value);
+
+// Throws DataError naming the first NaN or infinity. `name` is "x", "y" and so on.
+void check_finite(const Rows& x, std::string_view name);
+void check_finite_columns(const Columns& x, std::string_view name);
+
+// Throws NumericalError if a result has overflowed.
+void check_result(const Columns& result, std::string_view what);
+
+}  // namespace gramian::detail

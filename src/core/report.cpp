@@ -1,0 +1,126 @@
+#include "gramian/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ostream>
+
+#include "gramian/error.hpp"
+
+namespace gramian {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class Entries>
+auto find_entry(Entries& entries, std::string_view name) {
+  return std::find_if(entries.begin(), entries.end(), [&](const auto& entry) { return entry.first == name; });
+}
+
+std::string summary_of(const Report::Value& value) {
+  if (const auto* list = std::get_if<std::vector<double>>(&value)) {
+    const auto shown = std::min<std::ptrdiff_t>(std::ssize(*list), 8);
+    return fmt::format("{:.6g}{}", fmt::join(list->begin(), list->begin() + shown, ", "),
+                       shown < std::ssize(*list) ? ", ..." : "");
+  }
+  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{:.6g}", *number);
+  if (const auto* count = std::get_if<std::int64_t>(&value)) return std::to_string(*count);
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? "true" : "false";
+  return std::get<std::string>(value);
+}
+
+Report::Value value_from(const Json& json) {
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_number_integer()) return json.get<std::int64_t>();
+  if (json.is_number()) return json.get<double>();
+  if (json.is_string()) return json.get<std::string>();
+  return json.get<std::vector<double>>();
+}
+
+}  // namespace
+
+void Report::set(std::string_view name, Value value) {
+  const auto entry = find_entry(entries_, name);
+  if (entry == entries_.end()) {
+    entries_.emplace_back(name, std::move(value));
+  } else {
+    entry->second = std::move(value);
+  }
+}
+
+void Report::note(std::string sentence) {
+  if (std::find(notes_.begin(), notes_.end(), sentence) == notes_.end())
+    notes_.push_back(std::move(sentence));
+}
+
+void Report::warn(Warning::Kind kind, std::string message) {
+  for (const Warning& warning : warnings_) {
+    if (warning.message == message) return;
+  }
+  warnings_.push_back({kind, std::move(message)});
+}
+
+bool Report::contains(std::string_view name) const { return find_entry(entries_, name) != entries_.end(); }
+
+const Report::Value& Report::at(std::string_view name) const {
+  const auto entry = find_entry(entries_, name);
+  if (entry == entries_.end()) throw OptionError(fmt::format("the report has no entry \"{}\"", name));
+  return entry->second;
+}
+
+double Report::number(std::string_view name) const {
+  const Value& value = at(name);
+  if (const auto* count = std::get_if<std::int64_t>(&value)) return static_cast<double>(*count);
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  throw OptionError(fmt::format("the report's \"{}\" is not a number", name));
+}
+
+const std::string& Report::text(std::string_view name) const {
+  if (const auto* text = std::get_if<std::string>(&at(name))) return *text;
+  throw OptionError(fmt::format("the report's \"{}\" is not text", name));
+}
+
+std::string Report::to_json() const {
+  Json json = Json::object();
+  for (const Entry& entry : entries_) {
+    json[entry.first] = std::visit([](const auto& value) { return Json(value); }, entry.second);
+  }
+  json["notes"] = notes_;
+  json["warnings"] = Json::array();
+  for (const Warning& warning : warnings_) {
+    json["warnings"].push_back({{"kind", warning.kind == Warning::Kind::data ? "data" : "convergence"},
+                                {"message", warning.message}});
+  }
+  return json.dump(2);
+}
+
+Report Report::from_json(std::string_view json) {
+  try {
+    Report report;
+    const Json object = Json::parse(json);
+    report.notes_ = object.at("notes").get<std::vector<std::string>>();
+    for (const Json& warning : object.at("warnings")) {
+      report.warnings_.push_back(
+          {warning.at("kind") == "data" ? Warning::Kind::data : Warning::Kind::convergence,
+           warning.at("message").get<std::string>()});
+    }
+    for (const auto& item : object.items()) {
+      if (item.key() == "notes" || item.key() == "warnings") continue;
+      report.entries_.emplace_back(item.key(), value_from(item.value()));
+    }
+    return report;
+  } catch (const Json::exception& error) {
+    throw DataError(fmt::format("not a report: {}", error.what()));
+  }
+}
+
+std::ostream& operator<<(std::ostream& out, const Report& report) {
+  for (const auto& [name, value] : report.entries())
+    out << fmt::format("{:<20} {}\n", name, summary_of(value));
+  for (const std::string& note : report.notes()) out << "note: " << note << '\n';
+  for (const Warning& warning : report.warnings()) out << "warning: " << warning.message << '\n';
+  return out;
+}
+
+}  // namespace gramian

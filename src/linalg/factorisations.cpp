@@ -1,0 +1,132 @@
+// Dense factorisations, on LAPACK.
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "core/checks.hpp"
+#include "core/context.hpp"
+#include "linalg/lapack.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::linalg {
+namespace {
+
+// Calls routine(work, lwork, info) twice: to ask how much workspace it wants, and to run it.
+template <class Routine>
+void run_with_workspace(std::string_view name, const Routine& routine) {
+  double wanted = 0;
+  int size = -1;
+  int info = 0;
+  routine(&wanted, &size, &info);
+  size = to_int(static_cast<Index>(wanted) + 1);
+  Vector work(size);
+  routine(work.data(), &size, &info);
+  if (info != 0) throw NumericalError(fmt::format("LAPACK's {} failed with status {}", name, info));
+  detail::Context::poll();
+}
+
+Vector householder_in_place(Matrix& a) {
+  const int rows = to_int(a.rows());
+  const int columns = to_int(a.cols());
+  Vector tau(std::min(rows, columns));
+  if (a.size() == 0) return tau;
+  run_with_workspace("dgeqrf", [&](double* work, const int* size, int* info) {
+    dgeqrf_(&rows, &columns, a.data(), &rows, tau.data(), work, size, info);
+  });
+  return tau;
+}
+
+}  // namespace
+
+// Right-looking and tiled, so that the threads share it and it can be cancelled.
+bool cholesky_in_place(Output symmetric) {
+  constexpr Index kTile = 256;
+  const Index n = symmetric.rows();
+  const int stride = leading(symmetric);
+  for (Index at = 0; at < n; at += kTile) {
+    const int width = to_int(std::min(kTile, n - at));
+    int info = 0;
+    dpotrf_("L", &width, &symmetric(at, at), &stride, &info, 1);
+    if (info != 0) return false;
+    const Index next = at + width;
+    auto panel = symmetric.block(next, at, n - next, width);
+    solve_lower_right(symmetric.block(at, at, width, width), panel);
+    detail::parallel_ranges(n - next, kTile, [&](detail::Range r) {
+      const Index below = n - next - r.begin;
+      multiply_into(symmetric.block(next + r.begin, next + r.begin, below, r.size), panel.bottomRows(below),
+                    Op::plain, panel.middleRows(r.begin, r.size), Op::transposed, -1, 1);
+    });
+  }
+  return symmetric.diagonal().allFinite();
+}
+
+double inverse_norm(const Columns& lower) {
+  if (lower.size() == 0) return 0;
+  const int n = to_int(lower.rows());
+  const int stride = leading(lower);
+  Vector work(3 * lower.rows());
+  std::vector<int> integers(n);
+  double reciprocal = 0;
+  int info = 0;
+  dtrcon_("1", "L", "N", &n, lower.data(), &stride, &reciprocal, work.data(), integers.data(), &info, 1, 1,
+          1);
+  double norm = 0;
+  for (Index j = 0; j < n; ++j) norm = std::max(norm, lower.col(j).tail(n - j).lpNorm<1>());
+  return 1 / (reciprocal * norm);
+}
+
+Spectrum symmetric_eigen(Matrix symmetric) {
+  const Index order = symmetric.rows();
+  if (order == 0) return {};
+  // dsyevd works out its workspace of 2 n^2 in 32 bits, so check before asking it.
+  static_cast<void>(to_int(2 * order * order + 6 * order + 2));
+  mirror_lower(symmetric);
+  detail::check_result(symmetric, "the Gram matrix");
+  const int n = to_int(order);
+  const int integer_size = 3 + 5 * n;
+  std::vector<int> integers(integer_size);
+  Vector values(n);
+  run_with_workspace("dsyevd", [&](double* work, const int* size, int* info) {
+    dsyevd_("V", "L", &n, symmetric.data(), &n, values.data(), work, size, integers.data(), &integer_size,
+            info, 1, 1);
+  });
+  symmetric.rowwise().reverseInPlace();
+  return {values.reverse(), std::move(symmetric)};
+}
+
+Matrix qr_triangle(Matrix a) {
+  const Index rank = householder_in_place(a).size();
+  return a.topRows(rank).triangularView<Eigen::Upper>();
+}
+
+Matrix qr_basis(Matrix a) {
+  const Vector tau = householder_in_place(a);
+  const int rows = to_int(a.rows());
+  const int rank = to_int(tau.size());
+  if (rank > 0) {
+    run_with_workspace("dorgqr", [&](double* work, const int* size, int* info) {
+      dorgqr_(&rows, &rank, &rank, a.data(), &rows, tau.data(), work, size, info);
+    });
+  }
+  return a.leftCols(rank);
+}
+
+Svd thin_svd(Matrix a) {
+  detail::check_result(a, "the data's triangular factor");
+  const int rows = to_int(a.rows());
+  const int columns = to_int(a.cols());
+  const int rank = std::min(rows, columns);
+  Svd svd{Matrix(rows, rank), Vector(rank), Matrix(rank, columns)};
+  if (rank > 0) {
+    static_cast<void>(to_int(5 * Index{rank} * rank));
+    std::vector<int> integers(8 * static_cast<std::size_t>(rank));
+    run_with_workspace("dgesdd", [&](double* work, const int* size, int* info) {
+      dgesdd_("S", &rows, &columns, a.data(), &rows, svd.values.data(), svd.left.data(), &rows,
+              svd.right.data(), &rank, work, size, integers.data(), info, 1);
+    });
+  }
+  svd.right.transposeInPlace();
+  return svd;
+}
+
+}  // namespace gramian::linalg

@@ -1,0 +1,48 @@
+// The LAPACK routines in use, and the narrowing of 64-bit sizes to their 32-bit arguments.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+
+#include "gramian/error.hpp"
+#include "gramian/types.hpp"
+
+// Fortran passes the length of each character argument after all the others.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t uplo_length);
+void dtrcon_(const char* norm, const char* uplo, const char* diag, const int* n, const double* a,
+             const int* lda, double* rcond, double* work, int* iwork, int* info, std::size_t norm_length,
+             std::size_t uplo_length, std::size_t diag_length);
+void dsyevd_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w,
+             double* work, const int* lwork, int* iwork, const int* liwork, int* info,
+             std::size_t jobz_length, std::size_t uplo_length);
+void dgeqrf_(const int* m, const int* n, double* a, const int* lda, double* tau, double* work,
+             const int* lwork, int* info);
+void dorgqr_(const int* m, const int* n, const int* k, double* a, const int* lda, const double* tau,
+             double* work, const int* lwork, int* info);
+void dgesdd_(const char* jobz, const int* m, const int* n, double* a, const int* lda, double* s, double* u,
+             const int* ldu, double* vt, const int* ldvt, double* work, const int* lwork, int* iwork,
+             int* info, std::size_t jobz_length);
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace gramian::linalg {
+
+[[nodiscard]] inline int to_int(Index size) {
+  if (size > std::numeric_limits<int>::max()) {
+    throw MemoryLimitError(
+        fmt::format("an array of {} numbers is beyond LAPACK's 32-bit sizes; use a smaller rank", size));
+  }
+  return static_cast<int>(size);
+}
+
+template <class Dense>
+[[nodiscard]] int leading(const Dense& a) {
+  return to_int(std::max<Index>({a.outerStride(), a.rows(), 1}));
+}
+
+}  // namespace gramian::linalg

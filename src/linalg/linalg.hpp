@@ -1,0 +1,59 @@
+// The one seam to BLAS and LAPACK. Everything is column-major. Products split their output into tiles
+// of a fixed size for the context's threads, and run serially when called from a parallel task.
+#pragma once
+
+#include <string>
+
+#include "gramian/spectrum.hpp"
+#include "gramian/types.hpp"
+
+namespace gramian::linalg {
+
+using Output = Eigen::Ref<Matrix>;
+
+enum class Op { plain, transposed };
+
+// out = alpha op(a) op(b) + beta out
+void multiply_into(Output out, const Columns& a, Op op_a, const Columns& b, Op op_b, double alpha = 1,
+                   double beta = 0);
+[[nodiscard]] Matrix times(const Columns& a, const Columns& b);            // a b
+[[nodiscard]] Matrix transpose_times(const Columns& a, const Columns& b);  // a' b
+[[nodiscard]] Matrix times_transpose(const Columns& a, const Columns& b);  // a b'
+
+// The lower triangle of out = a' a + beta out, on one thread.
+void gram_lower_into(Output out, const Columns& a, double beta);
+// Copies the lower triangle over the upper one.
+void mirror_lower(Output square);
+
+// Overwrites the lower triangle with L, where L L' was the matrix. False if it is not positive definite.
+[[nodiscard]] bool cholesky_in_place(Output symmetric);
+// b = op(L)^-1 b
+void solve_lower(const Columns& lower, Op op, Output b);
+// b = b L^-T
+void solve_lower_right(const Columns& lower, Output b);
+// b = (L L')^-1 b
+void solve_cholesky(const Columns& lower, Output b);
+// An estimate of |L^-1| in the 1-norm.
+[[nodiscard]] double inverse_norm(const Columns& lower);
+
+// All eigenpairs of the matrix whose lower triangle is given, largest first.
+[[nodiscard]] Spectrum symmetric_eigen(Matrix symmetric);
+// vectors diag(values) vectors', exactly symmetric.
+[[nodiscard]] Matrix compose(const Spectrum& spectrum);
+
+// The triangular factor R of a = Q R, with min(rows, columns) rows.
+[[nodiscard]] Matrix qr_triangle(Matrix a);
+// The orthonormal factor Q, with min(rows, columns) columns.
+[[nodiscard]] Matrix qr_basis(Matrix a);
+
+struct Svd {
+  Matrix left;
+  Vector values;  // decreasing
+  Matrix right;   // a = left diag(values) right'
+};
+[[nodiscard]] Svd thin_svd(Matrix a);
+
+// The kernels that OpenBLAS picked for this processor.
+[[nodiscard]] std::string blas_core();
+
+}  // namespace gramian::linalg
