@@ -6,6 +6,7 @@
 #include "gramian/filter.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/kernel.hpp"
+#include "gramian/model_file.hpp"
 #include "gramian/pca.hpp"
 #include "gramian/projection.hpp"
 #include "gramian/regression.hpp"

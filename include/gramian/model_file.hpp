@@ -1,0 +1,62 @@
+// Models as files: safetensors with float64 arrays, JSON metadata, a format version and a checksum.
+// A file holds all that prediction needs and no code. docs/model-format.md gives the layout.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "gramian/gram.hpp"
+#include "gramian/pca.hpp"
+#include "gramian/regression.hpp"
+
+namespace gramian {
+
+/// How the columns of a table become the columns that a model sees. All text is UTF-8.
+struct Schema {
+  struct Column {
+    std::string name;
+    /// Empty for a column of numbers. Otherwise the column becomes one 0/1 column for each level.
+    std::vector<std::string> levels{};
+  };
+
+  /// In the model's order. Empty if the model was fitted to a bare matrix.
+  std::vector<Column> columns{};
+  /// A regressor's targets, or empty.
+  std::vector<std::string> targets{};
+  /// Set if the table had no header: how many columns it had. Names are then numbers, counted from 1.
+  std::optional<Index> headerless_width{};
+
+  /// The names of the model's columns: "age", "region=north", "region=south" and so on.
+  [[nodiscard]] std::vector<std::string> feature_names() const;
+  /// The model's rows from `cells`, which has one column for each of `columns`. A categorical cell
+  /// holds the position of its level, counted from 0.
+  [[nodiscard]] RowMatrix expand(const Rows& cells) const;
+};
+
+struct StoredModel {
+  std::variant<KernelPca, Regressor, KernelFeatures, GramEstimate> model;
+  Schema schema{};
+  /// Text that a front end wants back, such as an estimator's arguments in JSON. The command leaves it empty.
+  std::string settings{};
+};
+
+/// Writes a temporary file, flushes it to disk and renames it, so `path` holds the old model or the
+/// whole new one whatever happens. Throws DataError if that fails or the schema does not fit the model.
+void save_model(const StoredModel& stored, const std::filesystem::path& path);
+
+/// Throws DataError, with the reason, for a file that is truncated, altered, inconsistent or of a
+/// newer format. A CustomKernel is stored by name only: pass each one again, in the order in which
+/// they appear in the kernel's sums and products, or get an OptionError.
+[[nodiscard]] StoredModel load_model(const std::filesystem::path& path,
+                                     const std::vector<CustomKernel>& custom_kernels = {});
+
+/// The same, with the file's bytes in memory.
+[[nodiscard]] std::string model_to_bytes(const StoredModel& stored);
+[[nodiscard]] StoredModel model_from_bytes(std::string_view bytes,
+                                           const std::vector<CustomKernel>& custom_kernels = {});
+
+}  // namespace gramian

@@ -1,0 +1,141 @@
+#include "io/consistency.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "gram/gram_state.hpp"
+#include "gramian/error.hpp"
+#include "io/metadata.hpp"
+#include "pca/pca_state.hpp"
+#include "projection/features_state.hpp"
+#include "regression/regressor_state.hpp"
+
+namespace gramian::detail {
+namespace {
+
+void expect(bool holds, std::string_view fault) {
+  if (!holds) throw DataError(fmt::format("it is inconsistent: {}", fault));
+}
+
+template <class Array>
+void expect_shape(std::string_view name, const Array& array, Index rows, Index columns = 1) {
+  if (array.rows() == rows && array.cols() == columns) return;
+  expect(false, fmt::format("\"{}\" is {} x {}, and the other arrays need it to be {} x {}", name,
+                            array.rows(), array.cols(), rows, columns));
+}
+
+template <class Array>
+void expect_finite(std::string_view name, const Array& array, Index rows, Index columns = 1) {
+  expect_shape(name, array, rows, columns);
+  expect(std::all_of(array.data(), array.data() + array.size(), [](double x) { return std::isfinite(x); }),
+         fmt::format("\"{}\" holds NaN or infinity", name));
+}
+
+// Returns the number of raw features.
+Index check_raw_features(const FeatureMap& map) {
+  const Index d = map.n_columns();
+  if (map.raw == FeatureMap::Raw::columns) return map.analysis.size() > 0 ? map.analysis.cols() : d;
+  if (map.raw == FeatureMap::Raw::fourier) {
+    expect_finite("frequencies", map.frequencies, map.frequencies.rows(), d);
+    expect_finite("phases", map.phases, map.frequencies.rows());
+    expect(std::isfinite(map.amplitude), "\"amplitude\" is not finite");
+    return map.frequencies.rows();
+  }
+  if (map.kernel.is<Precomputed>()) {
+    expect(map.landmarks.rows() == 0, "a precomputed kernel has no landmark points");
+    for (const Index row : map.landmark_rows) expect(row >= 0 && row < d, "a landmark row is out of range");
+    return std::ssize(map.landmark_rows);
+  }
+  expect(map.landmark_rows.empty(), "only a precomputed kernel has landmark rows");
+  if (map.landmarks.rows() > 0) expect_finite("landmarks", map.landmarks, map.landmarks.rows(), d);
+  return map.landmarks.rows();
+}
+
+// Returns the number of outputs.
+Index check_map(const FeatureMap& map) {
+  const Index d = map.n_columns();
+  expect(d > 0, "it has no input columns");
+  expect_finite("scale", map.scale, d);
+  expect(map.scale.minCoeff() > 0, "\"scale\" is not positive");
+  if (map.analysis.cols() > 0 || map.synthesis.cols() > 0) {
+    expect_finite("analysis", map.analysis, d, map.analysis.cols());
+    expect_finite("synthesis", map.synthesis, d, map.analysis.cols());
+  }
+  const Index m = check_raw_features(map);
+  if (map.cholesky.rows() > 0 || map.cholesky.cols() > 0) {
+    expect_finite("cholesky", map.cholesky, m, m);
+    expect(map.cholesky.diagonal().minCoeff() > 0, "\"cholesky\" is singular");
+  }
+  if (!map.is_mixed()) return m;
+  expect_finite("mixing", map.mixing, m, map.mixing.cols());
+  return map.mixing.cols();
+}
+
+void check_state(const KernelFeatures::State& state) { check_map(state.map); }
+
+void check_state(const GramEstimate::State& state) {
+  const Index k = check_map(state.map);
+  expect_finite("matrix", state.matrix, k, k);
+  expect_finite("location", state.location, k);
+  expect_finite("whitening", state.whitening, k, k);
+}
+
+void check_state(const KernelPca::State& state) {
+  const Index r = check_map(state.map) - 1;
+  expect_finite("offsets", state.offsets, r + 1);
+  expect_finite("variance", state.variance, r);
+  expect_shape("empirical_variance", state.empirical_variance, r);
+  expect_finite("filter_weights", state.filter_weights, r);
+  expect(std::isfinite(state.total_weight) && state.total_weight > 0, "\"total_weight\" is not positive");
+  const RowMatrix& rows = state.preimage_rows;
+  if (rows.rows() > 0) expect_finite("preimage_rows", rows, rows.rows(), state.map.n_columns());
+}
+
+void check_state(const Regressor::State& state) {
+  const Index t = check_map(state.map);
+  expect(t > 0, "it has no targets");
+  expect_finite("intercept", state.intercept, t);
+  expect_shape("regularization", state.regularization, t);
+  expect(std::ssize(state.paths) == t, "it does not have one regularization path for each target");
+  for (const RegularizationPath& path : state.paths) {
+    expect_shape("path error", path.error, path.regularization.size());
+  }
+  if (state.weights.rows() > 0) expect_shape("weights", state.weights, state.weights.rows(), t);
+}
+
+void check_schema(const Schema& schema, Index n_columns, Index n_targets) {
+  Index width = 0;
+  for (const Schema::Column& column : schema.columns) {
+    width += std::max<Index>(1, std::ssize(column.levels));
+    const std::set<std::string_view> levels(column.levels.begin(), column.levels.end());
+    expect(levels.size() == column.levels.size(), "a categorical column repeats a level");
+    expect(is_utf8(column.name) && std::all_of(levels.begin(), levels.end(), is_utf8),
+           "a column's name or level is not UTF-8");
+  }
+  expect(schema.columns.empty() || width == n_columns,
+         fmt::format("the schema describes {} columns, and the model takes {}", width, n_columns));
+  expect(schema.targets.empty() || std::ssize(schema.targets) == n_targets,
+         fmt::format("the schema names {} targets, and the model has {}", schema.targets.size(), n_targets));
+  expect(std::all_of(schema.targets.begin(), schema.targets.end(), is_utf8), "a target's name is not UTF-8");
+  expect(!schema.headerless_width || *schema.headerless_width >= std::ssize(schema.columns),
+         "the schema has more columns than its table had");
+}
+
+}  // namespace
+
+void check_consistency(const StoredModel& stored) {
+  const auto* regressor = std::get_if<Regressor>(&stored.model);
+  std::visit(
+      [&](const auto& model) {
+        check_state(model.state());
+        check_schema(stored.schema, model.state().map.n_columns(),
+                     regressor != nullptr ? regressor->state().intercept.size() : 0);
+      },
+      stored.model);
+  expect(is_utf8(stored.settings), "the settings are not UTF-8");
+}
+
+}  // namespace gramian::detail

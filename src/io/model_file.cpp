@@ -1,0 +1,171 @@
+#include "gramian/model_file.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <type_traits>
+
+#include "gram/gram_state.hpp"
+#include "gramian/error.hpp"
+#include "io/consistency.hpp"
+#include "io/files.hpp"
+#include "io/metadata.hpp"
+#include "io/safetensors.hpp"
+#include "pca/pca_state.hpp"
+#include "projection/features_state.hpp"
+#include "regression/regressor_state.hpp"
+
+namespace gramian {
+namespace {
+
+using detail::FeatureMap;
+using detail::TensorReader;
+using detail::TensorWriter;
+
+// In the order of StoredModel::model and of FeatureMap::Raw.
+constexpr std::array<std::string_view, 4> model_kinds{"pca", "regression", "features", "gram"};
+constexpr std::array<std::string_view, 3> raw_feature_kinds{"columns", "landmarks", "fourier"};
+constexpr std::size_t max_report_entries = 10'000;
+
+// Lists a model's arrays once, for a TensorWriter with a const state and for a TensorReader.
+template <class File, class State>
+void transfer_arrays(File& file, State& state) {
+  using Plain = std::remove_const_t<State>;
+  file.array("map.scale", state.map.scale);
+  file.array("map.analysis", state.map.analysis);
+  file.array("map.synthesis", state.map.synthesis);
+  file.array("map.landmarks", state.map.landmarks);
+  file.array("map.frequencies", state.map.frequencies);
+  file.array("map.phases", state.map.phases);
+  file.array("map.amplitude", state.map.amplitude);
+  file.array("map.cholesky", state.map.cholesky);
+  file.array("map.mixing", state.map.mixing);
+  if constexpr (!std::is_same_v<Plain, KernelFeatures::State>) file.array("weights", state.weights);
+  if constexpr (std::is_same_v<Plain, GramEstimate::State>) {
+    file.array("matrix", state.matrix);
+    file.array("location", state.location);
+    file.array("whitening", state.whitening);
+  } else if constexpr (std::is_same_v<Plain, KernelPca::State>) {
+    file.array("offsets", state.offsets);
+    file.array("variance", state.variance);
+    file.array("empirical_variance", state.empirical_variance);
+    file.array("filter_weights", state.filter_weights);
+    file.array("total_weight", state.total_weight);
+    file.array("preimage_rows", state.preimage_rows);
+  } else if constexpr (std::is_same_v<Plain, Regressor::State>) {
+    file.array("intercept", state.intercept);
+    file.array("regularization", state.regularization);
+    for (Index target = 0; target < state.intercept.size(); ++target) {
+      if constexpr (!std::is_const_v<State>) state.paths.emplace_back();
+      file.array(fmt::format("path.{}.regularization", target), state.paths[target].regularization);
+      file.array(fmt::format("path.{}.error", target), state.paths[target].error);
+    }
+  }
+}
+
+template <class State>
+void write_state(const State& state, TensorWriter& file, const detail::ByteSink& sink) {
+  const std::string kernel = detail::kernel_to_json(state.map.kernel);
+  detail::check_json_limits(kernel, detail::max_model_header_bytes);
+  file.text("kernel", kernel);
+  file.text("raw_features", std::string(raw_feature_kinds.at(static_cast<std::size_t>(state.map.raw))));
+  file.text("report", state.report.to_json());
+  Vector landmark_rows(std::ssize(state.map.landmark_rows));
+  std::copy(state.map.landmark_rows.begin(), state.map.landmark_rows.end(), landmark_rows.data());
+  file.array("map.landmark_rows", landmark_rows);
+  transfer_arrays(file, state);
+  file.write(sink);
+}
+
+void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
+  detail::check_consistency(stored);
+  TensorWriter file;
+  file.text("model", std::string(model_kinds.at(stored.model.index())));
+  file.text("schema", detail::schema_to_json(stored.schema));
+  file.text("settings", stored.settings);
+  std::visit([&](const auto& model) { write_state(model.state(), file, sink); }, stored.model);
+}
+
+std::vector<Index> read_landmark_rows(const TensorReader& file) {
+  Vector stored;
+  file.array("map.landmark_rows", stored);
+  std::vector<Index> rows;
+  for (const double row : stored) {
+    if (!(row >= 0 && row < 0x1p53 && row == std::floor(row)))
+      throw DataError("a landmark row is not a count");
+    rows.push_back(static_cast<Index>(row));
+  }
+  return rows;
+}
+
+template <class Model>
+Model read_state(const TensorReader& file, const std::vector<CustomKernel>& custom_kernels) {
+  auto state = std::make_shared<typename Model::State>();
+  state->map.kernel = detail::kernel_from_json(file.text("kernel"), custom_kernels);
+  const auto raw = std::find(raw_feature_kinds.begin(), raw_feature_kinds.end(), file.text("raw_features"));
+  if (raw == raw_feature_kinds.end()) throw DataError("its raw features are of an unknown kind");
+  state->map.raw = static_cast<FeatureMap::Raw>(raw - raw_feature_kinds.begin());
+  detail::check_json_limits(file.text("report"), max_report_entries);
+  state->report = Report::from_json(file.text("report"));
+  state->map.landmark_rows = read_landmark_rows(file);
+  transfer_arrays(file, *state);
+  return Model(std::move(state));
+}
+
+decltype(StoredModel::model) read_any_state(const TensorReader& file,
+                                            const std::vector<CustomKernel>& custom) {
+  const std::string& kind = file.text("model");
+  if (kind == model_kinds[0]) return read_state<KernelPca>(file, custom);
+  if (kind == model_kinds[1]) return read_state<Regressor>(file, custom);
+  if (kind == model_kinds[2]) return read_state<KernelFeatures>(file, custom);
+  if (kind == model_kinds[3]) return read_state<GramEstimate>(file, custom);
+  throw DataError(fmt::format("it holds an unknown kind of model, \"{:.40}\"", kind));
+}
+
+StoredModel read_model(std::string_view bytes, std::string_view name,
+                       const std::vector<CustomKernel>& custom) {
+  try {
+    const TensorReader file(bytes);
+    StoredModel stored{read_any_state(file, custom), detail::schema_from_json(file.text("schema")),
+                       file.text("settings")};
+    detail::check_consistency(stored);
+    return stored;
+  } catch (const DataError& error) {
+    throw DataError(fmt::format("cannot load {}: {}", name, error.what()));
+  }
+}
+
+void write_model_or_explain(const StoredModel& stored, const detail::ByteSink& sink) {
+  try {
+    write_model(stored, sink);
+  } catch (const DataError& error) {
+    throw DataError(fmt::format("the model was not saved: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+void save_model(const StoredModel& stored, const std::filesystem::path& path) {
+  detail::AtomicFile file(path);
+  write_model_or_explain(stored, [&](std::string_view bytes) { file.write(bytes); });
+  file.commit();
+}
+
+StoredModel load_model(const std::filesystem::path& path, const std::vector<CustomKernel>& custom_kernels) {
+  const detail::MappedFile file(path);
+  return read_model(file.bytes(), path.native(), custom_kernels);
+}
+
+std::string model_to_bytes(const StoredModel& stored) {
+  std::string file;
+  write_model_or_explain(stored, [&](std::string_view bytes) { file += bytes; });
+  return file;
+}
+
+StoredModel model_from_bytes(std::string_view bytes, const std::vector<CustomKernel>& custom_kernels) {
+  return read_model(bytes, "the model", custom_kernels);
+}
+
+}  // namespace gramian

@@ -1,0 +1,78 @@
+// The container of a model file: named float64 arrays and text, under a version and a checksum.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gramian/types.hpp"
+
+namespace gramian::detail {
+
+inline constexpr int model_format_version = 1;
+inline constexpr std::size_t max_model_header_bytes = std::size_t{16} << 20;
+inline constexpr int max_json_depth = 64;
+
+using ByteSink = std::function<void(std::string_view)>;
+
+// Refuses JSON that would exhaust a parser's stack or time. It does not check the syntax.
+void check_json_limits(std::string_view json, std::size_t max_keys);
+
+// Keeps references to the arrays, which must outlive it.
+class TensorWriter {
+ public:
+  void text(const std::string& name, std::string value) { metadata_[name] = std::move(value); }
+  void array(std::string name, const double& value);
+  void array(std::string name, const Vector& values);
+  void array(std::string name, const Matrix& values);
+  void array(std::string name, const RowMatrix& values);
+  void write(const ByteSink& sink) const;
+
+ private:
+  struct Array {
+    std::string name;
+    std::vector<Index> shape;
+    const double* values;
+    Index size;
+    bool by_columns;
+  };
+
+  [[nodiscard]] std::string header() const;
+  void write_data(const ByteSink& sink) const;
+
+  std::map<std::string, std::string> metadata_;
+  std::vector<Array> arrays_;
+};
+
+// The constructor checks the version, the layout and the checksum, so no array that is read later can be
+// larger than the file. Keeps a view of the bytes.
+class TensorReader {
+ public:
+  explicit TensorReader(std::string_view bytes);
+
+  [[nodiscard]] const std::string& text(const std::string& name) const;
+  void array(const std::string& name, double& value) const;
+  void array(const std::string& name, Vector& values) const;
+  void array(const std::string& name, Matrix& values) const;
+  void array(const std::string& name, RowMatrix& values) const;
+
+ private:
+  struct Array {
+    std::vector<Index> shape;
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  void parse_header(std::string_view header);
+  void check_layout() const;
+  [[nodiscard]] const Array& find(const std::string& name, std::size_t dimensions) const;
+  void copy(const Array& array, double* values) const;
+
+  std::map<std::string, std::string> metadata_;
+  std::map<std::string, Array> arrays_;
+  std::string_view data_;
+};
+
+}  // namespace gramian::detail
