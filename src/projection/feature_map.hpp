@@ -42,6 +42,8 @@ struct FeatureMap {
   [[nodiscard]] Index raw_size() const;
   [[nodiscard]] bool is_mixed() const { return mixing.rows() > 0 || mixing.cols() > 0; }
   [[nodiscard]] Index rank() const { return is_mixed() ? mixing.cols() : raw_size(); }
+  // How many rows to map at once, for their features to stay in the cache.
+  [[nodiscard]] Index block_rows() const;
 
   // The rows as the kernel sees them.
   [[nodiscard]] RowMatrix kernel_inputs(const Rows& x) const;

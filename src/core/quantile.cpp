@@ -1,0 +1,44 @@
+#include "core/quantile.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace gramian::detail {
+
+double quantile(const Values& values, const Values& weights, double share) {
+  struct Item {
+    double value;
+    double weight;
+    bool operator<(const Item& other) const { return value < other.value; }
+  };
+  std::vector<Item> items;
+  items.reserve(static_cast<std::size_t>(values.size()));
+  for (Index i = 0; i < values.size(); ++i) {
+    if (weights(i) > 0) items.push_back({values(i), weights(i)});
+  }
+  if (items.empty()) return 0;
+
+  const double slack = 1e-12 * weights.sum();
+  double wanted = share * weights.sum();
+  auto low = items.begin();
+  for (auto high = items.end(); high - low > 1;) {
+    const auto middle = low + (high - low) / 2;
+    std::nth_element(low, middle, high);
+    double below = 0;
+    for (auto item = low; item != middle; ++item) below += item->weight;
+    if (below >= wanted - slack) {
+      high = middle;
+    } else {
+      wanted -= below;
+      low = middle;
+    }
+  }
+  if (low->weight > wanted + slack || low + 1 == items.end()) return low->value;
+  return low->value / 2 + std::min_element(low + 1, items.end())->value / 2;
+}
+
+double positive_median(const Values& values, const Values& weights) {
+  return median(values, (values.array() > 0).select(weights, 0.0));
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,109 @@
+#include "core/sample.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "core/random.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// A median of this many rows is within 1% of the whole sample's.
+constexpr Index kPilotRows = 30'000;
+
+Vector checked_weights(Index rows, const std::optional<Vector>& weights) {
+  if (!weights) return Vector::Ones(rows);
+  if (weights->size() != rows) {
+    throw DataError(fmt::format("sample_weight has {} values, but x has {} rows", weights->size(), rows));
+  }
+  check_finite_columns(*weights, "sample_weight");
+  for (Index row = 0; row < rows; ++row) {
+    if ((*weights)(row) >= 0) continue;
+    throw DataError(
+        fmt::format("sample_weight is {} at row {}; it cannot be negative", (*weights)(row), row + 1));
+  }
+  return *weights;
+}
+
+}  // namespace
+
+Sample::Sample(Index rows, const std::optional<Vector>& weights, std::uint64_t seed,
+               std::shared_ptr<const Cluster> cluster)
+    : weights_(checked_weights(rows, weights)), seed_(seed), cluster_(std::move(cluster)) {
+  if (cluster_ && cluster_->size() == 1) cluster_.reset();
+  RowMatrix own(1, 3);
+  own << static_cast<double>(rows), static_cast<double>((weights_.array() > 0).count()), weights_.sum();
+  const RowMatrix all = stack(own);
+  total_rows_ = static_cast<Index>(all.col(0).sum());
+  live_rows_ = static_cast<Index>(all.col(1).sum());
+  first_live_row_ = static_cast<Index>(all.col(1).head(cluster_ ? cluster_->rank() : 0).sum());
+  total_weight_ = all.col(2).sum();
+  if (total_rows_ == 0) throw DataError("x has no rows; at least 1 is needed");
+  if (live_rows_ == 0) throw DataError("every sample_weight is zero; at least one must be positive");
+  pilot_ = draw(kPilotRows, Stream::pilot);
+}
+
+double Sample::count() const { return std::max(total_weight_, static_cast<double>(live_rows_)); }
+
+void Sample::sum(Matrix& values) const {
+  if (cluster_) cluster_->sum({values.data(), static_cast<std::size_t>(values.size())});
+}
+
+double Sample::sum(double value) const {
+  if (cluster_) cluster_->sum({&value, 1});
+  return value;
+}
+
+double Sample::least(double value) const { return stack(RowMatrix::Constant(1, 1, value)).minCoeff(); }
+
+double Sample::mean(const Values& values) const { return sum(weights_.dot(values)) / total_weight_; }
+
+// One row from each of `size` equal runs of the live rows, picked by a hash of the run's number.
+RowList Sample::draw(Index size, Stream stream) const {
+  size = std::min(size, live_rows_);
+  const std::uint64_t key = keyed_bits(seed_, static_cast<std::uint64_t>(stream));
+  const auto start = [&](Index run) { return run * (live_rows_ / size) + run * (live_rows_ % size) / size; };
+  RowList drawn;
+  Index row = -1;
+  Index position = first_live_row_ - 1;  // of `row` among all live rows
+  for (Index run = 0; run < size; ++run) {
+    const auto length = static_cast<std::uint64_t>(start(run + 1) - start(run));
+    const Index wanted = start(run) + static_cast<Index>(keyed_bits(key, run) % length);
+    if (wanted < first_live_row_) continue;
+    while (position < wanted && ++row < rows()) position += weights_(row) > 0 ? 1 : 0;
+    if (position < wanted) break;
+    drawn.push_back(row);
+  }
+  return drawn;
+}
+
+RowMatrix Sample::stack(RowMatrix local) const {
+  if (!cluster_) return local;
+  if (local.cols() == 0)
+    return RowMatrix::Zero(static_cast<Index>(sum(static_cast<double>(local.rows()))), 0);
+  const std::vector<double> all = cluster_->gather({local.data(), static_cast<std::size_t>(local.size())});
+  return Eigen::Map<const RowMatrix>(all.data(), std::ssize(all) / local.cols(), local.cols());
+}
+
+RowMatrix Sample::gather_rows(const Rows& x, const RowList& rows) const { return stack(take_rows(x, rows)); }
+
+Matrix Sample::gather(const Columns& values, const RowList& rows) const {
+  return cluster_ ? Matrix(stack(take(values, rows))) : take(values, rows);
+}
+
+RowMatrix take_rows(const Rows& x, const RowList& rows) {
+  RowMatrix taken(std::ssize(rows), x.cols());
+  for (Index i = 0; i < taken.rows(); ++i) taken.row(i) = x.row(rows[i]);
+  return taken;
+}
+
+Matrix take(const Columns& values, const RowList& rows) {
+  Matrix taken(std::ssize(rows), values.cols());
+  for (Index j = 0; j < taken.cols(); ++j) {
+    for (Index i = 0; i < taken.rows(); ++i) taken(i, j) = values(rows[i], j);
+  }
+  return taken;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,83 @@
+// The rows that this process holds, their weights, and their place in the whole sample.
+//
+// Algorithms are written once for one process and for many: what adds over rows goes through sum(),
+// and what does not is taken from a subsample, which is the same however the rows are spread.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "gramian/resources.hpp"
+#include "gramian/types.hpp"
+
+namespace gramian::detail {
+
+using RowList = std::vector<Index>;
+
+// The independent uses of one random_state.
+enum class Stream : std::uint64_t {
+  pilot,
+  bandwidth,
+  pool,
+  judges,
+  pivots,
+  frequencies,
+  folds,
+  blocks,
+  anchors
+};
+
+class Sample {
+ public:
+  // Throws DataError if the weights do not suit the rows, or if there are no rows.
+  explicit Sample(Index rows, const std::optional<Vector>& weights = {}, std::uint64_t seed = 0,
+                  std::shared_ptr<const Cluster> cluster = {});
+
+  [[nodiscard]] Index rows() const { return weights_.size(); }
+  [[nodiscard]] const Vector& weights() const { return weights_; }
+  [[nodiscard]] std::uint64_t seed() const { return seed_; }
+  [[nodiscard]] const Cluster* cluster() const { return cluster_.get(); }
+
+  // These describe the whole sample. A row is live if its weight is positive.
+  [[nodiscard]] Index total_rows() const { return total_rows_; }
+  [[nodiscard]] Index live_rows() const { return live_rows_; }
+  [[nodiscard]] Index first_live_row() const { return first_live_row_; }
+  [[nodiscard]] double total_weight() const { return total_weight_; }
+  // The number of observations behind a confidence statement: the total weight, or the number of live
+  // rows if that is more, so that weights normalised to sum to 1 do not pass for a single row.
+  [[nodiscard]] double count() const;
+
+  void sum(Matrix& values) const;
+  [[nodiscard]] double sum(double value) const;
+  [[nodiscard]] double least(double value) const;
+  // The weighted mean over the whole sample of one value for each row.
+  [[nodiscard]] double mean(const Values& values) const;
+
+  // This process's part of `size` live rows drawn from the whole sample, or of all of them.
+  [[nodiscard]] RowList draw(Index size, Stream stream) const;
+  // The subsample on which medians are taken and choices are made.
+  [[nodiscard]] const RowList& pilot() const { return pilot_; }
+
+  // Every process's rows, stacked in order.
+  [[nodiscard]] RowMatrix stack(RowMatrix local) const;
+  [[nodiscard]] RowMatrix gather_rows(const Rows& x, const RowList& rows) const;
+  [[nodiscard]] Matrix gather(const Columns& values, const RowList& rows) const;
+
+ private:
+  Vector weights_;
+  std::uint64_t seed_;
+  std::shared_ptr<const Cluster> cluster_;
+  Index total_rows_ = 0;
+  Index live_rows_ = 0;
+  Index first_live_row_ = 0;
+  double total_weight_ = 0;
+  RowList pilot_;
+};
+
+// Copies of the listed rows.
+[[nodiscard]] RowMatrix take_rows(const Rows& x, const RowList& rows);
+[[nodiscard]] Matrix take(const Columns& values, const RowList& rows);
+
+}  // namespace gramian::detail

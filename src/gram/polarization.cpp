@@ -1,0 +1,223 @@
+#include "gram/polarization.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/checks.hpp"
+#include "gram/root_search.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// The energy of w_first + sign w_second; sign 0 gives that of a column.
+struct Direction {
+  Index first;
+  Index second;
+  double sign;
+};
+
+// Runs many root searches over the same columns, as many at a time as the memory holds.
+class EnergySearches {
+ public:
+  EnergySearches(const Coordinates& w, const Matrix& empirical, const Confidence& confidence)
+      : w_(w), empirical_(empirical), weights_(confidence.weights) {
+    const Sample& sample = w.sample();
+    const double total = sample.sum(weights_.sum());
+    const double live = sample.sum(static_cast<double>((weights_.array() > 0).count()));
+    setting_ = {total, std::max(total, live), confidence.epsilon, live <= 400};
+    weighted_ = sample.least(weights_.isOnes(0) ? 1 : 0) == 0;
+    // Whoever holds all its rows finishes each search at once; others keep a tail for each between blocks.
+    in_place_ = w.is_stored() && sample.cluster() == nullptr;
+    batch_size_ = static_cast<Index>(std::clamp(sample.least(Context::memory()) / 32768, 64.0, 32768.0));
+    measure_columns();
+  }
+
+  Vector run(const std::vector<Direction>& directions) const {
+    Vector roots(std::ssize(directions));
+    for (Index at = 0; at < roots.size(); at += batch_size_) {
+      Context::report(static_cast<double>(at) / static_cast<double>(roots.size()));
+      std::vector<Task> tasks;
+      for (Index i = at; i < std::min(at + batch_size_, roots.size()); ++i) {
+        tasks.push_back({directions[i], start(directions[i]), {}});
+      }
+      in_place_ ? solve_in_place(tasks) : solve_by_sweeps(tasks);
+      for (Index i = 0; i < std::ssize(tasks); ++i) roots(at + i) = tasks[i].search.root();
+    }
+    return roots;
+  }
+
+ private:
+  struct Task {
+    Direction direction;
+    RootSearch search;
+    simd::SquareSummary summary;
+  };
+
+  // The standard deviation of each column's squares, relative to their mean so that nothing overflows.
+  void measure_columns() {
+    const Matrix sums = w_.sum_blocks(w_.rank(), 1, [&](Range r, const Columns& z, Matrix& total) {
+      for (Index j = 0; j < z.cols(); ++j) {
+        if (empirical_(j, j) < 1e-300) continue;
+        total(j) += (weights_.segment(r.begin, r.size).array() *
+                     (z.col(j).array().square() * (1 / empirical_(j, j)) - 1).square().min(1e200))
+                        .sum();
+      }
+    });
+    deviations_ = (sums / setting_.total_weight).cwiseSqrt().cwiseProduct(empirical_.diagonal().cwiseAbs());
+  }
+
+  // The guessed deviation is that of independent columns.
+  [[nodiscard]] RootSearch start(const Direction& d) const {
+    const double a = std::abs(empirical_(d.first, d.first));
+    if (d.sign == 0) return {setting_, a, deviations_(d.first)};
+    const double b = std::abs(empirical_(d.second, d.second));
+    return {setting_, a + b + 2 * d.sign * empirical_(d.first, d.second),
+            std::hypot(deviations_(d.first), deviations_(d.second), 2 * std::sqrt(a) * std::sqrt(b))};
+  }
+
+  void scan(Task& task, Range range, const Columns& z) const {
+    simd::summarize_squares(z.col(task.direction.first).data(), z.col(task.direction.second).data(),
+                            task.direction.sign, weighted_ ? &weights_(range.begin) : nullptr, range.size,
+                            task.search.window(), task.summary);
+  }
+
+  static void advance(Task& task) {
+    task.search.advance(task.summary);
+    task.summary = {};
+  }
+
+  // Neighbouring tasks share columns, so they take each stretch of rows together while it is in the cache.
+  void solve_in_place(std::vector<Task>& tasks) const {
+    parallel_ranges(std::ssize(tasks), std::clamp<Index>(std::ssize(tasks) / 16, 1, 128), [&](Range group) {
+      std::vector<Task*> open =
+          open_tasks({tasks.data() + group.begin, static_cast<std::size_t>(group.size)});
+      Matrix unused;
+      while (!open.empty()) {
+        for (Index at = 0; at < weights_.size(); at += 2048) {
+          const Range range{at, std::min<Index>(2048, weights_.size() - at)};
+          const Columns z = w_.block(range, unused);
+          for (Task* task : open) scan(*task, range, z);
+        }
+        for (Task* task : open) advance(*task);
+        std::erase_if(open, [](const Task* task) { return task->search.done(); });
+      }
+    });
+  }
+
+  void solve_by_sweeps(std::vector<Task>& tasks) const {
+    const Index step =
+        std::clamp<Index>(static_cast<Index>(Context::memory() / 128) / w_.rank(), 16, 16384) / 16 * 16;
+    Matrix z;
+    for (std::vector<Task*> open = open_tasks(tasks); !open.empty(); open = open_tasks(tasks)) {
+      for (Index at = 0; at < weights_.size(); at += step) {
+        z.resize(std::min(step, weights_.size() - at), w_.rank());
+        parallel_ranges(z.rows(), 512, [&](Range r) {
+          Matrix scratch;
+          z.middleRows(r.begin, r.size) = w_.block({at + r.begin, r.size}, scratch);
+        });
+        parallel_for(std::ssize(open), [&](Index i) { scan(*open[i], {at, z.rows()}, z); });
+      }
+      if (w_.sample().cluster() != nullptr) merge_across_processes(open);
+      parallel_for(std::ssize(open), [&](Index i) { advance(*open[i]); });
+    }
+  }
+
+  // Sums add up, and tails are joined as rows of (task, square, weight).
+  void merge_across_processes(const std::vector<Task*>& open) const {
+    Matrix sums(simd::SquareSummary::kSums, std::ssize(open));
+    std::vector<double> tails;
+    for (Index i = 0; i < sums.cols(); ++i) {
+      const simd::SquareSummary& own = open[i]->summary;
+      std::copy_n(own.sums, sums.rows(), sums.col(i).data());
+      for (std::size_t j = 0; j < own.tail.size(); ++j) {
+        tails.insert(tails.end(), {static_cast<double>(i), own.tail[j], weighted_ ? own.tail_weights[j] : 1});
+      }
+      open[i]->summary = {};
+    }
+    w_.sample().sum(sums);
+    for (Index i = 0; i < sums.cols(); ++i)
+      std::copy_n(sums.col(i).data(), sums.rows(), open[i]->summary.sums);
+    tails = w_.sample().cluster()->gather(tails);
+    for (std::size_t at = 0; at < tails.size(); at += 3) {
+      simd::SquareSummary& summary = open[static_cast<std::size_t>(tails[at])]->summary;
+      summary.tail.push_back(tails[at + 1]);
+      if (weighted_) summary.tail_weights.push_back(tails[at + 2]);
+    }
+  }
+
+  static std::vector<Task*> open_tasks(std::span<Task> tasks) {
+    std::vector<Task*> open;
+    for (Task& task : tasks) {
+      if (!task.search.done()) open.push_back(&task);
+    }
+    return open;
+  }
+
+  const Coordinates& w_;
+  const Matrix& empirical_;
+  const Vector& weights_;
+  SearchSetting setting_{};
+  bool weighted_;
+  bool in_place_;
+  Index batch_size_;
+  Vector deviations_;
+};
+
+// Every i >= j, in squares of 8 x 8 so that a run of 128 searches reads only 16 columns.
+std::vector<Direction> all_pairs(Index size) {
+  std::vector<Direction> directions;
+  for (Index top = 0; top < size; top += 8) {
+    for (Index left = 0; left <= top; left += 8) {
+      for (Index i = top; i < std::min(top + 8, size); ++i) {
+        for (Index j = left; j < std::min(left + 8, i); ++j)
+          directions.insert(directions.end(), {{i, j, 1}, {i, j, -1}});
+        if (left == top) directions.push_back({i, i, 0});
+      }
+    }
+  }
+  return directions;
+}
+
+}  // namespace
+
+void validate_epsilon(double epsilon) {
+  check_option(epsilon > 0 && epsilon < 1, "epsilon", epsilon, "must lie strictly between 0 and 1");
+}
+
+Matrix polarize(const Coordinates& w, const Matrix& empirical, const Confidence& confidence) {
+  const std::vector<Direction> directions = all_pairs(w.rank());
+  const Vector roots = EnergySearches(w, empirical, confidence).run(directions);
+  Matrix polarized = Matrix::Zero(w.rank(), w.rank());
+  for (Index i = 0; i < roots.size(); ++i) {
+    const Direction& d = directions[i];
+    polarized(d.first, d.second) += d.sign == 0 ? roots(i) : d.sign * roots(i) / 4;
+  }
+  linalg::mirror_lower(polarized);
+  return polarized;
+}
+
+Vector column_energies(const Coordinates& w, const Vector& empirical, const Confidence& confidence) {
+  std::vector<Direction> directions;
+  for (Index j = 0; j < w.rank(); ++j) directions.push_back({j, j, 0});
+  const Matrix diagonal = empirical.asDiagonal();
+  return EnergySearches(w, diagonal, confidence).run(directions);
+}
+
+Spectrum catoni_spectrum(const Coordinates& z, const Vector& centre, const Matrix& empirical, int updates,
+                         const Confidence& confidence) {
+  Spectrum spectrum = linalg::symmetric_eigen(empirical);
+  for (int update = 0; update < updates && z.rank() > 0; ++update) {
+    Context::begin_stage(fmt::format("robust update {} of {}", update + 1, updates));
+    const Matrix& basis = spectrum.vectors;
+    const Matrix rotated = update == 0 ? spectrum.values.asDiagonal()
+                                       : linalg::transpose_times(basis, linalg::times(empirical, basis));
+    const Spectrum inner = linalg::symmetric_eigen(polarize(z.rebased(centre, basis), rotated, confidence));
+    spectrum = {inner.values, linalg::times(basis, inner.vectors)};
+  }
+  spectrum.values = spectrum.values.cwiseMax(0);
+  return spectrum;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,225 @@
+#include "gram/root_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "gramian/energy.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::detail {
+namespace {
+
+using simd::InfluenceSum;
+
+constexpr double kBulkReach = 0.08;      // the largest |t| in a well-placed window
+constexpr double kSeriesReach = 0.3;     // past this the series is no guide, and the bulk is taken as linear
+constexpr double kRootTolerance = 1e-8;  // on the bound for the relative error; the error is far below it
+
+// The S at which `influence`, a decreasing function, is 0. Newton's method on 1 / S, where the function
+// is nearly linear; a bracket takes over where psi saturates and the slope says nothing.
+template <class Influence>
+double solve_for_root(const Influence& influence, double start, double sharpness) {
+  double low = 0;
+  double high = std::numeric_limits<double>::infinity();
+  double root = start;
+  double stride = 2;
+  for (int step = 0; step < 300; ++step) {
+    const InfluenceSum sum = influence(root);
+    if (sum.value == 0) return root;
+    (sum.value > 0 ? low : high) = root;
+    const double change = sum.value / sum.slope;
+    double next = root / (1 - change);
+    if (std::abs(change) * std::max(1.0, sharpness) < 1e-8) return next;
+    if (!(next > low && next < high) || step > 40) {
+      stride = std::min(stride * stride, 1e20);
+      next = low == 0 ? root / stride : std::isinf(high) ? root * stride : std::sqrt(low) * std::sqrt(high);
+    }
+    if (high - low <= 1e-15 * low) return next;
+    if (next < 1e-300) return 0;
+    root = next;
+  }
+  throw NumericalError("the root search for a robust energy did not converge");
+}
+
+const double* weights_of(const simd::SquareSummary& summary) {
+  return summary.tail_weights.empty() ? nullptr : summary.tail_weights.data();
+}
+
+double tail_weight(const simd::SquareSummary& summary) {
+  if (summary.tail_weights.empty()) return static_cast<double>(summary.tail.size());
+  return std::accumulate(summary.tail_weights.begin(), summary.tail_weights.end(), 0.0);
+}
+
+// The influence sum as a function of S, from one summary.
+class SummaryModel {
+ public:
+  SummaryModel(const simd::SquareSummary& summary, const simd::Window& window, double bulk, double sharpness)
+      : summary_(summary), window_(window), bulk_(bulk), sharpness_(sharpness) {}
+
+  InfluenceSum operator()(double root) const {
+    InfluenceSum sum = simd::influence_sum(summary_.tail.data(), weights_of(summary_), summary_.tail.size(),
+                                           sharpness_ / root, sharpness_);
+    const double linear = sharpness_ * (bulk_total() / root - bulk_);
+    sum.value += linear;
+    sum.slope += linear + sharpness_ * bulk_;
+    if (reach(root) > kSeriesReach) return sum;
+
+    const Powers t = powers(root);
+    // sum sign(t) t^4 is t.fourth less twice the part from t < 0, which changes slowly with S.
+    const double negative = std::pow(sharpness_ * window_.width / window_.centre, 4) *
+                            (summary_.sums[3] - summary_.sums[5]) * std::sqrt(root / window_.centre);
+    sum.value -= t.third / 6 + (t.fourth - negative) / 8 + t.fifth / 20;
+    sum.slope -= (t.third + t.fourth + sharpness_ * (t.second + t.third)) / 2 +
+                 (t.fifth + sharpness_ * t.fourth) / 4 - negative / 16;
+    return sum;
+  }
+
+  // A bound on the relative error of a root of the model: from the t^7 term, and from rows whose t has
+  // changed sign since the pass.
+  [[nodiscard]] double error(double root) const {
+    const double most = reach(root);
+    if (most > kSeriesReach) return 1;
+    const Powers t = powers(root);
+    const double truncation = most * most * most * t.fourth / 100;
+    const double kink = std::min(0.105 * std::pow(sharpness_, 3) * bulk_, most * t.second) * sharpness_ *
+                        std::abs(root / window_.centre - 1);
+    return (truncation + kink) / (*this)(root).slope;
+  }
+
+  // The sum of w q over the bulk.
+  [[nodiscard]] double bulk_total() const {
+    return bulk_ * window_.centre + window_.width * summary_.sums[0];
+  }
+
+ private:
+  struct Powers {
+    double second, third, fourth, fifth;
+  };
+
+  [[nodiscard]] double reach(double root) const {
+    if (window_.centre == 0) return std::numeric_limits<double>::infinity();
+    return sharpness_ / root * (window_.width + std::abs(root - window_.centre));
+  }
+
+  // Sums of powers of t = g u + h over the bulk.
+  [[nodiscard]] Powers powers(double root) const {
+    const double g = sharpness_ * window_.width / root;
+    const double h = sharpness_ * (window_.centre / root - 1);
+    const double s1 = summary_.sums[0] * g, s2 = summary_.sums[1] * g * g, s3 = summary_.sums[2] * g * g * g;
+    const double s4 = summary_.sums[3] * g * g * g * g, s5 = summary_.sums[4] * g * g * g * g * g;
+    return {s2 + h * (2 * s1 + h * bulk_), s3 + h * (3 * s2 + h * (3 * s1 + h * bulk_)),
+            s4 + h * (4 * s3 + h * (6 * s2 + h * (4 * s1 + h * bulk_))),
+            s5 + h * (5 * s4 + h * (10 * s3 + h * (10 * s2 + h * (5 * s1 + h * bulk_))))};
+  }
+
+  const simd::SquareSummary& summary_;
+  const simd::Window& window_;
+  double bulk_;  // its weight
+  double sharpness_;
+};
+
+double tail_energy(const simd::SquareSummary& summary, double sharpness) {
+  return exact_energy(summary.tail.data(), weights_of(summary), std::ssize(summary.tail), sharpness);
+}
+
+}  // namespace
+
+double exact_energy(const double* squares, const double* weights, Index count, double sharpness) {
+  double positive = 0;
+  double zero = 0;
+  double total = 0;
+  for (Index i = 0; i < count; ++i) {
+    const double weight = weights != nullptr ? weights[i] : 1;
+    (squares[i] > 0 ? positive : zero) += weight;
+    total += weight * squares[i];
+  }
+  if (!std::isfinite(total)) throw NumericalError("a square overflowed, so rescale the data");
+  if (positive * std::numbers::ln2 <= zero * psi(sharpness)) return 0;
+  return solve_for_root(
+      [&](double root) { return simd::influence_sum(squares, weights, count, sharpness / root, sharpness); },
+      total / (positive + zero), sharpness);
+}
+
+double SearchSetting::sharpness(double variation) const {
+  const double a = std::min(2 / count * std::log(1 / epsilon), 0.5);
+  return std::sqrt(a * (1 - a)) / variation;
+}
+
+RootSearch::RootSearch(const SearchSetting& setting, double mean, double deviation) : setting_(&setting) {
+  window_.centre = std::max(mean, 0.0);
+  window_.width = std::max(kBulkReach * deviation / setting.sharpness(1), 1e-9 * window_.centre);
+  window_.empty = setting.few_rows;
+  if (window_.width < 1e-300) root_ = window_.centre;
+}
+
+bool RootSearch::tune(const simd::SquareSummary& summary) {
+  double first = summary.sums[0];
+  double second = summary.sums[1];
+  const double* weights = weights_of(summary);
+  for (std::size_t i = 0; i < summary.tail.size(); ++i) {
+    const double u = (summary.tail[i] - window_.centre) / window_.width;
+    const double weighted = weights != nullptr ? weights[i] * u : u;
+    first += weighted;
+    second += weighted * u;
+  }
+  first /= setting_->total_weight;
+  second /= setting_->total_weight;
+  const double mean = std::max(window_.centre + window_.width * first, 0.0);
+  const double variance = second - first * first;
+  const bool centred = variance > 1e-4 * second;  // or else the subtraction has lost digits
+  if (window_.width * std::sqrt(second) <= 1e-12 * mean || (!centred && passes_ > 3)) {
+    root_ = mean;
+  } else if (!centred) {
+    window_.centre = mean;
+  } else {
+    const double n = setting_->count;
+    sharpness_ = setting_->sharpness(window_.width * std::sqrt(variance * n / std::max(n - 1, 1e-9)) / mean);
+  }
+  return sharpness_.has_value();
+}
+
+void RootSearch::move_window(double centre) {
+  if (!(centre > low_ && centre < high_) && low_ > 0 && std::isfinite(high_)) {
+    centre = std::sqrt(low_) * std::sqrt(high_);
+  }
+  window_.centre = centre;
+  window_.width = 0.75 * kBulkReach * centre / sharpness_.value();
+  if (window_.width < 1e-300) root_ = centre;
+}
+
+void RootSearch::advance(simd::SquareSummary& summary) {
+  if (++passes_ > 200) throw NumericalError("the root search for a robust energy did not converge");
+  const bool placed = sharpness_.has_value();  // the window was placed with the sharpness known
+  if (!placed && !tune(summary)) return;
+  const double sharpness = sharpness_.value();
+  const double bulk = setting_->total_weight - tail_weight(summary);
+  if (window_.empty || bulk <= 1e-13 * setting_->total_weight) {
+    root_ = tail_energy(summary, sharpness);
+    return;
+  }
+
+  const SummaryModel model(summary, window_, bulk, sharpness);
+  if (model.bulk_total() <= 1e-11 * bulk * window_.centre) {
+    // The bulk looks like zeros. If the root is small as well, look again from 0, where nothing cancels.
+    summary.tail_weights.resize(summary.tail.size(), 1.0);
+    summary.tail.push_back(0);
+    summary.tail_weights.push_back(bulk);
+    const double root = tail_energy(summary, sharpness);
+    if (root >= 0.01 * window_.centre) root_ = root;
+    window_.centre = 0;
+    return;
+  }
+
+  const double start = window_.centre > 0 ? window_.centre : model.bulk_total() / bulk;
+  const double root = solve_for_root(model, start, sharpness);
+  if (placed && window_.centre > 0) (root > window_.centre ? low_ : high_) = window_.centre;
+  if (model.error(root) <= kRootTolerance || (placed && std::abs(root - window_.centre) <= 1e-9 * root)) {
+    root_ = root;
+  } else {
+    move_window(root);
+  }
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,221 @@
+#include "projection/coordinates.hpp"
+
+#include <algorithm>
+
+#include "core/allocate.hpp"
+#include "core/checks.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+using linalg::Op;
+
+// A fit holds at most two stores at a time, and needs room for its other work.
+bool fits_in_store(Index rows, Index columns) { return matrix_bytes(rows, columns) <= Context::memory() / 4; }
+
+// Summing raw features first and solving with L afterwards halves the cost of a Gram matrix, but
+// multiplies its rounding error by the condition number of L L'. Allow that up to 1e-9.
+bool is_well_conditioned(const Matrix& cholesky) {
+  if (cholesky.size() == 0) return false;
+  const double condition = linalg::inverse_norm(cholesky) * cholesky.norm();
+  return condition * condition < 1e9;
+}
+
+FeatureMap identity_map(Index columns) {
+  FeatureMap map;
+  map.kernel = Linear{};
+  map.scale = Vector::Ones(columns);
+  return map;
+}
+
+Matrix stacked(const Matrix& top, const Matrix& bottom) {
+  Matrix both(top.rows() + bottom.rows(), top.cols());
+  both << top, bottom;
+  return both;
+}
+
+}  // namespace
+
+Coordinates::Coordinates(const Rows& x, const Sample& sample, FeatureMap map, Matrix stored)
+    : data_(x.data()),
+      stride_(x.outerStride()),
+      sample_(&sample),
+      map_(std::make_shared<const FeatureMap>(std::move(map))),
+      stored_(stored.size() > 0 ? std::make_shared<const Matrix>(std::move(stored)) : nullptr) {}
+
+Coordinates::Coordinates(Matrix stored, const Sample& sample)
+    : sample_(&sample),
+      map_(std::make_shared<const FeatureMap>(identity_map(stored.cols()))),
+      stored_(std::make_shared<const Matrix>(std::move(stored))) {}
+
+Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>> Coordinates::inputs(Range range) const {
+  return {data_ + range.begin * stride_, range.size, map_->n_columns(), Eigen::OuterStride<>(stride_)};
+}
+
+bool Coordinates::works_on_raw() const { return !stored_ && shift_.size() == 0 && map_->cholesky.size() > 0; }
+
+Columns Coordinates::block(Range range, Matrix& scratch) const {
+  if (stored_) return stored_->middleRows(range.begin, range.size);
+  scratch.resize(range.size, rank());
+  const Index step = map_->block_rows();
+  for (Index at = 0; at < range.size; at += step) {
+    const Index size = std::min(step, range.size - at);
+    map_->coordinates(inputs({range.begin + at, size}), scratch.middleRows(at, size));
+  }
+  if (shift_.size() > 0) scratch.rowwise() -= shift_.transpose();
+  return scratch;
+}
+
+Columns Coordinates::working_block(bool raw, Range range, Matrix& scratch) const {
+  if (!raw) return block(range, scratch);
+  scratch.resize(range.size, map_->raw_size());
+  map_->raw_features(inputs(range), scratch);
+  return scratch;
+}
+
+Partition Coordinates::tasks() const {
+  return {sample_->rows(), std::clamp<Index>(sample_->rows() / 8 + 1, 512, 4096)};
+}
+
+void Coordinates::for_each_range(Range task, const std::function<void(Range)>& visit) const {
+  const Index pieces = (task.size + map_->block_rows() - 1) / map_->block_rows();
+  const Index step = (task.size + pieces - 1) / pieces;
+  for (Index at = 0; at < task.size; at += step) {
+    visit({task.begin + at, std::min(step, task.size - at)});
+    Context::poll();
+  }
+}
+
+Matrix Coordinates::accumulate(Index rows, Index columns, const Accumulate& add) const {
+  Matrix total = Matrix::Zero(rows, columns);
+  const Partition parts = tasks();
+  parallel_ordered(parts.count(), [&](Index i) {
+    Matrix part = Matrix::Zero(rows, columns);
+    Matrix scratch;
+    for_each_range(parts[i], [&](Range r) { add(r, scratch, part); });
+    return [&total, part = std::move(part)] { total += part; };
+  });
+  if (total.size() > 0) sample_->sum(total);
+  return total;
+}
+
+Matrix Coordinates::sum_blocks(Index rows, Index columns,
+                               const std::function<void(Range, const Columns&, Matrix&)>& add) const {
+  return accumulate(rows, columns,
+                    [&](Range r, Matrix& scratch, Matrix& total) { add(r, block(r, scratch), total); });
+}
+
+void Coordinates::for_each_block(const std::function<void(Range, const Columns&)>& visit) const {
+  static_cast<void>(sum_blocks(0, 0, [&](Range r, const Columns& z, Matrix&) { visit(r, z); }));
+}
+
+void Coordinates::keep() {
+  if (stored_ || !fits_in_store(sample_->rows(), rank())) return;
+  Matrix all = allocate(sample_->rows(), rank());
+  for_each_block([&](Range r, const Columns& z) { all.middleRows(r.begin, r.size) = z; });
+  stored_ = std::make_shared<const Matrix>(std::move(all));
+}
+
+Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) const {
+  Coordinates next = *this;
+  next.map_ = std::make_shared<const FeatureMap>(map_->then(basis));
+  next.shift_ = linalg::transpose_times(basis, shift_.size() > 0 ? Vector(centre + shift_) : centre);
+  next.stored_.reset();
+  if (data_ != nullptr && !fits_in_store(sample_->rows(), basis.cols())) return next;
+  if (works_on_raw()) {
+    next.keep();
+    return next;
+  }
+  Matrix all = allocate(sample_->rows(), basis.cols());
+  const bool centred = !centre.isZero(0);
+  for_each_block([&](Range r, const Columns& z) {
+    const Matrix moved = centred ? Matrix(z.rowwise() - centre.transpose()) : Matrix();
+    linalg::multiply_into(all.middleRows(r.begin, r.size), centred ? Columns(moved) : z, Op::plain, basis,
+                          Op::plain);
+  });
+  next.stored_ = std::make_shared<const Matrix>(std::move(all));
+  return next;
+}
+
+Matrix Coordinates::gather(const RowList& rows) const {
+  if (stored_) return sample_->gather(*stored_, rows);
+  Matrix z = map_->apply(take_rows(inputs({0, sample_->rows()}), rows));
+  if (shift_.size() > 0) z.rowwise() -= shift_.transpose();
+  return sample_->cluster() != nullptr ? Matrix(sample_->stack(z)) : z;
+}
+
+Matrix Coordinates::times(const Columns& b) const {
+  const bool raw = works_on_raw();
+  const Matrix coefficients = raw ? map_->to_raw(b) : Matrix(b);
+  Matrix out(sample_->rows(), b.cols());
+  static_cast<void>(accumulate(0, 0, [&](Range r, Matrix& scratch, Matrix&) {
+    linalg::multiply_into(out.middleRows(r.begin, r.size), working_block(raw, r, scratch), Op::plain,
+                          coefficients, Op::plain);
+  }));
+  return out;
+}
+
+Matrix Coordinates::transpose_times(const Columns& r) const {
+  const bool raw = works_on_raw();
+  Matrix sums =
+      accumulate(raw ? map_->raw_size() : rank(), r.cols(), [&](Range range, Matrix& scratch, Matrix& total) {
+        linalg::multiply_into(total, working_block(raw, range, scratch), Op::transposed,
+                              r.middleRows(range.begin, range.size), Op::plain, 1, 1);
+      });
+  return raw ? map_->from_raw(std::move(sums)) : sums;
+}
+
+Vector Coordinates::mean(const Vector& weights) const {
+  return transpose_times(weights) / sample_->sum(weights.sum());
+}
+
+Matrix Coordinates::gram(const Vector& weights, const Columns& extra) const {
+  const Index k = rank();
+  const Index size = k + extra.cols();
+  // Every process must take the same route, whether or not it has room for a store.
+  const bool raw =
+      sample_->least(works_on_raw() ? 1 : 0) > 0 && !map_->is_mixed() && is_well_conditioned(map_->cholesky);
+  Matrix total = accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
+    joined.resize(r.size, size);
+    const Vector roots = weights.segment(r.begin, r.size).cwiseSqrt();
+    if (raw) {
+      map_->raw_features(inputs(r), joined.leftCols(k));
+      if (!roots.isOnes(0)) joined.leftCols(k).array().colwise() *= roots.array();
+    } else {
+      Matrix scratch;
+      joined.leftCols(k) = roots.asDiagonal() * block(r, scratch);
+    }
+    if (size > k) joined.rightCols(size - k) = roots.asDiagonal() * extra.middleRows(r.begin, r.size);
+    linalg::gram_lower_into(part, joined, 1);
+  });
+  linalg::mirror_lower(total);
+  if (raw) {
+    linalg::solve_lower(map_->cholesky, Op::plain, total.topRows(k));
+    linalg::solve_lower_right(map_->cholesky, total.leftCols(k));
+    linalg::mirror_lower(total);
+  }
+  check_result(total, "the Gram matrix");
+  return total;
+}
+
+Matrix Coordinates::triangle(const Vector& weights, const Columns& extra, const Vector& centre) const {
+  const Index size = rank() + extra.cols();
+  Matrix factor(0, size);
+  const Partition parts(sample_->rows(), std::max<Index>(1024, 4 * size));
+  parallel_ordered(parts.count(), [&](Index i) {
+    const Range r = parts[i];
+    Matrix joined(r.size, size);
+    Matrix scratch;
+    joined.leftCols(rank()) = block(r, scratch);
+    if (extra.cols() > 0) joined.rightCols(extra.cols()) = extra.middleRows(r.begin, r.size);
+    joined.rowwise() -= centre.transpose();
+    joined.array().colwise() *= weights.segment(r.begin, r.size).array().sqrt();
+    return [&factor, part = linalg::qr_triangle(std::move(joined))] {
+      factor = factor.rows() == 0 ? part : linalg::qr_triangle(stacked(factor, part));
+    };
+  });
+  return sample_->cluster() != nullptr ? linalg::qr_triangle(sample_->stack(factor)) : factor;
+}
+
+}  // namespace gramian::detail
