@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -30,12 +31,18 @@ std::string summary_of(const Report::Value& value) {
   return std::get<std::string>(value);
 }
 
+// JSON has no NaN or infinity, and writes null for them.
+double number_from(const Json& json) { return json.is_null() ? std::nan("") : json.get<double>(); }
+
 Report::Value value_from(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
   if (json.is_number_integer()) return json.get<std::int64_t>();
-  if (json.is_number()) return json.get<double>();
+
   if (json.is_string()) return json.get<std::string>();
-  return json.get<std::vector<double>>();
+  if (!json.is_array()) return number_from(json);
+  std::vector<double> list(json.size());
+  std::transform(json.begin(), json.end(), list.begin(), number_from);
+  return list;
 }
 
 }  // namespace

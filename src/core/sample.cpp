@@ -37,6 +37,7 @@ Sample::Sample(Index rows, const std::optional<Vector>& weights, std::uint64_t s
   const RowMatrix all = stack(own);
   total_rows_ = static_cast<Index>(all.col(0).sum());
   live_rows_ = static_cast<Index>(all.col(1).sum());
+  first_row_ = static_cast<Index>(all.col(0).head(cluster_ ? cluster_->rank() : 0).sum());
   first_live_row_ = static_cast<Index>(all.col(1).head(cluster_ ? cluster_->rank() : 0).sum());
   total_weight_ = all.col(2).sum();
   if (total_rows_ == 0) throw DataError("x has no rows; at least 1 is needed");

@@ -43,6 +43,7 @@ class Sample {
   // These describe the whole sample. A row is live if its weight is positive.
   [[nodiscard]] Index total_rows() const { return total_rows_; }
   [[nodiscard]] Index live_rows() const { return live_rows_; }
+  [[nodiscard]] Index first_row() const { return first_row_; }
   [[nodiscard]] Index first_live_row() const { return first_live_row_; }
   [[nodiscard]] double total_weight() const { return total_weight_; }
   // The number of observations behind a confidence statement: the total weight, or the number of live
@@ -57,8 +58,12 @@ class Sample {
 
   // This process's part of `size` live rows drawn from the whole sample, or of all of them.
   [[nodiscard]] RowList draw(Index size, Stream stream) const;
+  [[nodiscard]] RowList live() const { return draw(live_rows_, Stream::pool); }
   // The subsample on which medians are taken and choices are made.
   [[nodiscard]] const RowList& pilot() const { return pilot_; }
+
+  // The pilot's part of one value for each row.
+  [[nodiscard]] Vector on_pilot(const Values& values) const { return gather(values, pilot_); }
 
   // Every process's rows, stacked in order.
   [[nodiscard]] RowMatrix stack(RowMatrix local) const;
@@ -71,6 +76,7 @@ class Sample {
   std::shared_ptr<const Cluster> cluster_;
   Index total_rows_ = 0;
   Index live_rows_ = 0;
+  Index first_row_ = 0;
   Index first_live_row_ = 0;
   double total_weight_ = 0;
   RowList pilot_;

@@ -107,7 +107,7 @@ Vector filter_values(const Filter& filter, const Values& eigenvalues, double reg
 Vector filter_values_after(const Filter& filter, const Values& eigenvalues, std::int64_t steps) {
   detail::validate_filter(filter);
   check_eigenvalues(eigenvalues);
-  check_option(steps >= 1, "steps", steps, "must be at least 1");
+  detail::validate_steps(filter, steps);
   const double eta = detail::step_size(filter, largest_of(eigenvalues));
   if (const auto* nu = std::get_if<NuMethod>(&filter)) {
     check_option(steps <= kMostNuSteps, "steps", steps,
@@ -140,6 +140,13 @@ void validate_regularization(const Regularization& regularization) {
     check_option(!list->empty(), "regularization", "[]", "a list to choose from cannot be empty");
     for (const double value : *list) check_not_negative("regularization", value);
   }
+}
+
+void validate_steps(const Filter& filter, std::int64_t steps) {
+  check_option(steps >= 1, "steps", steps, "must be at least 1");
+  check_option(is_iterative(filter), "steps", steps,
+               fmt::format("filter = {} takes regularization; steps is for landweber, nu-method and cg",
+                           filter_name(filter)));
 }
 
 bool is_iterative(const Filter& filter) {

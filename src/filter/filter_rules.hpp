@@ -10,6 +10,7 @@ namespace gramian::detail {
 
 void validate_filter(const Filter& filter);
 void validate_regularization(const Regularization& regularization);
+void validate_steps(const Filter& filter, std::int64_t steps);
 
 // Whether the filter counts steps.
 [[nodiscard]] bool is_iterative(const Filter& filter);

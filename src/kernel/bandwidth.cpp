@@ -11,16 +11,16 @@
 namespace gramian::detail {
 namespace {
 
-// The median deviation ignores far values, and counting only non-zero deviations survives ties. It
-// overstates the spread of an indicator, so the standard deviation of the clipped values caps it.
+// The standard deviation of the values within ten robust sigmas of the median, so that a tame column is
+// standardised as usual. That sigma comes from the non-zero deviations, and so survives ties.
 double robust_scale(const Vector& values, const Vector& weights) {
   const Vector deviations = values.array() - median(values, weights);
   const double typical = 1.4826 * positive_median(deviations.cwiseAbs(), weights);
   if (typical == 0) return 1;
-  const Vector clipped = (deviations / typical).cwiseMax(-3).cwiseMin(3);
-  const double mean = clipped.dot(weights) / weights.sum();
-  const double variance = (clipped.array() - mean).square().matrix().dot(weights) / weights.sum();
-  return typical * std::min(1.0, std::sqrt(variance));
+  const Vector near = (deviations.array().abs() <= 10 * typical).select(weights, 0.0);
+  const Vector relative = (deviations / typical).cwiseMax(-10).cwiseMin(10);
+  const double mean = relative.dot(near) / near.sum();
+  return typical * std::sqrt((relative.array() - mean).square().matrix().dot(near) / near.sum());
 }
 
 // Measured from one of the rows and in `unit`s, so that a constant column gives exactly 0 and squares

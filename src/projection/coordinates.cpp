@@ -35,6 +35,14 @@ Matrix stacked(const Matrix& top, const Matrix& bottom) {
   return both;
 }
 
+// Fills the last columns of a block from `extra`, centres it, and scales its rows by their root weights.
+void join(Matrix& block, const Columns& extra, const Vector& centre, const Vector& weights, Range range) {
+  if (extra.cols() > 0) block.rightCols(extra.cols()) = extra.middleRows(range.begin, range.size);
+  if (centre.size() > 0) block.rowwise() -= centre.transpose();
+  const Vector roots = weights.segment(range.begin, range.size).cwiseSqrt();
+  if (!roots.isOnes(0)) block.array().colwise() *= roots.array();
+}
+
 }  // namespace
 
 Coordinates::Coordinates(const Rows& x, const Sample& sample, FeatureMap map, Matrix stored)
@@ -55,15 +63,23 @@ Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>> Coordinates::inputs(Range r
 
 bool Coordinates::works_on_raw() const { return !stored_ && shift_.size() == 0 && map_->cholesky.size() > 0; }
 
-Columns Coordinates::block(Range range, Matrix& scratch) const {
-  if (stored_) return stored_->middleRows(range.begin, range.size);
-  scratch.resize(range.size, rank());
+void Coordinates::copy_block(Range range, Eigen::Ref<Matrix> out) const {
+  if (stored_) {
+    out = stored_->middleRows(range.begin, range.size);
+    return;
+  }
   const Index step = map_->block_rows();
   for (Index at = 0; at < range.size; at += step) {
     const Index size = std::min(step, range.size - at);
-    map_->coordinates(inputs({range.begin + at, size}), scratch.middleRows(at, size));
+    map_->coordinates(inputs({range.begin + at, size}), out.middleRows(at, size));
   }
-  if (shift_.size() > 0) scratch.rowwise() -= shift_.transpose();
+  if (shift_.size() > 0) out.rowwise() -= shift_.transpose();
+}
+
+Columns Coordinates::block(Range range, Matrix& scratch) const {
+  if (stored_) return stored_->middleRows(range.begin, range.size);
+  scratch.resize(range.size, rank());
+  copy_block(range, scratch);
   return scratch;
 }
 
@@ -138,11 +154,19 @@ Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) con
   return next;
 }
 
-Matrix Coordinates::gather(const RowList& rows) const {
-  if (stored_) return sample_->gather(*stored_, rows);
-  Matrix z = map_->apply(take_rows(inputs({0, sample_->rows()}), rows));
+Matrix Coordinates::own_rows(const RowList& rows) const {
+  if (stored_) return take(*stored_, rows);
+  const RowMatrix x = take_rows(inputs({0, sample_->rows()}), rows);
+  Matrix z(x.rows(), rank());
+  parallel_ranges(x.rows(), map_->block_rows(), [&](Range r) {
+    map_->coordinates(x.middleRows(r.begin, r.size), z.middleRows(r.begin, r.size));
+  });
   if (shift_.size() > 0) z.rowwise() -= shift_.transpose();
-  return sample_->cluster() != nullptr ? Matrix(sample_->stack(z)) : z;
+  return z;
+}
+
+Matrix Coordinates::gather(const RowList& rows) const {
+  return sample_->cluster() != nullptr ? Matrix(sample_->stack(own_rows(rows))) : own_rows(rows);
 }
 
 Matrix Coordinates::times(const Columns& b) const {
@@ -170,23 +194,25 @@ Vector Coordinates::mean(const Vector& weights) const {
   return transpose_times(weights) / sample_->sum(weights.sum());
 }
 
-Matrix Coordinates::gram(const Vector& weights, const Columns& extra) const {
+Matrix Coordinates::gram(const Vector& weights, const Columns& extra, const Vector& centre) const {
   const Index k = rank();
   const Index size = k + extra.cols();
   // Every process must take the same route, whether or not it has room for a store.
-  const bool raw =
-      sample_->least(works_on_raw() ? 1 : 0) > 0 && !map_->is_mixed() && is_well_conditioned(map_->cholesky);
+  const bool raw = sample_->least(works_on_raw() ? 1 : 0) > 0 && centre.size() == 0 && !map_->is_mixed() &&
+                   is_well_conditioned(map_->cholesky);
   Matrix total = accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
     joined.resize(r.size, size);
-    const Vector roots = weights.segment(r.begin, r.size).cwiseSqrt();
     if (raw) {
       map_->raw_features(inputs(r), joined.leftCols(k));
-      if (!roots.isOnes(0)) joined.leftCols(k).array().colwise() *= roots.array();
     } else {
-      Matrix scratch;
-      joined.leftCols(k) = roots.asDiagonal() * block(r, scratch);
+      copy_block(r, joined.leftCols(k));
     }
-    if (size > k) joined.rightCols(size - k) = roots.asDiagonal() * extra.middleRows(r.begin, r.size);
+    join(joined, extra, centre, weights, r);
+    RowList live;  // a fold's weights are mostly 0
+    for (Index i = 0; i < r.size; ++i) {
+      if (weights(r.begin + i) > 0) live.push_back(i);
+    }
+    if (2 * std::ssize(live) <= r.size) joined = take(joined, live);
     linalg::gram_lower_into(part, joined, 1);
   });
   linalg::mirror_lower(total);
@@ -206,11 +232,8 @@ Matrix Coordinates::triangle(const Vector& weights, const Columns& extra, const 
   parallel_ordered(parts.count(), [&](Index i) {
     const Range r = parts[i];
     Matrix joined(r.size, size);
-    Matrix scratch;
-    joined.leftCols(rank()) = block(r, scratch);
-    if (extra.cols() > 0) joined.rightCols(extra.cols()) = extra.middleRows(r.begin, r.size);
-    joined.rowwise() -= centre.transpose();
-    joined.array().colwise() *= weights.segment(r.begin, r.size).array().sqrt();
+    copy_block(r, joined.leftCols(rank()));
+    join(joined, extra, centre, weights, r);
     return [&factor, part = linalg::qr_triangle(std::move(joined))] {
       factor = factor.rows() == 0 ? part : linalg::qr_triangle(stacked(factor, part));
     };

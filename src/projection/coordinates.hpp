@@ -36,22 +36,24 @@ class Coordinates {
   // The sum over all blocks of what `add` adds to a zero matrix of this shape.
   [[nodiscard]] Matrix sum_blocks(Index rows, Index columns,
                                   const std::function<void(Range, const Columns&, Matrix&)>& add) const;
-  // The listed rows of every process, stacked.
+  // The listed rows of this process; those of every process, stacked.
+  [[nodiscard]] Matrix own_rows(const RowList& rows) const;
   [[nodiscard]] Matrix gather(const RowList& rows) const;
 
   // Z b and Z' r. Even without a store they cost only about n k operations for each column.
   [[nodiscard]] Matrix times(const Columns& b) const;
   [[nodiscard]] Matrix transpose_times(const Columns& r) const;
   [[nodiscard]] Vector mean(const Vector& weights) const;
-  // The sum of w v v' for v = (z, the row of `extra`). Costs n k^2.
-  [[nodiscard]] Matrix gram(const Vector& weights, const Columns& extra) const;
-  // The upper triangular R with R'R the same sum for v - centre, without forming any square.
+  // The sum of w v v' for v = (z, the row of `extra`), less `centre` if that is not empty. Costs n k^2.
+  [[nodiscard]] Matrix gram(const Vector& weights, const Columns& extra, const Vector& centre = {}) const;
+  // The upper triangular R with R'R the same sum, without forming any square.
   [[nodiscard]] Matrix triangle(const Vector& weights, const Columns& extra, const Vector& centre) const;
 
  private:
   using Accumulate = std::function<void(Range, Matrix& scratch, Matrix& total)>;
 
   [[nodiscard]] Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>> inputs(Range range) const;
+  void copy_block(Range range, Eigen::Ref<Matrix> out) const;
   // Whether thin products skip the triangular solve and work on the raw features.
   [[nodiscard]] bool works_on_raw() const;
   [[nodiscard]] Columns working_block(bool raw, Range range, Matrix& scratch) const;

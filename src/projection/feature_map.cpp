@@ -52,13 +52,17 @@ void FeatureMap::coordinates(const Rows& x, Eigen::Ref<Matrix> out) const {
   if (is_mixed()) linalg::multiply_into(out, features, Op::plain, mixing, Op::plain);
 }
 
-Matrix FeatureMap::apply(const Rows& x) const {
+void FeatureMap::check_rows(const Rows& x) const {
   if (x.cols() != n_columns()) {
     throw DataError(fmt::format("x has {} columns, but the model was fitted on {}{}", x.cols(), n_columns(),
                                 kernel.is<Precomputed>() ? " rows, and needs the kernel against each" : ""));
   }
   check_finite(x, "x");
   check_domain(kernel, x, scale);
+}
+
+Matrix FeatureMap::apply(const Rows& x) const {
+  check_rows(x);
   require_memory(matrix_bytes(x.rows(), rank()), fmt::format("a result of {} x {}", x.rows(), rank()),
                  "pass fewer rows at a time");
   Matrix out = allocate(x.rows(), rank());

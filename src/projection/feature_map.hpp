@@ -50,6 +50,8 @@ struct FeatureMap {
   // The next two take one block of rows, on one thread.
   void raw_features(const Rows& x, Eigen::Ref<Matrix> out) const;
   void coordinates(const Rows& x, Eigen::Ref<Matrix> out) const;
+  // Throws DataError unless a user's rows suit the map.
+  void check_rows(const Rows& x) const;
   // Checks any number of a user's rows, and maps them on all threads.
   [[nodiscard]] Matrix apply(const Rows& x) const;
 

@@ -1,0 +1,91 @@
+#include "gram/centre.hpp"
+
+#include <cmath>
+
+#include "core/quantile.hpp"
+#include "gram/moments.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// About ten steps are needed, and two more for each power of ten in the outliers.
+constexpr int kMostCentreSteps = 1000;
+
+}  // namespace
+
+// Approached from above: each step clips the squares that the last level left outside.
+double clipping_level(const Sample& sample, const Vector& squares, const Vector& weights, double clipped) {
+  double level = sample.sum((weights.array() > 0).select(weights.cwiseProduct(squares), 0.0).sum()) / clipped;
+  for (double last = std::numeric_limits<double>::infinity(); level < last;) {
+    const auto inside = squares.array() <= level;
+    const double energy = sample.sum(inside.select(weights.cwiseProduct(squares), 0.0).sum());
+    const double room = clipped - sample.sum(inside.select(0.0, weights).sum());
+    last = level;
+    if (room > 0) level = energy / room;
+  }
+  return level;
+}
+
+Subsample::Subsample(const Coordinates& coordinates, const Vector& row_weights, Index size)
+    : rows(coordinates.sample().draw(size, Stream::pilot)),
+      z(coordinates.gather(rows)),
+      weights(coordinates.sample().gather(row_weights, rows)),
+      is_whole(size >= coordinates.sample().live_rows()) {}
+
+// Measured from the heaviest row, so that equal rows give exactly that row.
+Vector weighted_mean(const Matrix& z, const Vector& weights) {
+  Index heaviest = 0;
+  weights.maxCoeff(&heaviest);
+  Vector mean = z.row(heaviest);
+  for (Index j = 0; j < z.cols(); ++j)
+    mean(j) += ((z.col(j).array() - mean(j)) * weights.array()).sum() / weights.sum();
+  return mean;
+}
+
+Vector median_centre(const Matrix& z, const Vector& weights, double share_inside) {
+  Vector centre(z.cols());
+  for (Index j = 0; j < z.cols(); ++j) centre(j) = z.col(j).dot(weights) / weights.sum();
+  for (int step = 0; step < kMostCentreSteps; ++step) {
+    Vector distances = Vector::Zero(z.rows());
+    for (Index j = 0; j < z.cols(); ++j) distances.array() += (z.col(j).array() - centre(j)).square();
+    distances = distances.cwiseSqrt();
+    const double middle = median(distances, weights);
+    const double radius = quantile(distances, weights, share_inside);
+    Index nearest = 0;
+    (weights.array() > 0).select(distances, distances.maxCoeff()).minCoeff(&nearest);
+    if (middle <= distances(nearest) * (1 + 1e-9)) {  // most rows may be equal: if so, land on them exactly
+      double equal = 0;
+      for (Index i = 0; i < z.rows(); ++i) equal += z.row(i) == z.row(nearest) ? weights(i) : 0;
+      if (equal > weights.sum() / 2) return z.row(nearest);
+    }
+    if (!(radius > 0)) break;
+    const Vector last = centre;
+    centre = weighted_mean(z, weights.array() * radius / distances.array().max(radius));
+    if ((centre - last).stableNorm() <= 1e-5 * middle) break;
+    Context::poll();
+  }
+  return centre;
+}
+
+Vector robust_mean(const Coordinates& z, const Vector& weights, Vector plain_mean) {
+  const Sample& sample = z.sample();
+  const double total = sample.sum(weights.sum());
+  const double clipped = std::min(10.0, sample.count() / 4) * sample.total_weight() / sample.count();
+  Vector centre = std::move(plain_mean);
+  for (int step = 0; step < kMostCentreSteps; ++step) {
+    const Vector squares = squared_distances(z, centre);
+    const double level = clipping_level(sample, squares, weights, clipped);
+    if (!(level > 0)) break;
+    const Vector pulled = weights.array() * (level / squares.array().max(level)).sqrt();
+    const Vector move = z.sum_blocks(z.rank(), 1, [&](Range r, const Columns& block, Matrix& sum) {
+      sum += linalg::transpose_times(block.rowwise() - centre.transpose(), pulled.segment(r.begin, r.size));
+    }) / sample.sum(pulled.sum());
+    centre += move;
+    // level * clipped / total is the clipped variance, so this is a ten-thousandth of the spread.
+    if (move.squaredNorm() <= 1e-8 * level * clipped / total + 1e-30 * centre.squaredNorm()) break;
+  }
+  return centre;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,32 @@
+// Robust centres. Each is a mean with weights min(1, radius / distance), so it turns with the data.
+#pragma once
+
+#include "projection/coordinates.hpp"
+
+namespace gramian::detail {
+
+// Rows of the coordinates in memory, the same on every process: all the live ones, if they are few.
+struct Subsample {
+  Subsample(const Coordinates& coordinates, const Vector& row_weights, Index size);
+
+  RowList rows;
+  Matrix z;
+  Vector weights;
+  bool is_whole;
+};
+
+// With half the rows inside the radius: nearly the spatial median, which half the rows cannot break,
+// but without its kink at a data point. With a small share inside, it is the spatial median.
+[[nodiscard]] Vector median_centre(const Matrix& z, const Vector& weights, double share_inside = 0.5);
+
+// With a radius that clips about ten rows' worth. It grows like sqrt(n), so this aims at the mean
+// however skewed the law, and ignores as many huge rows as Giulini's estimator does.
+[[nodiscard]] Vector robust_mean(const Coordinates& z, const Vector& weights, Vector plain_mean);
+
+// The level L with sum w min(square / L, 1) = clipped; 0 if too few squares are positive.
+[[nodiscard]] double clipping_level(const Sample& sample, const Vector& squares, const Vector& weights,
+                                    double clipped);
+
+[[nodiscard]] Vector weighted_mean(const Matrix& z, const Vector& weights);
+
+}  // namespace gramian::detail

@@ -1,0 +1,135 @@
+#include "gramian/gram.hpp"
+
+#include <fmt/format.h>
+
+#include "core/checks.hpp"
+#include "gram/catoni.hpp"
+#include "gram/clipped.hpp"
+#include "gram/gram_state.hpp"
+#include "gram/screen.hpp"
+#include "linalg/linalg.hpp"
+#include "projection/project.hpp"
+
+namespace gramian {
+namespace {
+
+using namespace detail;
+
+void validate_gram_options(const GramOptions& options) {
+  check_option(options.method != Method::spherical && options.method != Method::reweighted, "method",
+               method_name(options.method), "a Gram matrix takes auto, empirical or catoni");
+  validate_method(options.method, options.epsilon, options.updates, options.contamination, false);
+  if (const auto share = options.shrinkage)
+    check_option(*share >= 0 && *share <= 1, "shrinkage", *share, "must be from 0 to 1");
+}
+
+// Giulini's estimator takes up to nine large entries for outliers, even if a column has no others.
+void warn_of_empty_columns(Report& report, const Matrix& robust, const Matrix& plain) {
+  std::vector<Index> columns;
+  for (Index j = 0; j < robust.rows(); ++j) {
+    if (robust(j, j) < 0.01 * plain(j, j)) columns.push_back(j + 1);
+  }
+  if (columns.empty()) return;
+  report.set("zero_energy_columns", std::vector<double>(columns.begin(), columns.end()));
+  report.warn(
+      Warning::Kind::data,
+      fmt::format(
+          "the robust energy is 0, or under 1% of the empirical one, in column {}: a few rows hold all "
+          "of it, as in a rare indicator; method = auto keeps more",
+          fmt::join(columns, ", ")));
+}
+
+void set_whitening(GramEstimate::State& state, const Spectrum& spectrum) {
+  const double largest = spectrum.values.size() > 0 ? spectrum.values(0) : 0;
+  const double floor = std::max(1e-12 * (largest > 0 ? largest : 1), 1e-300);
+  state.whitening =
+      spectrum.vectors * spectrum.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
+  state.report.set("eigenvalue_floor", floor);
+}
+
+}  // namespace
+
+GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
+  const Context context(options.resources);
+  validate_gram_options(options);
+  Problem problem(x, feature_part(options));
+  Coordinates z = project(problem).z;
+  require_square_memory(z.rank());
+  const Sample& sample = problem.sample;
+  const bool automatic = options.method == Method::automatic;
+  GramEstimate::State state{z.map(), {}, {}, {}, Vector::Ones(x.rows()), std::move(problem.report)};
+  Report& report = state.report;
+  report_method(report, options.method, options.epsilon, options.updates, options.contamination);
+  report.set("center", options.center);
+
+  if (options.method != Method::empirical) z.keep();
+  if (automatic || options.contamination) {
+    state.weights = screen_columns(z, options.contamination.value_or(0), options.center);
+    report_screen(report, sample, state.weights, options.contamination.has_value());
+  }
+  const Vector weights = sample.weights().cwiseProduct(state.weights);
+  const Moments plain = moments_of(z, weights, Matrix(), options.center);
+  state.location = plain.mean;
+  state.matrix = plain.second;
+  std::optional<Spectrum> spectrum;
+  if (options.method == Method::catoni) {
+    CentredSpectrum robust =
+        estimate_by_catoni(z, weights, plain, {options.center, options.epsilon, options.updates});
+    state.location = std::move(robust.centre);
+    state.matrix = linalg::compose(robust.spectrum);
+    spectrum = std::move(robust.spectrum);
+    if (z.map().raw == FeatureMap::Raw::columns) warn_of_empty_columns(report, state.matrix, plain.second);
+  } else if (automatic) {
+    ClippedGram clipped = clipped_gram(z, weights, plain.mean, plain.second.diagonal(), !options.shrinkage);
+    state.matrix = std::move(clipped.matrix);
+    state.weights.array() *= clipped.row_weights.array();
+    report.set("shrinkage", clipped.shrinkage);
+  }
+  if (options.method != Method::empirical &&
+      is_dominated(sample, squared_distances(z, state.location), weights)) {
+    report.warn(
+        Warning::Kind::data,
+        "a few rows dominate the result, with over half of the energy; set contamination if they are errors");
+  }
+  if (const auto share = options.shrinkage) {
+    const double level = state.matrix.trace() / static_cast<double>(std::max<Index>(z.rank(), 1));
+    state.matrix *= 1 - *share;
+    state.matrix.diagonal().array() += *share * level;
+    spectrum.reset();
+    report.set("shrinkage", *share);
+  }
+  check_result(state.matrix, "the Gram matrix");
+  report.set("trace_ratio", plain.second.trace() > 0 ? state.matrix.trace() / plain.second.trace() : 1.0);
+  set_whitening(state, spectrum ? *spectrum : linalg::symmetric_eigen(state.matrix));
+  return GramEstimate(std::make_shared<const GramEstimate::State>(std::move(state)));
+}
+
+const Matrix& GramEstimate::matrix() const { return state_->matrix; }
+const Vector& GramEstimate::location() const { return state_->location; }
+const Vector& GramEstimate::weights() const { return state_->weights; }
+Index GramEstimate::n_columns() const { return state_->map.n_columns(); }
+const Report& GramEstimate::report() const { return state_->report; }
+
+Matrix GramEstimate::precision() const {
+  const Context context({});
+  Matrix precision = linalg::times_transpose(state_->whitening, state_->whitening);
+  linalg::mirror_lower(precision);
+  return precision;
+}
+
+Vector GramEstimate::mahalanobis(const Rows& x, const Resources& resources) const {
+  const Context context(resources);
+  const FeatureMap& map = state_->map;
+  map.check_rows(x);
+  Vector distances(x.rows());
+  parallel_ranges(x.rows(), map.block_rows(), [&](Range r) {
+    Matrix z(r.size, map.rank());
+    map.coordinates(x.middleRows(r.begin, r.size), z);
+    z.rowwise() -= state_->location.transpose();
+    distances.segment(r.begin, r.size) = linalg::times(z, state_->whitening).rowwise().squaredNorm();
+  });
+  check_result(distances, "a Mahalanobis distance");
+  return distances;
+}
+
+}  // namespace gramian

@@ -1,0 +1,33 @@
+// Weighted first and second moments of the coordinates, and of targets beside them.
+#pragma once
+
+#include "gramian/spectrum.hpp"
+#include "projection/coordinates.hpp"
+
+namespace gramian::detail {
+
+// Of v = (z, y), divided by the total weight.
+struct Moments {
+  double weight = 0;
+  Vector mean;    // zeros if not centred
+  Matrix second;  // about the mean
+  // For the linear kernel, if asked for: R with R'R = second, which holds twice as many digits.
+  Matrix root;
+  double noise = 0;  // an eigenvalue of the z block below this is rounding error
+
+  // The second moment about another point.
+  [[nodiscard]] Matrix about(const Vector& centre) const;
+};
+
+enum class Precision { squares, roots };
+
+[[nodiscard]] Moments moments_of(const Coordinates& z, const Vector& weights, const Columns& y, bool centred,
+                                 Precision precision = Precision::squares);
+
+// The `count` leading eigenpairs of the first `rank` coordinates; values within the noise become 0.
+[[nodiscard]] Spectrum leading_of(const Moments& moments, Index rank, Index count);
+
+// |z - centre|^2 for each row.
+[[nodiscard]] Vector squared_distances(const Coordinates& z, const Vector& centre);
+
+}  // namespace gramian::detail

@@ -1,0 +1,27 @@
+// Finds the gross rows, which no weighting can be trusted with. Results are 1 for a row to keep, else 0.
+#pragma once
+
+#include "gramian/report.hpp"
+#include "projection/coordinates.hpp"
+
+namespace gramian::detail {
+
+// With fewer rows nothing can be said about tails, and the classical answer stands.
+inline constexpr double kFewestRobustRows = 10;
+// How many directions are examined beyond those wanted.
+inline constexpr Index kSpareDirections = 10;
+
+// Drops the rows beyond a tenfold gap in the distance from the centre. With `contamination`, also drops
+// up to that share of rows that could disturb the `components` leading directions.
+[[nodiscard]] Vector screen_rows(const Coordinates& z, double contamination, Index components, bool centred);
+
+// The same for a whole matrix, where small columns matter as much as large ones.
+[[nodiscard]] Vector screen_columns(const Coordinates& z, double contamination, bool centred);
+
+// Enters "rows_set_aside", and warns if the user did not expect any.
+void report_screen(Report& report, const Sample& sample, const Vector& kept, bool expected);
+
+// Whether a few rows, each with over 1/40 of the energy, hold half of it together.
+[[nodiscard]] bool is_dominated(const Sample& sample, const Vector& energies, const Vector& weights);
+
+}  // namespace gramian::detail

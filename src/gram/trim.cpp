@@ -1,0 +1,175 @@
+#include "gram/trim.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/context.hpp"
+#include "core/quantile.hpp"
+#include "gram/centre.hpp"
+#include "gram/screen.hpp"
+#include "linalg/leading.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+constexpr double kOdds = 4;  // cut a tail that holds 4 times its rows: 2 trims clean data, 10 misses clusters
+constexpr double kFarTail = 0.02;  // and only this far out, or a trimmed sample would justify itself
+constexpr Index kProbes = 100;     // rows whose directions are searched; a 5% cluster holds about five
+
+Spectrum weighted_axes(const Matrix& rows, const Vector& weights, Index count) {
+  const Matrix scaled = (weights / weights.sum()).cwiseSqrt().asDiagonal() * rows;
+  Matrix gram = linalg::transpose_times(scaled, scaled);
+  linalg::mirror_lower(gram);
+  Spectrum axes = linalg::leading_eigenpairs(gram, count, 1e-10);
+  axes.values = axes.values.cwiseMax(0);
+  return axes;
+}
+
+RowList ascending(const Vector& values) {
+  RowList order(static_cast<std::size_t>(values.size()));
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values(a) < values(b); });
+  return order;
+}
+
+// Rows spread evenly by their distance from the centre.
+RowList probe_rows(const Vector& squares, const Vector& weights) {
+  RowList probes;
+  double below = 0;
+  const double step = weights.sum() / kProbes;
+  for (const Index row : ascending(squares)) {
+    if (std::floor((below + weights(row)) / step + 0.5) > std::floor(below / step + 0.5))
+      probes.push_back(row);
+    below += weights(row);
+  }
+  return probes;
+}
+
+}  // namespace
+
+Trimmer::Trimmer(const Matrix& z, const Vector& weights, Vector centre, const Plan& plan)
+    : plan_(plan), centre_(std::move(centre)), kept_(Vector::Ones(z.rows())) {
+  const Matrix offsets = z.rowwise() - centre_.transpose();
+  const Vector squares = offsets.rowwise().squaredNorm();
+  const double usual = positive_median(squares, weights);
+  if (usual == 0) return;
+  const auto most = static_cast<Index>(std::max(1.0, weights.sum() / kFewestRobustRows));
+  const Index size = std::min({plan.components + kSpareDirections, z.cols(), most});
+  const Spectrum axes = weighted_axes(offsets, weights.array() * usual / squares.array().max(usual), size);
+  basis_ = axes.vectors;
+  ridge_ = std::max(axes.values(std::min(plan.components, size) - 1) / 10, axes.values(0) * 1e-8);
+
+  Reduced rows = reduce(z);
+  rest_unit_ =
+      std::max(positive_median(rows.rest, weights) / static_cast<double>(size), axes.values(size - 1)) +
+      ridge_;
+  rows.rest /= rest_unit_;
+  // A bare majority, so that heavy tails cannot crowd a cluster in.
+  const Vector scores = outlyingness(rows, squares, weights, axes.values);
+  kept_ = (scores.array() <= quantile(scores, weights, 0.55)).cast<double>();
+  for (int step = 0; step < 6; ++step) refit(rows, weights, step < 2);
+}
+
+Trimmer::Reduced Trimmer::reduce(const Columns& z) const {
+  const Matrix offsets = z.rowwise() - centre_.transpose();
+  Matrix leading = linalg::times(offsets, basis_);
+  Vector rest = (offsets.rowwise().squaredNorm() - leading.rowwise().squaredNorm()).cwiseMax(0) / rest_unit_;
+  return {std::move(leading), std::move(rest)};
+}
+
+// Stahel and Donoho's, along the axes and the probe rows. Distance alone would take a tight cluster for the
+// core.
+Vector Trimmer::outlyingness(const Reduced& rows, const Vector& squares, const Vector& weights,
+                             const Vector& variances) const {
+  const Index size = basis_.cols();
+  const Vector precisions = (variances.array() + ridge_).inverse();
+  const Matrix white = rows.leading * precisions.cwiseSqrt().asDiagonal();
+  const Matrix probes = take(white, probe_rows(squares, weights));
+  Matrix directions(size + probes.rows(), size);
+  directions << Matrix::Identity(size, size), probes;
+  Matrix scores = linalg::times_transpose(white, directions);
+  parallel_for(scores.cols(), [&](Index j) {
+    Vector t = (scores.col(j).array() - (plan_.centred ? median(scores.col(j), weights) : 0)).abs();
+    t = t.cwiseMin(
+        quantile(t, weights, 1 - plan_.share / 4));  // a row is always extreme along its own direction
+    const double spread =
+        std::pow(quantile(t, weights, 0.7), 2) + ridge_ * directions.row(j).cwiseAbs2().dot(precisions);
+    scores.col(j) = t.cwiseAbs2() * (spread > 0 ? 1 / spread : 0);
+  });
+  return scores.rowwise().maxCoeff() +
+         (white.rowwise().squaredNorm() + rows.rest) / static_cast<double>(size);
+}
+
+// Scatter is far over all axes. A cluster is far along one axis compared with the others, which a row
+// from a heavy radial tail is not. The floor keeps rows near the centre from looking so.
+Vector Trimmer::peak_ratio(const Vector& total, const Vector& peak) const {
+  return peak.array() / ((total - peak).array() + 1).max(usual_others_);
+}
+
+void Trimmer::refit(const Reduced& rows, const Vector& weights, bool forced) {
+  const Index size = basis_.cols();
+  const Vector trusted = weights.cwiseProduct(kept_);
+  mean_ = plan_.centred ? weighted_mean(rows.leading, trusted) : Vector::Zero(size);
+  const Matrix offsets = rows.leading.rowwise() - mean_.transpose();
+  const Spectrum axes = weighted_axes(offsets, trusted, size);
+  whitening_ = axes.vectors * (axes.values.array() + ridge_).rsqrt().matrix().asDiagonal();
+  // Turn to the axes that the dropped rows inflate; none counts for more than if it were at 10 sigma.
+  Matrix white = linalg::times(offsets, whitening_);
+  const Vector excess = (white.rowwise().squaredNorm() / (100.0 * static_cast<double>(size))).cwiseMax(1);
+  whitening_ = linalg::times(whitening_, weighted_axes(white, weights.cwiseQuotient(excess), size).vectors);
+  white = linalg::times(offsets, whitening_).cwiseAbs2();
+  // Rows outside a fit look this much farther than rows inside it.
+  white.array().colwise() /= 1 + (1 - kept_.array()) * (2 * static_cast<double>(size) / trusted.sum());
+
+  const Vector total = white.rowwise().sum() + rows.rest;
+  const Vector peak = white.rowwise().maxCoeff();
+  usual_others_ = median(total - peak, trusted) + 1;
+  const Vector ratio = peak_ratio(total, peak);
+  total_tail_.fit(total, trusted);
+  peak_tail_.fit(ratio, trusted);
+  const Vector chance = total_tail_.chance(total).cwiseMin(peak_tail_.chance(ratio));
+
+  const RowList order = ascending(chance);
+  const double all = weights.sum();
+  double dropped = 0;
+  double best = 0;
+  cut_ = -1;
+  for (std::size_t i = 0; i < order.size() && (dropped += weights(order[i])) <= plan_.share * all; ++i) {
+    const double own = chance(order[i]);
+    const double next = i + 1 < order.size() ? chance(order[i + 1]) : 1;
+    const double surplus = forced ? dropped : own < kFarTail ? dropped - kOdds * all * own : 0;
+    if (own == next || surplus <= best) continue;  // equal rows stay together
+    best = surplus;
+    cut_ = std::max(own, std::sqrt(own * next));
+  }
+  kept_ = (chance.array() > cut_).cast<double>();
+}
+
+Vector Trimmer::judge(const Columns& z) const {
+  if (cut_ < 0) return Vector::Ones(z.rows());
+  const Reduced rows = reduce(z);
+  const Matrix white = linalg::times(rows.leading.rowwise() - mean_.transpose(), whitening_).cwiseAbs2();
+  const Vector total = white.rowwise().sum() + rows.rest;
+  const Vector chance =
+      total_tail_.chance(total).cwiseMin(peak_tail_.chance(peak_ratio(total, white.rowwise().maxCoeff())));
+  return (chance.array() > cut_).cast<double>();
+}
+
+// The term 4 / n widens the tail on small samples, where the two points can fall together by chance.
+void Trimmer::Tail::fit(const Vector& scores, const Vector& weights) {
+  middle = median(scores, weights);
+  upper = quantile(scores, weights, 0.9);
+  index = middle > 0 && upper > middle * (1 + 1e-6)
+              ? std::log(5) / (std::log(upper / middle) + 4 / weights.sum())
+              : 0;
+}
+
+Vector Trimmer::Tail::chance(const Vector& scores) const {
+  if (index == 0) return Vector::Ones(scores.size());
+  return scores.unaryExpr(
+      [&](double s) { return std::min(1.0, 0.1 * std::pow(std::max(s, middle) / upper, -index)); });
+}
+
+}  // namespace gramian::detail

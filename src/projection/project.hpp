@@ -1,0 +1,35 @@
+// Chooses and fits the projection that the options ask for.
+#pragma once
+
+#include "projection/coordinates.hpp"
+#include "projection/problem.hpp"
+
+namespace gramian::detail {
+
+// What the caller can do if `auto` would need too many landmarks.
+enum class Fallback {
+  none,          // nothing: grow to the cap, and warn
+  exact_finish,  // finish on the exact route, but it needs the best coordinates first
+  exact,         // take the exact route: give up as soon as the cap is plainly out of reach
+};
+
+// A regression can need directions of very little energy, so it goes on past `tol` while that is cheap.
+enum class Fineness { to_tol, finer_if_cheap };
+
+struct Projected {
+  Coordinates z;
+  bool needs_exact = false;
+};
+
+// Enters the projection, its rank and what it loses in the problem's report.
+[[nodiscard]] Projected project(Problem& problem, Fallback fallback = Fallback::none,
+                                Fineness fineness = Fineness::to_tol);
+void warn_of_lost_energy(Problem& problem);
+
+// Refuses a rank whose k x k matrices do not fit in memory.
+void require_square_memory(Index rank);
+// The same coordinates within the span of the sample, if that is smaller: wide data, or many Fourier
+// features.
+[[nodiscard]] Coordinates within_span(Coordinates z);
+
+}  // namespace gramian::detail
