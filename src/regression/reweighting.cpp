@@ -1,0 +1,90 @@
+// Method::reweighted. The weights are at most 1, so the plain Gram operator bounds the weighted one, and
+// refitting the target fit + weight * residual descends to the weighted solution with no new decomposition.
+#include <cmath>
+
+#include "gram/centre.hpp"
+#include "gram/polarization.hpp"
+#include "gramian/energy.hpp"
+#include "linalg/linalg.hpp"
+#include "regression/cleaning.hpp"
+
+namespace gramian::detail {
+namespace {
+
+constexpr int kMostReweightings = 200;
+constexpr int kRechoosingSteps = 5;  // lambda is settled after these
+constexpr Index kRobustDirections = 64;
+
+// sqrt(max(1, h / N)), with h = z' (Q + lambda)^-1 z and N its mean. Under an unbounded kernel a few rows
+// can inflate the leading eigenvalues and so hide, and Q takes their robust energies.
+Vector leverages(const Smoother& smoother, const Observations& rows, double regularization,
+                 const ReweightingPlan& plan) {
+  Vector energies = smoother.eigenvalues();
+  const Coordinates rotated = smoother.rotated();
+  if (!plan.bounded) {
+    const Index count = std::min(energies.size(), kRobustDirections);
+    const Coordinates leading =
+        rotated.rebased(Vector::Zero(energies.size()), Matrix::Identity(energies.size(), count));
+    const Vector counts = rows.shares * rows.count;
+    const Vector robust = column_energies(leading, energies.head(count), {counts, plan.epsilon});
+    // A rare indicator has robust energy 0, yet its rows are no outliers; keep one row's worth.
+    energies.head(count) = robust.cwiseMax(energies.head(count) / rows.count);
+  }
+  const Vector filter = 1 / (energies.array() + regularization);
+  const double dimension = std::max(filter.dot(energies), 1e-300);
+  Vector reach = Vector::Zero(rows.shares.size());
+  rotated.for_each_block([&](Range r, const Columns& block) {
+    for (Index j = 0; j < block.cols(); ++j)
+      reach.segment(r.begin, r.size) += filter(j) * block.col(j).cwiseAbs2();
+  });
+  return (reach / dimension).cwiseMax(1).cwiseSqrt();
+}
+
+}  // namespace
+
+Reweighting reweight(const Smoother& smoother, const Observations& rows, const Vector& y,
+                     const Smoothing& smoothing, const ReweightingPlan& plan) {
+  const SmoothFit plain = smoother.fit(rows, y, smoothing);
+  const double strongest = 100 * (smoother.eigenvalues().size() > 0 ? smoother.eigenvalues()(0) : 1);
+  double regularization = std::min(plain.regularization, smoothing.fixed.value_or(strongest));
+  const Vector leverage = leverages(smoother, rows, regularization, plan);
+  Vector fitted = plain.fitted;
+  Reweighting result{Vector::Ones(y.size()), y};
+  for (int step = 0; step < kMostReweightings && !result.converged; ++step) {
+    Context::begin_stage("reweighting");
+    const Vector residuals = y - fitted;
+    const Vector sizes = residuals.cwiseAbs().cwiseProduct(leverage);
+    const double dimension =
+        (smoother.eigenvalues().array() / (smoother.eigenvalues().array() + regularization)).sum();
+    const double clipped = std::min((dimension + std::log(1 / plan.epsilon)) / rows.count, 0.5);
+    // Where most residuals vanish, the sharp scale does too, and the wide one takes over.
+    result.scale = plan.sharp ? 2.2 * 1.4826 * rows.quantile(sizes, 0.5) : 0;
+    const double floor = 1e-10 * std::sqrt(rows.mean(y.cwiseAbs2()));
+    if (result.scale <= floor)
+      result.scale = std::sqrt(clipping_level(rows.sample, sizes.cwiseAbs2(), rows.shares, clipped));
+    if (result.scale <= floor)
+      return {Vector::Ones(y.size()), y, 0, true};  // an exact fit, or too few rows off it
+
+    parallel_ranges(y.size(), 2048, [&](Range r) {
+      result.row_weights.segment(r.begin, r.size) =
+          (sizes.segment(r.begin, r.size) / result.scale).unaryExpr([](double t) {
+            return t > 0 ? psi(t) / t : 1;
+          });
+    });
+    result.target = fitted + result.row_weights.cwiseProduct(residuals);
+    const Vector before = std::move(fitted);
+    if (step < kRechoosingSteps && !smoothing.fixed) {
+      SmoothFit refit = smoother.fit(rows, result.target, smoothing);
+      regularization = std::min(refit.regularization, strongest);
+      fitted = std::move(refit.fitted);
+    } else {
+      fitted = smoother.fitted(rows, result.target, regularization);
+    }
+    // A step of 1% of the fit's own standard error.
+    const double variance = rows.mean((result.target - before).cwiseAbs2()) * (dimension + 1) / rows.count;
+    result.converged = rows.mean((fitted - before).cwiseAbs2()) <= 1e-4 * variance;
+  }
+  return result;
+}
+
+}  // namespace gramian::detail
