@@ -26,3 +26,4 @@ function(gramian_add_tests folder)
 endfunction()
 
 gramian_add_tests(filter)
+gramian_add_tests(theory)

@@ -57,13 +57,13 @@ inline constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 struct FilterConstants {
   double gain_bound;     ///< D = sup |t zeta(t)|
   double inverse_bound;  ///< E = sup lambda |zeta(t)|
-  double qualification;  ///< the largest order with a finite residual_bound; infinite above 30
+  double qualification;  ///< the largest power with a finite residual_bound; infinite above 30
 };
 
-/// Found numerically, from lambda down to 1e-6 and t down to 1e-12; good to about 1%.
+/// Found numerically, from lambda down to 1e-6 and t down to 1e-12; good to about 3%.
 [[nodiscard]] FilterConstants filter_constants(const Filter& filter);
 
-/// gamma_nu = sup |1 - t zeta(t)| (t / lambda)^nu for nu = `order`, where the residual is above rounding.
-[[nodiscard]] double residual_bound(const Filter& filter, double order);
+/// gamma_nu = sup |1 - t zeta(t)| (t / lambda)^nu for nu = `power`, where the residual is above rounding.
+[[nodiscard]] double residual_bound(const Filter& filter, double power);
 
 }  // namespace gramian::theory

@@ -1,0 +1,162 @@
+#include "gramian/theory/bounds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+#include "core/checks.hpp"
+#include "core/context.hpp"
+#include "gramian/gram.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::theory {
+namespace {
+
+using detail::check_option;
+
+constexpr Index kKernelComponents = 10;
+// The robust directions are sought among this many more of the empirical ones.
+constexpr Index kSpareDirections = 10;
+constexpr Index kBoundsBlockRows = 4096;
+// A sample moment this far above its stated bound is more than chance, as a rule.
+constexpr double kDoubtfulExcess = 1.25;
+
+void check_bounds_options(const BoundsOptions& options) {
+  const FeatureOptions& features = options.features;
+  check_option(!features.sample_weight, "sample_weight", "given", "the bounds are for equally weighted rows");
+  check_option(!features.contamination, "contamination", features.contamination.value_or(0),
+               "the bounds are for rows of one law");
+  check_option(!features.resources.cluster, "cluster", "set", "certified estimates run in one process");
+  check_option(options.n_components.value_or(1) >= 1, "n_components", options.n_components.value_or(1),
+               "must be at least 1");
+  // A certificate checks these three, and does so before the work.
+  static_cast<void>(Certificate(1, {options.kurtosis.value_or(3), options.s4.value_or(1)}, options.epsilon));
+}
+
+// Visits the coordinates a block at a time, less `origin`.
+void for_coordinates(const Rows& x, const KernelFeatures& features, const Vector& origin,
+                     const std::function<void(Index begin, const Matrix& block)>& visit) {
+  for (Index begin = 0; begin < x.rows(); begin += kBoundsBlockRows) {
+    Matrix block = features.transform(x.middleRows(begin, std::min(kBoundsBlockRows, x.rows() - begin)));
+    block.rowwise() -= origin.transpose();
+    visit(begin, block);
+    detail::Context::poll();
+  }
+}
+
+struct LeadingScores {
+  Matrix directions;  // rank x count
+  RowMatrix scores;   // n x count
+};
+
+LeadingScores leading_scores(const Rows& x, const KernelFeatures& features, Index count, bool center,
+                             double epsilon) {
+  const Index rank = features.rank();
+  const auto n = static_cast<double>(x.rows());
+  // Measuring from one of the rows keeps a large mean from cancelling the covariance.
+  const Vector origin = center ? Vector(features.transform(x.topRows(1)).row(0)) : Vector(Vector::Zero(rank));
+  Matrix gram = Matrix::Zero(rank, rank);
+  Vector mean = Vector::Zero(rank);
+  for_coordinates(x, features, origin, [&](Index, const Matrix& block) {
+    linalg::multiply_into(gram, block, linalg::Op::transposed, block, linalg::Op::plain, 1 / n, 1);
+    mean += block.colwise().sum().transpose() / n;
+  });
+  if (center) gram -= linalg::times_transpose(mean, mean);
+  detail::check_result(gram, "the Gram matrix");
+
+  const Matrix span =
+      linalg::symmetric_eigen(gram).vectors.leftCols(std::min(count + kSpareDirections, rank));
+  detail::require_memory(3 * n * static_cast<double>(span.cols()) * sizeof(double), "the scores",
+                         "lower n_components");
+  RowMatrix scores(x.rows(), span.cols());
+  for_coordinates(x, features, origin, [&](Index begin, const Matrix& block) {
+    scores.middleRows(begin, block.rows()) = linalg::times(block, span);
+  });
+
+  const Matrix robust = estimate_gram(scores, {.center = center, .epsilon = epsilon, .updates = 1}).matrix();
+  Matrix turn = linalg::symmetric_eigen(robust).vectors.leftCols(count);
+  Matrix directions = linalg::times(span, turn);
+  for (Index j = 0; j < count; ++j) {  // the entry of largest magnitude is positive
+    if (directions.col(j).maxCoeff() >= -directions.col(j).minCoeff()) continue;
+    directions.col(j) *= -1;
+    turn.col(j) *= -1;
+  }
+  return {std::move(directions), linalg::transpose_times(turn, scores.transpose()).transpose()};
+}
+
+void doubt_given_moments(RowMatrix scores, const BoundsOptions& options, Report& report) {
+  if (!options.kurtosis && !options.s4) return;
+  if (options.center) scores.rowwise() -= scores.colwise().mean().eval();
+  if (scores.isZero(0)) return;
+  const Moments seen = estimate_moments(scores);
+  const auto compare = [&](std::string_view name, double given, double sample, double excess) {
+    if (sample <= excess * given) return;
+    report.warn(
+        Warning::Kind::data,
+        fmt::format("{} = {:.6g} is below the sample's own {:.4g}; the intervals hold only if it is a "
+                    "true upper bound",
+                    name, given, sample));
+  };
+  // Estimates of the kurtosis are never below 1.5.
+  if (options.kurtosis) compare("kurtosis", *options.kurtosis, seen.kurtosis, 1.5);
+  if (options.s4) compare("s4", *options.s4, seen.s4, kDoubtfulExcess);
+}
+
+Report bounds_report(const KernelFeatures& features, const CertifiedEnergy& energy,
+                     const BoundsOptions& options, double leading_energy) {
+  Report report = features.report();
+  report.set("center", options.center);
+  report.set("n_components", std::int64_t{energy.n_columns()});
+  for (const Report::Entry& entry : energy.report().entries()) report.set(entry.first, entry.second);
+  for (const std::string& note : energy.report().notes()) report.note(note);
+  for (const Warning& warning : energy.report().warnings()) report.warn(warning.kind, warning.message);
+  const double rows = energy.certificate().rows_for_lower_bound(leading_energy) * (options.center ? 2 : 1);
+  if (std::isfinite(rows)) report.set("rows_for_lower_bound", rows);
+  if (energy.n_columns() < features.rank() && !(options.kurtosis && options.s4)) {
+    report.note("the estimated moments are those within the span of the reported directions");
+  }
+  return report;
+}
+
+}  // namespace
+
+EnergyBounds energy_bounds(const Rows& x, const BoundsOptions& options) {
+  check_bounds_options(options);
+  const detail::Context context(options.features.resources);
+  const Index least_rows = options.center ? 4 : 2;
+  if (x.rows() < least_rows) {
+    throw DataError(fmt::format("x has {} rows; bounds need at least {}", x.rows(), least_rows));
+  }
+  const KernelFeatures features = fit_kernel_features(x, options.features);
+  const Index rank = features.rank();
+  if (rank == 0) throw DataError("the sample has no energy in any direction");
+  const Index count = options.n_components.value_or(
+      options.features.kernel.is<Linear>() ? rank : std::min(rank, kKernelComponents));
+  check_option(count <= rank, "n_components", count, fmt::format("must be at most the rank, {}", rank));
+  const LeadingScores leading = leading_scores(x, features, count, options.center, options.epsilon);
+
+  const CertifyOptions certify{.kurtosis = options.kurtosis,
+                               .s4 = options.s4,
+                               .epsilon = options.epsilon,
+                               .random_state = options.features.random_state};
+  const CertifiedEnergy energy =
+      options.center ? certify_covariance(leading.scores, certify) : certify_gram(leading.scores, certify);
+  const Intervals intervals = energy.intervals(RowMatrix::Identity(count, count));
+
+  std::vector<Index> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return intervals.estimate(a) > intervals.estimate(b); });
+  Report report = bounds_report(features, energy, options, intervals.estimate(order[0]));
+  doubt_given_moments(leading.scores, options, report);
+  return {intervals.estimate(order),
+          intervals.lower(order),
+          intervals.upper(order),
+          leading.directions(Eigen::all, order).transpose(),
+          features,
+          std::move(report)};
+}
+
+}  // namespace gramian::theory
