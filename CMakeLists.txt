@@ -5,6 +5,7 @@ project(gramian VERSION 1.0.0 LANGUAGES CXX
 option(GRAMIAN_BUILD_CLI "Build the gramian command" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMIAN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMIAN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(GRAMIAN_BUILD_PYTHON "Build the Python package in python/ under the build folder" OFF)
 option(GRAMIAN_UNITY "Compile each folder as one unit, which makes a clean build much faster" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -18,8 +18,10 @@ target_link_libraries(gramian_objects PUBLIC gramian_internal
                       PRIVATE OpenMP::OpenMP_CXX hwy::hwy ZLIB::ZLIB ${GRAMIAN_OPENBLAS})
 target_link_libraries(gramian_internal INTERFACE Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
-if(SKBUILD)
+if(SKBUILD OR GRAMIAN_BUILD_PYTHON)
   add_subdirectory(python)
+endif()
+if(SKBUILD)
   return()
 endif()
 

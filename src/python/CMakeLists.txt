@@ -1,0 +1,32 @@
+# The extension module gramian._core. Under pip it is installed into the wheel. In an ordinary build it
+# lands in python/gramian beside links to the pure layer, so PYTHONPATH=build/python imports the package.
+
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+gramian_require("${Python_FOUND}" "Python 3.11 or later, with its headers" python3-dev)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "gramian's Python module needs nanobind, which was not found. Install it with\n"
+                      "  ${Python_EXECUTABLE} -m pip install nanobind\n")
+endif()
+
+nanobind_add_module(gramian_python NB_SUPPRESS_WARNINGS)
+gramian_add_folder(gramian_python ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(gramian_python PRIVATE gramian_objects)
+target_link_options(gramian_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
+set_target_properties(gramian_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(SKBUILD)
+  install(TARGETS gramian_python LIBRARY DESTINATION gramian)
+  return()
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/gramian)
+set_target_properties(gramian_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB pure_layer CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gramian gramian/*)
+list(REMOVE_ITEM pure_layer __pycache__)
+foreach(name ${pure_layer})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/gramian/${name} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,26 @@
+// What the files of the extension module share. They all need the same type casters.
+#pragma once
+
+#include <nanobind/eigen/dense.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+namespace gramian::python {
+
+namespace nb = nanobind;
+
+// Every call that computes needs this: a Python kernel takes the GIL from the library's own threads.
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_models(nb::module_& m);
+
+}  // namespace gramian::python

@@ -1,0 +1,55 @@
+"""Robust kernel PCA, covariance and spectral regression, in scikit-learn's style.
+
+>>> import gramian
+>>> scores = gramian.KernelPCA(2, kernel="poly", degree=2).fit_transform(X)
+>>> model = gramian.KernelRidge(contamination=0.05).fit(X, y)
+
+`gramian.plot` draws figures, and needs matplotlib.
+"""
+
+import importlib
+from types import ModuleType
+
+from gramian._covariance import RobustCovariance, robust_gram
+from gramian._estimator import DataWarning
+from gramian._features import KernelFeatures
+from gramian._functions import (
+    directional_energy,
+    energy,
+    filter_values,
+    kernel_matrix,
+    platform,
+    polarize,
+    psi,
+    tuned_energy,
+)
+from gramian._load import load
+from gramian._pca import KernelPCA
+from gramian._regression import KernelRidge, SpectralRegressor
+
+__version__ = platform().version
+
+__all__ = [
+    "DataWarning",
+    "KernelFeatures",
+    "KernelPCA",
+    "KernelRidge",
+    "RobustCovariance",
+    "SpectralRegressor",
+    "directional_energy",
+    "energy",
+    "filter_values",
+    "kernel_matrix",
+    "load",
+    "platform",
+    "polarize",
+    "psi",
+    "robust_gram",
+    "tuned_energy",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name == "plot":  # on first use, since matplotlib is optional and slow to import
+        return importlib.import_module("gramian.plot")
+    raise AttributeError(f"module 'gramian' has no attribute {name!r}")

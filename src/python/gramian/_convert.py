@@ -1,0 +1,80 @@
+"""Python values in the forms that the library takes. Their meaning is checked there, not here."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+
+from gramian import _core
+from gramian._types import Array, FilterFunction, KernelFunction
+
+# How check_array is to prepare rows. The library finds NaN itself, and says in which row and column.
+ROW_FORMAT = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
+
+_KERNEL_RULE = (
+    "a kernel takes two blocks of rows, A and B, and returns a len(A) x len(B) matrix; for a function f of "
+    "two single rows, pass lambda A, B: sklearn.metrics.pairwise_kernels(A, B, metric=f)"
+)
+
+
+def as_rows(values: ArrayLike, name: str) -> Array:
+    """A C-ordered float64 matrix: `values` itself if it is one already."""
+    rows: Array = check_array(values, input_name=name, **ROW_FORMAT)
+    return rows
+
+
+def as_vector(values: ArrayLike, name: str) -> Array:
+    """A contiguous float64 vector."""
+    if np.iscomplexobj(np.asarray(values)):
+        raise ValueError(f"{name} must be real, not complex")
+    vector = np.asarray(values, dtype=np.float64, order="C")
+    if vector.ndim != 1:
+        raise ValueError(f"{name} must have one dimension, but its shape is {vector.shape}")
+    return vector
+
+
+def as_kernel(function: KernelFunction) -> _core.CustomKernel:
+    def tile(a: Array, b: Array) -> Array:
+        try:
+            values = np.asarray(function(a, b), dtype=np.float64)
+        except Exception as error:
+            error.add_note(f"The kernel was given arrays of shapes {a.shape} and {b.shape}: {_KERNEL_RULE}")
+            raise
+        if values.shape != (len(a), len(b)):
+            raise ValueError(
+                f"kernel: it returned shape {values.shape} for {len(a)} rows against {len(b)}; {_KERNEL_RULE}"
+            )
+        return values
+
+    return _core.CustomKernel(tile)
+
+
+def as_filter(function: FilterFunction) -> _core.CustomFilter:
+    return _core.CustomFilter(lambda t, strength: as_vector(function(t, strength), "a filter's result"))
+
+
+def as_settings(options: Mapping[str, Any]) -> _core._Settings:
+    """Options by name, without those that are None, so that the library's defaults apply."""
+    return {name: _as_setting(name, value) for name, value in options.items() if value is not None}
+
+
+def _as_setting(name: str, value: Any) -> _core._Setting:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if callable(value) and name in ("kernel", "filter"):
+        return as_kernel(value) if name == "kernel" else as_filter(value)
+    array = np.asarray(value)
+    if array.dtype.kind not in "iuf" or array.ndim > 2:
+        raise ValueError(f"{name} = {value!r}: must be text, a number, or a list or matrix of numbers")
+    if array.ndim == 2:
+        return np.ascontiguousarray(array, dtype=np.float64)
+    return [float(number) for number in array.flat]

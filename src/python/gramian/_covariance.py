@@ -1,0 +1,88 @@
+"""Robust Gram and covariance matrices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gramian import _core
+from gramian._estimator import RobustEstimator
+from gramian._parameters import document_parameters
+from gramian._types import Array
+
+
+@document_parameters
+@dataclass(kw_only=True, repr=False, eq=False)
+class RobustCovariance(RobustEstimator[_core.GramEstimate]):
+    """A covariance matrix that withstands heavy tails and, given `contamination`, gross errors.
+
+    It is that of the columns themselves or, given a kernel, of the projection's coordinates. It divides by
+    n and not by n - 1.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (n_features, n_features)
+        Positive semi-definite.
+    location_ : ndarray of shape (n_features,)
+        The centre; zeros if `center` is false.
+    precision_ : ndarray of shape (n_features, n_features)
+        The inverse, after raising the eigenvalues to at least `report_["eigenvalue_floor"]`.
+    weights_ : ndarray of shape (n_samples,)
+        How much each training row counted, from 0 (set aside) to 1.
+    report_ : dict
+        What was chosen and why. "trace_ratio" compares the trace with the empirical one.
+    """
+
+    method: str = "auto"
+    center: bool = True
+    shrinkage: float | None = None
+
+    covariance_: Array = field(init=False)
+    location_: Array = field(init=False)
+    precision_: Array = field(init=False)
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Estimate from the rows of X. A row of weight 2 counts as two rows; y is ignored."""
+        self._fit(_core.estimate_gram, X, sample_weight)
+        return self
+
+    def mahalanobis(self, X: ArrayLike) -> Array:
+        """Return the squared Mahalanobis distance of each row from `location_`, under `precision_`."""
+        rows = self._rows(X)
+        return self._model.mahalanobis(rows, self._resources())
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return minus `mahalanobis`: the higher, the more ordinary the row."""
+        return -self.mahalanobis(X)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """Return the rows' mean Gaussian log-likelihood, as scikit-learn's covariance estimators do."""
+        distance = self.mahalanobis(X).mean()
+        return float(np.linalg.slogdet(self.precision_ / (2 * np.pi)).logabsdet - distance) / 2
+
+    def _describe(self, model: _core.GramEstimate) -> None:
+        self.covariance_ = model.matrix()
+        self.location_ = model.location()
+        self.precision_ = model.precision()
+        self.weights_ = model.weights()
+
+
+def robust_gram(
+    X: ArrayLike,
+    method: str = "catoni",
+    *,
+    center: bool = False,
+    sample_weight: ArrayLike | None = None,
+    **options: Any,
+) -> Array:
+    """Estimate the Gram matrix E[x xᵀ] of the rows of X or, with `center`, their covariance.
+
+    The default is Giulini's estimator. `options` are the other parameters of `RobustCovariance`, such as
+    `epsilon`, `updates`, `contamination` and `kernel`.
+    """
+    estimator = RobustCovariance(method=method, center=center, **options)
+    estimator._fit(_core.estimate_gram, X, sample_weight)  # not fit, so that warnings point at our caller
+    return estimator.covariance_.copy()

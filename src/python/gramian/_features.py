@@ -1,0 +1,55 @@
+"""The projection alone, as a transformer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from gramian import _core
+from gramian._estimator import Estimator
+from gramian._parameters import document_parameters
+from gramian._types import Array
+
+
+@document_parameters
+@dataclass(kw_only=True, repr=False, eq=False)
+class KernelFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[_core.KernelFeatures]):
+    """Coordinates Z of the rows in a kernel's feature space, with Z Zᵀ close to their kernel matrix.
+
+    It takes the place of scikit-learn's `Nystroem` and `RBFSampler`, and can choose its own rank.
+
+    Attributes
+    ----------
+    rank_ : int
+        The number of coordinates.
+    scale_ : ndarray of shape (n_features,)
+        What each column is divided by before the kernel sees it.
+    gamma_ : float
+        The gamma that was used, if the kernel has one.
+    report_ : dict
+        What was chosen and why. "lost_energy", or "kernel_error" for Fourier features, says what is lost.
+    """
+
+    rank_: int = field(init=False)
+    scale_: Array = field(init=False)
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Choose the projection from the rows of X. A row of weight 2 counts as two rows; y is ignored."""
+        self._fit(_core.fit_kernel_features, X, sample_weight)
+        return self
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return the coordinates of the rows of X, of shape (n_samples, rank_)."""
+        rows = self._rows(X)
+        return self._model.transform(rows, self._resources())
+
+    def _describe(self, model: _core.KernelFeatures) -> None:
+        self.rank_ = model.rank()
+        self.scale_ = model.column_scale()
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.rank_

@@ -1,0 +1,104 @@
+"""The stages of the pipeline that are useful on their own: kernels, energies and filters."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gramian import _core
+from gramian._convert import as_rows, as_settings, as_vector
+from gramian._types import Array, FilterFunction, KernelFunction
+
+
+class Platform(NamedTuple):
+    """The code paths that run on this machine."""
+
+    version: str  # of gramian
+    simd: str  # the instruction set of the inner loops, such as "AVX2"
+    blas_core: str  # the kernels that OpenBLAS picked, such as "Haswell"
+    threads: int  # the default n_jobs
+    memory: int  # the default memory, in bytes
+
+
+def platform() -> Platform:
+    """Return the version, the SIMD target, the OpenBLAS core, and the default threads and memory."""
+    return Platform(*_core.platform())
+
+
+def kernel_matrix(
+    X: ArrayLike,
+    Y: ArrayLike | None = None,
+    *,
+    kernel: str | KernelFunction | None = None,
+    gamma: float | None = None,
+    degree: int | None = None,
+    coef0: float | None = None,
+    nu: float | None = None,
+    memory: int | str | None = None,
+    n_jobs: int | None = None,
+) -> Array:
+    """Return the matrix of k(X[i], Y[j]), with Y = X by default.
+
+    The kernel is rbf by default. Columns are not scaled, and an unset `gamma` is chosen from Y.
+    """
+    a = as_rows(X, "X")
+    b = a if Y is None else as_rows(Y, "Y")
+    settings = as_settings({"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0, "nu": nu})
+    return _core.kernel_matrix(
+        settings, a, b, _core.resources(as_settings({"memory": memory, "n_jobs": n_jobs}))
+    )
+
+
+def psi(t: ArrayLike) -> Array:
+    """Return the influence function at each t: -log(1 - t + t² / 2) on [0, 1], log 2 above 1, and odd."""
+    return _core.psi(as_vector(np.ravel(t), "t")).reshape(np.shape(t))[()]
+
+
+def energy(squares: ArrayLike, sharpness: float) -> float:
+    """Return the root S of Σ psi(sharpness (squares[i] / S - 1)) = 0, or 0 if there is none.
+
+    It is a robust mean of the squares: the larger `sharpness`, the sooner a large one is clipped.
+    """
+    return _core.energy(as_vector(squares, "squares"), sharpness)
+
+
+def tuned_energy(squares: ArrayLike, epsilon: float = 0.1) -> float:
+    """Return `energy` at Catoni's choice of sharpness for confidence 1 - 2 epsilon."""
+    return _core.tuned_energy(as_vector(squares, "squares"), epsilon)
+
+
+def directional_energy(X: ArrayLike, direction: ArrayLike, epsilon: float = 0.1) -> float:
+    """Return a robust estimate of E ⟨direction, x⟩² from the rows of X. `direction` is not normalised."""
+    return _core.directional_energy(as_rows(X, "X"), as_vector(direction, "direction"), epsilon)
+
+
+def polarize(X: ArrayLike, epsilon: float = 0.1, *, n_jobs: int | None = None) -> Array:
+    """Return one step of Giulini's estimator, in the basis of the columns x of X.
+
+    Entry (i, j) is a quarter of the tuned energy of xᵢ + xⱼ less that of xᵢ - xⱼ.
+    """
+    return _core.polarize(as_rows(X, "X"), epsilon, _core.resources(as_settings({"n_jobs": n_jobs})))
+
+
+def filter_values(
+    filter: str | FilterFunction,
+    eigenvalues: ArrayLike,
+    regularization: float | None = None,
+    *,
+    steps: int | None = None,
+    order: float | None = None,
+    step_size: float | None = None,
+) -> Array:
+    """Return ζ(t), the filter's stand-in for 1 / t, at each eigenvalue t.
+
+    Give `regularization`, or for landweber and the nu-method the number of `steps`.
+    """
+    settings = as_settings({"filter": filter, "order": order, "step_size": step_size})
+    spectrum = as_vector(eigenvalues, "eigenvalues")
+    if regularization is not None and steps is None:
+        return _core.filter_values(settings, spectrum, regularization)
+    if steps is not None and regularization is None:
+        return _core.filter_values_after(settings, spectrum, steps)
+    raise ValueError("regularization and steps are two ways of giving lambda; give one")

@@ -1,0 +1,72 @@
+"""Estimators from model files, whether Python, C++ or the command wrote them."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any
+
+from gramian import _core
+from gramian._convert import as_kernel
+from gramian._covariance import RobustCovariance
+from gramian._estimator import Origin
+from gramian._features import KernelFeatures
+from gramian._pca import KernelPCA
+from gramian._regression import KernelRidge, SpectralRegressor
+from gramian._types import KernelFunction
+
+_ESTIMATORS: dict[type, Any] = {
+    _core.KernelPca: KernelPCA,
+    _core.Regressor: SpectralRegressor,
+    _core.KernelFeatures: KernelFeatures,
+    _core.GramEstimate: RobustCovariance,
+}
+
+# The entries of a report that can be given back as parameters, in any combination.
+_REPORTED_PARAMETERS = (
+    *("kernel", "gamma", "degree", "coef0", "nu", "scale", "contamination", "method", "epsilon", "updates"),
+    *("center", "fit_intercept", "filter", "n_components", "n_blocks"),
+)
+
+
+def load(path: str | os.PathLike[str], *, kernel: KernelFunction | None = None) -> Any:
+    """Return the fitted estimator in a file from `model.save` or from the `gramian` command.
+
+    As the command does, it finds its columns in a DataFrame by name, in any order and among others. A file
+    holds no code, so a model whose kernel was a function needs that function again as `kernel`.
+    """
+    os.stat(path)  # a missing file is a FileNotFoundError, not a bad model
+    stored = _core.load_model(path, [] if kernel is None else [as_kernel(kernel)])
+    model = stored.model
+    settings = _python_settings(stored.settings) or _reported_settings(model)
+    is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
+    estimator = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
+    known = estimator.get_params()
+    parameters = {name: value for name, value in settings["parameters"].items() if name in known}
+    if kernel is not None:
+        parameters["kernel"] = kernel
+    estimator.set_params(**parameters)
+    estimator._adopt(model, stored.schema, Origin(parameters, settings["flat_target"], picks_columns=True))
+    return estimator
+
+
+def _python_settings(text: str) -> dict[str, Any] | None:
+    """What `save` stored. The command stores nothing there, and a C++ program may store any text."""
+    try:
+        settings = json.loads(text)
+    except ValueError:
+        return None
+    match settings:
+        case {"estimator": str(), "parameters": dict(), "flat_target": bool()}:
+            return dict(settings)
+    return None
+
+
+def _reported_settings(model: _core._Model) -> dict[str, Any]:
+    report = json.loads(model.report_json())
+    given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
+    return {
+        "estimator": "",
+        "parameters": {name: value for name, value in given.items() if not isinstance(value, list)},
+        "flat_target": isinstance(model, _core.Regressor) and len(model.intercept()) == 1,
+    }

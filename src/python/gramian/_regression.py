@@ -1,0 +1,122 @@
+"""Spectral regression, and kernel ridge regression as its Tikhonov case."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_array
+
+from gramian import _core, _tables
+from gramian._estimator import RobustEstimator
+from gramian._parameters import document_parameters
+from gramian._types import Array, FilterFunction
+
+
+class RegularizationPath(NamedTuple):
+    """The candidates for λ, strongest first, and the held-out loss of each. Empty if λ was given."""
+
+    regularization: Array
+    error: Array
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regressor]):
+    """All of regression but the choice of a filter."""
+
+    fit_intercept: bool | None = None
+    regularization: ArrayLike | None = None
+    alpha: float | None = None
+    folds: int | None = None
+    fold_order: str | None = None
+    solver_tol: float | None = None
+    n_blocks: int | None = None
+
+    # With a vector y these describe the one target. With a matrix they have an entry for each.
+    regularization_: Any = field(init=False)
+    regularization_path_: Any = field(init=False)
+    alpha_: Any = field(init=False)
+    intercept_: Any = field(init=False)
+    coef_: Array = field(init=False)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to y, a vector or a matrix with a column for each target. A row of weight 2 counts as two."""
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        given = check_array(y, input_name="y", dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
+        targets = np.asfortranarray(given.reshape(len(given), -1))
+        self._fit(
+            lambda rows, *options: _core.fit_regression(rows, targets, *options),
+            X,
+            sample_weight,
+            _tables.target_names(y),
+            flat_target=given.ndim == 1,
+        )
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return predictions, of shape (n_samples,) or (n_samples, n_targets) as y was."""
+        rows = self._rows(X)
+        predictions = self._model.predict(rows, self._resources())
+        return predictions[:, 0] if self._origin.flat_target else predictions
+
+    def _describe(self, model: _core.Regressor) -> None:
+        targets = 0 if self._origin.flat_target else slice(None)
+        paths = [RegularizationPath(path.regularization, path.error) for path in model.paths()]
+        self.regularization_path_ = paths[targets]
+        self.regularization_ = model.regularization()[targets]
+        self.intercept_ = model.intercept()[targets]
+        self.weights_ = model.weights()[:, targets]
+        if "alpha" in self.report_:
+            self.alpha_ = np.atleast_1d(self.report_["alpha"])[targets]
+        if self.report_["kernel"] == "linear":
+            self.coef_ = model.coef().T[targets]
+
+
+@document_parameters
+@dataclass(kw_only=True, repr=False, eq=False)
+class SpectralRegressor(Regressor):
+    """Kernel regression with any spectral filter, robust to heavy-tailed noise.
+
+    Without `contamination` it aims at the conditional mean. Targets share the kernel and the projection,
+    and each has its own λ and row weights.
+
+    Attributes
+    ----------
+    regularization_ : float, or ndarray of shape (n_targets,)
+        λ, on the scale of the Gram operator's eigenvalues; 1 / steps for cg.
+    alpha_ : float, or ndarray of shape (n_targets,)
+        For tikhonov only: n λ.
+    regularization_path_ : (regularization, error), or a list of them
+        The candidates for λ and the held-out loss of each.
+    weights_ : ndarray of shape (n_samples,) or (n_samples, n_targets)
+        How much each training row counted, from 0 (set aside) to 1.
+    coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        For the linear kernel only: predictions are `X @ coef_.T + intercept_`.
+    intercept_ : float, or ndarray of shape (n_targets,)
+        The constant term.
+    gamma_ : float
+        The gamma that was used, if the kernel has one.
+    report_ : dict
+        What was chosen and why. "total_ratio" is the sum of the fitted values over that of the targets.
+    """
+
+    filter: str | FilterFunction | None = None
+    order: float | None = None
+    step_size: float | None = None
+    steps: int | None = None
+    n_components: int | None = None
+
+
+@document_parameters
+@dataclass(kw_only=True, repr=False, eq=False)
+class KernelRidge(Regressor):
+    """Kernel ridge regression, robust to heavy-tailed noise: `SpectralRegressor` with Tikhonov's filter.
+
+    It has the same attributes, among them `alpha_`, the penalty that was used.
+    """
+
+    alpha: float | None = field(default=None, kw_only=False)

@@ -1,0 +1,11 @@
+"""The type aliases that the package shares."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+KernelFunction: TypeAlias = Callable[[Array, Array], ArrayLike]
+FilterFunction: TypeAlias = Callable[[Array, float], ArrayLike]
