@@ -27,3 +27,5 @@ endfunction()
 
 gramian_add_tests(filter)
 gramian_add_tests(theory)
+find_package(ZLIB REQUIRED)
+gramian_add_tests(io ZLIB::ZLIB)

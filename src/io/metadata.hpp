@@ -11,10 +11,10 @@ namespace gramian::detail {
 
 [[nodiscard]] std::string kernel_to_json(const Kernel& kernel);
 // Throws OptionError unless `custom` has one kernel for each that is stored by name only.
-[[nodiscard]] Kernel kernel_from_json(std::string_view json, const std::vector<CustomKernel>& custom);
+[[nodiscard]] Kernel kernel_from_json(std::string_view text, const std::vector<CustomKernel>& custom);
 
 [[nodiscard]] std::string schema_to_json(const Schema& schema);
-[[nodiscard]] Schema schema_from_json(std::string_view json);
+[[nodiscard]] Schema schema_from_json(std::string_view text);
 
 // Whether JSON can hold the text.
 [[nodiscard]] bool is_utf8(std::string_view text);

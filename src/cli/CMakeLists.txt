@@ -1,0 +1,31 @@
+find_package(CLI11 2.1 CONFIG QUIET)
+gramian_require("${CLI11_FOUND}" "CLI11 for its command (or -DGRAMIAN_BUILD_CLI=OFF)" libcli11-dev)
+find_library(GRAMIAN_LIBCSV csv)
+gramian_require("${GRAMIAN_LIBCSV}" "libcsv for its command (or -DGRAMIAN_BUILD_CLI=OFF)" libcsv-dev)
+
+add_library(gramian_tables OBJECT)
+gramian_add_folder(gramian_tables table)
+target_link_libraries(gramian_tables PUBLIC gramian gramian_internal ${GRAMIAN_LIBCSV})
+
+add_executable(gramian_cli)
+gramian_add_folder(gramian_cli .)
+target_link_libraries(gramian_cli PRIVATE gramian_tables CLI11::CLI11)
+# CLI11 runs once and is slow to optimise.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+option(GRAMIAN_MPI "Let the command run under mpirun, if MPI is installed" ON)
+if(GRAMIAN_MPI)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(GRAMIAN_MPI AND MPI_CXX_FOUND)
+  target_sources(gramian_cli PRIVATE mpi/with_mpi.cpp)
+  target_link_libraries(gramian_cli PRIVATE MPI::MPI_CXX)
+else()
+  message(STATUS "The gramian command is built without MPI (sudo apt-get install libopenmpi-dev)")
+  target_sources(gramian_cli PRIVATE mpi/without_mpi.cpp)
+endif()
+
+file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(gramian_cli PROPERTIES OUTPUT_NAME gramian INSTALL_RPATH "$ORIGIN/${to_library}")
+install(TARGETS gramian_cli)

@@ -1,0 +1,218 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <charconv>
+
+#include "cli/help.hpp"
+#include "cli/job.hpp"
+#include "cli/output.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+using Setter = std::function<void(const std::string&)>;
+
+// Declares the options of one command. All are read as text, in groups for --help.
+class OptionList {
+ public:
+  OptionList(CLI::App& app, const char* group) : app_(app), group_(group) {}
+
+  CLI::Option* value(const std::string& name, const char* type, const char* help, const Setter& set) {
+    return app_.add_option_function<std::string>(name, set, help)->type_name(type)->group(group_);
+  }
+  template <class Text>
+  CLI::Option* file(const std::string& name, const char* help, Text& path) {
+    return value(name, "FILE", help, [&path](const std::string& text) { path = text; });
+  }
+  CLI::Option* columns(const std::string& name, const char* help, std::vector<std::string>& items) {
+    const auto add = [&items](const CLI::results_t& given) {
+      items = given;
+      return true;
+    };
+    return app_.add_option(name, add, help)->type_name("COLUMNS")->take_all()->group(group_);
+  }
+  // Takes --name, --no-name and --name=false.
+  void flag(const std::string& name, const char* help, const std::function<void(bool)>& set) {
+    app_.add_flag_function(
+            fmt::format("{},!--no-{}", name, name.substr(2)), [set](std::int64_t count) { set(count > 0); },
+            help)
+        ->group(group_);
+  }
+  void flag(const std::string& name, const char* help, bool& is_set) {
+    app_.add_flag_function(
+            name, [&is_set](std::int64_t count) { is_set = count > 0; }, help)
+        ->group(group_);
+  }
+
+ private:
+  CLI::App& app_;
+  const char* group_;
+};
+
+char character(std::string_view option, const std::string& text, std::string_view allowed) {
+  const std::map<std::string, std::string> words{{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
+                                                 {"comma", ","}, {"semicolon", ";"}, {"point", "."}};
+  const std::string& mark = words.contains(text) ? words.at(text) : text;
+  if (mark.size() != 1 || allowed.find(mark[0]) == std::string_view::npos) {
+    throw OptionError(fmt::format("{} \"{}\": must be one of the characters [{}]", option, text, allowed));
+  }
+  return mark[0];
+}
+
+std::int64_t line_count(const std::string& text) {
+  std::int64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc{} || end != text.data() + text.size() || count < 0) {
+    throw OptionError(fmt::format("--skip {}: must be a number of lines", text));
+  }
+  return count;
+}
+
+void add_format_options(CLI::App& app, TableFormat& format) {
+  OptionList options(app, "Text format (worked out from the file unless given)");
+  options.value("--encoding", "NAME", "Such as windows-1252 or utf-16; default: UTF-8",
+                [&](const std::string& text) { format.encoding = text; });
+  options.value("--delimiter", "CHAR", "One of , ; | : tab space", [&](const std::string& text) {
+    format.delimiter = character("--delimiter", text, ",;|:\t ");
+  });
+  options.value("--decimal", "CHAR", "The decimal mark: . or ,",
+                [&](const std::string& text) { format.decimal = character("--decimal", text, ".,"); });
+  options.value("--thousands", "CHAR", "The thousands separator, if any: , . ' or space",
+                [&](const std::string& text) { format.thousands = character("--thousands", text, ",.' "); });
+  options.flag("--header", "Whether the first line holds names",
+               [&](bool header) { format.header = header; });
+  options.value("--skip", "COUNT", "Lines to pass over first",
+                [&](const std::string& text) { format.skip = line_count(text); });
+}
+
+void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
+  OptionList options(app, "Columns (names, numbers from 1 or ranges, separated by commas)");
+  ColumnChoice& choice = arguments.choice;
+  if (command == Command::fit) options.columns("--target", "What to predict", choice.targets)->required();
+  options.columns("--columns",
+                  command == Command::predict ? "The model's columns in its order, if names do not match"
+                                              : "Use only these",
+                  choice.columns);
+  options.columns("--ignore", "Use all but these", choice.ignore);
+  if (command != Command::predict)
+    options.columns("--categorical", "Turn each level into a 0/1 column", choice.categorical);
+  if (command != Command::predict && command != Command::bounds) {
+    options.columns("--weights", "A row of weight 2 counts as two rows", choice.weights)->type_name("COLUMN");
+  }
+  if (command != Command::bounds) {
+    options.columns("--id", "Copy these to each row of the output", choice.id);
+    options.flag("--line-numbers", "Start each row of the output with its line in the input",
+                 arguments.policy.line_numbers);
+  }
+  options.value("--missing", "error|drop", "What to do about a row with a missing cell; default: error",
+                [&](const std::string& text) {
+                  if (text != "error" && text != "drop")
+                    throw OptionError(fmt::format("--missing {}: must be error or drop", text));
+                  arguments.policy.drop_missing = text == "drop";
+                });
+}
+
+void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
+  OptionList options(app, "Output");
+  if (command != Command::fit) options.file("-o,--output", "Default: standard output", arguments.output);
+  if (command == Command::gram || command == Command::pca || command == Command::fit) {
+    options.file("--model", "Save the model", arguments.model)->required(command == Command::fit);
+    options.file("--row-weights", "Write how much each row counted, from 0 (set aside) to 1",
+                 arguments.row_weights);
+  }
+  if (command == Command::pca || command == Command::predict) {
+    options.flag("--outlier-score", "Add PCA's squared reconstruction error in feature space",
+                 arguments.outlier_score);
+    options.flag("--pre-images", "Add each row as rebuilt from its PCA scores", arguments.pre_images);
+  }
+  options.file("--report", "Write the summary as JSON", arguments.report);
+  if (command != Command::info) options.flag("-q,--quiet", "Print only warnings and errors", arguments.quiet);
+}
+
+void add_settings(CLI::App& app, std::string_view command, Arguments& arguments) {
+  OptionList options(app, "Computation");
+  for (const SettingHelp& setting : setting_help) {
+    if (setting.commands.find(command) == std::string_view::npos) continue;
+    const auto set = [&arguments, &setting](const std::string& text) {
+      arguments.settings[setting.name] = text;
+    };
+    if (setting.value != nullptr) {
+      options.value(option_name(setting.name), setting.value, setting.text, set);
+    } else {
+      options.flag(option_name(setting.name), setting.text, [set](bool on) { set(on ? "true" : "false"); });
+    }
+  }
+}
+
+void add_command(CLI::App& program, const CommandHelp& help, Arguments& arguments) {
+  CLI::App& app = *program.add_subcommand(help.name, help.summary)->group("Commands");
+  app.footer(fmt::format("Examples:\n{}", help.examples));
+  app.callback([&] { arguments.command = help.command; });
+  if (help.command == Command::predict || help.command == Command::info) {
+    OptionList(app, "Positionals").file("MODEL", "A model file", arguments.model)->required();
+  }
+  if (help.command != Command::info) {
+    app.add_option("DATA", arguments.data, "CSV, TSV or .npy; several are read as one; - is standard input")
+        ->required()
+        ->type_name("FILE");
+    add_column_options(app, help.command, arguments);
+  }
+  add_output_options(app, help.command, arguments);
+  add_settings(app, help.name, arguments);
+  if (help.command != Command::info) add_format_options(app, arguments.format);
+}
+
+std::string version_text() {
+  const Platform machine = platform();
+  return fmt::format("gramian {}\nSIMD: {}\nOpenBLAS core: {}\nthreads: {}\nmemory: {:.1f} GB\nMPI: {}\n",
+                     machine.version, machine.simd, machine.blas_core, machine.threads,
+                     static_cast<double>(machine.memory) / 1e9, is_built_with_mpi() ? "yes" : "no");
+}
+
+void print(const std::string& text) {
+  Output output("-");
+  output.write(text);
+  output.commit();
+}
+
+}  // namespace
+
+std::string option_name(std::string setting) {
+  std::replace(setting.begin(), setting.end(), '_', '-');
+  return "--" + setting;
+}
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments;
+  CLI::App program("Robust covariance, kernel PCA and spectral regression for heavy-tailed data.", "gramian");
+  program.get_formatter()->column_width(32);
+  program.footer(main_footer)->require_subcommand(0, 1);
+  program.set_version_flag("--version", version_text, "Print the version and the code paths in use");
+  for (const CommandHelp& help : command_help) add_command(program, help, arguments);
+  try {
+    program.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    print(program.help());
+    return std::nullopt;
+  } catch (const CLI::CallForVersion& version) {
+    print(version.what());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const auto commands = program.get_subcommands();
+    throw OptionError(fmt::format("{}\nSee gramian {}--help", error.what(),
+                                  commands.empty() ? "" : commands[0]->get_name() + " "));
+  }
+  if (program.get_subcommands().empty()) throw OptionError("a command is required\n\n" + program.help());
+  if (arguments.format.decimal && arguments.format.decimal == arguments.format.thousands) {
+    throw OptionError("--decimal and --thousands must differ");
+  }
+  return arguments;
+}
+
+}  // namespace gramian::cli

@@ -1,0 +1,41 @@
+// The command line, parsed. The library's options stay text, for it to check.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/table/batch.hpp"
+#include "cli/table/columns.hpp"
+#include "cli/table/table.hpp"
+
+namespace gramian::cli {
+
+enum class Command { gram, pca, fit, predict, bounds, info };
+
+struct Arguments {
+  Command command = Command::info;
+  std::vector<std::string> data;
+  std::optional<std::string> model;  // read by predict and info, written by the others
+  std::string output = "-";
+  std::optional<std::string> report;
+  std::optional<std::string> row_weights;
+  bool quiet = false;
+
+  TableFormat format;
+  ColumnChoice choice;
+  RowPolicy policy;
+  bool outlier_score = false;
+  bool pre_images = false;
+
+  std::map<std::string, std::string> settings;  // by the library's names
+};
+
+// Returns nothing after it has printed the help or the version. Throws OptionError.
+[[nodiscard]] std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+// The option as it is typed: --n-components for n_components.
+[[nodiscard]] std::string option_name(std::string setting);
+
+}  // namespace gramian::cli

@@ -1,0 +1,164 @@
+// The commands that learn from a sample.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "cli/commands.hpp"
+#include "cli/results.hpp"
+#include "cli/sample.hpp"
+#include "cli/table/cells.hpp"
+#include "gram/gram_state.hpp"
+#include "gramian/error.hpp"
+#include "gramian/theory/bounds.hpp"
+#include "pca/pca_state.hpp"
+#include "regression/regressor_state.hpp"
+
+namespace gramian::cli {
+namespace {
+
+template <class Options>
+struct Problem {
+  Sample sample;
+  Options options;
+};
+
+template <class Options>
+Problem<Options> read_problem(Session& session, Settings settings, Options (*parse)(const Settings&)) {
+  // A mistyped option should not wait for a long read.
+  Settings without_files = settings;
+  without_files.erase("landmarks");
+  without_files.erase("grid");
+  const Options early = parse(without_files);
+  if constexpr (requires { early.filter; }) {
+    session.warn_of_idle_settings(without_files, early.kernel, early.filter);
+  } else {
+    session.warn_of_idle_settings(without_files, early.kernel, Tikhonov{});
+  }
+
+  Sample sample = read_sample(session);
+  read_setting_files(settings, session, sample.schema);
+  Options options = parse(settings);
+  options.sample_weight = std::exchange(sample.weights, std::nullopt);
+  options.resources = session.fit_resources();
+  return {std::move(sample), std::move(options)};
+}
+
+// One rank knows the weights of its own rows only, and a part of them would pass for all.
+template <class Model>
+Model without_row_weights(const Model& model) {
+  auto state = std::make_shared<typename Model::State>(model.state());
+  state->weights.resize(0, state->weights.cols());
+  return Model(std::move(state));
+}
+
+template <class Model>
+void write_model_and_conclude(Session& session, const Sample& sample, const Model& model) {
+  const Arguments& arguments = session.arguments();
+  if (arguments.row_weights) {
+    Matrix weights = model.weights();
+    if (weights.rows() == 0)
+      weights = Matrix::Ones(sample.x().rows(), std::max<Index>(1, sample.targets.cols()));
+    std::vector<std::string> names = sample.label_names;
+    if (weights.cols() == 1) names.emplace_back("weight");
+    for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j)
+      names.push_back("weight_" + sample.schema.targets[j]);
+    CsvWriter table(session.job(), session.outputs(), *arguments.row_weights, names);
+    table.write(weights, sample.labels);
+    table.close();
+  }
+  if (arguments.model && session.job().is_leader()) {
+    const StoredModel stored{session.job().size() > 1 ? without_row_weights(model) : model, sample.schema};
+    session.outputs().open(*arguments.model).write(model_to_bytes(stored));
+  }
+  session.conclude(model.report());
+}
+
+void write_matrix(Session& session, const std::vector<std::string>& names, const Matrix& matrix) {
+  session.progress().clear();
+  CsvWriter table(session.job(), session.outputs(), session.arguments().output, names);
+  if (session.job().is_leader()) table.write(matrix);
+  table.close();
+}
+
+// Removes a setting that the library's FeatureOptions does not have, and returns its number.
+std::optional<double> take_number(Settings& settings, const std::string& name) {
+  const auto entry = settings.extract(name);
+  if (entry.empty()) return std::nullopt;
+  const auto& text = std::get<std::string>(entry.mapped());
+  const std::optional<double> number = parse_number(text);
+  if (!number) throw OptionError(fmt::format("{} = {}: must be a number", name, text));
+  return number;
+}
+
+}  // namespace
+
+void run_gram(Session& session) {
+  const auto [sample, options] = read_problem(session, session.settings(), gram_options);
+  const GramEstimate estimate = estimate_gram(sample.x(), options);
+  const detail::FeatureMap& map = estimate.state().map;
+  const bool is_of_columns =
+      map.raw == detail::FeatureMap::Raw::columns && !map.is_mixed() && map.analysis.size() == 0;
+  write_matrix(session,
+               is_of_columns ? feature_headers(sample.schema, map.n_columns())
+                             : numbered_names("z", estimate.matrix().cols()),
+               estimate.matrix());
+  write_model_and_conclude(session, sample, estimate);
+}
+
+void run_pca(Session& session) {
+  const auto [sample, options] = read_problem(session, session.settings(), pca_options);
+  const Rows x = sample.x();
+  const KernelPca pca = fit_kernel_pca(x, options);
+  session.progress().clear();
+
+  const RowResults results = results_of({pca, sample.schema}, session);
+  CsvWriter table(session.job(), session.outputs(), session.arguments().output,
+                  joined(sample.label_names, results.names));
+  const Index block = results.block_rows(x.cols());
+  std::size_t next_label = 0;
+  for (Index row = 0; next_label < sample.labels.kept.size(); row += block) {
+    next_label =
+        table.write(results(x.middleRows(row, std::min(block, x.rows() - row))), sample.labels, next_label);
+    if (session.arguments().output != "-") {
+      session.progress().show(
+          "writing scores", static_cast<double>(next_label) / static_cast<double>(sample.labels.kept.size()));
+    }
+  }
+  table.close();
+  write_model_and_conclude(session, sample, pca);
+}
+
+void run_fit(Session& session) {
+  const auto [sample, options] = read_problem(session, session.settings(), regression_options);
+  const Regressor regressor = fit_regression(sample.x(), sample.targets, options);
+  session.progress().clear();
+  write_model_and_conclude(session, sample, regressor);
+}
+
+void run_bounds(Session& session) {
+  if (session.job().size() > 1) throw OptionError("bounds runs in one process: start it without mpirun");
+  Settings settings = session.settings();
+  settings.try_emplace("kernel", std::string("linear"));
+  theory::BoundsOptions bounds_options;
+  bounds_options.kurtosis = take_number(settings, "kurtosis");
+  bounds_options.s4 = take_number(settings, "s4");
+  // These three are read as PCA's are.
+  Settings shared;
+  for (const char* name : {"n_components", "center", "epsilon"}) shared.insert(settings.extract(name));
+  shared.try_emplace("center", false);
+  const PcaOptions parsed = pca_options(shared);
+  bounds_options.n_components = parsed.n_components;
+  bounds_options.center = parsed.center;
+  bounds_options.epsilon = parsed.epsilon;
+
+  const auto [sample, features] = read_problem(session, settings, feature_options);
+  bounds_options.features = features;
+  const theory::EnergyBounds bounds = theory::energy_bounds(sample.x(), bounds_options);
+  Matrix intervals(bounds.estimate.size(), 3);
+  intervals << bounds.estimate, bounds.lower, bounds.upper;
+  write_matrix(session, {"estimate", "lower", "upper"}, intervals);
+  session.conclude(bounds.report);
+}
+
+}  // namespace gramian::cli

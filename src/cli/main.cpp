@@ -1,0 +1,66 @@
+#include <chrono>
+#include <iostream>
+#include <new>
+#include <thread>
+
+#include "cli/commands.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+constexpr int bad_data = 1;
+constexpr int bad_usage = 2;
+
+void run_command(Session& session) {
+  switch (session.arguments().command) {
+    case Command::gram:
+      return run_gram(session);
+    case Command::pca:
+      return run_pca(session);
+    case Command::fit:
+      return run_fit(session);
+    case Command::bounds:
+      return run_bounds(session);
+    case Command::predict:
+      return run_predict(session);
+    case Command::info:
+      return run_info(session);
+  }
+}
+
+int fail(const Job* job, const std::string& message, int status) {
+  // Most faults strike every rank alike. The pause lets the leader say so once, and end the job.
+  if (job != nullptr && !job->is_leader()) std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  std::cerr << "gramian: " + message + "\n";
+  if (job != nullptr) job->abandon(status);
+  return status;
+}
+
+int run_program(int argc, const char* const* argv) {
+  std::shared_ptr<const Job> job;
+  try {
+    job = start_job();
+    guard_outputs_against_signals();
+    if (std::optional<Arguments> arguments = parse_arguments(argc, argv)) {
+      Session session(std::move(*arguments), job);
+      run_command(session);
+    }
+    job->finish();
+    return 0;
+  } catch (const OptionError& error) {
+    return fail(job.get(), error.what(), bad_usage);
+  } catch (const std::bad_alloc&) {
+    return fail(job.get(),
+                "out of memory. Lower --memory or --rank, or give the data as one C-ordered float64 .npy "
+                "file, which is not loaded",
+                bad_data);
+  } catch (const std::exception& error) {
+    return fail(job.get(), error.what(), bad_data);
+  }
+}
+
+}  // namespace
+}  // namespace gramian::cli
+
+int main(int argc, char** argv) { return gramian::cli::run_program(argc, argv); }

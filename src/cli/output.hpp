@@ -1,0 +1,69 @@
+// Results on their way to files that change only if the whole command succeeds.
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/job.hpp"
+#include "cli/table/batch.hpp"
+#include "io/files.hpp"
+
+namespace gramian::cli {
+
+// Makes a closed pipe or a size limit an ordinary error, and makes Ctrl-C and kill remove temporary files.
+void guard_outputs_against_signals();
+
+class Output {
+ public:
+  // "-" is standard output.
+  explicit Output(const std::string& path);
+  ~Output();
+  Output(const Output&) = delete;
+  Output& operator=(const Output&) = delete;
+
+  void write(std::string_view bytes);
+  void finish();
+  void commit();
+
+ private:
+  std::optional<detail::AtomicFile> file_;
+  std::string temporary_;
+};
+
+// The outputs of one command. None replaces its file until all are safely on disk.
+class Outputs {
+ public:
+  Output& open(const std::string& path) { return outputs_.emplace_back(path); }
+  void commit();
+
+ private:
+  std::list<Output> outputs_;
+};
+
+// A CSV table to which every process of the job adds its rows, in order of rank.
+class CsvWriter {
+ public:
+  CsvWriter(const Job& job, Outputs& outputs, const std::string& path,
+            const std::vector<std::string>& header);
+
+  // One line for each row of `values`, with round-trip precision.
+  void write(const Matrix& values);
+  // One line for each input row from `next` up to the last one that `values` reaches, with NA for those
+  // that were dropped. Returns where to go on.
+  std::size_t write(const Matrix& values, const RowLabels& labels, std::size_t next = 0);
+  // Every process must call this.
+  void close();
+
+ private:
+  void add_line(const Matrix& values, Index row);
+  void flush();
+
+  const Job& job_;
+  Output* output_ = nullptr;  // on the leader
+  std::string text_;
+};
+
+}  // namespace gramian::cli

@@ -1,0 +1,35 @@
+// What a model gives for each row, as named columns.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/session.hpp"
+#include "gramian/model_file.hpp"
+
+namespace gramian::cli {
+
+struct RowResults {
+  std::vector<std::string> names;
+  std::function<Matrix(const Rows&)> compute;
+
+  // Also for no rows.
+  [[nodiscard]] Matrix operator()(const Rows& x) const {
+    return x.rows() > 0 ? compute(x) : Matrix(0, std::ssize(names));
+  }
+  // How many rows to take at a time: some megabytes in and out.
+  [[nodiscard]] Index block_rows(Index n_columns) const;
+};
+
+// Predictions, scores, coordinates or Mahalanobis distances, by the kind of model.
+[[nodiscard]] RowResults results_of(const StoredModel& stored, const Session& session);
+
+// prefix1, prefix2 and so on.
+[[nodiscard]] std::vector<std::string> numbered_names(std::string_view prefix, Index count);
+// The schema's feature names; x1, x2 and so on where the table had no header.
+[[nodiscard]] std::vector<std::string> feature_headers(const Schema& schema, Index n_columns);
+[[nodiscard]] std::vector<std::string> joined(std::vector<std::string> first,
+                                              const std::vector<std::string>& second);
+
+}  // namespace gramian::cli

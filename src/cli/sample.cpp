@@ -1,0 +1,154 @@
+#include "cli/sample.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "cli/table/cells.hpp"
+#include "gramian/error.hpp"
+#include "io/metadata.hpp"
+
+namespace gramian::cli {
+namespace {
+
+std::optional<RowsInPlace> features_in_place(const Table& table, const Roles& roles,
+                                             const RowPolicy& policy) {
+  for (std::size_t j = 0; j < roles.features.size(); ++j) {
+    if (roles.is_categorical[j] || roles.features[j] != roles.features[0] + Index(j)) return std::nullopt;
+  }
+  std::vector<Index> others = roles.targets;
+  if (roles.weights) others.push_back(*roles.weights);
+  const auto drops_rows = [&](Index column) { return policy.drop_missing && !table.in_place(column, 1); };
+  if (std::any_of(others.begin(), others.end(), drops_rows)) return std::nullopt;
+  return table.in_place(roles.features[0], std::ssize(roles.features));
+}
+
+// Sorted, so that neither the order of the rows nor their division between ranks matters.
+void agree_on_levels(Schema& schema, const Batch& batch, const Job& job) {
+  std::vector<double> counts;
+  for (Index j = 0; j < std::ssize(schema.columns); ++j)
+    counts.push_back(static_cast<double>(batch.levels(j).size()));
+  job.sum(counts);
+  for (Index j = 0; j < std::ssize(schema.columns); ++j) {
+    if (counts[j] == 0) continue;
+    const std::vector<std::string> seen = pool_words(job, batch.levels(j));
+    const std::set<std::string> levels(seen.begin(), seen.end());
+    if (levels.size() > max_levels) {
+      throw DataError(fmt::format("column {} has more than the limit of {} levels",
+                                  shown(schema.columns[j].name), max_levels));
+    }
+    schema.columns[j].levels.assign(levels.begin(), levels.end());
+  }
+}
+
+// "North", "north" and "north." are most likely one level typed in three ways.
+void warn_of_similar_levels(Session& session, const Schema::Column& column) {
+  std::map<std::wstring, const std::string*> first_spelling;
+  for (const std::string& level : column.levels) {
+    std::wstring key = folded(level);
+    std::erase_if(key, [](wchar_t c) { return c <= L' ' || c == L'\u00A0'; });
+    if (key.ends_with(L'.')) key.pop_back();
+    const auto [entry, is_new] = first_spelling.emplace(key, &level);
+    if (is_new) continue;
+    return session.warn(fmt::format("in column {}, {} and {} look alike, but count as different levels",
+                                    shown(column.name), shown(*entry->second), shown(level)));
+  }
+}
+
+void refuse_empty_sample(Session& session, Batch& batch) {
+  std::array<double, 2> rows{static_cast<double>(batch.size()),
+                             static_cast<double>(batch.labels().kept.size())};
+  session.job().sum(rows);
+  if (rows[0] > 0) return;
+  throw DataError(fmt::format("{}: {}", fmt::join(session.arguments().data, ", "),
+                              rows[1] > 0
+                                  ? "every row has a missing cell; --ignore the columns that are empty"
+                                  : "there are no rows of data"));
+}
+
+bool is_number_list(std::string_view text) {
+  for (std::size_t comma = 0; comma != std::string_view::npos; text.remove_prefix(comma + 1)) {
+    comma = text.find(',');
+    if (!parse_number(trimmed(text.substr(0, comma)))) return false;
+  }
+  return true;
+}
+
+RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
+  Batch batch(schema, {});
+  batch.read(table, roles);
+  return batch.take_features(schema);
+}
+
+}  // namespace
+
+Sample read_sample(Session& session) {
+  const Arguments& arguments = session.arguments();
+  const Job& job = session.job();
+  Sample sample;
+
+  // The first file settles the columns. Only rank 0 opens it, and tells the others.
+  std::unique_ptr<Table> table;
+  if (job.is_leader()) {
+    table = session.open(arguments.data[0]);
+    const Roles roles = choose_roles(table->heading(), arguments.choice);
+    sample.schema = schema_of(table->heading(), roles);
+    sample.label_names = session.label_names(table->heading(), roles);
+  }
+  sample.schema =
+      detail::schema_from_json(job.exchange(job.is_leader() ? detail::schema_to_json(sample.schema) : "")[0]);
+
+  Batch batch(sample.schema, arguments.policy);
+  const auto files = own_files(job, arguments.data);
+  for (const std::string& file : files) {
+    if (!table) table = session.open(file);
+    Roles roles = choose_roles(table->heading(), arguments.choice);
+    align_roles(roles, table->heading(), sample.schema, arguments.data[0]);
+    if (files.size() == 1) {
+      if (const auto rows = features_in_place(*table, roles, arguments.policy)) sample.mapped.emplace(*rows);
+    }
+    while (batch.read(*table, roles, !sample.mapped, 10'000) > 0) {
+      session.progress().show(fmt::format("reading: {} rows", batch.size()));
+    }
+    if (sample.mapped) sample.mapped_table = std::move(table);
+    table.reset();
+  }
+
+  refuse_empty_sample(session, batch);
+  agree_on_levels(sample.schema, batch, job);
+  for (const Schema::Column& column : sample.schema.columns) warn_of_similar_levels(session, column);
+  if (!sample.mapped) sample.copied = batch.take_features(sample.schema);
+  sample.targets = batch.targets();
+  if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
+  sample.labels = std::move(batch.labels());
+  session.count_rows(sample.labels);
+  return sample;
+}
+
+void read_setting_files(Settings& settings, Session& session, const Schema& schema) {
+  const auto& given = session.arguments().settings;
+  // These files are not the data, so what was said about its title and header does not hold for them.
+  TableFormat format = session.arguments().format;
+  format.header.reset();
+  format.skip = 0;
+  if (given.contains("landmarks") && !is_number_list(given.at("landmarks"))) {
+    const auto table = open_table(Input::open(given.at("landmarks")), format);
+    const Schema features{.columns = schema.columns, .headerless_width = schema.headerless_width};
+    settings["landmarks"] = read_whole(*table, match_roles(table->heading(), {}, features), features);
+  }
+  if (given.contains("grid") && !is_number_list(given.at("grid"))) {
+    const auto table = open_table(Input::open(given.at("grid")), format);
+    const Roles roles = choose_roles(table->heading(), {});
+    const RowMatrix grid = read_whole(*table, roles, schema_of(table->heading(), roles));
+    if (grid.rows() != 1 && grid.cols() != 1) {
+      throw DataError(fmt::format("--grid {}: it is {} x {}, and must be one row or one column",
+                                  given.at("grid"), grid.rows(), grid.cols()));
+    }
+    settings["grid"] = std::vector<double>(grid.data(), grid.data() + grid.size());
+  }
+}
+
+}  // namespace gramian::cli

@@ -1,0 +1,34 @@
+// The training rows of this process, under a schema that all processes agree on.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/session.hpp"
+#include "gramian/model_file.hpp"
+
+namespace gramian::cli {
+
+struct Sample {
+  Schema schema;
+  Matrix targets;
+  std::optional<Vector> weights;
+  RowLabels labels;
+  std::vector<std::string> label_names;
+
+  // The features: read in place from one mapped .npy file where they can be, else copied.
+  std::unique_ptr<Table> mapped_table;
+  std::optional<RowsInPlace> mapped;
+  RowMatrix copied;
+
+  [[nodiscard]] Rows x() const { return mapped ? Rows(*mapped) : Rows(copied); }
+};
+
+[[nodiscard]] Sample read_sample(Session& session);
+
+// Replaces a "landmarks" or "grid" setting that names a file by that file's numbers.
+void read_setting_files(Settings& settings, Session& session, const Schema& schema);
+
+}  // namespace gramian::cli

@@ -1,0 +1,149 @@
+#include "cli/session.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <iostream>
+#include <thread>
+
+#include "cli/table/cells.hpp"
+#include "gramian/error.hpp"
+#include "io/metadata.hpp"
+
+namespace gramian::cli {
+namespace {
+
+bool is_same_file(const std::string& a, const std::string& b) {
+  namespace fs = std::filesystem;
+  if (a == "-" || b == "-") return false;
+  std::error_code unusable;  // such a path is reported when it is opened
+  if (fs::exists(a, unusable)) return fs::is_regular_file(a, unusable) && fs::equivalent(a, b, unusable);
+  return fs::absolute(a, unusable).lexically_normal() == fs::absolute(b, unusable).lexically_normal();
+}
+
+}  // namespace
+
+Session::Session(Arguments given, std::shared_ptr<const Job> job)
+    : arguments_(std::move(given)), job_(std::move(job)), progress_(job_->is_leader() && !arguments_.quiet) {
+  const auto piped = std::count(arguments_.data.begin(), arguments_.data.end(), "-");
+  if (piped > 1) throw OptionError("standard input can be read only once");
+  if (piped > 0 && job_->size() > 1) throw OptionError("under mpirun, the data must be in files");
+  if (job_->is_leader()) check_paths();
+}
+
+void Session::check_paths() const {
+  const Arguments& given = arguments_;
+  std::vector<std::string> inputs = given.data;
+  for (const char* name : {"landmarks", "grid"}) {
+    if (given.settings.contains(name)) inputs.push_back(given.settings.at(name));
+  }
+  std::vector<std::string> written;
+  if (given.command != Command::fit) written.push_back(given.output);
+  if (given.model)
+    (given.command == Command::predict || given.command == Command::info ? inputs : written)
+        .push_back(*given.model);
+  if (given.row_weights) written.push_back(*given.row_weights);
+  if (given.report) written.push_back(*given.report);
+  const bool report_replaces_text = given.command == Command::info && given.report == "-";
+  if (std::count(written.begin(), written.end(), "-") > 1 && !report_replaces_text) {
+    throw OptionError("only one result can go to standard output; pass -o FILE");
+  }
+  for (const std::string& path : written) {
+    if (std::any_of(inputs.begin(), inputs.end(),
+                    [&](const std::string& input) { return is_same_file(path, input); })) {
+      throw OptionError(fmt::format("{} is named twice, and would be overwritten", path));
+    }
+    inputs.push_back(path);
+    // Opening and closing a named pipe would end its reader.
+    std::error_code unusable;
+    if (!std::filesystem::is_fifo(path, unusable)) const Output trial(path);
+  }
+}
+
+Settings Session::settings() const { return {arguments_.settings.begin(), arguments_.settings.end()}; }
+
+Resources Session::own_resources() const {
+  Settings given;
+  for (const char* name : {"memory", "n_jobs"}) {
+    if (arguments_.settings.contains(name)) given[name] = arguments_.settings.at(name);
+  }
+  Resources resources = resources_from(given);
+  if (const int sharers = job_->neighbours(); sharers > 1) {
+    const Platform machine = platform();
+    const int cores_each = std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / sharers);
+    resources.memory = resources.memory.value_or(machine.memory / sharers);
+    resources.n_jobs = resources.n_jobs.value_or(std::min(machine.threads, cores_each));
+  }
+  return resources;
+}
+
+Resources Session::fit_resources() {
+  Resources resources = own_resources();
+  resources.progress = [this](std::string_view stage, double done) {
+    progress_.show(stage, done);
+    return true;
+  };
+  if (job_->size() == 1) return resources;
+  resources.cluster = job_;
+  // The budget decides between routes, and all ranks must take the same one.
+  const auto own = static_cast<double>(resources.memory.value_or(platform().memory));
+  const std::vector<double> budgets = job_->gather({&own, 1});
+  resources.memory = static_cast<std::size_t>(*std::min_element(budgets.begin(), budgets.end()));
+  return resources;
+}
+
+std::unique_ptr<Table> Session::open(const std::string& path) {
+  std::unique_ptr<Table> table = open_table(Input::open(path), arguments_.format);
+  for (const std::string& note : table->heading().notes)
+    notes_.push_back(detail::is_utf8(note) ? note : shown(note));
+  return table;
+}
+
+std::vector<std::string> Session::label_names(const Heading& heading, const Roles& roles) const {
+  std::vector<std::string> names;
+  if (arguments_.policy.line_numbers) names.emplace_back("line");
+  for (const Index column : roles.id) {
+    const std::string& name = heading.names[column];
+    names.push_back(name == std::to_string(column + 1) ? (roles.id.size() > 1 ? "id_" + name : "id") : name);
+  }
+  return names;
+}
+
+void Session::count_rows(const RowLabels& labels) {
+  rows_read_ += std::ssize(labels.kept);
+  rows_dropped_ += std::count(labels.kept.begin(), labels.kept.end(), false);
+}
+
+void Session::warn_of_idle_settings(const Settings& settings, const Kernel& kernel, const Filter& filter) {
+  for (const std::string& name : idle_settings(settings, kernel, filter)) {
+    warn(fmt::format("{} has no effect with this kernel and filter", option_name(name)));
+  }
+}
+
+void Session::conclude(Report report) {
+  std::array<double, 2> rows{static_cast<double>(rows_read_), static_cast<double>(rows_dropped_)};
+  job_->sum(rows);  // which also shows that no rank has failed
+  for (std::string& note : pool_words(*job_, notes_)) report.note(std::move(note));
+  if (!job_->is_leader()) return;
+
+  report.set("rows_read", static_cast<std::int64_t>(rows[0]));
+  if (arguments_.policy.drop_missing) report.set("rows_dropped", static_cast<std::int64_t>(rows[1]));
+  if (rows[1] > 0)
+    report.warn(Warning::Kind::data,
+                fmt::format("dropped {:.0f} of {:.0f} rows for missing cells", rows[1], rows[0]));
+  if (job_->size() > 1) report.set("processes", std::int64_t{job_->size()});
+  for (std::string& warning : warnings_) report.warn(Warning::Kind::data, std::move(warning));
+  if (arguments_.report) outputs_.open(*arguments_.report).write(report.to_json() + "\n");
+  outputs_.commit();
+
+  progress_.clear();
+  if (!arguments_.quiet) {
+    std::cerr << report;
+    return;
+  }
+  for (const Warning& warning : report.warnings()) std::cerr << "warning: " << warning.message << '\n';
+}
+
+}  // namespace gramian::cli

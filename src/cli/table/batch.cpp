@@ -1,0 +1,132 @@
+#include "cli/table/batch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/table/cells.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+
+Batch::Batch(const Schema& schema, const RowPolicy& policy)
+    : policy_(policy), cells_(0, std::ssize(schema.columns)), targets_(0, std::ssize(schema.targets)) {
+  for (const Schema::Column& column : schema.columns) {
+    auto& codes = codes_.emplace_back();
+    for (const std::string& level : column.levels) codes.emplace(level, static_cast<double>(codes.size()));
+    levels_are_fixed_ = levels_are_fixed_ || !codes.empty();
+  }
+}
+
+Index Batch::read(Table& table, const Roles& roles, bool with_features, Index limit) {
+  Index count = 0;
+  for (; count < limit && table.next(); ++count) {
+    grow(with_features);
+    const std::optional<Index> missing = read_row(table, roles, with_features);
+    if (missing && !policy_.drop_missing) {
+      throw DataError(fmt::format("{}: the value is missing. Pass --missing drop to leave out such rows",
+                                  table.place(*missing)));
+    }
+    label(table, roles, !missing);
+    if (!missing) ++size_;
+  }
+  return count;
+}
+
+// These resizes are reallocs, which move large blocks without copying and leave new pages untouched.
+void Batch::grow(bool with_features) {
+  const Index capacity = size_ + size_ / 2 + 16;
+  if (with_features && cells_.rows() <= size_) cells_.conservativeResize(capacity, std::ssize(codes_));
+  if (weights_.size() > size_) return;
+  targets_.conservativeResize(capacity, targets_.cols());
+  weights_.conservativeResize(capacity);
+}
+
+std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, bool with_features) {
+  std::optional<Index> missing;
+  const auto number = [&](Index column) {
+    const double value = table.number(column);
+    if (std::isnan(value) && !missing) missing = column;
+    return value;
+  };
+  const Index features = with_features ? std::ssize(roles.features) : 0;
+  bool has_levels = false;
+  for (Index j = 0; j < features; ++j) {
+    if (!roles.is_categorical[j]) {
+      cells_(size_, j) = number(roles.features[j]);
+      continue;
+    }
+    has_levels = true;
+    const std::string level = table.text(roles.features[j]);
+    if ((level.empty() || level == "NA") && !codes_[j].contains(level) && !missing)
+      missing = roles.features[j];
+  }
+  for (Index j = 0; j < std::ssize(roles.targets); ++j) targets_(size_, j) = number(roles.targets[j]);
+  if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
+    throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
+  }
+  // Only now, so that a dropped row adds no level.
+  for (Index j = 0; j < features && has_levels && !missing; ++j) {
+    const Index column = roles.features[j];
+    if (roles.is_categorical[j]) cells_(size_, j) = level_code(table, column, j, table.text(column));
+  }
+  return missing;
+}
+
+double Batch::level_code(const Table& table, Index column, Index feature, const std::string& level) {
+  auto& codes = codes_[feature];
+  if (const auto known = codes.find(level); known != codes.end()) return known->second;
+  if (levels_are_fixed_) {
+    throw DataError(
+        fmt::format("{}: the level {} did not occur in training; `gramian info` lists those that did",
+                    table.place(column), shown(level)));
+  }
+  if (codes.size() >= max_levels) {
+    throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
+                                table.place(column), max_levels));
+  }
+  return codes.emplace(level, static_cast<double>(codes.size())).first->second;
+}
+
+void Batch::label(const Table& table, const Roles& roles, bool kept) {
+  labels_.kept.push_back(kept);
+  if (roles.id.empty() && !policy_.line_numbers) return;
+  std::string& prefix = labels_.prefixes.emplace_back();
+  if (policy_.line_numbers) prefix = fmt::format("{},", table.line());
+  for (const Index column : roles.id) prefix += csv_text(table.text(column)) + ",";
+}
+
+void Batch::clear() {
+  size_ = 0;
+  labels_ = {};
+}
+
+std::vector<std::string> Batch::levels(Index feature) const {
+  std::vector<std::string> seen;
+  for (const auto& [level, code] : codes_[feature]) seen.push_back(level);
+  return seen;
+}
+
+RowMatrix Batch::take_features(const Schema& schema) {
+  RowMatrix cells = std::move(cells_);
+  cells_.resize(0, std::ssize(codes_));
+  cells.conservativeResize(size_, std::ssize(codes_));
+  bool has_levels = false;
+  for (Index j = 0; j < cells.cols(); ++j) {
+    const auto& levels = schema.columns[j].levels;
+    if (levels.empty()) continue;
+    has_levels = true;
+    std::vector<double> positions(codes_[j].size());
+    for (std::size_t position = 0; position < levels.size(); ++position) {
+      const auto code = codes_[j].find(levels[position]);
+      if (code != codes_[j].end())
+        positions[static_cast<std::size_t>(code->second)] = static_cast<double>(position);
+    }
+    for (Index i = 0; i < size_; ++i) cells(i, j) = positions[static_cast<std::size_t>(cells(i, j))];
+  }
+  if (has_levels) return schema.expand(cells);
+  return cells;
+}
+
+}  // namespace gramian::cli

@@ -1,0 +1,64 @@
+// Rows of tables gathered into matrices, with what it takes to match results to the input again.
+#pragma once
+
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/table/columns.hpp"
+#include "cli/table/table.hpp"
+
+namespace gramian::cli {
+
+inline constexpr std::size_t max_levels = 10'000;
+
+struct RowPolicy {
+  bool drop_missing = false;
+  bool line_numbers = false;
+};
+
+// One entry for each input row, dropped or not.
+struct RowLabels {
+  std::vector<bool> kept;
+  std::vector<std::string> prefixes;  // CSV fields, each with its comma; none if there is no id
+};
+
+class Batch {
+ public:
+  // If the schema has levels they are the only ones allowed. Otherwise they are collected.
+  Batch(const Schema& schema, const RowPolicy& policy);
+
+  // Appends at most `limit` rows, and returns how many. `with_features` is false if the caller has them.
+  Index read(Table& table, const Roles& roles, bool with_features = true,
+             Index limit = std::numeric_limits<Index>::max());
+  void clear();
+
+  // The levels seen in a feature, in no special order.
+  [[nodiscard]] std::vector<std::string> levels(Index feature) const;
+  // The model's rows, given a schema that has every level seen. Leaves the batch without features.
+  [[nodiscard]] RowMatrix take_features(const Schema& schema);
+  [[nodiscard]] Matrix targets() const { return targets_.topRows(size_); }
+  [[nodiscard]] Vector weights() const { return weights_.head(size_); }
+  [[nodiscard]] RowLabels& labels() { return labels_; }
+  [[nodiscard]] Index size() const { return size_; }
+
+ private:
+  void grow(bool with_features);
+  // The first column that is missing, if any.
+  std::optional<Index> read_row(const Table& table, const Roles& roles, bool with_features);
+  double level_code(const Table& table, Index column, Index feature, const std::string& level);
+  void label(const Table& table, const Roles& roles, bool kept);
+
+  RowPolicy policy_;
+  bool levels_are_fixed_ = false;
+  std::vector<std::map<std::string, double>> codes_;  // for each feature
+  Index size_ = 0;
+  RowMatrix cells_;
+  RowMatrix targets_;
+  Vector weights_;
+  RowLabels labels_;
+};
+
+}  // namespace gramian::cli

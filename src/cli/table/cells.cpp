@@ -1,0 +1,151 @@
+#include "cli/table/cells.hpp"
+
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <clocale>
+#include <cstdlib>
+#include <cwctype>
+
+#include "io/metadata.hpp"
+
+namespace gramian::cli {
+namespace {
+
+constexpr std::string_view no_break_space = "\xC2\xA0";
+constexpr std::string_view narrow_no_break_space = "\xE2\x80\xAF";
+constexpr std::string_view minus_sign = "\xE2\x88\x92";
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::size_t leading_digits(std::string_view text) {
+  return std::find_if_not(text.begin(), text.end(), is_digit) - text.begin();
+}
+
+std::optional<double> parse_plain(std::string_view text) {
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc::invalid_argument || end != text.data() + text.size()) return std::nullopt;
+  // from_chars does not say whether the number was too large or too small.
+  return error == std::errc{} ? value : std::strtod(std::string(text).c_str(), nullptr);
+}
+
+// The length of the thousands separator that `text` starts with, or 0.
+std::size_t separator_length(std::string_view text, char separator) {
+  if (text[0] == separator) return 1;
+  for (const std::string_view space : {no_break_space, narrow_no_break_space}) {
+    if (separator == ' ' && text.starts_with(space)) return space.size();
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view cell, const NumberStyle& style) {
+  if (style.decimal == '.' && !cell.starts_with(minus_sign)) {
+    const auto value = parse_plain(cell);
+    if (value || !style.thousands) return value;
+  }
+  std::string plain;
+  if (cell.starts_with(minus_sign)) {
+    plain = "-";
+    cell.remove_prefix(minus_sign.size());
+  }
+  for (bool in_fraction = false; !cell.empty();) {
+    const std::size_t gap = style.thousands ? separator_length(cell, *style.thousands) : 0;
+    if (gap > 0) {
+      cell.remove_prefix(gap);
+      if (in_fraction || plain.empty() || !is_digit(plain.back()) || leading_digits(cell) != 3)
+        return std::nullopt;
+      continue;
+    }
+    if (cell[0] == '.' && style.decimal != '.') return std::nullopt;
+    in_fraction = in_fraction || cell[0] == style.decimal;
+    plain += cell[0] == style.decimal ? '.' : cell[0];
+    cell.remove_prefix(1);
+  }
+  return parse_plain(plain);
+}
+
+bool looks_numeric(std::string_view cell) {
+  if (parse_number(cell)) return true;
+  if (cell.empty() || !is_digit(cell.back())) return false;
+  constexpr std::array<NumberStyle, 6> styles{
+      {{',', {}}, {'.', ','}, {',', '.'}, {'.', ' '}, {',', ' '}, {'.', '\''}}};
+  return std::any_of(styles.begin(), styles.end(),
+                     [&](const auto& style) { return parse_number(cell, style); });
+}
+
+bool may_be_thousands(std::string_view cell, char mark) {
+  if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
+  const std::size_t digits = leading_digits(cell);
+  return digits >= 1 && digits <= 3 && cell[0] != '0' && cell.size() == digits + 4 && cell[digits] == mark &&
+         leading_digits(cell.substr(digits + 1)) == 3;
+}
+
+bool is_missing(std::string_view cell) {
+  constexpr std::array<std::string_view, 11> words{"",     "na",   "n/a", "#n/a", "<na>", "nan",
+                                                   "null", "none", "?",   ".",    "-"};
+  return std::any_of(words.begin(), words.end(), [&](std::string_view word) {
+    return std::equal(word.begin(), word.end(), cell.begin(), cell.end(),
+                      [](char a, unsigned char b) { return a == std::tolower(b); });
+  });
+}
+
+std::string_view trimmed(std::string_view text) {
+  for (std::size_t size = 0; size != text.size();) {
+    size = text.size();
+    while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+    while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
+    if (text.starts_with(no_break_space)) text.remove_prefix(no_break_space.size());
+    if (text.ends_with(no_break_space)) text.remove_suffix(no_break_space.size());
+  }
+  return text;
+}
+
+std::wstring folded(std::string_view text) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = uselocale(unicode);
+  std::wstring letters(text.size(), L'\0');
+  const std::size_t count = std::mbstowcs(letters.data(), std::string(text).c_str(), letters.size());
+  if (count <= letters.size()) {
+    letters.resize(count);
+    // By way of the capital, so that the two forms of sigma meet.
+    for (wchar_t& letter : letters) letter = static_cast<wchar_t>(std::towlower(std::towupper(letter)));
+  } else {
+    letters.assign(text.begin(), text.end());
+  }
+  uselocale(before);
+  return letters;
+}
+
+std::string shown(std::string_view text) {
+  std::size_t size = std::min<std::size_t>(text.size(), 60);
+  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
+  const bool valid = detail::is_utf8(text.substr(0, size));
+  std::string result = "\"";
+  for (const char c : text.substr(0, size)) {
+    const auto byte = static_cast<unsigned char>(c);
+    result += byte < 0x20 || byte == 0x7F || (byte > 0x7F && !valid) ? fmt::format("\\x{:02X}", byte)
+                                                                     : std::string(1, c);
+  }
+  return result + (size < text.size() ? "...\"" : "\"");
+}
+
+std::string csv_text(std::string_view text) {
+  const bool is_formula =
+      text.find_first_of("=+-@\t\r") == 0 && !(text.size() > 1 && is_digit(text[1]) && parse_plain(text));
+  std::string field = (is_formula ? "'" : "") + std::string(text);
+  // Where the list separator is a semicolon or a tab, a spreadsheet would split at those too.
+  if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;
+  std::string escaped(2 * field.size() + 2, '\0');
+  escaped.resize(csv_write(escaped.data(), escaped.size(), field.data(), field.size()));
+  return escaped;
+}
+
+}  // namespace gramian::cli

@@ -1,0 +1,44 @@
+// Which column of a table plays which part.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/table/table.hpp"
+#include "gramian/model_file.hpp"
+
+namespace gramian::cli {
+
+// As the user gave it. Each item is a name, a number from 1, a range such as 2-5, or a list with commas.
+struct ColumnChoice {
+  std::vector<std::string> columns{};
+  std::vector<std::string> ignore{};
+  std::vector<std::string> categorical{};
+  std::vector<std::string> targets{};
+  std::vector<std::string> weights{};
+  std::vector<std::string> id{};
+};
+
+// Positions in one table, counted from 0.
+struct Roles {
+  std::vector<Index> features;
+  std::vector<bool> is_categorical;  // for each feature
+  std::vector<Index> targets;
+  std::optional<Index> weights;
+  std::vector<Index> id;
+};
+
+// For training. Throws OptionError for a column that is not there, and DataError for unclaimed text.
+[[nodiscard]] Roles choose_roles(const Heading& heading, const ColumnChoice& choice);
+
+// The names of the features and targets; levels are left empty.
+[[nodiscard]] Schema schema_of(const Heading& heading, const Roles& roles);
+
+// Puts the features and targets of a further training file in the order of the first file's schema.
+void align_roles(Roles& roles, const Heading& heading, const Schema& schema, const std::string& first_source);
+
+// For prediction: finds the schema's columns by name or, where one side has no names, by position.
+[[nodiscard]] Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Schema& schema);
+
+}  // namespace gramian::cli

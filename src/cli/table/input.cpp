@@ -1,0 +1,159 @@
+#include "cli/table/input.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <iconv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "gramian/error.hpp"
+#include "io/files.hpp"
+
+namespace gramian::cli {
+namespace {
+
+constexpr std::size_t chunk_bytes = std::size_t{1} << 18;
+
+struct Descriptor {
+  int value = -1;
+  ~Descriptor() {
+    if (value >= 0) ::close(value);
+  }
+};
+
+class Decoder {
+ public:
+  Decoder(Input source, const std::string& encoding)
+      : source_(std::move(source)), encoding_(encoding), converter_(iconv_open("UTF-8", encoding.c_str())) {
+    if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
+      throw OptionError(fmt::format("--encoding {}: no such encoding; `iconv --list` names them", encoding));
+    }
+  }
+  ~Decoder() { iconv_close(converter_); }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  bool append(std::string& text) {
+    const bool has_more = source_.read_more();
+    const std::string_view bytes = source_.pending();
+    if (bytes.empty()) return false;
+    std::string converted(4 * bytes.size() + 16, '\0');
+    char* in = const_cast<char*>(bytes.data());  // iconv does not write to it
+    char* out = converted.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = converted.size();
+    const bool stopped = iconv(converter_, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
+    const bool invalid = stopped && (errno == EILSEQ || (errno == EINVAL && !has_more));
+    line_ += std::count(converted.data(), out, '\n');
+    if (invalid) {
+      throw DataError(
+          fmt::format("{}, line {}: the text is not {}; check --encoding", source_.name(), line_, encoding_));
+    }
+    source_.consume(bytes.size() - in_left);
+    text.append(converted.data(), out);
+    return true;
+  }
+
+ private:
+  Input source_;
+  std::string encoding_;
+  iconv_t converter_;
+  std::int64_t line_ = 1;
+};
+
+}  // namespace
+
+Input Input::open(const std::string& path) {
+  Input input;
+  input.name_ = path == "-" ? "standard input" : path;
+  const auto file = std::make_shared<Descriptor>();
+  file->value = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  struct stat status {};
+  if (file->value < 0 || ::fstat(file->value, &status) != 0) detail::throw_file_error("read", input.name_);
+  input.is_regular_file_ = path != "-" && S_ISREG(status.st_mode);
+  input.append_ = [file, name = input.name_,
+                   chunk = std::string(chunk_bytes, '\0')](std::string& bytes) mutable {
+    const ssize_t count = ::read(file->value, chunk.data(), chunk.size());
+    if (count < 0) detail::throw_file_error("read", name);
+    bytes.append(chunk.data(), static_cast<std::size_t>(count));
+    return count > 0;
+  };
+  return input;
+}
+
+Input Input::of_bytes(std::string name, std::string bytes) {
+  Input input;
+  input.name_ = std::move(name);
+  input.buffer_ = std::move(bytes);
+  return input;
+}
+
+bool Input::read_more() {
+  if (!append_) return false;
+  buffer_.erase(0, consumed_);
+  consumed_ = 0;
+  if (!append_(buffer_)) append_ = nullptr;
+  return append_ != nullptr;
+}
+
+bool Input::starts_with(std::string_view prefix) {
+  while (pending().size() < prefix.size() && read_more()) {
+  }
+  return pending().starts_with(prefix);
+}
+
+Input Input::decoded(const std::string& encoding) && {
+  Input text;
+  text.name_ = name_;
+  text.append_ = [decoder = std::make_shared<Decoder>(std::move(*this), encoding)](std::string& bytes) {
+    return decoder->append(bytes);
+  };
+  return text;
+}
+
+Lines::Lines(Input input) : input_(std::move(input)) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  if (input_.starts_with(byte_order_mark)) input_.consume(byte_order_mark.size());
+}
+
+bool Lines::next(std::string_view& line) {
+  if (!keeps_lines_) input_.consume(std::exchange(position_, 0));
+  std::size_t length = 0;
+  std::string_view rest;
+  for (bool at_end = false;; at_end = !input_.read_more()) {
+    rest = input_.pending().substr(position_);
+    // One comparison passes over nearly every byte.
+    while (length < rest.size() && (static_cast<unsigned char>(rest[length]) > '\r' ||
+                                    (rest[length] != '\n' && rest[length] != '\r' && rest[length] != '\0'))) {
+      ++length;
+    }
+    if (length > max_line_bytes) {
+      throw DataError(
+          fmt::format("{}, line {}: longer than the limit of {} bytes", name(), number_ + 1, max_line_bytes));
+    }
+    // A CR at the end of a chunk may be half of a CRLF.
+    if (at_end || length + 1 < rest.size() || (length < rest.size() && rest[length] != '\r')) break;
+  }
+  if (rest.empty()) return false;
+  ++number_;
+  if (length < rest.size() && rest[length] == '\0') {
+    throw DataError(fmt::format(
+        "{}, line {}: a zero byte, so this is not UTF-8 text. For UTF-16 (Excel's \"Unicode text\") pass "
+        "--encoding utf-16; save a workbook as CSV, and unpack a compressed file",
+        name(), number_));
+  }
+  line = rest.substr(0, length);
+  position_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
+  return true;
+}
+
+void Lines::rewind() {
+  position_ = 0;
+  number_ = 0;
+}
+
+}  // namespace gramian::cli

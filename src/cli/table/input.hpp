@@ -1,0 +1,61 @@
+// The bytes of a file or of standard input, and the lines of text in them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace gramian::cli {
+
+inline constexpr std::size_t max_line_bytes = std::size_t{16} << 20;
+
+class Input {
+ public:
+  // "-" is standard input.
+  [[nodiscard]] static Input open(const std::string& path);
+  [[nodiscard]] static Input of_bytes(std::string name, std::string bytes);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_regular_file() const { return is_regular_file_; }
+  // The bytes that have been read and not consumed.
+  [[nodiscard]] std::string_view pending() const { return std::string_view(buffer_).substr(consumed_); }
+  void consume(std::size_t count) { consumed_ += count; }
+  // Adds to the pending bytes, which may move. False at the end.
+  bool read_more();
+  [[nodiscard]] bool starts_with(std::string_view prefix);
+  // The rest of this input, converted from `encoding` to UTF-8.
+  [[nodiscard]] Input decoded(const std::string& encoding) &&;
+
+ private:
+  std::string name_;
+  bool is_regular_file_ = false;
+  std::function<bool(std::string&)> append_;  // empty after the end
+  std::string buffer_;
+  std::size_t consumed_ = 0;
+};
+
+// Splits at LF, CRLF or CR.
+class Lines {
+ public:
+  explicit Lines(Input input);
+
+  // The line is valid until the next call.
+  bool next(std::string_view& line);
+  [[nodiscard]] std::int64_t number() const { return number_; }
+  [[nodiscard]] const std::string& name() const { return input_.name(); }
+
+  // Until `forget` is called, all lines are kept, and `rewind` returns to the first.
+  void rewind();
+  void forget() { keeps_lines_ = false; }
+  [[nodiscard]] std::size_t kept_bytes() const { return position_; }
+
+ private:
+  Input input_;
+  bool keeps_lines_ = true;
+  std::size_t position_ = 0;  // within the pending bytes
+  std::int64_t number_ = 0;
+};
+
+}  // namespace gramian::cli

@@ -1,0 +1,111 @@
+#include "cli/table/preview.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "cli/table/cells.hpp"
+#include "cli/table/records.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+// Enough to get past any title, and little enough to be instant however wide the table is.
+constexpr std::size_t preview_records = 200;
+constexpr std::size_t least_preview_records = 5;
+constexpr std::size_t preview_bytes = std::size_t{1} << 20;
+
+Preview split_start(Lines& lines, std::int64_t skip, char delimiter) {
+  go_past(lines, skip);
+  Preview preview;
+  preview.delimiter = delimiter;
+  preview.next_line = skip + 1;
+  const std::size_t byte_limit = lines.kept_bytes() + preview_bytes;
+  Records records(lines, delimiter);
+  try {
+    while (preview.records.size() <
+               (lines.kept_bytes() < byte_limit ? preview_records : least_preview_records) &&
+           records.next()) {
+      preview.records.push_back(
+          {records.line(), {records.fields().begin(), records.fields().end()}, records.has_quotes()});
+      preview.next_line = lines.number() + 1;
+    }
+  } catch (const DataError& error) {
+    preview.fault = error.what();  // which may only mean that this is the wrong delimiter
+  }
+  // Of sizes that are equally common, the first one above 1 wins: it is the header's, not a title's.
+  std::map<std::size_t, int> counts;
+  for (const auto& record : preview.records) ++counts[record.fields.size()];
+  int most = 0;
+  for (const auto& record : preview.records) {
+    const int count = counts[record.fields.size()];
+    if (count < most || (count == most && preview.usual_size > 1)) continue;
+    most = count;
+    preview.usual_size = record.fields.size();
+  }
+  return preview;
+}
+
+// A wrong delimiter leaves the right one inside the fields.
+bool is_badly_split(std::string_view field) {
+  if (looks_numeric(field)) return false;
+  return field.find_first_of(",;\t") != std::string_view::npos ||
+         (field.find(' ') != std::string_view::npos &&
+          field.find_first_not_of("0123456789.+-eE ") == std::string_view::npos);
+}
+
+// The share of records that agree in size, less the share of their fields that look badly split.
+double plausibility(const Preview& preview) {
+  // A fault in the very first record, such as too many columns, says more than one long field does.
+  if (preview.records.empty()) return preview.fault.empty() ? -3 : -0.5;
+  if (preview.usual_size == 1) return preview.fault.empty() ? -1 : -2;
+  double agreeing = 0;
+  double bad = 0;
+  for (const auto& record : preview.records) {
+    if (record.fields.size() != preview.usual_size) continue;
+    ++agreeing;
+    if (!record.has_quotes)
+      bad += static_cast<double>(std::count_if(record.fields.begin(), record.fields.end(), is_badly_split));
+  }
+  const auto tried = static_cast<double>(preview.records.size() + (preview.fault.empty() ? 0 : 1));
+  // A title or a name with spaces in it is not a table.
+  if (preview.delimiter == ' ' && agreeing == 1 && tried > 1) return -2;
+  return agreeing / tried - bad / (agreeing * static_cast<double>(preview.usual_size));
+}
+
+}  // namespace
+
+void go_past(Lines& lines, std::int64_t count) {
+  lines.rewind();
+  for (std::string_view line; lines.number() < count && lines.next(line);) {
+  }
+}
+
+Preview preview_of(Lines& lines, const TableFormat& format) {
+  std::int64_t skip = format.skip;
+  std::string candidates = format.decimal == ',' ? "\t; ," : "\t;, ";
+  go_past(lines, skip);
+  if (std::string_view line; lines.next(line) && line.size() == 5 && line.starts_with("sep=")) {
+    candidates = line.substr(4);  // Excel's way to state the delimiter
+    ++skip;
+  }
+  if (format.delimiter) candidates = std::string(1, *format.delimiter);
+
+  Preview best;
+  double best_score = -std::numeric_limits<double>::infinity();
+  for (const char delimiter : candidates) {
+    Preview preview = split_start(lines, skip, delimiter);
+    // Decimal commas can be delimiters too only if the numbers are quoted.
+    const bool splits_numbers = delimiter == ',' && format.decimal == ',' &&
+                                std::none_of(preview.records.begin(), preview.records.end(),
+                                             [](const auto& record) { return record.has_quotes; });
+    const double score = splits_numbers ? -4 : plausibility(preview);
+    if (score <= best_score) continue;
+    best_score = score;
+    best = std::move(preview);
+  }
+  return best;
+}
+
+}  // namespace gramian::cli

@@ -1,0 +1,108 @@
+#include "cli/table/records.hpp"
+
+#include <csv.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+
+#include "cli/table/cells.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+// One record's way through libcsv.
+class QuotedRecord {
+ public:
+  QuotedRecord(char delimiter, std::vector<std::string>& fields)
+      : fields_(fields), joins_gaps_(delimiter == ' ') {
+    csv_init(&parser_, CSV_STRICT | CSV_EMPTY_IS_NULL);
+    csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
+  }
+  ~QuotedRecord() { csv_free(&parser_); }
+  QuotedRecord(const QuotedRecord&) = delete;
+  QuotedRecord& operator=(const QuotedRecord&) = delete;
+
+  // False if a quote is out of place.
+  bool feed(std::string_view text) {
+    // libcsv grows its buffer by a fixed step, which would make a long field quadratic.
+    csv_set_blk_size(&parser_, std::max<std::size_t>(256, csv_get_buffer_size(&parser_) + text.size()));
+    const std::size_t used = csv_parse(&parser_, text.data(), text.size(), on_field, on_end, this);
+    if (used < text.size() && csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
+    return used == text.size();
+  }
+  [[nodiscard]] bool is_complete() const { return is_complete_; }
+
+ private:
+  static void on_field(void* text, std::size_t size, void* self) {
+    auto& record = *static_cast<QuotedRecord*>(self);
+    if ((text == nullptr && record.joins_gaps_) || record.fields_.size() > max_columns) return;
+    record.fields_.emplace_back(std::string_view(static_cast<const char*>(text), size));
+  }
+  static void on_end(int /*terminator*/, void* self) {
+    static_cast<QuotedRecord*>(self)->is_complete_ = true;
+  }
+
+  csv_parser parser_{};
+  std::vector<std::string>& fields_;
+  bool joins_gaps_;
+  bool is_complete_ = false;
+};
+
+}  // namespace
+
+bool Records::next() {
+  for (std::string_view line; lines_.next(line);) {
+    line_ = lines_.number();
+    has_quotes_ = !split_plain(line);
+    if (has_quotes_) split_quoted(line);
+    if (std::any_of(fields_.begin(), fields_.end(), [](std::string_view field) { return !field.empty(); }))
+      return true;
+  }
+  return false;
+}
+
+bool Records::split_plain(std::string_view line) {
+  fields_.clear();
+  for (std::size_t begin = 0; begin <= line.size();) {
+    std::size_t end = begin;
+    while (end < line.size() && line[end] != delimiter_ && !(delimiter_ == ' ' && line[end] == '\t')) ++end;
+    const std::string_view field = trimmed(line.substr(begin, end - begin));
+    if (field.starts_with('"')) return false;
+    if (delimiter_ != ' ' || !field.empty()) fields_.push_back(field);
+    check_width(fields_.size());
+    begin = end + 1;
+  }
+  return true;
+}
+
+void Records::split_quoted(std::string_view line) {
+  unquoted_.clear();
+  QuotedRecord record(delimiter_, unquoted_);
+  for (std::size_t bytes = line.size();; bytes += line.size() + 1) {
+    if (!record.feed(line) || !record.feed("\n")) {
+      throw DataError(
+          fmt::format("{}, line {}, column {}: a quote is out of place; a quoted field must end with its "
+                      "quote, and a quote within it is written twice",
+                      lines_.name(), line_, unquoted_.size() + 1));
+    }
+    check_width(unquoted_.size());
+    if (record.is_complete()) break;
+    if (bytes > max_line_bytes || !lines_.next(line)) {
+      throw DataError(fmt::format("{}, line {}, column {}: the quote is never closed", lines_.name(), line_,
+                                  unquoted_.size() + 1));
+    }
+  }
+  fields_.clear();
+  for (const std::string& field : unquoted_) fields_.push_back(trimmed(field));
+}
+
+void Records::check_width(std::size_t width) const {
+  if (width > max_columns) {
+    throw DataError(
+        fmt::format("{}, line {}: more than the limit of {} columns", lines_.name(), line_, max_columns));
+  }
+}
+
+}  // namespace gramian::cli

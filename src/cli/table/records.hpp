@@ -1,0 +1,42 @@
+// Lines of text as records of fields. Quoted fields, which may span lines, are read by libcsv.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/table/input.hpp"
+
+namespace gramian::cli {
+
+inline constexpr std::size_t max_columns = 100'000;
+
+class Records {
+ public:
+  // A space as the delimiter stands for any run of spaces and tabs.
+  Records(Lines& lines, char delimiter) : lines_(lines), delimiter_(delimiter) {}
+
+  // Moves to the next record with anything in it. False at the end.
+  bool next();
+  // Trimmed, and valid until the next call.
+  [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
+  // Where the record starts.
+  [[nodiscard]] std::int64_t line() const { return line_; }
+  [[nodiscard]] bool has_quotes() const { return has_quotes_; }
+
+ private:
+  // False if a field starts with a quote.
+  bool split_plain(std::string_view line);
+  void split_quoted(std::string_view line);
+  void check_width(std::size_t width) const;
+
+  Lines& lines_;
+  char delimiter_;
+  std::vector<std::string_view> fields_;
+  std::vector<std::string> unquoted_;
+  std::int64_t line_ = 0;
+  bool has_quotes_ = false;
+};
+
+}  // namespace gramian::cli

@@ -1,0 +1,199 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from safetensors import safe_open
+from sklearn.decomposition import KernelPCA
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
+
+CLASSICAL = "--method empirical --projection exact --scale none"
+RIDGE = "--method empirical --kernel linear --alpha 2 --model m"
+
+
+def test_gram_centres_when_asked(cli, frame):
+    gram = frame.T @ frame / len(frame)
+    for flag, expected in [("--center", frame.cov(ddof=0)), ("--no-center", gram), ("--center=false", gram)]:
+        assert_allclose(cli.table("gram data.csv --method empirical", flag), expected, rtol=1e-10)
+
+
+def test_weights_count_as_repeated_rows(cli, frame):
+    counts = np.arange(len(frame)) % 3
+    frame.assign(w=counts).to_csv(cli.folder / "w.csv", index=False)
+    result = cli.table("gram w.csv --method empirical --center --weights w")
+    assert_allclose(result, frame.loc[frame.index.repeat(counts)].cov(ddof=0), rtol=1e-10)
+
+
+def test_a_gram_model_predicts_mahalanobis_distances(cli, frame):
+    cli.run("gram data.csv --method empirical --center --model m")
+    centred = (frame - frame.mean()).to_numpy()
+    expected = np.sum(centred @ np.linalg.inv(frame.cov(ddof=0)) * centred, axis=1)
+    assert_allclose(cli.table("predict m data.csv").mahalanobis, expected, rtol=1e-8)
+
+
+def test_pca_equals_scikit_learn_and_its_model_repeats_it(cli, frame):
+    scores = cli.table("pca data.csv --gamma 0.2 --n-components 3 --model m", CLASSICAL)
+    expected = KernelPCA(3, kernel="rbf", gamma=0.2).fit_transform(frame)
+    assert_allclose(np.abs(scores), np.abs(expected), atol=1e-8)
+    assert scores.equals(cli.table("predict m data.csv"))
+
+
+def test_outlier_scores_and_pre_images(cli, frame):
+    table = cli.table("pca data.csv --kernel linear --n-components 2 --outlier-score --pre-images", CLASSICAL)
+    rebuilt = table[["pre_image_" + name for name in frame]].to_numpy()
+    assert_allclose(table.outlier_score, np.sum((frame.to_numpy() - rebuilt) ** 2, axis=1), atol=1e-8)
+
+
+def test_fit_equals_scikit_learn_for_two_targets(cli, frame):
+    cli.run("fit data.csv --target y,c --gamma 0.3 --alpha 0.5 --no-fit-intercept --model m", CLASSICAL)
+    frame[["b", "y", "a"]].rename(columns=str.upper).to_csv(cli.folder / "new.csv")
+    predicted = cli.table("predict m new.csv")
+    peer = KernelRidge(kernel="rbf", gamma=0.3, alpha=0.5).fit(frame[["a", "b"]], frame[["y", "c"]])
+    assert list(predicted) == ["y", "c"]
+    assert_allclose(predicted, peer.predict(frame[["a", "b"]]), atol=1e-7)
+    assert 'lacks 2 column(s) of the model: "a", "b"' in cli.error("predict m -", input=b"c,y\n1,2\n")
+
+
+def test_levels_are_stored(cli, frame):
+    table = frame.assign(kind=np.resize(["v", "w", "u"], len(frame)))
+    table.to_csv(cli.folder / "t.csv", index=False)
+    cli.run("fit t.csv --target y --categorical kind", RIDGE)
+    x = pd.get_dummies(table.drop(columns="y")).astype(float)
+    expected = Ridge(alpha=2).fit(x, table.y).predict(x)
+    assert_allclose(cli.table("predict m -", input=table[1:2].to_csv().encode()).y, expected[1:2])
+    assert 'line 2, column 4 ("kind"): the level "x"' in cli.error(
+        "predict m -", input=b"a,b,c,kind\n1,2,3,x\n"
+    )
+    assert '"u", "v", "w"' in cli.run("info m").stdout.decode()
+    with safe_open(cli.folder / "m", "numpy") as file:
+        assert json.loads(file.metadata()["schema"])["columns"][3] == {"name": "kind", "levels": list("uvw")}
+        assert_allclose(file.get_tensor("regularization"), [2 / len(frame)])
+
+
+@pytest.mark.parametrize("target", [0, 1, 3])
+def test_arrays_go_by_position(cli, frame, target):
+    table = np.ascontiguousarray(frame)
+    x = np.delete(table, target, axis=1)
+    for name, array in [("t", table), ("x", x), ("wide", np.hstack([x, x]))]:
+        np.save(cli.folder / f"{name}.npy", array)
+    cli.run(f"fit t.npy --target {target + 1}", RIDGE)
+    expected = Ridge(alpha=2).fit(x, table[:, target]).predict(x)
+    for source in ["t.npy", "x.npy", "wide.npy --columns 4-6"]:
+        assert_allclose(cli.table("predict m", source).prediction, expected, atol=1e-9)
+    assert "gives 6 columns, and the model takes 3" in cli.error("predict m wide.npy")
+
+
+def test_prediction_streams_across_blocks(cli, frame):
+    cli.run("fit data.csv --target y", RIDGE)
+    x = np.random.default_rng(1).standard_normal((140_000, 3))
+    expected = Ridge(alpha=2).fit(frame.to_numpy()[:, :3], frame.y).predict(x)
+    x[[0, 65_535, 65_536, -1], 1] = expected[[0, 65_535, 65_536, -1]] = np.nan
+    np.save(cli.folder / "x.npy", x)
+    assert_allclose(cli.table("predict m x.npy --missing drop").y, expected, atol=1e-9)
+
+
+def test_row_weights_show_the_outliers(cli, frame):
+    frame.loc[[5, 50], "y"] += 1000
+    frame.to_csv(cli.folder / "t.csv")
+    cli.run("fit t.csv --target y --contamination 0.05 --id 1 --row-weights w.csv --model m")
+    weights = pd.read_csv(cli.folder / "w.csv", index_col="id").weight
+    assert weights[[5, 50]].max() < 0.05 and weights.median() > 0.8
+
+
+def test_landmarks_and_grid_from_files(cli, frame):
+    frame.iloc[[3, 7, 11, 20], ::-1].to_csv(cli.folder / "l.csv", index=False)
+    pca = "pca data.csv --method empirical --n-components 2"
+    assert_allclose(cli.table(pca, "--landmarks l.csv"), cli.table(pca, "--landmarks 3,7,11,20"), atol=1e-10)
+    curves = pca + " --kernel linear --projection basis --basis legendre --rank 3"
+    from_file = cli.table(curves, "--grid", cli.write("g.csv", "t\n0\n0.1\n0.5\n1\n"))
+    assert from_file.equals(cli.table(curves, "--grid 0,0.1,0.5,1"))
+    assert not from_file.equals(cli.table(curves))
+
+
+def test_bounds_hold_the_true_energy(cli):
+    np.save(cli.folder / "x.npy", np.random.default_rng(0).standard_normal((200_000, 2)) * [1, 2])
+    bounds = cli.table("bounds x.npy --kurtosis 3 --s4 2.8 --report r.json")
+    assert list(bounds) == ["estimate", "lower", "upper"]
+    assert np.all(bounds.lower < [4, 1]) and np.all(bounds.upper > [4, 1]) and np.all(np.isfinite(bounds))
+    assert json.loads((cli.folder / "r.json").read_text())["moments"] == "given"
+
+
+def test_report_and_warnings(cli, frame):
+    done = cli.run(
+        "pca data.csv --n-components 2 --gamma 0.25 --degree 2 -q -o s.csv --model m --report r.json"
+    )
+    assert done.stdout == b"" and b"warning: --degree has no effect" in done.stderr
+    assert json.loads((cli.folder / "r.json").read_text())["gamma"] == 0.25
+    assert json.loads(cli.run("info m --report -").stdout)["gamma"] == 0.25
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "a command is required"),
+        ("pca data.csv --n-blocks 2", "--n-blocks"),
+        ("fit data.csv --model m", "--target"),
+        ("gram absent.csv --epsilon much", "epsilon"),
+        ("gram data.csv --epsilon 2", "epsilon"),
+        ("pca data.csv --filter cg", "cg"),
+        ("gram data.csv --encoding klingon", "klingon"),
+        ("gram data.csv -o ./data.csv", "would be overwritten"),
+        ("pca data.csv -o m --model m", "would be overwritten"),
+        ("fit data.csv --target y --ignore y --model m", "both --target and --ignore"),
+    ],
+)
+def test_bad_usage(cli, frame, arguments, message):
+    assert message in cli.error(arguments, status=2)
+    assert cli.files() == ["data.csv"]
+
+
+def test_help_and_version(cli):
+    assert b"OpenBLAS core" in cli.run("--version").stdout
+    for command in ["", "gram", "pca", "fit", "predict", "bounds", "info"]:
+        assert f"Examples:\n  gramian {command}" in cli.run(command, "--help").stdout.decode()
+
+
+def test_stock_returns(cli, shared_data):
+    robust = cli.table("gram", shared_data / "sp500_20.csv", "--center")
+    empirical = pd.read_csv(shared_data / "sp500_20.csv").cov()
+    assert np.linalg.eigvalsh(robust).min() > 0
+    assert np.linalg.norm(robust.to_numpy() - empirical) < 0.25 * np.linalg.norm(empirical)
+
+
+def test_spambase(cli, shared_data):
+    scores = cli.table("pca", shared_data / "spambase.csv", "--kernel poly --degree 2 --n-components 5")
+    assert scores.shape == (4601, 5) and np.all(np.isfinite(scores)) and np.all(scores.std() > 0)
+
+
+def test_california(cli, shared_data):
+    table = pd.read_csv(shared_data / "california.csv")
+    held_out = table[4::5]
+    table.drop(held_out.index).to_csv(cli.folder / "train.csv", index=False)
+    cli.run("fit train.csv --target MedHouseVal --model m")
+    predicted = cli.table("predict m -", input=held_out.to_csv(index=False).encode())
+    assert r2_score(held_out.MedHouseVal, predicted) >= 0.75
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "incomplete"),
+    [
+        ("abalone.csv", "1", False),
+        ("cps1988.csv", "ethnicity,smsa,region,parttime", False),
+        ("exchange_rates.csv", "day", True),
+        ("housing.csv", "ocean_proximity", True),
+    ],
+)
+def test_files_as_found(cli, shared_data, name, text, incomplete):
+    path = shared_data / "as-found" / name
+    options = f"--method empirical --categorical {text}"
+    assert f"--categorical {text} " in cli.error("gram", path)
+    if incomplete:
+        assert "--missing drop" in cli.error("gram", path, options)
+        options += " --missing drop"
+    table = pd.read_csv(path, header=None if name == "abalone.csv" else 0).dropna()
+    table = table.drop(columns="rownames", errors="ignore")
+    x = pd.concat([pd.get_dummies(table[[column]]) for column in table], axis=1).to_numpy(float)
+    assert_allclose(cli.table("gram", path, options), x.T @ x / len(x), rtol=1e-9, atol=1e-9)

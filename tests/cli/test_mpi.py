@@ -1,0 +1,72 @@
+"""Real local ranks give the single-process answer."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+PARTS = "part-0.csv part-1.csv part-2.csv --categorical kind"
+
+
+def mpirun(ranks):
+    return ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
+
+
+@pytest.fixture(autouse=True)
+def parts(cli, frame, monkeypatch):
+    if not shutil.which("mpirun") or b"MPI: yes" not in cli.run("--version").stdout:
+        pytest.skip("MPI is absent")
+    monkeypatch.setenv("OMPI_MCA_btl", "self,vader")  # shared memory only
+    monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # Open MPI does not free all it takes
+    # Each file has levels that another lacks, and its own order of columns.
+    frame["kind"] = np.repeat(["w", "v", "u"], 40)
+    for i, part in enumerate([frame[:30], frame[30:100], frame[100:].iloc[:, ::-1]]):
+        part.to_csv(cli.folder / f"part-{i}.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "command"),
+    [(4, "gram --center"), (2, "pca --n-components 2 --line-numbers"), (4, "pca --n-components 2 --rank 20")],
+)
+def test_gram_and_pca(cli, ranks, command):
+    together = cli.table(command, PARTS, launcher=mpirun(ranks))
+    alone = cli.table(command, PARTS)
+    assert list(together) == list(alone)
+    assert_allclose(together, alone, atol=1e-6)
+
+
+@pytest.mark.parametrize(("ranks", "options"), [(4, ""), (2, "--method empirical --rank 30 --folds 3")])
+def test_fit(cli, ranks, options):
+    cli.run(
+        "fit --target y --model together --row-weights together.csv", PARTS, options, launcher=mpirun(ranks)
+    )
+    cli.run("fit --target y --model alone --row-weights alone.csv", PARTS, options)
+    assert_allclose(
+        cli.table("predict together part-1.csv"), cli.table("predict alone part-1.csv"), atol=1e-6
+    )
+    assert_allclose(
+        pd.read_csv(cli.folder / "together.csv"), pd.read_csv(cli.folder / "alone.csv"), atol=1e-6
+    )
+
+
+def test_blocks_and_prediction(cli, frame):
+    cli.run("fit --target y --n-blocks 3 --model m", PARTS, launcher=mpirun(3))
+    predicted = cli.table("predict m part-0.csv part-1.csv part-2.csv", launcher=mpirun(2))
+    assert np.mean((predicted.y - frame.y) ** 2) < 0.5 * frame.y.var()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b,c,y,kind\n1,2,3,4,u\n1,2,oops,4,u\n", "part-2.csv, line 3, column 3"),
+        ("a,y,kind\n1,2,u\n", "lacks"),
+    ],
+)
+def test_a_bad_file_on_one_rank_ends_the_job(cli, content, message):
+    cli.write("part-2.csv", content)
+    cli.write("m", "old")
+    before = cli.files()
+    assert message in cli.error("fit --target y --model m", PARTS, launcher=mpirun(3))
+    assert cli.files() == before and (cli.folder / "m").read_text() == "old"
