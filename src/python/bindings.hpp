@@ -22,5 +22,6 @@ namespace nb = nanobind;
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_models(nb::module_& m);
+void bind_theory(nb::module_& m);
 
 }  // namespace gramian::python

@@ -82,4 +82,5 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param): nanobind'
   bind_options(m);
   bind_functions(m);
   bind_models(m);
+  bind_theory(m);
 }

@@ -10,6 +10,7 @@
 import importlib
 from types import ModuleType
 
+from gramian import theory
 from gramian._covariance import RobustCovariance, robust_gram
 from gramian._estimator import DataWarning
 from gramian._features import KernelFeatures
@@ -45,6 +46,7 @@ __all__ = [
     "polarize",
     "psi",
     "robust_gram",
+    "theory",
     "tuned_energy",
 ]
 
