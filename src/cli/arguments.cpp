@@ -42,6 +42,7 @@ class OptionList {
     app_.add_flag_function(
             fmt::format("{},!--no-{}", name, name.substr(2)), [set](std::int64_t count) { set(count > 0); },
             help)
+        ->take_last()
         ->group(group_);
   }
   void flag(const std::string& name, const char* help, bool& is_set) {
@@ -203,6 +204,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::CallForVersion& version) {
     print(version.what());
     return std::nullopt;
+  } catch (const std::logic_error&) {  // from std::stoll, with which CLI11 reads a switch's value
+    throw OptionError("a switch takes only true or false after its =, as in --center=false");
   } catch (const CLI::ParseError& error) {
     const auto commands = program.get_subcommands();
     throw OptionError(fmt::format("{}\nSee gramian {}--help", error.what(),

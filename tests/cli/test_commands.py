@@ -16,7 +16,14 @@ RIDGE = "--method empirical --kernel linear --alpha 2 --model m"
 
 def test_gram_centres_when_asked(cli, frame):
     gram = frame.T @ frame / len(frame)
-    for flag, expected in [("--center", frame.cov(ddof=0)), ("--no-center", gram), ("--center=false", gram)]:
+    covariance = frame.cov(ddof=0)
+    flags = {
+        "--center": covariance,
+        "--no-center": gram,
+        "--center=false": gram,
+        "--no-center --center": covariance,
+    }
+    for flag, expected in flags.items():
         assert_allclose(cli.table("gram data.csv --method empirical", flag), expected, rtol=1e-10)
 
 
@@ -100,7 +107,8 @@ def test_row_weights_show_the_outliers(cli, frame):
     frame.to_csv(cli.folder / "t.csv")
     cli.run("fit t.csv --target y --contamination 0.05 --id 1 --row-weights w.csv --model m")
     weights = pd.read_csv(cli.folder / "w.csv", index_col="id").weight
-    assert weights[[5, 50]].max() < 0.05 and weights.median() > 0.8
+    assert weights[[5, 50]].max() < 0.05
+    assert weights.median() > 0.8
 
 
 def test_landmarks_and_grid_from_files(cli, frame):
@@ -117,7 +125,9 @@ def test_bounds_hold_the_true_energy(cli):
     np.save(cli.folder / "x.npy", np.random.default_rng(0).standard_normal((200_000, 2)) * [1, 2])
     bounds = cli.table("bounds x.npy --kurtosis 3 --s4 2.8 --report r.json")
     assert list(bounds) == ["estimate", "lower", "upper"]
-    assert np.all(bounds.lower < [4, 1]) and np.all(bounds.upper > [4, 1]) and np.all(np.isfinite(bounds))
+    assert np.all(bounds.lower < [4, 1])
+    assert np.all(bounds.upper > [4, 1])
+    assert np.all(np.isfinite(bounds))
     assert json.loads((cli.folder / "r.json").read_text())["moments"] == "given"
 
 
@@ -125,7 +135,8 @@ def test_report_and_warnings(cli, frame):
     done = cli.run(
         "pca data.csv --n-components 2 --gamma 0.25 --degree 2 -q -o s.csv --model m --report r.json"
     )
-    assert done.stdout == b"" and b"warning: --degree has no effect" in done.stderr
+    assert done.stdout == b""
+    assert b"warning: --degree has no effect" in done.stderr
     assert json.loads((cli.folder / "r.json").read_text())["gamma"] == 0.25
     assert json.loads(cli.run("info m --report -").stdout)["gamma"] == 0.25
 
@@ -139,6 +150,7 @@ def test_report_and_warnings(cli, frame):
         ("gram absent.csv --epsilon much", "epsilon"),
         ("gram data.csv --epsilon 2", "epsilon"),
         ("pca data.csv --filter cg", "cg"),
+        ("gram data.csv --center=maybe", "true or false"),
         ("gram data.csv --encoding klingon", "klingon"),
         ("gram data.csv -o ./data.csv", "would be overwritten"),
         ("pca data.csv -o m --model m", "would be overwritten"),
@@ -165,7 +177,9 @@ def test_stock_returns(cli, shared_data):
 
 def test_spambase(cli, shared_data):
     scores = cli.table("pca", shared_data / "spambase.csv", "--kernel poly --degree 2 --n-components 5")
-    assert scores.shape == (4601, 5) and np.all(np.isfinite(scores)) and np.all(scores.std() > 0)
+    assert scores.shape == (4601, 5)
+    assert np.all(np.isfinite(scores))
+    assert np.all(scores.std() > 0)
 
 
 def test_california(cli, shared_data):

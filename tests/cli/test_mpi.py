@@ -69,4 +69,5 @@ def test_a_bad_file_on_one_rank_ends_the_job(cli, content, message):
     cli.write("m", "old")
     before = cli.files()
     assert message in cli.error("fit --target y --model m", PARTS, launcher=mpirun(3))
-    assert cli.files() == before and (cli.folder / "m").read_text() == "old"
+    assert cli.files() == before
+    assert (cli.folder / "m").read_text() == "old"
