@@ -1,4 +1,4 @@
-// The four fits, their models and the model file. Arrays that a model stores are read-only views of it.
+// The four fits, their models and the model file. Arrays that a model stores are views of it.
 #include <sstream>
 
 #include "gramian/gramian.hpp"

@@ -161,6 +161,9 @@ class Estimator(BaseEstimator, Generic[Model]):
         if "gamma" in self.report_:
             self.gamma_ = self.report_["gamma"]
         self._describe(model)
+        for name, value in vars(self).items():
+            if _is_from_fit(name) and isinstance(value, np.ndarray) and value.dtype == np.float64:
+                value.flags.writeable = False  # most are views of the model, which is immutable
 
     def _describe(self, model: Model) -> None:
         """Set the fitted attributes that are particular to this kind of model."""

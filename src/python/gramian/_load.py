@@ -40,7 +40,7 @@ def load(path: str | os.PathLike[str], *, kernel: KernelFunction | None = None) 
     model = stored.model
     settings = _python_settings(stored.settings) or _reported_settings(model)
     is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
-    estimator = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
+    estimator: Any = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
     known = estimator.get_params()
     parameters = {name: value for name, value in settings["parameters"].items() if name in known}
     if kernel is not None:

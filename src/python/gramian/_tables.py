@@ -28,7 +28,7 @@ def category_levels(table: Any) -> list[list[str]]:
 
 def target_names(y: Any) -> list[str]:
     """The names of a Series or of a DataFrame's columns, if they are text."""
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    names: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return names if all(isinstance(name, str) for name in names) else []
 
 
@@ -63,6 +63,9 @@ def expand(table: Any, schema: _core.Schema) -> Array:
             cells[:, j] = as_rows(source[:, [j]], "X")[:, 0]
         except ValueError as error:
             raise ValueError(f'column "{name}": {error}') from None
+    if not np.isfinite(cells).all():  # the library would count the expanded columns
+        row, j = np.argwhere(~np.isfinite(cells))[0]
+        raise ValueError(f'row {row + 1}, column "{columns[j][0]}": {cells[row, j]} is not a finite number')
     return schema.expand(cells)
 
 

@@ -17,6 +17,7 @@ from gramian._types import Array, FilterFunction
 try:
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
+    from matplotlib.colors import LinearSegmentedColormap
     from matplotlib.ticker import MaxNLocator
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("gramian.plot needs matplotlib: pip install matplotlib") from error
@@ -24,6 +25,7 @@ except ModuleNotFoundError as error:
 __all__ = ["filters", "regularization_path", "residuals", "scores", "spectrum"]
 
 _ORDINARY, _MARKED, _GUIDE = "tab:blue", "tab:red", "0.5"
+_WEIGHTS = LinearSegmentedColormap.from_list("weights", [_MARKED, "orange", _ORDINARY])
 _LINEAR_FILTERS = ("tikhonov", "iterated-tikhonov", "cutoff", "landweber", "nu-method")
 
 
@@ -67,7 +69,7 @@ def scores(
     points = np.asarray(model.transform(X))
     if not all(0 <= component < points.shape[1] for component in components):
         raise ValueError(f"components = {components}: the model has {points.shape[1]}, counted from 0")
-    points = points[:, components]
+    across, up = points[:, components].T
     marked, label = np.asarray(outliers), "outliers"
     if marked.ndim == 0 and 0 <= marked <= 1:
         errors = model.reconstruction_error(X)
@@ -76,10 +78,12 @@ def scores(
     if marked.dtype != bool or marked.shape != (len(points),):
         raise ValueError(f"outliers must be a share from 0 to 1, or {len(points)} booleans, one for each row")
     ax = ax or _new_axes()
-    ax.scatter(*points[~marked].T, s=12, color=_ORDINARY, alpha=0.5, linewidths=0, label="other rows")
-    ax.scatter(*points[marked].T, s=30, color=_MARKED, marker="x", label=label)
+    ax.scatter(
+        across[~marked], up[~marked], s=12, color=_ORDINARY, alpha=0.5, linewidths=0, label="other rows"
+    )
+    ax.scatter(across[marked], up[marked], s=30, color=_MARKED, marker="x", label=label)
     ax.set(xlabel=f"component {components[0] + 1}", ylabel=f"component {components[1] + 1}")
-    ax.legend()
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)  # not over outliers
     return ax
 
 
@@ -155,7 +159,7 @@ def residuals(
         )
     errors = observed - fitted
     ax = ax or _new_axes()
-    points = ax.scatter(fitted, errors, c=weights, s=16, cmap="viridis_r", vmin=0, vmax=1, linewidths=0)
+    points = ax.scatter(fitted, errors, c=weights, s=16, cmap=_WEIGHTS, vmin=0, vmax=1, linewidths=0)
     ax.axhline(0, color=_GUIDE, linewidth=0.8)
     ax.set(xlabel="fitted value", ylabel="residual")
     # Heavy tails would squeeze all the ordinary rows into one line.

@@ -1,0 +1,80 @@
+"""Each figure renders, and draws the numbers that it claims to."""
+
+import io
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
+
+from gramian import KernelPCA, KernelRidge, RobustCovariance, plot
+
+
+@pytest.fixture(autouse=True)
+def render_and_close():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).savefig(io.BytesIO(), format="png", dpi=30)
+    plt.close("all")
+
+
+def test_spectrum(sample):
+    X, _ = sample
+    pca = KernelPCA(5, kernel="linear").fit(X)
+    robust, plain = plot.spectrum(pca).lines
+    assert_array_equal(robust.get_ydata(), pca.explained_variance_[:3])  # zeros have no logarithm
+    assert_allclose(plain.get_ydata(), np.mean(pca.transform(X) ** 2, axis=0)[:3])
+
+    _, given = plt.subplots()
+    assert (
+        plot.spectrum(RobustCovariance().fit(X), RobustCovariance(method="empirical").fit(X), ax=given)
+        is given
+    )
+    assert_allclose(given.lines[1].get_ydata(), np.linalg.eigvalsh(np.cov(X.T, bias=True))[::-1])
+    with pytest.raises(NotFittedError):
+        plot.spectrum(KernelPCA())
+
+
+def test_scores(sample):
+    X, _ = sample
+    X[7, 2] += 5
+    model = KernelPCA(2, kernel="linear", contamination=0.05).set_output(transform="pandas").fit(X)
+    points = model.transform(X).to_numpy()
+    ordinary, marked = plot.scores(model, X, outliers=0.01).collections
+    assert len(ordinary.get_offsets()) == 79
+    assert_array_equal(marked.get_offsets(), points[[7]])
+    _, marked = plot.scores(model, X, components=(1, 0), outliers=np.arange(80) < 3).collections
+    assert_array_equal(marked.get_offsets(), points[:3, ::-1])
+    for options in ({"outliers": 2}, {"outliers": [1, 2]}, {"components": (1, 2)}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            plot.scores(model, X, **options)
+
+
+def test_regularization_path(sample):
+    X, y = sample
+    model = KernelRidge(kernel="linear", method="empirical", regularization=[0, 0.01, 1, 100])
+    curve, chosen = plot.regularization_path(model.fit(X, np.column_stack([y, X[:, 0]])), target=1).lines
+    assert_array_equal(curve.get_xdata(), [100, 1, 0.01, 0])
+    assert chosen.get_xdata()[0] == curve.get_xdata()[np.argmin(curve.get_ydata())] == 0
+    with pytest.raises(ValueError, match="no path"):
+        plot.regularization_path(KernelRidge(1.0).fit(X, y))
+
+
+def test_filters():
+    values, residuals = plot.filters({"ridge": "tikhonov", "own": lambda t, strength: 0.5 / t}, 0.1)
+    t = values.lines[0].get_xdata()
+    assert_allclose(values.lines[0].get_ydata(), 1 / (t + 0.1))
+    assert_allclose(residuals.lines[0].get_ydata(), 0.1 / (t + 0.1))
+    assert_allclose(residuals.lines[1].get_ydata(), 0.5)
+
+
+def test_residuals(sample):
+    X, y = sample
+    y[7] += 100
+    model = KernelRidge(contamination=0.05).fit(X, y)
+    (points,) = plot.residuals(model, X, y).collections
+    assert_allclose(points.get_offsets(), np.column_stack([model.predict(X), y - model.predict(X)]))
+    assert points.get_array()[7] < 0.05 < np.median(points.get_array())
+    with pytest.raises(ValueError, match="80 training rows"):
+        plot.residuals(model, X[:9], y[:9])
