@@ -104,6 +104,16 @@ def test_categorical_columns_become_indicators(sample):
         model.predict(frame.assign(b="tall"))
     with pytest.raises(ValueError, match=r'column "region" holds text.*astype'):
         KernelRidge().fit(frame.astype({"region": "string"}), y)
+    with pytest.raises(ValueError, match='column "day" holds times'):
+        KernelRidge().fit(frame.assign(day=pd.Timestamp("2020-01-01")), y)
+
+
+def test_levels_that_are_numbers_match_by_value(sample):
+    codes = np.resize(["007", "1.50", "12"], 80)
+    model = KernelRidge(kernel="linear").fit(pd.DataFrame({"code": pd.Categorical(codes)}), sample[1])
+    assert_array_equal(
+        *(model.predict(pd.DataFrame({"code": each})) for each in (codes, codes.astype(float)))
+    )
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])

@@ -30,7 +30,7 @@ def table(sample):
 
 
 def read_output(text):
-    return pd.read_csv(io.StringIO(text), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(text), dtype=object).astype(float)  # to the last bit
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,13 @@ def test_predictions_keep_the_shape_of_y(shape, sample, rng, path):
 def test_a_file_keeps_the_parameters_of_the_fit_but_not_of_the_session(sample, path):
     KernelRidge(0.1, n_jobs=1, memory="1GB").fit(*sample).set_params(alpha=5).save(path)
     assert gramian.load(path).get_params() == KernelRidge(0.1).get_params()
+
+
+def test_landmarks_too_many_for_the_header(rng, path):
+    X = rng.random((20, 50_000))
+    model = KernelFeatures(landmarks=X, scale="none").fit(X)
+    model.save(path)
+    assert_array_equal(gramian.load(path).transform(X), model.transform(X))
 
 
 def test_a_file_holds_no_code(sample, path):

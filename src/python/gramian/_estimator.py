@@ -29,6 +29,7 @@ Model = TypeVar("Model", bound="_core._Model")
 
 # These describe the session and not the model, so a model file does not keep them.
 _SESSION_PARAMETERS = ("memory", "n_jobs", "verbose")
+_LARGEST_SAVED_LIST = 100_000  # 2 MB of JSON, well within the limit on a header
 
 
 class DataWarning(UserWarning):
@@ -80,11 +81,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         """
         check_is_fitted(self)
         parameters = {
-            name: "custom"
-            if callable(value)
-            else value
-            if isinstance(value, str)
-            else np.asarray(value).tolist()
+            name: _as_json(value)
             for name, value in self._origin.parameters.items()
             if value is not None and name not in _SESSION_PARAMETERS
         }
@@ -210,3 +207,8 @@ class RobustEstimator(Estimator[Model]):
 
 def _is_from_fit(name: str) -> bool:
     return name in ("_model", "_schema", "_origin") or (name.endswith("_") and not name.startswith("_"))
+
+
+def _as_json(value: Any) -> Any:
+    """A parameter for a file's header. Prediction needs neither a function nor a huge list of landmarks."""
+    return "custom" if callable(value) or np.size(value) > _LARGEST_SAVED_LIST else np.asarray(value).tolist()

@@ -17,7 +17,7 @@ from gramian._types import Array, FilterFunction
 
 
 class RegularizationPath(NamedTuple):
-    """The candidates for λ, strongest first, and the held-out loss of each. Empty if λ was given."""
+    """The candidates for λ, strongest first, and the held-out loss of each. Empty if none was computed."""
 
     regularization: Array
     error: Array

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ def category_levels(table: Any) -> list[list[str]]:
                 f'column "{name}" holds text; drop it, or give it a 0/1 column for each level with '
                 '.astype("category")'
             )
+        if dtype.kind in "mM":
+            raise ValueError(f'column "{name}" holds times; drop it, or turn it into numbers')
         levels.append([str(level) for level in dtype.categories] if dtype.name == "category" else [])
     return levels
 
@@ -57,7 +60,7 @@ def expand(table: Any, schema: _core.Schema) -> Array:
     cells = np.empty(shape)
     for j, (name, levels) in enumerate(columns):
         if levels:
-            cells[:, j] = _positions(np.asarray(source[:, j]), name, levels)
+            cells[:, j] = _positions(source[:, j].tolist(), name, levels)
             continue
         try:
             cells[:, j] = as_rows(source[:, [j]], "X")[:, 0]
@@ -69,9 +72,13 @@ def expand(table: Any, schema: _core.Schema) -> Array:
     return schema.expand(cells)
 
 
-def _positions(cells: Any, name: str, levels: list[str]) -> Array:
-    known = {level: position for position, level in enumerate(levels)}
-    positions = np.array([known.get(str(cell), -1) for cell in cells], dtype=np.float64)
+def _positions(cells: list[Any], name: str, levels: list[str]) -> Array:
+    by_text = {level: position for position, level in enumerate(levels)}
+    by_value = {}  # pandas reads a file's levels "007" and "1.50" as numbers
+    for level, position in by_text.items():
+        with contextlib.suppress(ValueError):
+            by_value[float(level)] = position
+    positions = np.array([by_text.get(str(cell), by_value.get(cell, -1)) for cell in cells], dtype=np.float64)
     if (positions < 0).any():
         row = int(np.argmin(positions))
         shown = ", ".join(levels[:10]) + (", ..." if len(levels) > 10 else "")

@@ -95,7 +95,7 @@ def regularization_path(
     paths = model.regularization_path_
     path = (paths if isinstance(paths, list) else [paths])[target]
     if len(path.regularization) == 0:
-        raise ValueError("the model has no path, since λ was given; leave it unset, or give a list")
+        raise ValueError("the model has no path of held-out losses; leave λ unset, or give a list")
     chosen = np.atleast_1d(model.regularization_)[target]
     ax = ax or _new_axes()
     ax.plot(path.regularization, path.error, ".-", color=_ORDINARY, label=model.report_["filter"])
