@@ -90,8 +90,8 @@ def gross(study: Study) -> Iterator[Figure]:
     for (name, trial), share in product(trials.items(), SHARES[1:] if study.small else SHARES):
         ratios = {}
         for (reach, distance), layout in product(DISTANCES.items(), ("scattered", "clustered")):
-            if study.small and (reach, layout) != ("far", "clustered"):
-                continue
+            if study.small and (layout == "scattered" or (reach == "near" and not name.endswith(", y"))):
+                continue  # too uncertain for a single draw
             spoiler = partial(spoil, share=share, clustered=layout == "clustered", distance=distance)
             errors = [trial(rng, share, partial(spoiler, rng=rng)) for rng in study.repeat(name, times=1 / 3)]
             spoilt, good = np.mean(errors, axis=0)

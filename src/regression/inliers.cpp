@@ -14,7 +14,6 @@ constexpr double kStartGap = 2.5;  // eager, since sound rows come back
 constexpr double kRejectGap = 4;   // a Gaussian passes it once in 16,000 rows; 3.5 costs clean skewed data 5%
 constexpr double kMostInflation =
     9;  // leverage excuses a residual threefold at most, or far rows would excuse themselves
-constexpr int kRounds = 2;
 
 // Going up the sorted sizes, keeps all before the first that exceeds `gap` times their root mean square,
 // and drops at most `share`. A clean skewed tail raises that mean as it goes, and so mostly survives.
@@ -76,7 +75,8 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, d
   Vector kept = before_gap(sample, (y.array() - all.quantile(y, 0.5)).abs(), share, kStartGap);
   kept.array() *= (distances.array() <= all.quantile(distances, 1 - share)).cast<double>();
 
-  for (int round = 0; round < kRounds; ++round) {
+  // The first round is eager too. Gross rows that the start let in blur its fit, and would close a wide gap.
+  for (const double gap : {kStartGap, kRejectGap}) {
     const Vector weights = sample.weights().cwiseProduct(kept);
     const Observations rows(sample, weights, held);
     const Smoother smoother(z, weights, intercept);
@@ -87,7 +87,7 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, d
         (kept.array() > 0).select(bulk.fit.room.cwiseInverse(), outside).cwiseMin(kMostInflation);
     kept = before_gap(sample,
                       (y - bulk.fit.held_out(bulk.target)).cwiseAbs().cwiseQuotient(inflation.cwiseSqrt()),
-                      share, kRejectGap);
+                      share, gap);
   }
   return kept;
 }
