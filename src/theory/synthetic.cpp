@@ -21,21 +21,21 @@ constexpr Index kWaveBlock = 256;
 constexpr Index kMostDimension = 10'000;
 constexpr double kCandidatesPerDecade = 12;
 
-// Calls visit(rows, j, sin(pi j x), cos(pi j x)) for j = 1 ... count on each block of x, by rotation.
+enum class Wave { sine, cosine };
+
+// Calls visit(rows, j, wave(pi j x)) for j = 1 ... count on each block of x, by Chebyshev's recursion.
 template <class Visit>
-void for_waves(const Values& x, Index count, const Visit& visit) {
+void for_waves(const Values& x, Wave wave, Index count, const Visit& visit) {
   for (Index begin = 0; begin < x.size(); begin += kWaveBlock) {
     const detail::Range rows{begin, std::min(kWaveBlock, x.size() - begin)};
-    const Vector turn_sine = (pi * x.segment(begin, rows.size)).array().sin();
-    const Vector turn_cosine = (pi * x.segment(begin, rows.size)).array().cos();
-    Vector sine = turn_sine;
-    Vector cosine = turn_cosine;
-    Vector next(rows.size);
+    const Vector angle = pi * x.segment(begin, rows.size);
+    const Vector turn = 2 * angle.array().cos();
+    Vector previous = Vector::Constant(rows.size, wave == Wave::sine ? 0 : 1);
+    Vector current = wave == Wave::sine ? Vector(angle.array().sin()) : Vector(turn / 2);
     for (Index j = 1; j <= count; ++j) {
-      visit(rows, j, sine, cosine);
-      next = sine.cwiseProduct(turn_cosine) + cosine.cwiseProduct(turn_sine);
-      cosine = cosine.cwiseProduct(turn_cosine) - sine.cwiseProduct(turn_sine);
-      sine.swap(next);
+      visit(rows, j, current);
+      previous = turn.cwiseProduct(current) - previous;
+      current.swap(previous);
     }
   }
 }
@@ -95,9 +95,10 @@ SampleMoments sample_moments(const Problem& problem, const Sample& sample) {
   const Vector noise = sample.y - problem.target(sample.x);
   Vector cosines = Vector::Unit(2 * size + 1, 0);
   Vector sines = Vector::Zero(size);
-  for_waves(sample.x, 2 * size, [&](detail::Range rows, Index j, const Vector& sine, const Vector& cosine) {
-    cosines(j) += cosine.sum() / n;
-    if (j <= size) sines(j - 1) += sine.dot(noise.segment(rows.begin, rows.size)) / n;
+  for_waves(sample.x, Wave::cosine, 2 * size,
+            [&](detail::Range, Index j, const Vector& cosine) { cosines(j) += cosine.sum() / n; });
+  for_waves(sample.x, Wave::sine, size, [&](detail::Range rows, Index j, const Vector& sine) {
+    sines(j - 1) += sine.dot(noise.segment(rows.begin, rows.size)) / n;
   });
   const Vector root = problem.eigenvalues().cwiseSqrt();
   Matrix gram(size, size);
@@ -188,7 +189,7 @@ Problem::Problem(Signal signal, double noise, const ProblemOptions& options)
 RowMatrix Problem::features(const Values& x) const {
   check_inputs(x);
   RowMatrix features(x.size(), eigenvalues_.size());
-  for_waves(x, features.cols(), [&](detail::Range rows, Index j, const Vector& sine, const Vector&) {
+  for_waves(x, Wave::sine, features.cols(), [&](detail::Range rows, Index j, const Vector& sine) {
     features.col(j - 1).segment(rows.begin, rows.size) = std::sqrt(2 * eigenvalues_(j - 1)) * sine;
   });
   return features;
@@ -197,8 +198,10 @@ RowMatrix Problem::features(const Values& x) const {
 Vector Problem::target(const Values& x) const {
   check_inputs(x);
   const Vector heights = (2 * eigenvalues_).cwiseSqrt().cwiseProduct(coefficients_);
+  Index last = heights.size();
+  while (last > 0 && heights(last - 1) == 0) --last;
   Vector values = Vector::Zero(x.size());
-  for_waves(x, heights.size(), [&](detail::Range rows, Index j, const Vector& sine, const Vector&) {
+  for_waves(x, Wave::sine, last, [&](detail::Range rows, Index j, const Vector& sine) {
     values.segment(rows.begin, rows.size) += heights(j - 1) * sine;
   });
   return values;
