@@ -3,7 +3,7 @@
 #
 #   tests/packaging/wheel.sh [FOLDER]     keeps the sdist and the repaired wheel in FOLDER
 #
-# It needs the library's build dependencies, git, patchelf and a package index. With ccache, the second build is quick.
+# It needs the library's build dependencies, git and a package index. With ccache, the second build is quick.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
@@ -22,7 +22,7 @@ step() { printf '\n== %s\n' "$1"; }
 fail() { echo "$1" >&2 && exit 1; }
 
 "${PYTHON:-python3}" -m venv tools
-tools/bin/pip install --quiet auditwheel build
+tools/bin/pip install --quiet auditwheel build patchelf  # Debian 12's patchelf is too old for auditwheel
 "${PYTHON:-python3}" -m venv user
 
 step "The sdist"
@@ -42,7 +42,7 @@ grep 'sudo apt-get install g++' build.log || fail "$(cat build.log)"
 
 step "A wheel from the sdist, repaired, runs on its own libraries"
 tools/bin/pip wheel --quiet --no-deps --no-cache-dir --wheel-dir dist dist/*.tar.gz
-tools/bin/auditwheel repair --wheel-dir repaired dist/*.whl 2> build.log || fail "$(cat build.log)"
+PATH=$work/tools/bin:$PATH auditwheel repair --wheel-dir repaired dist/*.whl 2> build.log || fail "$(cat build.log)"
 du -h repaired/*.whl
 user/bin/pip install --quiet repaired/*.whl
 user/bin/python "$checkout/tests/packaging/installed.py" --self-contained

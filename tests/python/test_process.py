@@ -80,12 +80,24 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours(python):
     assert python("-c", script) == "stopped\n"  # and the interpreter ends cleanly
 
 
-def test_ctrl_c_stops_work_on_the_calling_thread(rng):
-    X = rng.standard_t(3, size=(20_000, 1000))
-    timer = threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT))
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        gramian.polarize(X, n_jobs=1)
+def test_work_on_the_calling_thread_hears_signals(rng):
+    X = rng.standard_t(3, size=(5000, 1000))
+    heard = []
+
+    def interrupt_at_the_third(number, frame):  # signals that wait for the call's end would merge into one
+        heard.append(frame.f_code.co_name)
+        if heard.count("polarize") == 3:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, interrupt_at_the_third)
+    signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            gramian.polarize(X, n_jobs=1)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
 
 
 def _fit_and_predict(X, y):
