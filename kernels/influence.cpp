@@ -1,7 +1,8 @@
 #include "kernels/influence.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
+#include <cstdint>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/influence.cpp"
@@ -15,7 +16,7 @@ namespace gramian::simd {
 namespace HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
-using Tag = hn::ScalableTag<double>;
+using Tag = hn::CappedTag<double, 8>;  // so that a byte holds a bit for each lane
 using Vec = hn::Vec<Tag>;
 
 HWY_INLINE double lane_sum(Vec v) { return hn::GetLane(hn::SumOfLanes(Tag(), v)); }
@@ -57,7 +58,7 @@ struct Pair {
   const double* weights;
 };
 
-void add_to_tail(const Pair& pair, std::size_t row, SquareSummary& summary) {
+HWY_INLINE void add_to_tail(const Pair& pair, std::size_t row, SquareSummary& summary) {
   if (pair.weights != nullptr) {
     if (pair.weights[row] == 0) return;
     summary.tail_weights.push_back(pair.weights[row]);
@@ -66,15 +67,10 @@ void add_to_tail(const Pair& pair, std::size_t row, SquareSummary& summary) {
   summary.tail.push_back(projection * projection);
 }
 
-HWY_INLINE Vec position(Vec a, Vec b, Vec sign, Vec gain, Vec origin) {
-  const Vec projection = hn::MulAdd(sign, b, a);
-  return hn::MulSub(hn::Mul(projection, gain), projection, origin);
-}
-
 constexpr std::size_t kStretch = 2048;  // rows between two visits to the tail
 
-// The hot loop: whole vectors of rows [begin, end). It only notes which vectors reach outside the
-// window, since a call in the loop would push the sums out of their registers.
+// The hot loop, over whole vectors of rows [begin, end). It has no branch, since tail rows come at
+// random: it only notes which lanes of which vectors fall outside the window.
 template <bool kWeighted>
 void summarize_stretch(const Pair& pair, std::size_t begin, std::size_t end, const Window& window,
                        SquareSummary& summary) {
@@ -85,21 +81,23 @@ void summarize_stretch(const Pair& pair, std::size_t begin, std::size_t end, con
   const Vec one = hn::Set(tag, 1);
   Vec first = hn::Zero(tag), second = first, third = first, fourth = first, fifth = first,
       signed_fourth = first;
-  std::size_t noted[kStretch];
+  std::uint32_t noted[kStretch + 1];  // the vector's first row, then a bit for each lane
   std::size_t noted_count = 0;
-  const double* a = pair.a;
-  const double* b = pair.b;
-  for (std::size_t i = begin; i < end; i += hn::Lanes(tag)) {
-    Vec u = position(hn::LoadU(tag, a + i), hn::LoadU(tag, b + i), sign, gain, origin);
-    Vec size = hn::Abs(u);
-    const auto outside = hn::Gt(size, one);
-    if (HWY_UNLIKELY(!hn::AllFalse(tag, outside))) {
-      noted[noted_count++] = i;
-      u = hn::IfThenZeroElse(outside, u);
-      size = hn::Abs(u);
-    }
+  const double* a = pair.a + begin;
+  const double* b = pair.b + begin;
+  const double* weights = kWeighted ? pair.weights + begin : nullptr;
+  for (std::size_t i = 0; i < end - begin; i += hn::Lanes(tag)) {
+    const Vec projection = hn::MulAdd(sign, hn::LoadU(tag, b + i), hn::LoadU(tag, a + i));
+    const Vec position = hn::MulSub(hn::Mul(projection, gain), projection, origin);
+    const auto outside = hn::Gt(hn::Abs(position), one);
+    std::uint8_t lanes[8] = {};
+    hn::StoreMaskBits(tag, outside, lanes);
+    noted[noted_count] = static_cast<std::uint32_t>(i << 8U | lanes[0]);
+    noted_count += lanes[0] != 0 ? 1 : 0;
+
+    const Vec u = hn::IfThenZeroElse(outside, position);
     const Vec square = hn::Mul(u, u);
-    const Vec power1 = kWeighted ? hn::Mul(u, hn::LoadU(tag, pair.weights + i)) : u;
+    const Vec power1 = kWeighted ? hn::Mul(u, hn::LoadU(tag, weights + i)) : u;
     const Vec power2 = kWeighted ? hn::Mul(power1, u) : square;
     const Vec power3 = hn::Mul(power2, u);
     first = hn::Add(first, power1);
@@ -107,19 +105,15 @@ void summarize_stretch(const Pair& pair, std::size_t begin, std::size_t end, con
     third = hn::Add(third, power3);
     fourth = hn::MulAdd(power2, square, fourth);
     fifth = hn::MulAdd(power3, square, fifth);
-    signed_fourth = hn::MulAdd(power3, size, signed_fourth);
+    signed_fourth = hn::MulAdd(power3, hn::Abs(u), signed_fourth);
   }
   const double totals[] = {lane_sum(first),  lane_sum(second), lane_sum(third),
                            lane_sum(fourth), lane_sum(fifth),  lane_sum(signed_fourth)};
   for (std::size_t k = 0; k < SquareSummary::kSums; ++k) summary.sums[k] += totals[k];
 
   for (std::size_t k = 0; k < noted_count; ++k) {
-    const std::size_t i = noted[k];
-    double sizes[hn::MaxLanes(Tag())];
-    hn::StoreU(hn::Abs(position(hn::LoadU(tag, a + i), hn::LoadU(tag, b + i), sign, gain, origin)), tag,
-               sizes);
-    for (std::size_t lane = 0; lane < hn::Lanes(tag); ++lane) {
-      if (sizes[lane] > 1) add_to_tail(pair, i + lane, summary);
+    for (std::uint32_t lanes = noted[k] & 0xFFU; lanes != 0; lanes &= lanes - 1) {
+      add_to_tail(pair, begin + (noted[k] >> 8U) + std::countr_zero(lanes), summary);
     }
   }
 }
@@ -127,6 +121,7 @@ void summarize_stretch(const Pair& pair, std::size_t begin, std::size_t end, con
 void summarize_squares_here(const double* a, const double* b, double sign, const double* weights,
                             std::size_t count, const Window& window, SquareSummary& summary) {
   const Pair pair{a, b, sign, weights};
+  summary.tail.reserve(window.empty ? count : 120);
   const std::size_t whole = window.empty ? 0 : count - count % hn::Lanes(Tag());
   for (std::size_t begin = 0; begin < whole; begin += kStretch) {
     const auto stretch = weights != nullptr ? summarize_stretch<true> : summarize_stretch<false>;

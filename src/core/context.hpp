@@ -37,7 +37,7 @@ class Context {
   int threads_;
   double memory_;
   Progress progress_;
-  std::string stage_;
+  std::string stage_ = "working";
   double done_ = 0;
   std::chrono::steady_clock::time_point last_report_;
 };

@@ -6,6 +6,7 @@
 #include "gram/catoni.hpp"
 #include "gram/clipped.hpp"
 #include "gram/gram_state.hpp"
+#include "gram/polarization.hpp"
 #include "gram/screen.hpp"
 #include "linalg/linalg.hpp"
 #include "projection/project.hpp"
@@ -24,17 +25,28 @@ void validate_gram_options(const GramOptions& options) {
 }
 
 // Giulini's estimator takes up to nine large entries for outliers, even if a column has no others.
-void warn_of_empty_columns(Report& report, const Matrix& robust, const Matrix& plain) {
-  std::vector<Index> columns;
-  for (Index j = 0; j < robust.rows(); ++j) {
-    if (robust(j, j) < 0.01 * plain(j, j)) columns.push_back(j + 1);
+// The rotations blur that, so the columns that lost most of their energy are examined alone.
+void warn_of_empty_columns(GramEstimate::State& state, const Coordinates& z, const Matrix& plain,
+                           const Confidence& confidence) {
+  RowList suspects;
+  for (Index j = 0; j < plain.rows(); ++j) {
+    if (state.matrix(j, j) < plain(j, j) / 2) suspects.push_back(j);
   }
+  if (suspects.empty()) return;
+  const Matrix axes = take(Matrix::Identity(z.rank(), z.rank()), suspects).transpose();
+  const Vector empirical = take(Vector(plain.diagonal()), suspects);
+  const Vector robust = column_energies(z.rebased(state.location, axes), empirical, confidence);
+  std::vector<Index> columns;
+  for (Index i = 0; i < robust.size(); ++i) {
+    if (robust(i) < 0.05 * empirical(i)) columns.push_back(suspects[i] + 1);
+  }
+  Report& report = state.report;
   if (columns.empty()) return;
   report.set("zero_energy_columns", std::vector<double>(columns.begin(), columns.end()));
   report.warn(
       Warning::Kind::data,
       fmt::format(
-          "the robust energy is 0, or under 1% of the empirical one, in column {}: a few rows hold all "
+          "the robust energy is 0, or under 5% of the empirical one, in column {}: a few rows hold all "
           "of it, as in a rare indicator; method = auto keeps more",
           fmt::join(columns, ", ")));
 }
@@ -78,7 +90,8 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
     state.location = std::move(robust.centre);
     state.matrix = linalg::compose(robust.spectrum);
     spectrum = std::move(robust.spectrum);
-    if (z.map().raw == FeatureMap::Raw::columns) warn_of_empty_columns(report, state.matrix, plain.second);
+    if (z.map().raw == FeatureMap::Raw::columns)
+      warn_of_empty_columns(state, z, plain.second, {weights, options.epsilon});
   } else if (automatic) {
     ClippedGram clipped = clipped_gram(z, weights, plain.mean, plain.second.diagonal(), !options.shrinkage);
     state.matrix = std::move(clipped.matrix);

@@ -13,9 +13,9 @@ namespace {
 
 using simd::InfluenceSum;
 
-constexpr double kBulkReach = 0.08;      // the largest |t| in a well-placed window
+constexpr double kBulkReach = 0.11;      // the largest |t| in a well-placed window
 constexpr double kSeriesReach = 0.3;     // past this the series is no guide, and the bulk is taken as linear
-constexpr double kRootTolerance = 1e-8;  // on the bound for the relative error; the error is far below it
+constexpr double kRootTolerance = 2e-8;  // on the bound for the relative error; the error is far below it
 
 // The S at which `influence`, a decreasing function, is 0. Newton's method on 1 / S, where the function
 // is nearly linear; a bracket takes over where psi saturates and the slope says nothing.
@@ -68,8 +68,9 @@ class SummaryModel {
 
     const Powers t = powers(root);
     // sum sign(t) t^4 is t.fourth less twice the part from t < 0, which changes slowly with S.
-    const double negative = std::pow(sharpness_ * window_.width / window_.centre, 4) *
-                            (summary_.sums[3] - summary_.sums[5]) * std::sqrt(root / window_.centre);
+    const double gain = sharpness_ * window_.width / window_.centre;
+    const double negative =
+        gain * gain * gain * gain * (summary_.sums[3] - summary_.sums[5]) * std::sqrt(root / window_.centre);
     sum.value -= t.third / 6 + (t.fourth - negative) / 8 + t.fifth / 20;
     sum.slope -= (t.third + t.fourth + sharpness_ * (t.second + t.third)) / 2 +
                  (t.fifth + sharpness_ * t.fourth) / 4 - negative / 16;
@@ -85,7 +86,7 @@ class SummaryModel {
     const double truncation = most * most * most * t.fourth / 100;
     const double kink = std::min(0.105 * std::pow(sharpness_, 3) * bulk_, most * t.second) * sharpness_ *
                         std::abs(root / window_.centre - 1);
-    return (truncation + kink) / (*this)(root).slope;
+    return (truncation + kink) / (sharpness_ * bulk_total() / root);  // over the slope of the bulk
   }
 
   // The sum of w q over the bulk.
@@ -185,7 +186,7 @@ void RootSearch::move_window(double centre) {
     centre = std::sqrt(low_) * std::sqrt(high_);
   }
   window_.centre = centre;
-  window_.width = 0.75 * kBulkReach * centre / sharpness_.value();
+  window_.width = 0.55 * kBulkReach * centre / sharpness_.value();
   if (window_.width < 1e-300) root_ = centre;
 }
 

@@ -66,6 +66,7 @@ void validate_features(const FeatureOptions& options) {
 Sample checked_sample(const Rows& x, FeatureOptions& options) {
   validate_features(options);
   if (x.cols() == 0) throw DataError("x has no columns; at least 1 is needed");
+  check_finite(x, "x");
   if (options.kernel.is<Precomputed>() && x.rows() != x.cols()) {
     throw DataError(
         fmt::format("a precomputed kernel must be square to fit, but x is {} x {}", x.rows(), x.cols()));
@@ -73,7 +74,6 @@ Sample checked_sample(const Rows& x, FeatureOptions& options) {
   require_memory(matrix_bytes(x.rows(), 4),
                  fmt::format("keeping a few numbers for each of {} rows", x.rows()),
                  "spread the rows over several processes");
-  check_finite(x, "x");
   Sample sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster);
   options.sample_weight.reset();
   return sample;

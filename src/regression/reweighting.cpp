@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kMostReweightings = 200;
 constexpr int kRechoosingSteps = 5;  // lambda is settled after these
+constexpr int kRescalingSteps = 30;  // and the scale after these, so that the descent has one objective
 constexpr Index kRobustDirections = 64;
 
 // sqrt(max(1, h / N)), with h = z' (Q + lambda)^-1 z and N its mean. Under an unbounded kernel a few rows
@@ -40,6 +41,16 @@ Vector leverages(const Smoother& smoother, const Observations& rows, double regu
   return (reach / dimension).cwiseMax(1).cwiseSqrt();
 }
 
+// The wide scale clips about N + log(1 / epsilon) rows' worth. It takes over from the sharp one where
+// most residuals vanish.
+double residual_scale(const Observations& rows, const Vector& sizes, double dimension, double least,
+                      const ReweightingPlan& plan) {
+  const double sharp = plan.sharp ? 2.2 * 1.4826 * rows.quantile(sizes, 0.5) : 0;
+  if (sharp > least) return sharp;
+  const double clipped = std::min((dimension + std::log(1 / plan.epsilon)) / rows.count, 0.5);
+  return std::sqrt(clipping_level(rows.sample, sizes.cwiseAbs2(), rows.shares, clipped));
+}
+
 }  // namespace
 
 Reweighting reweight(const Smoother& smoother, const Observations& rows, const Vector& y,
@@ -48,6 +59,8 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
   const double strongest = 100 * (smoother.eigenvalues().size() > 0 ? smoother.eigenvalues()(0) : 1);
   double regularization = std::min(plain.regularization, smoothing.fixed.value_or(strongest));
   const Vector leverage = leverages(smoother, rows, regularization, plan);
+  const double least_scale =
+      1e-7 * std::sqrt(rows.mean(y.cwiseAbs2().cwiseMin(1)));  // the targets are of order 1
   Vector fitted = plain.fitted;
   Reweighting result{Vector::Ones(y.size()), y};
   for (int step = 0; step < kMostReweightings && !result.converged; ++step) {
@@ -56,14 +69,9 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
     const Vector sizes = residuals.cwiseAbs().cwiseProduct(leverage);
     const double dimension =
         (smoother.eigenvalues().array() / (smoother.eigenvalues().array() + regularization)).sum();
-    const double clipped = std::min((dimension + std::log(1 / plan.epsilon)) / rows.count, 0.5);
-    // Where most residuals vanish, the sharp scale does too, and the wide one takes over.
-    result.scale = plan.sharp ? 2.2 * 1.4826 * rows.quantile(sizes, 0.5) : 0;
-    const double floor = 1e-10 * std::sqrt(rows.mean(y.cwiseAbs2()));
-    if (result.scale <= floor)
-      result.scale = std::sqrt(clipping_level(rows.sample, sizes.cwiseAbs2(), rows.shares, clipped));
-    if (result.scale <= floor)
-      return {Vector::Ones(y.size()), y, 0, true};  // an exact fit, or too few rows off it
+    if (step < kRescalingSteps) result.scale = residual_scale(rows, sizes, dimension, least_scale, plan);
+    if (result.scale <= least_scale)
+      return {Vector::Ones(y.size()), y, 0, true};  // an exact fit, or nearly all rows on it
 
     parallel_ranges(y.size(), 2048, [&](Range r) {
       result.row_weights.segment(r.begin, r.size) =

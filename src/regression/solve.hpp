@@ -8,9 +8,9 @@ namespace gramian::detail {
 
 // Targets that share their row weights.
 struct LeastSquares {
-  Vector weights;
-  Matrix y;
-  Matrix held;                  // the weight that leaves with each row, for each target
+  const Vector& weights;
+  Columns y;
+  Columns held;                 // the weight that leaves with each row, for each target
   std::vector<Strength> fixed;  // one for each target, or none
   // For each target, whether it was cleaned, so that the marginal likelihood alone should choose lambda.
   std::vector<bool> is_clean{};

@@ -71,11 +71,7 @@ class WholeFit {
   void fit_on(Coordinates& z) {
     const bool plain = options_.method == Method::empirical;
     const double contamination = options_.contamination.value_or(0);
-    if (!plain) {
-      require_memory(matrix_bytes(sample_.rows(), 16), fmt::format("a robust fit to {} rows", sample_.rows()),
-                     "spread the rows over several processes, use method = empirical");
-      z.keep();
-    }
+    if (!plain) z.keep();
     const Matrix held =
         plain && !fixed_.empty() ? Matrix() : held_out_weights(problem_.x, targets_.normalised, sample_);
     if (contamination > 0 || options_.method == Method::reweighted) {
@@ -121,13 +117,11 @@ class WholeFit {
           find_inliers(z, y, held, contamination, options_.fit_intercept, smoothing_for(t));
       y.array() *= shown_weights_.col(t).array();
     }
-    LeastSquares data{sample_.weights().cwiseProduct(shown_weights_.col(t)), {}, {}, {}, {false}};
-    if (!fixed_.empty()) data.fixed = {fixed_[t]};
+    Vector weights = sample_.weights().cwiseProduct(shown_weights_.col(t));
     std::optional<Smoother> smoother;
-    if (options_.method != Method::catoni)
-      data.smoother = &smoother.emplace(z, data.weights, options_.fit_intercept);
-    const Observations rows(sample_, data.weights, held);
-    if (options_.method == Method::automatic) data.is_clean = {clean(*smoother, rows, t)};
+    if (options_.method != Method::catoni) smoother.emplace(z, weights, options_.fit_intercept);
+    const Observations rows(sample_, weights, held);
+    const bool is_clean = options_.method == Method::automatic && clean(*smoother, rows, t);
     if (options_.method == Method::reweighted) {
       const Reweighting result =
           reweight(*smoother, rows, y, smoothing_for(t),
@@ -142,15 +136,16 @@ class WholeFit {
       if (std::holds_alternative<Tikhonov>(options_.filter) && !fixed_.empty()) {
         y = result.target;
       } else {
-        data.weights.array() *= result.row_weights.array();
+        weights.array() *= result.row_weights.array();
         held.array() *= result.row_weights.array();
-        data.smoother = nullptr;
+        smoother.reset();
       }
     }
-    data.y = y;
-    data.held = held;
-    fit_weights_.col(t) = data.weights;
-    solutions_[t] = solve(z, data, options_, problem_.report).front();
+    fit_weights_.col(t) = weights;
+    const std::vector<Strength> fixed = fixed_.empty() ? fixed_ : std::vector{fixed_[t]};
+    solutions_[t] = solve(z, {weights, y, held, fixed, {is_clean}, smoother ? &*smoother : nullptr}, options_,
+                          problem_.report)
+                        .front();
   }
 
   // Replaces a target by its cleaned version. True if that differs from the plain one in earnest.
@@ -244,6 +239,11 @@ TargetUnits::TargetUnits(const Sample& sample, const Columns& y, bool intercept)
 
 RegressionFit fit_whole(Problem& problem, const Columns& y, const RegressionOptions& options,
                         const std::vector<Strength>& fixed) {
+  const bool plain = options.method == Method::empirical;
+  require_memory(
+      matrix_bytes(y.rows(), 3 * y.cols() + (plain ? 2 : 16)),
+      fmt::format("keeping the weights and residuals of {} rows", y.rows()),
+      plain ? "spread the rows over several processes" : "use method = empirical or several processes");
   return WholeFit(problem, y, options, fixed).run();
 }
 

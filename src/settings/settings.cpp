@@ -176,7 +176,7 @@ RegressionOptions regression_options(const Settings& settings) {
   SettingsReader in(settings);
   auto options = read_features<RegressionOptions>(in, "rbf");
   read_method(in, options);
-  read_filtering(in, options, "tikhonov");
+  read_filtering(in, options, in.integer("n_components") ? "cutoff" : "tikhonov");
   assign(options.fit_intercept, in.flag("fit_intercept"));
   options.alpha = in.number("alpha");
   options.folds = in.small_integer("folds");
