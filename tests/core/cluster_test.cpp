@@ -1,0 +1,135 @@
+// Fits over several "processes", played by threads, and fits in little memory, against the plain fit.
+#include <barrier>
+#include <numeric>
+#include <thread>
+
+#include "support/support.hpp"
+
+using namespace gramian;
+using namespace gramian::test;
+
+namespace {
+
+struct Meeting {
+  explicit Meeting(int size) : barrier(size), parts(size) {}
+  std::barrier<> barrier;
+  std::vector<std::vector<double>> parts;
+};
+
+class ThreadCluster : public Cluster {
+ public:
+  ThreadCluster(Meeting& meeting, int rank) : meeting_(meeting), rank_(rank) {}
+  [[nodiscard]] int rank() const override { return rank_; }
+  [[nodiscard]] int size() const override { return static_cast<int>(meeting_.parts.size()); }
+  void sum(std::span<double> values) const override {
+    const std::vector<double> all = gather(values);
+    std::fill(values.begin(), values.end(), 0);
+    for (std::size_t i = 0; i < all.size(); ++i) values[i % values.size()] += all[i];
+  }
+  [[nodiscard]] std::vector<double> gather(std::span<const double> values) const override {
+    meeting_.parts[rank_].assign(values.begin(), values.end());
+    meeting_.barrier.arrive_and_wait();
+    std::vector<double> all;
+    for (const auto& part : meeting_.parts) all.insert(all.end(), part.begin(), part.end());
+    meeting_.barrier.arrive_and_wait();
+    return all;
+  }
+
+ private:
+  Meeting& meeting_;
+  int rank_;
+};
+
+using Job = std::function<Matrix(const RowMatrix& x, const Vector& y, const Resources&)>;
+
+// Three uneven parts and an empty one.
+Matrix run_spread(const Job& job, const RowMatrix& x, const Vector& y) {
+  const std::vector<Index> cuts{0, x.rows() / 7, x.rows() / 7, x.rows() / 2, x.rows()};
+  Meeting meeting(4);
+  std::vector<Matrix> results(4);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(4);
+    for (int rank = 0; rank < 4; ++rank) {
+      threads.emplace_back([&, rank] {
+        const Index size = cuts[rank + 1] - cuts[rank];
+        results[rank] = job(x.middleRows(cuts[rank], size), y.segment(cuts[rank], size),
+                            {.n_jobs = 1, .cluster = std::make_shared<ThreadCluster>(meeting, rank)});
+      });
+    }
+  }
+  for (const Matrix& result : results) CHECK(result == results[0]);
+  return results[0];
+}
+
+std::vector<std::pair<std::string, Job>> spreadable_jobs(const Projection& projection) {
+  const RowMatrix probe = gaussian(20, 3, 9);
+  const auto gram = [](GramOptions options) -> Job {
+    return [=](const RowMatrix& x, const Vector&, const Resources& resources) mutable {
+      GramOptions own = options;
+      own.resources = resources;
+      return estimate_gram(x, own).matrix();
+    };
+  };
+  const auto pca = [=](const PcaOptions& options) -> Job {
+    return [=](const RowMatrix& x, const Vector&, const Resources& resources) {
+      PcaOptions own = options;
+      own.resources = resources;
+      own.projection = projection;
+      return fit_kernel_pca(x, own).transform(probe);
+    };
+  };
+  const auto regression = [=](const RegressionOptions& options) -> Job {
+    return [=](const RowMatrix& x, const Vector& y, const Resources& resources) {
+      RegressionOptions own = options;
+      own.resources = resources;
+      own.projection = projection;
+      return fit_regression(x, y, own).predict(probe);
+    };
+  };
+  return {{"catoni", gram({.center = true, .updates = 2})},
+          {"auto covariance", gram({.center = true, .method = Method::automatic, .contamination = 0.05})},
+          {"default PCA", pca({.n_components = 2})},
+          {"polynomial PCA", pca({.kernel = Polynomial{2}, .n_components = 2, .contamination = 0.05})},
+          {"spherical PCA", pca({.kernel = Linear{}, .n_components = 2, .method = Method::spherical})},
+          {"default regression", regression({})},
+          {"contaminated regression", regression({.kernel = Rbf{0.1}, .contamination = 0.05})},
+          {"reweighted cut-off",
+           regression({.kernel = Linear{}, .method = Method::reweighted, .filter = Cutoff{}})}};
+}
+
+}  // namespace
+
+TEST_CASE("several processes give the single-process answer") {
+  for (const auto& [rows, projection] : {std::pair{900, Projection{}},
+                                         {150, Projection{.kind = ProjectionKind::exact}},
+                                         {40'000, Projection{.rank = 15}}}) {
+    const RowMatrix x = student(rows, 3, 5, 1) * vector_of({3, 2, 1}).asDiagonal();
+    const Vector y = x.col(1).array().sin() + student(rows, 1, 2, 2).col(0).array();
+    for (const auto& job : spreadable_jobs(projection)) {
+      INFO(job.first, " on ", x.rows(), " rows");
+      CHECK(relative_error(run_spread(job.second, x, y), job.second(x, y, {})) < 1e-6);
+    }
+  }
+}
+
+TEST_CASE("each process fits its own blocks") {
+  const RowMatrix x = uniform(1400, 1, 3);
+  const Vector y = (6 * x).array().sin() + 0.1 * gaussian(1400, 1, 4).array();
+  const Job job = [&](const RowMatrix& rows, const Vector& targets, const Resources& resources) {
+    return fit_regression(rows, targets, {.kernel = Rbf{1}, .n_blocks = 7, .resources = resources})
+        .predict(x);
+  };
+  CHECK(relative_error(run_spread(job, x, y), (6 * x).array().sin().matrix()) < 0.03);
+}
+
+TEST_CASE("recomputed coordinates give the answer of stored ones") {
+  const RowMatrix x = student(12'000, 3, 5, 5) * vector_of({3, 2, 1}).asDiagonal();
+  const Vector y = x.col(1).array().sin() + student(x.rows(), 1, 2, 6).col(0).array();
+  for (const auto& job : spreadable_jobs({.rank = 30})) {
+    INFO(job.first);
+    CHECK(relative_error(job.second(x, y, {.memory = 2'000'000}), job.second(x, y, {})) < 1e-6);
+  }
+  CHECK(relative_error(estimate_gram(x, {.resources = {.memory = 400'000}}).matrix(),
+                       estimate_gram(x).matrix()) < 1e-9);
+}

@@ -1,0 +1,54 @@
+#include <sstream>
+
+#include "core/quantile.hpp"
+#include "support/support.hpp"
+
+using namespace gramian;
+using namespace gramian::test;
+using namespace std::string_literals;
+
+TEST_CASE("options are read from text") {
+  const RegressionOptions options = regression_options({{"kernel", "RBF + 0.5 * linear * poly"s},
+                                                        {"degree", 2.0},
+                                                        {"filter", "nu_method"s},
+                                                        {"order", "1.5"s},
+                                                        {"regularization", "0.1, 1e-3"s},
+                                                        {"fit_intercept", "false"s},
+                                                        {"memory", "1.5 GB"s}});
+  CHECK(options.kernel.name() == "rbf + 0.5 * linear * poly");
+  CHECK(std::get<NuMethod>(options.filter).order == 1.5);
+  CHECK(std::get<std::vector<double>>(options.regularization) == std::vector{0.1, 1e-3});
+  CHECK(!options.fit_intercept);
+  CHECK(options.resources.memory == 1'500'000'000U);
+  CHECK(gram_options({}).kernel.is<Linear>());
+  CHECK(idle_settings({{"degree", 2.0}, {"gamma", 1.0}}, Rbf{}, Tikhonov{}) == std::vector{"degree"s});
+}
+
+TEST_CASE("a bad setting is named with its value and the rule") {
+  CHECK_ERROR(OptionError, pca_options({{"kernel", "sigmoid"s}}), "kernel = sigmoid: must be one of rbf");
+  CHECK_ERROR(OptionError, pca_options({{"rank", "2.5"s}}), "rank = 2.5: must be a whole number");
+  CHECK_ERROR(OptionError, pca_options({{"gamma", "0,5"s}}), "a point for decimals");
+  CHECK_ERROR(OptionError, pca_options({{"memory", "lots"s}}), "memory = lots");
+  CHECK_ERROR(OptionError, pca_options({{"n_blocks", 4.0}}),
+              "n_blocks = 4: divide-and-average is for regression");
+  CHECK_ERROR(OptionError, gram_options({{"alpha", 1.0}}), "no such option");
+}
+
+TEST_CASE("a report survives JSON") {
+  const Report report =
+      fit_kernel_pca(student(60, 3, 1, 1), {.kernel = Linear{}, .n_components = 2}).report();
+  const Report copy = Report::from_json(report.to_json());
+  CHECK((copy.entries() == report.entries()));
+  CHECK(copy.notes() == report.notes());
+  CHECK(copy.warnings().size() == report.warnings().size());
+  std::ostringstream text;
+  text << copy;
+  CHECK(text.str().find("n_samples            60") != std::string::npos);
+}
+
+TEST_CASE("a weighted median is the median of repeated values") {
+  CHECK(detail::median(vector_of({5, 1, 9, 3}), vector_of({1, 1, 1, 1})) == 4);
+  CHECK(detail::median(vector_of({5, 1, 9, 3}), vector_of({1, 3, 2, 0})) == 3);
+  CHECK(detail::median(vector_of({5, 1, 9}), vector_of({1, 1, 3})) == 9);
+  CHECK(detail::positive_median(vector_of({0, 0, 0, 7}), vector_of({1, 1, 1, 1})) == 7);
+}

@@ -1,0 +1,102 @@
+#include <omp.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <thread>
+
+#include "core/machine.hpp"
+#include "support/support.hpp"
+
+using namespace gramian;
+using namespace gramian::test;
+
+namespace {
+
+Matrix everything_fitted(const RowMatrix& x, const Resources& resources) {
+  const Vector y = x.col(0).array().sin() + student(x.rows(), 1, 2, 5).col(0).array();
+  Matrix results = Matrix::Zero(x.rows(), 5);
+  results.col(0) = fit_regression(x, y, {.kernel = Rbf{0.1}, .resources = resources}).predict(x, resources);
+  results.middleCols(1, 3) =
+      fit_kernel_pca(x, {.kernel = Polynomial{2}, .n_components = 3, .resources = resources})
+          .transform(x, resources);
+  results.col(4).head(9) = estimate_gram(x, {.center = true, .resources = resources}).matrix().reshaped();
+  return results;
+}
+
+}  // namespace
+
+TEST_CASE("the thread count changes no bit, and is left as it was") {
+  const RowMatrix x = student(3000, 3, 5, 1);
+  const int before = omp_get_max_threads();
+  const Matrix serial = everything_fitted(x, {.n_jobs = 1});
+  CHECK(everything_fitted(x, {.n_jobs = 2}) == serial);
+  CHECK(everything_fitted(x, {.n_jobs = 5}) == serial);
+  CHECK_THROWS_AS(static_cast<void>(fit_kernel_pca(x, {.n_components = 0, .resources = {.n_jobs = 3}})),
+                  OptionError);
+  CHECK(omp_get_max_threads() == before);
+}
+
+TEST_CASE("a child process can fit after its parent has") {
+  const RowMatrix x = student(1500, 3, 5, 2);
+  const Matrix parent = everything_fitted(x, {.n_jobs = 2});
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(120);
+    _exit(everything_fitted(x, {.n_jobs = 2}) == parent ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+}
+
+TEST_CASE("threads may share one model") {
+  const RowMatrix x = gaussian(1200, 2, 3);
+  const Regressor model = fit_regression(x, x.col(0), {.kernel = Rbf{0.5}});
+  std::vector<Matrix> results(4);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (Matrix& result : results)
+      threads.emplace_back([&model, &x, out = &result] { *out = model.predict(x); });
+  }
+  for (const Matrix& result : results) CHECK(result == model.predict(x));
+}
+
+TEST_CASE("an exception from a user's kernel reaches the caller") {
+  RowMatrix x = gaussian(3000, 1, 4);
+  x(36, 0) = 37;
+  const CustomKernel kernel{[](const Rows& a, const Rows& b) -> Matrix {
+    if ((a.array() == 37).any()) throw std::domain_error("row 37");
+    return kernel_matrix(Rbf{1}, a, b);
+  }};
+  CHECK_ERROR(std::domain_error,
+              fit_kernel_pca(x, {.kernel = kernel, .n_components = 1, .resources = {.n_jobs = 2}}), "row 37");
+}
+
+TEST_CASE("the progress callback runs on the calling thread, and can cancel") {
+  const auto caller = std::this_thread::get_id();
+  const Progress stop = [&](std::string_view stage, double done) {
+    CHECK(std::this_thread::get_id() == caller);
+    CHECK((!stage.empty() && done >= 0 && done <= 1));
+    return false;
+  };
+  CHECK_THROWS_AS(static_cast<void>(estimate_gram(gaussian(2000, 5, 5), {.resources = {.progress = stop}})),
+                  Cancelled);
+}
+
+TEST_CASE("a container's quotas are read in both layouts") {
+  const auto root = std::filesystem::temp_directory_path() / ("gramian-quota-" + std::to_string(getpid()));
+  std::filesystem::create_directories(root / "cpu");
+  CHECK(!detail::cpu_quota(root));
+  std::ofstream(root / "cpu/cpu.cfs_quota_us") << "250000\n";
+  std::ofstream(root / "cpu/cpu.cfs_period_us") << "100000\n";
+  CHECK(detail::cpu_quota(root) == 3);
+  std::ofstream(root / "cpu.max") << "100000 100000\n";
+  CHECK(detail::cpu_quota(root) == 1);
+  std::ofstream(root / "cpu.max") << "max 100000\n";
+  CHECK(!detail::cpu_quota(root));
+  std::ofstream(root / "memory.max") << "536870912\n";
+  CHECK(detail::memory_quota(root) == 536870912.0);
+  std::filesystem::remove_all(root);
+}

@@ -1,0 +1,99 @@
+// The inner loops against scalar formulas, on every instruction set that this machine has.
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <set>
+
+#include "support/reference.hpp"
+#include "support/support.hpp"
+
+using namespace gramian;
+using namespace gramian::test;
+
+namespace {
+
+void on_every_target(const std::function<void()>& check) {
+  std::set<std::string> names;
+  for (auto left = hwy::SupportedTargets(); left != 0; left &= left - 1) {
+    hwy::SetSupportedTargetsForTest(left & -left);
+    hwy::GetChosenTarget().Update(left & -left);
+    const std::string name = platform().simd;
+    INFO("on ", name);
+    if (names.insert(name).second) check();
+  }
+  hwy::SetSupportedTargetsForTest(0);
+  hwy::GetChosenTarget().Update(hwy::SupportedTargets());
+  CHECK(names.size() >= 2);
+}
+
+using Formula = std::function<double(const Vector&, const Vector&)>;
+
+std::vector<std::pair<Kernel, Formula>> kernels_with_formulas() {
+  const Formula rbf = [](const Vector& a, const Vector& b) { return std::exp(-0.7 * (a - b).squaredNorm()); };
+  const auto matern = [](double nu, double linear, double quadratic) -> Formula {
+    return [=](const Vector& a, const Vector& b) {
+      const double r = std::sqrt(2 * nu) * 0.7 * (a - b).norm();
+      return (1 + linear * r + quadratic * r * r) * std::exp(-r);
+    };
+  };
+  return {
+      {Rbf{0.7}, rbf},
+      {Linear{}, [](const Vector& a, const Vector& b) { return a.dot(b); }},
+      {Polynomial{5, 0.7, 2},
+       [](const Vector& a, const Vector& b) { return std::pow(0.7 * a.dot(b) + 2, 5); }},
+      {Laplacian{0.7}, [](const Vector& a, const Vector& b) { return std::exp(-0.7 * (a - b).lpNorm<1>()); }},
+      {Matern{0.5, 0.7}, matern(0.5, 0, 0)},
+      {Matern{1.5, 0.7}, matern(1.5, 1, 0)},
+      {Matern{2.5, 0.7}, matern(2.5, 1, 1.0 / 3)},
+      {Cosine{}, [](const Vector& a, const Vector& b) { return a.dot(b) / a.norm() / b.norm(); }},
+      {Sobolev{},
+       [](const Vector& a, const Vector& b) { return (a.cwiseMin(b) - a.cwiseProduct(b)).prod(); }},
+      {Rbf{0.7} * (Linear{} + 3 * Rbf{0.7}),
+       [=](const Vector& a, const Vector& b) { return rbf(a, b) * (a.dot(b) + 3 * rbf(a, b)); }}};
+}
+
+}  // namespace
+
+TEST_CASE("kernel tiles match their formulas") {
+  const RowMatrix a = uniform(7, 3, 1);
+  const RowMatrix b = uniform(275, 3, 2);
+  for (const auto& entry : kernels_with_formulas()) {
+    INFO(entry.first.name());
+    Matrix expected(a.rows(), b.rows());
+    for (Index i = 0; i < a.rows(); ++i) {
+      for (Index j = 0; j < b.rows(); ++j) expected(i, j) = entry.second(a.row(i), b.row(j));
+    }
+    on_every_target([&] { CHECK(relative_error(kernel_matrix(entry.first, a, b), expected) < 1e-14); });
+  }
+}
+
+TEST_CASE("distances survive offsets, equal rows and overflow") {
+  RowMatrix x = gaussian(103, 1, 3);
+  x.topRows(3) << 1e9, 1e9 + 1, 1e200;
+  on_every_target([&] {
+    const RowMatrix k = kernel_matrix(Rbf{1}, x, x, {.n_jobs = 3});
+    CHECK(k(0, 1) == doctest::Approx(std::exp(-1)).epsilon(1e-15));
+    CHECK(k(0, 2) == 0);
+    CHECK(k.diagonal().isOnes(0));
+    CHECK(k == k.transpose());
+    CHECK(kernel_matrix(Matern{2.5, 1}, x, x)(0, 2) == 0);
+  });
+}
+
+TEST_CASE("Fourier features agree between instruction sets") {
+  const RowMatrix x = 1e3 * gaussian(9, 2, 4);
+  const KernelFeatures map = fit_kernel_features(
+      x,
+      {.kernel = Rbf{1}, .scale = Scale::none, .projection = {.kind = ProjectionKind::fourier, .rank = 14}});
+  const Matrix expected = map.transform(x);
+  CHECK(relative_error(expected.rowwise().squaredNorm(), Vector::Ones(9)) < 1e-10);
+  on_every_target([&] { CHECK(relative_error(map.transform(x), expected) < 1e-10); });
+}
+
+TEST_CASE("polarization matches a literal root search") {
+  for (const Index rows : {1, 3, 37, 1001, 6007}) {
+    const RowMatrix w = student(rows, 3, 3, rows);
+    const Matrix expected = rows > 1 ? literal_polarize(w) : Matrix(w.transpose() * w);
+    on_every_target([&] { CHECK(relative_error(polarize(w), expected) < 1e-8); });
+  }
+}
