@@ -1,0 +1,14 @@
+# Every example is a program that uses the public headers alone, and a test.
+file(GLOB examples CONFIGURE_DEPENDS *.cpp papers/*.cpp)
+foreach(source ${examples})
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE gramian::gramian)
+  add_test(NAME example_${name} COMMAND ${name})
+endforeach()
+
+# This one times the library against the very BLAS that it links.
+add_executable(update_cost benchmarks/update_cost.cpp)
+target_include_directories(update_cost SYSTEM PRIVATE ${GRAMIAN_OPENBLAS_INCLUDE})
+target_link_libraries(update_cost PRIVATE gramian::gramian ${GRAMIAN_OPENBLAS})
+add_test(NAME example_update_cost COMMAND update_cost 2000 20)

@@ -1,0 +1,63 @@
+#!/bin/bash
+# Installs what is missing, builds, and runs the C++, command-line and Python tests with the quick linters.
+#
+#   tests/run.sh             that
+#   tests/run.sh all         also clang-tidy, the sanitizers and the installed package, as CI does
+#   tests/run.sh STAGE ...   some of: build cpp python style tidy sanitize package
+set -euo pipefail
+cd "$(dirname "$0")/.."
+jobs=$(nproc)
+export GRAMIAN_SHARED=${GRAMIAN_SHARED:-$PWD/../shared}
+export OMP_WAIT_POLICY=passive  # tests run side by side, so idle threads must not spin
+
+stage_build() {
+  .ci/install build test
+  [ -x .venv/bin/pip ] || /usr/bin/python3 -m venv .venv
+  .venv/bin/pip install -q -r tests/requirements.txt
+  cmake --preset release --log-level=WARNING -DGRAMIAN_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python" \
+    -DGRAMIAN_SHARED="$GRAMIAN_SHARED"
+  cmake --build --preset release -j "$jobs" -- --quiet
+}
+
+stage_cpp() {
+  ctest --test-dir build -j "$jobs" --output-on-failure
+  grep -h '^SKIPPED' build/Testing/Temporary/LastTest.log || true
+}
+
+stage_python() {
+  GRAMIAN_CLI=$PWD/build/bin/gramian PYTHONPATH=$PWD/build/python \
+    .venv/bin/pytest -q -n "$jobs" --dist loadfile tests/cli tests/python
+}
+
+stage_style() {
+  find include kernels src tests examples -name '*.[ch]pp' -print0 | xargs -0 clang-format --dry-run -Werror
+  .venv/bin/ruff format --check -q
+  .venv/bin/ruff check -q
+  .venv/bin/mypy
+}
+
+stage_tidy() {
+  .ci/install check
+  .venv/bin/python .ci/tidy.py build
+}
+
+stage_sanitize() {
+  .ci/install check
+  cmake --preset sanitize --log-level=WARNING -DGRAMIAN_SHARED="$GRAMIAN_SHARED"
+  cmake --build --preset sanitize -j "$jobs" -- --quiet
+  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure
+}
+
+stage_package() {
+  .ci/install check
+  tests/packaging/cmake.sh install deb
+}
+
+case ${1:-} in
+  "") set -- build style cpp python ;;
+  all) set -- build style tidy package sanitize cpp python ;;
+esac
+for stage in "$@"; do
+  echo "== $stage (at $SECONDS s)"
+  "stage_$stage"
+done
