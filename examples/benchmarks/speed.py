@@ -97,7 +97,9 @@ def main() -> int:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="the folder of real data")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--share", type=float, default=1, help="use this share of the rows, for a quick trial")
+    parser.add_argument(
+        "--share", type=float, default=1, help="use this share of the rows, for a quick trial"
+    )
     parser.add_argument("--budget", type=float, default=5, help="seconds for which to repeat each side")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
@@ -110,7 +112,11 @@ def main() -> int:
     import gramian
     from threadpoolctl import threadpool_info
 
-    cores = {f"{Path(pool['filepath']).name}: {pool['architecture']}" for pool in threadpool_info() if "architecture" in pool}
+    cores = {
+        f"{Path(pool['filepath']).name}: {pool['architecture']}"
+        for pool in threadpool_info()
+        if "architecture" in pool
+    }
     print(f"{options.threads} threads; {gramian.platform()}\nBLAS kernels: {'; '.join(sorted(cores))}\n")
     source = Source(options.data, options.seed, options.share)
     agreed = True

@@ -180,7 +180,9 @@ def nystroem_ridge(data: Data) -> Any:
 
 
 def our_search(data: Data) -> tuple[Callable[[], Any], Callable[[Any], Array]]:
-    return our_regressor(method="empirical", fit_intercept=False, regularization=list(ALPHAS / len(data.x)))(data)
+    return our_regressor(method="empirical", fit_intercept=False, regularization=list(ALPHAS / len(data.x)))(
+        data
+    )
 
 
 def entries_within(tolerance: float) -> Check:
@@ -215,47 +217,76 @@ def same_leading_direction(ours: Array, theirs: Array, _: Data) -> tuple[bool, s
 
 CASES = {
     "covariance": Case(
-        "Robust covariance of sp500_20", Source.returns, our_covariance, same_leading_direction,
+        "Robust covariance of sp500_20",
+        Source.returns,
+        our_covariance,
+        same_leading_direction,
         {"MinCovDet": Peer(min_cov_det, 40)},
     ),
     "kernel": Case(
-        "Kernel matrix, 10,000 rows", lambda s: s.california(10_000), our_kernel_matrix, values_within(1e-10),
+        "Kernel matrix, 10,000 rows",
+        lambda s: s.california(10_000),
+        our_kernel_matrix,
+        values_within(1e-10),
         {"rbf_kernel": Peer(rbf_kernel, 5)},
     ),
     "pca": Case(
-        "Classical kernel PCA, 10,000 rows", lambda s: s.california(10_000), our_pca(method="empirical", tol=5e-4),
-        entries_within(1e-4), {"KernelPCA": Peer(arpack_pca, 12, 0.25)},
+        "Classical kernel PCA, 10,000 rows",
+        lambda s: s.california(10_000),
+        our_pca(method="empirical", tol=5e-4),
+        entries_within(1e-4),
+        {"KernelPCA": Peer(arpack_pca, 12, 0.25)},
     ),
     "pca-default": Case(
-        "The same, default method", lambda s: s.california(10_000), our_pca(tol=5e-4), entries_within(1e-4),
+        "The same, default method",
+        lambda s: s.california(10_000),
+        our_pca(tol=5e-4),
+        entries_within(1e-4),
         {"KernelPCA": Peer(arpack_pca, 5)},
     ),
     "ridge": Case(
-        "Exact ridge, 10,000 rows", lambda s: s.california(10_000),
-        our_regressor(method="empirical", fit_intercept=False, alpha=0.1, projection="exact", solver_tol=1e-4),
-        values_within(1e-4), {"KernelRidge": Peer(predictor(kernel_ridge), 5)},
+        "Exact ridge, 10,000 rows",
+        lambda s: s.california(10_000),
+        our_regressor(
+            method="empirical", fit_intercept=False, alpha=0.1, projection="exact", solver_tol=1e-4
+        ),
+        values_within(1e-4),
+        {"KernelRidge": Peer(predictor(kernel_ridge), 5)},
     ),
     "search": Case(
-        "Choosing among 20 lambdas, 3,000 rows", lambda s: s.california(3000), our_search, error_at_most(1.02),
+        "Choosing among 20 lambdas, 3,000 rows",
+        lambda s: s.california(3000),
+        our_search,
+        error_at_most(1.02),
         {"GridSearchCV": Peer(predictor(grid_search), 30), "himalaya": Peer(predictor(himalaya_ridge), 3)},
     ),
     "reweighted": Case(
-        "Reweighted ridge, 10,000 rows, rank 500", lambda s: s.california(10_000),
-        our_regressor(method="reweighted", rank=500, alpha=0.1), error_at_most(1),
+        "Reweighted ridge, 10,000 rows, rank 500",
+        lambda s: s.california(10_000),
+        our_regressor(method="reweighted", rank=500, alpha=0.1),
+        error_at_most(1),
         {"SVR": Peer(predictor(svr), 4), "Nystroem + Huber": Peer(predictor(nystroem_huber), 15)},
     ),
     "large": Case(
-        "Ridge, 200,000 x 20, rank 1,000", lambda s: s.gaussian(200_000, 20, 0.05),
-        our_regressor(method="empirical", rank=1000, alpha=0.1, memory="500MB"), error_at_most(1.05),
-        {"Nystroem + Ridge": Peer(predictor(nystroem_ridge), 3)}, 500e6,
+        "Ridge, 200,000 x 20, rank 1,000",
+        lambda s: s.gaussian(200_000, 20, 0.05),
+        our_regressor(method="empirical", rank=1000, alpha=0.1, memory="500MB"),
+        error_at_most(1.05),
+        {"Nystroem + Ridge": Peer(predictor(nystroem_ridge), 3)},
+        500e6,
     ),
     "hard-pca": Case(
-        "No low rank: PCA, 10,000 x 50", lambda s: s.gaussian(10_000, 50, 0.05), our_pca(), entries_within(1e-8),
+        "No low rank: PCA, 10,000 x 50",
+        lambda s: s.gaussian(10_000, 50, 0.05),
+        our_pca(),
+        entries_within(1e-8),
         {"KernelPCA": Peer(arpack_pca, 1)},
     ),
     "hard-ridge": Case(
-        "No low rank: ridge, 10,000 x 50", lambda s: s.gaussian(10_000, 50, 0.05),
-        our_regressor(fit_intercept=False, alpha=0.1), error_at_most(1.01),
+        "No low rank: ridge, 10,000 x 50",
+        lambda s: s.gaussian(10_000, 50, 0.05),
+        our_regressor(fit_intercept=False, alpha=0.1),
+        error_at_most(1.01),
         {"KernelRidge": Peer(predictor(kernel_ridge), 1)},
     ),
 }

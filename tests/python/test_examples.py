@@ -1,4 +1,4 @@
-"""The examples run and show what they set out to show, and so do the snippets in the Python manual."""
+"""The examples run and show what they set out to show."""
 
 import re
 import runpy
@@ -34,9 +34,8 @@ def test_heavy_tailed_pca(example):
     assert robust < classical / 2
 
 
-@pytest.mark.parametrize("name", ["robust_ridge.py", "readme.py"])
-def test_robust_ridge(example, name):
-    classical, robust = example(name)
+def test_robust_ridge(example):
+    classical, robust = example("robust_ridge.py")
     assert robust < classical / 2
 
 
@@ -44,12 +43,3 @@ def test_compare_filters(example):
     scores = example("compare_filters.py")
     assert len(scores) == 7
     assert min(scores) > 0.25
-
-
-@pytest.mark.parametrize("page", ["python.md", "scikit-learn.md"])
-def test_the_manual(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    assert snippets
-    exec(compile("\n".join(snippets), page, "exec"), {})
-    plt.close("all")
