@@ -12,7 +12,7 @@ using namespace gramian::theory;
 
 namespace {
 
-RowMatrix scaled(RowMatrix x, std::initializer_list<double> deviations) {
+RowMatrix scaled(const RowMatrix& x, std::initializer_list<double> deviations) {
   return x * vector_of(deviations).asDiagonal();
 }
 
