@@ -32,7 +32,7 @@ Resources resources_for(const Settings& settings, const std::optional<Progress>&
 }
 
 void bind_options(nb::module_& m) {
-  nb::class_<Resources>(m, "Resources");
+  nb::class_<Resources>(m, "Resources").doc() = "The memory, threads and progress callback of one call.";
   m.def("resources", resources_for, nb::arg("settings"), nb::arg("progress") = nb::none());
 
   // A Python function gets its own copy of the rows, since it may keep them or write to them.
