@@ -34,15 +34,13 @@ VARIANTS = [
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, KernelFeatures):
-        reason = "the coordinates are fixed only up to a rotation, which depends on the order of the rows"
-        return {"check_sample_weight_equivalence_on_dense_data": reason}
     if estimator.kernel == "precomputed":
         indefinite = "it shifts or rounds the kernel matrix, and an indefinite one is refused"
         no_diagonal = "it calls score_samples without the diagonal k(x, x)"
         return {
             "check_positive_only_tag_during_fit": indefinite,
             "check_estimators_dtypes": indefinite,
+            "check_estimators_nan_inf": "its rows with NaN also have the wrong width, which is named first",
             "check_methods_sample_order_invariance": no_diagonal,
             "check_methods_subset_invariance": no_diagonal,
             "check_array_api_input": no_diagonal,
@@ -58,13 +56,6 @@ def expected_failures(estimator):
 )
 def test_check_estimator(estimator, check):
     check(estimator)
-
-
-def test_weighted_features_equal_repeated_ones_up_to_a_rotation(sample, rng):
-    X, weights = sample[0][:20], rng.integers(4, size=20)
-    weighted = KernelFeatures().fit(X, sample_weight=weights).transform(X)
-    repeated = KernelFeatures().fit(X.repeat(weights, axis=0)).transform(X)
-    assert_allclose(weighted @ weighted.T, repeated @ repeated.T, atol=1e-9)
 
 
 @pytest.mark.parametrize("cls", CLASSES)
