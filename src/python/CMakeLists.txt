@@ -11,7 +11,7 @@ if(NOT nanobind_FOUND)
                       "  ${Python_EXECUTABLE} -m pip install nanobind\n")
 endif()
 
-nanobind_add_module(gramian_python NB_SUPPRESS_WARNINGS)
+nanobind_add_module(gramian_python NB_SUPPRESS_WARNINGS NOSTRIP)  # pip strips it on installing
 gramian_add_folder(gramian_python ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gramian_python PRIVATE gramian_objects)
 target_link_options(gramian_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
