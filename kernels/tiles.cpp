@@ -73,12 +73,35 @@ HWY_INLINE Vec integer_power(Vec base, int degree) {
   return hn::Mul(result, base);
 }
 
+// exp(-v) for v >= 0, to 2 ulp, and 0 where that is not a normal number. With only this range to serve
+// it takes a third of the time of Highway's Exp: exp(-v) = 2^k exp(r), by Taylor's series for |r| < 0.35.
+HWY_INLINE Vec decay(Vec v) {
+  const Tag tag;
+  const auto c = [&](double value) HWY_ATTR { return hn::Set(tag, value); };
+  // Adding 1.5 * 2^52 rounds to the integer k, and leaves the biased exponent of 2^k in the low bits.
+  const Vec rounder = c(0x1.8p52 + 1023);
+  const Vec rounded = hn::NegMulAdd(v, c(std::numbers::log2e), rounder);
+  const Vec k = hn::Sub(rounded, rounder);
+  const Vec r =
+      hn::MulSub(k, c(-0x1.a39ef35793c76p-33), hn::MulAdd(k, c(0x1.62e42feep-1), v));  // ln 2, in two parts
+  const Vec r2 = hn::Mul(r, r);
+  Vec even = hn::MulAdd(r2, c(1.0 / 479001600), c(1.0 / 3628800));
+  Vec odd = hn::MulAdd(r2, c(1.0 / 39916800), c(1.0 / 362880));
+  even = hn::MulAdd(r2, hn::MulAdd(r2, even, c(1.0 / 40320)), c(1.0 / 720));
+  odd = hn::MulAdd(r2, hn::MulAdd(r2, odd, c(1.0 / 5040)), c(1.0 / 120));
+  even = hn::MulAdd(r2, hn::MulAdd(r2, even, c(1.0 / 24)), c(0.5));
+  odd = hn::MulAdd(r2, hn::MulAdd(r2, odd, c(1.0 / 6)), c(1));
+  const Vec series = hn::MulAdd(r, hn::MulAdd(r, even, odd), c(1));
+  const Vec power = hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(hn::RebindToUnsigned<Tag>(), rounded)));
+  return hn::IfThenElseZero(hn::Lt(v, c(708)), hn::Mul(series, power));
+}
+
 template <Profile kProfile>
 HWY_INLINE Vec shape(Vec v, int degree, Vec amplitude) {
   const Tag tag;
   if constexpr (kProfile == Profile::identity) return v;
   if constexpr (kProfile == Profile::power) return integer_power(v, degree);
-  if constexpr (kProfile == Profile::decay) return hn::Exp(tag, hn::Neg(v));
+  if constexpr (kProfile == Profile::decay) return decay(v);
   if constexpr (kProfile == Profile::wave) {
     const Vec angle = hn::Mul(hn::Sub(v, hn::Round(v)), hn::Set(tag, 2 * std::numbers::pi));
     return hn::Mul(amplitude, hn::Cos(tag, angle));
@@ -87,20 +110,24 @@ HWY_INLINE Vec shape(Vec v, int degree, Vec amplitude) {
   const Vec r = hn::Sqrt(hn::Min(v, hn::Set(tag, 1e7)));
   const Vec one = hn::Set(tag, 1);
   const Vec slope = kProfile == Profile::matern52 ? hn::MulAdd(r, hn::Set(tag, 1.0 / 3), one) : one;
-  const Vec decay = hn::Exp(tag, hn::Neg(r));
-  return kProfile == Profile::matern12 ? decay : hn::Mul(hn::MulAdd(r, slope, one), decay);
+  return kProfile == Profile::matern12 ? decay(r) : hn::Mul(hn::MulAdd(r, slope, one), decay(r));
 }
 
+// `height` is a whole number of pairs of vectors; `out` may be `run` itself.
 template <Profile kProfile>
-void shape_run(const TileFormula& formula, double offset, double* HWY_RESTRICT run, std::size_t height) {
+void shape_run(const TileFormula& formula, double offset, const double* run, std::size_t height,
+               double* out) {
   const Tag tag;
+  const std::size_t lanes = hn::Lanes(tag);
   const Vec scale = hn::Set(tag, formula.scale);
   const Vec shift = hn::Set(tag, offset);
   const Vec amplitude = hn::Set(tag, formula.amplitude);
   const int degree = formula.degree;
-  for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
-    const Vec v = hn::MulAdd(hn::LoadU(tag, run + i), scale, shift);
-    hn::StoreU(shape<kProfile>(v, degree, amplitude), tag, run + i);
+  for (std::size_t i = 0; i < height; i += 2 * lanes) {
+    const Vec low = shape<kProfile>(hn::MulAdd(hn::LoadU(tag, run + i), scale, shift), degree, amplitude);
+    const Vec high =
+        shape<kProfile>(hn::MulAdd(hn::LoadU(tag, run + i + lanes), scale, shift), degree, amplitude);
+    hn::StoreU(low, tag, out + i), hn::StoreU(high, tag, out + i + lanes);
   }
 }
 
@@ -141,8 +168,10 @@ void evaluate_tile_here(const TileFormula& formula, RowSpan a, RowSpan b, std::s
       for (std::size_t g = 0; g < kGroup && j + g < b.rows; ++g) {
         double* run = sums.data() + g * height;
         const double offset = formula.phases != nullptr ? formula.phases[j + g] : formula.offset;
-        kProfiles[static_cast<int>(formula.profile)](formula, offset, run, height);
-        std::copy_n(run, count, out + (j + g) * out_stride + first);
+        double* column = out + (j + g) * out_stride + first;
+        kProfiles[static_cast<int>(formula.profile)](formula, offset, run, height,
+                                                     count == height ? column : run);
+        if (count < height) std::copy_n(run, count, column);
       }
     }
   }

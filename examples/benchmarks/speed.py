@@ -1,4 +1,4 @@
-"""Times gramian and each peer in separate processes, on the same data and threads, and checks that they agree.
+"""Times gramian and each peer in separate processes, on the same data and threads, and compares answers.
 
 python examples/benchmarks/speed.py [CASE ...] [--data FOLDER] [--threads N]
 
@@ -109,8 +109,9 @@ def main() -> int:
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
 
-    import gramian
     from threadpoolctl import threadpool_info
+
+    import gramian
 
     cores = {
         f"{Path(pool['filepath']).name}: {pool['architecture']}"

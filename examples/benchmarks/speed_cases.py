@@ -1,4 +1,4 @@
-"""The workloads of the speed benchmark: each has its data, our call, its peers' calls and a test of agreement."""
+"""The workloads of the speed benchmark: each has its data, our call, the peers and a test of agreement."""
 
 from __future__ import annotations
 

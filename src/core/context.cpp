@@ -114,6 +114,11 @@ void require_memory(double bytes, std::string_view what, std::string_view remedy
 }
 
 void parallel_for(Index count, const std::function<void(Index)>& task) {
+  if (count == 1) {  // the task's own loops may then use the threads
+    task(0);
+    Context::poll();
+    return;
+  }
   FirstFailure failure;
 #pragma omp parallel for schedule(dynamic) num_threads(team_size(count))
   for (Index i = 0; i < count; ++i) {

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/checks.hpp"
+#include "core/context.hpp"
 #include "core/random.hpp"
 
 namespace gramian::detail {
@@ -101,9 +102,12 @@ RowMatrix take_rows(const Rows& x, const RowList& rows) {
 
 Matrix take(const Columns& values, const RowList& rows) {
   Matrix taken(std::ssize(rows), values.cols());
-  for (Index j = 0; j < taken.cols(); ++j) {
-    for (Index i = 0; i < taken.rows(); ++i) taken(i, j) = values(rows[i], j);
-  }
+  // Scattered rows of a tall matrix miss the cache at every entry, which is worth sharing out.
+  parallel_ranges(taken.cols(), std::max<Index>(16384 / (taken.rows() + 1), 1), [&](Range r) {
+    for (Index j = r.begin; j < r.begin + r.size; ++j) {
+      for (Index i = 0; i < taken.rows(); ++i) taken(i, j) = values(rows[i], j);
+    }
+  });
   return taken;
 }
 

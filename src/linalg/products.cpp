@@ -17,7 +17,7 @@ CBLAS_TRANSPOSE cblas_op(Op op) { return op == Op::plain ? CblasNoTrans : CblasT
 
 // How many rows or columns of the output make one task: enough to repay packing the other factor.
 Index task_extent(Index extent, double work) {
-  if (work < 4e6) return std::max<Index>(extent, 1);
+  if (work < 2e6) return std::max<Index>(extent, 1);
   return std::clamp<Index>((extent + 3) / 4, 128, 2048);
 }
 

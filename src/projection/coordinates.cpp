@@ -43,6 +43,15 @@ void join(Matrix& block, const Columns& extra, const Vector& centre, const Vecto
   if (!roots.isOnes(0)) block.array().colwise() *= roots.array();
 }
 
+// Adds the lower triangle for unweighted rows (z, extra), without copying them side by side.
+void add_gram_in_place(Matrix& total, const Columns& z, const Columns& extra, Range range) {
+  linalg::gram_lower_into(total.topLeftCorner(z.cols(), z.cols()), z, 1);
+  if (extra.cols() == 0) return;
+  const auto rows = extra.middleRows(range.begin, range.size);
+  total.bottomLeftCorner(extra.cols(), z.cols()) += linalg::transpose_times(z, rows).transpose();
+  linalg::gram_lower_into(total.bottomRightCorner(extra.cols(), extra.cols()), rows, 1);
+}
+
 }  // namespace
 
 Coordinates::Coordinates(const Rows& x, const Sample& sample, FeatureMap map, Matrix stored)
@@ -96,7 +105,7 @@ Partition Coordinates::tasks() const {
 
 void Coordinates::for_each_range(Range task, const std::function<void(Range)>& visit) const {
   const Index pieces = (task.size + map_->block_rows() - 1) / map_->block_rows();
-  const Index step = (task.size + pieces - 1) / pieces;
+  const Index step = ((task.size + pieces - 1) / pieces + 15) / 16 * 16;  // whole SIMD panels
   for (Index at = 0; at < task.size; at += step) {
     visit({task.begin + at, std::min(step, task.size - at)});
     Context::poll();
@@ -144,11 +153,14 @@ Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) con
     return next;
   }
   Matrix all = allocate(sample_->rows(), basis.cols());
-  const bool centred = !centre.isZero(0);
+  // Columns may have offsets that would swamp the product, so they are centred first. Features never do.
+  const bool centres_first = map_->kernel.is<Linear>() && !centre.isZero(0);
+  const Vector offset = linalg::transpose_times(basis, centre);
   for_each_block([&](Range r, const Columns& z) {
-    const Matrix moved = centred ? Matrix(z.rowwise() - centre.transpose()) : Matrix();
-    linalg::multiply_into(all.middleRows(r.begin, r.size), centred ? Columns(moved) : z, Op::plain, basis,
-                          Op::plain);
+    auto out = all.middleRows(r.begin, r.size);
+    const Matrix moved = centres_first ? Matrix(z.rowwise() - centre.transpose()) : Matrix();
+    linalg::multiply_into(out, centres_first ? Columns(moved) : z, Op::plain, basis, Op::plain);
+    if (!centres_first) out.rowwise() -= offset.transpose();
   });
   next.stored_ = std::make_shared<const Matrix>(std::move(all));
   return next;
@@ -201,6 +213,10 @@ Matrix Coordinates::gram(const Vector& weights, const Columns& extra, const Vect
   const bool raw = sample_->least(works_on_raw() ? 1 : 0) > 0 && centre.size() == 0 && !map_->is_mixed() &&
                    is_well_conditioned(map_->cholesky);
   Matrix total = accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
+    if (stored_ && centre.size() == 0 && weights.segment(r.begin, r.size).isOnes(0)) {
+      add_gram_in_place(part, stored_->middleRows(r.begin, r.size), extra, r);
+      return;
+    }
     joined.resize(r.size, size);
     if (raw) {
       map_->raw_features(inputs(r), joined.leftCols(k));

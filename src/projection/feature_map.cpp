@@ -18,7 +18,8 @@ Index FeatureMap::raw_size() const {
 }
 
 Index FeatureMap::block_rows() const {
-  return std::clamp<Index>((Index{1} << 19) / std::max<Index>({raw_size(), n_columns(), 1}), 32, 512);
+  return std::clamp<Index>((Index{1} << 19) / std::max<Index>({raw_size(), n_columns(), 1}), 32, 512) / 16 *
+         16;
 }
 
 RowMatrix FeatureMap::kernel_inputs(const Rows& x) const {

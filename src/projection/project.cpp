@@ -13,7 +13,8 @@
 namespace gramian::detail {
 namespace {
 
-constexpr Index kRankCap = 2000;       // where a k x k eigendecomposition starts to take seconds
+constexpr Index kRankCap = 2000;  // where a k x k eigendecomposition starts to take seconds
+constexpr Index kTrialRankCap = 800;
 constexpr Index kAlwaysExact = 200;    // rows for which no approximation can save anything
 constexpr Index kUncappedRows = 4000;  // rows whose whole span is still affordable
 constexpr Index kPoolRows = 30'000;    // candidates for landmarks, when `tol` sets the rank
@@ -118,7 +119,9 @@ Factored factor_pool(const Problem& problem, const Goal& goal, Index largest_ran
 
 Projected fit_nystrom(Problem& problem, Fallback fallback, Fineness fineness) {
   Goal goal = goal_of(problem);
-  if (fineness == Fineness::finer_if_cheap) {
+  if (fineness == Fineness::trial && !goal.is_given)
+    goal.largest_rank = std::min(goal.largest_rank, kTrialRankCap);
+  if (fineness != Fineness::to_tol) {
     goal.cheap_rank =
         static_cast<Index>(std::sqrt(kCheapWork / static_cast<double>(problem.sample.live_rows())));
   }

@@ -14,7 +14,8 @@ enum class Fallback {
 };
 
 // A regression can need directions of very little energy, so it goes on past `tol` while that is cheap.
-enum class Fineness { to_tol, finer_if_cheap };
+// A trial, which only compares kernels, does the same under a lower cap.
+enum class Fineness { to_tol, finer_if_cheap, trial };
 
 struct Projected {
   Coordinates z;

@@ -12,7 +12,7 @@
 namespace gramian::detail {
 namespace {
 
-constexpr Index kSearchRows = 1000;
+constexpr Index kSearchRows = 6000;  // fewer would favour kernels too wide for a large sample
 constexpr Index kSearchTargets = 8;
 constexpr int kFarthestPower = 3;  // the error is flat within a factor of 3
 
@@ -71,7 +71,7 @@ class BandwidthSearch {
 
   Coordinates coordinates(int power) {
     part_.base.kernel = kernel_at(power);
-    return project(part_, Fallback::none, Fineness::finer_if_cheap).z;
+    return project(part_, Fallback::none, Fineness::trial).z;
   }
 
   [[nodiscard]] double deviance(const Coordinates& z) const {

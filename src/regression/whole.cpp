@@ -115,6 +115,12 @@ class WholeFit {
     if (contamination > 0 && sample_.count() >= kFewestRobustRows) {
       shown_weights_.col(t) =
           find_inliers(z, y, held, contamination, options_.fit_intercept, smoothing_for(t));
+      const bool tied = sample_.mean((y.array() == 0).cast<double>().matrix()) > 0.5;
+      if (tied && sample_.mean(shown_weights_.col(t)) < 1 - 1e-12) {
+        problem_.report.warn(Warning::Kind::data,
+                             "most targets are equal, so others were set aside as errors; unset "
+                             "contamination if they are real");
+      }
       y.array() *= shown_weights_.col(t).array();
     }
     Vector weights = sample_.weights().cwiseProduct(shown_weights_.col(t));

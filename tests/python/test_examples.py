@@ -1,7 +1,10 @@
 """The examples run and show what they set out to show."""
 
+import os
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -43,3 +46,26 @@ def test_compare_filters(example):
     scores = example("compare_filters.py")
     assert len(scores) == 7
     assert min(scores) > 0.25
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "papers/new_filter.py",
+        "papers/reproduce.py --small --output .",
+        "benchmarks/accuracy.py --small --data {data}",
+        "benchmarks/speed.py pca ridge hard-ridge --share 0.1 --budget 0 --threads 1 --data {data}",
+        "benchmarks/scale.py --rows 5000 --rank 20",
+    ],
+)
+def test_programs_that_check_themselves(command, tmp_path):
+    data = Path(os.environ.get("GRAMIAN_SHARED", ROOT.parent / "shared")) / "data"
+    program, *arguments = [word.format(data=data) for word in command.split()]
+    result = subprocess.run(
+        [sys.executable, ROOT / "examples" / program, *arguments],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search(r"\d", result.stdout)

@@ -42,6 +42,8 @@ TEST_CASE("the default method pays skewed noise and rare claims in full") {
     CHECK(model.predict(x).sum() == doctest::Approx(y.sum()).epsilon(0.02));
     CHECK(model.report().number("total_ratio") == doctest::Approx(model.predict(x).sum() / y.sum()));
   }
+  CHECK(fit_regression(x, claims, {.kernel = Linear{}, .contamination = 0.02}).report().warnings().size() ==
+        1);
 }
 
 TEST_CASE("with contamination, regression withstands gross rows in x, y or both") {
