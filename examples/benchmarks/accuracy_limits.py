@@ -155,14 +155,19 @@ def losses(study: Study) -> Iterator[Figure]:
         ours, truth = np.mean(totals, axis=0)
         yield Figure(f"lognormal y with sigma 2, {size} rows, predicted / true total", ours / truth)
 
-    shares = []
-    for rng in study.repeat("rare direction"):
-        x = work.spiked("gaussian", rng)
-        x[:5, -1] += 40  # which makes the last axis the one of greatest variance
-        models = {m: gramian.KernelPCA(3, kernel="linear", method=m).fit(x) for m in ("auto", "empirical")}
-        shares.append({m: np.sum(model.components_[:, -1] ** 2) for m, model in models.items()})
-    found = averages(shares)
-    yield Figure("share found of an axis that 1% of the rows carry", found["auto"], detail=listed(found))
+    for carriers in (2, 5):
+        shares = []
+        for rng in study.repeat("rare direction"):
+            x = work.spiked("gaussian", rng)
+            x[:carriers, -1] += 50  # which makes the last axis the one of greatest variance
+            models = {
+                m: gramian.KernelPCA(3, kernel="linear", method=m).fit(x) for m in ("auto", "empirical")
+            }
+            shares.append({m: np.sum(model.components_[:, -1] ** 2) for m, model in models.items()})
+        found = averages(shares)
+        yield Figure(
+            f"share found of an axis that {carriers} of 500 rows carry", found["auto"], detail=listed(found)
+        )
 
     gaps = []
     for rng in study.repeat("bounded kernel", times=1 / 3):
