@@ -116,7 +116,9 @@ def price(study: Study) -> Iterator[Figure]:
     for (name, sampler), size in product(samplers.items(), (eigenvalues, trace)):
         samples = [sampler(rng) for rng in study.repeat(name)]
         unset, low, high = (np.mean([size(x, share) for x in samples]) for share in (None, *SHARES))
-        yield Figure(f"{name}, {size.__name__} at 0.05", low / unset, detail=f"at 0.2: {high / unset:.3f}")
+        yield Figure(
+            f"{name}, {size.__name__} at 0.05", float(low / unset), detail=f"at 0.2: {high / unset:.3f}"
+        )
 
     makers: dict[str, Callable[[Generator], work.Task]] = {
         "claims": partial(work.claims, rows=study.rows(2000))
@@ -128,7 +130,9 @@ def price(study: Study) -> Iterator[Figure]:
         unset, low, high = (
             np.mean([predict(task, None, share).mean() for task in tasks]) for share in (None, *SHARES)
         )
-        yield Figure(f"{name}, predicted total at 0.05", low / unset, detail=f"at 0.2: {high / unset:.3f}")
+        yield Figure(
+            f"{name}, predicted total at 0.05", float(low / unset), detail=f"at 0.2: {high / unset:.3f}"
+        )
 
 
 def losses(study: Study) -> Iterator[Figure]:
@@ -163,7 +167,7 @@ def losses(study: Study) -> Iterator[Figure]:
             models = {
                 m: gramian.KernelPCA(3, kernel="linear", method=m).fit(x) for m in ("auto", "empirical")
             }
-            shares.append({m: np.sum(model.components_[:, -1] ** 2) for m, model in models.items()})
+            shares.append({m: float(np.sum(model.components_[:, -1] ** 2)) for m, model in models.items()})
         found = averages(shares)
         yield Figure(
             f"share found of an axis that {carriers} of 500 rows carry", found["auto"], detail=listed(found)

@@ -46,7 +46,7 @@ def kernel_ridge(task: Task, gammas: Sequence[float], alphas: Array = RIDGE_ALPH
             path = predict(gram[np.ix_(train, train)], task.y[train], gram[np.ix_(held, train)], alphas)
             row += np.sum((path - task.y[held, None]) ** 2, axis=0)
     best_gamma, best_alpha = np.unravel_index(errors.argmin(), errors.shape)
-    gram, cross = (rbf_kernel(x, task.x, gamma=gammas[best_gamma]) for x in (task.x, task.x_test))
+    gram, cross = (rbf_kernel(x, task.x, gamma=gammas[int(best_gamma)]) for x in (task.x, task.x_test))
     return predict(gram, task.y, cross, alphas[[best_alpha]])[:, 0]
 
 

@@ -203,7 +203,10 @@ def stars(study: Study) -> Iterator[Figure]:
     for _, table in study.tables("starsCYG"):
         model = gramian.SpectralRegressor(kernel="linear", contamination=0.15).fit(table[:, :1], table[:, 1])
         yield Figure(
-            "slope", model.coef_[0], least=0, detail=listed({"least squares": np.polyfit(*table.T, 1)[0]})
+            "slope",
+            model.coef_[0],
+            least=0,
+            detail=listed({"least squares": np.polyfit(table[:, 0], table[:, 1], 1)[0]}),
         )
         yield Figure(
             "largest weight of the four giants",

@@ -47,7 +47,7 @@ def square(rng: Generator, rows: int) -> Array:
 
 
 def surface(x: Array) -> Array:
-    return x[:, 1] + np.sin(3 * x[:, 0]) * np.cos(2 * x[:, 1])
+    return np.asarray(x[:, 1] + np.sin(3 * x[:, 0]) * np.cos(2 * x[:, 1]))
 
 
 def noise(law: str, x: Array, rng: Generator) -> Array:
@@ -60,7 +60,7 @@ def noise(law: str, x: Array, rng: Generator) -> Array:
         values = rng.normal(scale=rng.choice([1, 30], len(x), p=[0.95, 0.05]))
     else:
         values = rng.normal(size=len(x))
-    return values * np.exp(1.5 * x[:, 0]) if law.startswith("uneven") else values
+    return np.asarray(values * np.exp(1.5 * x[:, 0]) if law.startswith("uneven") else values)
 
 
 def noisy_surface(law: str, rng: Generator, rows: int = 600) -> Task:
@@ -112,7 +112,7 @@ def student(rng: Generator, deviations: Array, degrees: float, rows: int) -> Arr
 def spiked(law: str, rng: Generator, rows: int = 500) -> Array:
     """Rows whose leading subspace is PCA_AXES."""
     if law == "independent-t3":
-        return PCA_DEVIATIONS * rng.standard_t(3, (rows, 30))
+        return np.asarray(PCA_DEVIATIONS * rng.standard_t(3, (rows, 30)))
     x = student(rng, PCA_DEVIATIONS, 3 if law == "multivariate-t3" else np.inf, rows)
     if law == "bursts":
         count = rng.binomial(rows, 0.02)
