@@ -1,7 +1,7 @@
 #include "core/quantile.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <numeric>
 
 namespace gramian::detail {
 
@@ -39,6 +39,13 @@ double quantile(const Values& values, const Values& weights, double share) {
 
 double positive_median(const Values& values, const Values& weights) {
   return median(values, (values.array() > 0).select(weights, 0.0));
+}
+
+std::vector<Index> ascending_order(const Values& values) {
+  std::vector<Index> order(static_cast<std::size_t>(values.size()));
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values(a) < values(b); });
+  return order;
 }
 
 }  // namespace gramian::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "gramian/types.hpp"
 
 namespace gramian::detail {
@@ -14,5 +16,8 @@ namespace gramian::detail {
 
 // The median of the values above 0, which is a usable scale however many are tied at 0.
 [[nodiscard]] double positive_median(const Values& values, const Values& weights);
+
+// The positions of the values from least to greatest; equal ones keep their order.
+[[nodiscard]] std::vector<Index> ascending_order(const Values& values);
 
 }  // namespace gramian::detail

@@ -46,6 +46,10 @@ Vector weighted_mean(const Matrix& z, const Vector& weights) {
 Vector median_centre(const Matrix& z, const Vector& weights, double share_inside) {
   Vector centre(z.cols());
   for (Index j = 0; j < z.cols(); ++j) centre(j) = z.col(j).dot(weights) / weights.sum();
+  if (!(centre.squaredNorm() <
+        1e280)) {  // huge rows have dragged it so far that every distance would overflow
+    for (Index j = 0; j < z.cols(); ++j) centre(j) = median(z.col(j), weights);
+  }
   for (int step = 0; step < kMostCentreSteps; ++step) {
     Vector distances = Vector::Zero(z.rows());
     for (Index j = 0; j < z.cols(); ++j) distances.array() += (z.col(j).array() - centre(j)).square();

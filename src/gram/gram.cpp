@@ -111,6 +111,7 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
     spectrum.reset();
     report.set("shrinkage", *share);
   }
+  check_result(state.location, "the centre");
   check_result(state.matrix, "the Gram matrix");
   report.set("trace_ratio", plain.second.trace() > 0 ? state.matrix.trace() / plain.second.trace() : 1.0);
   set_whitening(state, spectrum ? *spectrum : linalg::symmetric_eigen(state.matrix));

@@ -8,6 +8,7 @@
 #include "gram/centre.hpp"
 #include "gram/moments.hpp"
 #include "gram/trim.hpp"
+#include "gramian/error.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -15,27 +16,35 @@ namespace {
 constexpr Index kScreenRows = 5000;
 constexpr double kLargestGrossShare = 0.3;  // the limit of `contamination`, and its sampling error
 
-// The squared distance where the first tenfold gap in the distances begins, past most of the rows. A
-// Student t3 tail has such a gap once in 1,000 samples. A histogram finds it, because that adds over rows.
-double first_gap(const Sample& sample, const Vector& squares) {
-  constexpr Index kBinsPerGap = 32;
-  constexpr Index kBins = 64 * kBinsPerGap;
+constexpr double kFewShare = 0.1;
+
+Vector centre_of(const Subsample& pilot, bool centred) {
+  return centred ? median_centre(pilot.z, pilot.weights) : Vector::Zero(pilot.z.cols());
+}
+
+// The squared distance where the first gap of so many decades begins, with at most `share` of the rows
+// beyond. A Student t3 tail has a tenfold gap once in 1,000 samples. A histogram finds it, because that adds
+// over rows.
+double first_gap(const Sample& sample, const Vector& squares, double share, double decades) {
+  constexpr double kBinsPerDecade = 32;
+  constexpr Index kBins = 2048;
   constexpr double kNone = std::numeric_limits<double>::max();
-  const Vector pilot = sample.on_pilot(squares);
-  const double start = quantile(pilot, sample.on_pilot(sample.weights()), 1 - kLargestGrossShare);
-  if (start == 0 || sample.count() <= kFewestRobustRows) return kNone;  // equal rows give no yardstick
+  const double start =
+      quantile(sample.on_pilot(squares), sample.on_pilot(sample.weights()), 1 - share - 1e-9);
+  if (start == 0 || start > kNone || sample.count() <= kFewestRobustRows) return kNone;  // no yardstick
 
   Matrix histogram = Matrix::Zero(kBins, 1);
   for (Index i = 0; i < squares.size(); ++i) {
-    const double bin = squares(i) > start ? std::log10(squares(i) / start) / 2 * kBinsPerGap : 0;
+    const double bin = squares(i) > start ? std::log10(squares(i) / start) / 2 * kBinsPerDecade : 0;
     histogram(static_cast<Index>(std::min<double>(bin, kBins - 1))) += sample.weights()(i);
   }
   sample.sum(histogram);
+  const auto width = static_cast<Index>(decades * kBinsPerDecade);
   double below = 0;
-  for (Index bin = 0; bin + kBinsPerGap < kBins; ++bin) {
+  for (Index bin = 0; bin + width < kBins; ++bin) {
     below += histogram(bin) * sample.count() / sample.total_weight();
-    if (below >= kFewestRobustRows && histogram.middleRows(bin + 1, kBinsPerGap).isZero(0)) {
-      return start * std::pow(100, (static_cast<double>(bin) + 1.5) / kBinsPerGap);
+    if (below >= kFewestRobustRows && histogram.middleRows(bin + 1, width).isZero(0)) {
+      return std::min(start * std::pow(100, (static_cast<double>(bin) + 1.5) / kBinsPerDecade), kNone);
     }
   }
   return kNone;
@@ -43,27 +52,34 @@ double first_gap(const Sample& sample, const Vector& squares) {
 
 }  // namespace
 
-Vector screen_rows(const Coordinates& z, double contamination, Index components, bool centred) {
+Vector rows_before_gap(const Coordinates& z, double contamination, bool centred) {
   Context::begin_stage("looking for gross rows");
   const Sample& sample = z.sample();
-  Subsample pilot(z, sample.weights(), kScreenRows);
-  const auto centre_now = [&] {
-    return centred ? median_centre(pilot.z, pilot.weights) : Vector::Zero(z.rank());
-  };
-  const Vector squares = squared_distances(z, centre_now());
-  Vector kept = (squares.array() <= first_gap(sample, squares)).cast<double>();
-  if (contamination == 0 || sample.count() < kFewestRobustRows) return kept;
+  const Vector squares =
+      squared_distances(z, centre_of(Subsample(z, sample.weights(), kScreenRows), centred));
+  const double share = std::clamp(contamination + 3 * std::sqrt(contamination / sample.count()), kFewShare,
+                                  kLargestGrossShare);
+  const double limit =
+      std::min(first_gap(sample, squares, share, 1), first_gap(sample, squares, kLargestGrossShare, 2.5));
+  Vector kept = (squares.array() <= limit).cast<double>();
+  if (sample.mean(kept) < 0.5) throw NumericalError("distances between rows overflowed, so rescale the data");
+  return kept;
+}
 
+Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components, bool centred) {
+  const Sample& sample = z.sample();
+  if (contamination == 0 || sample.count() < kFewestRobustRows) return kept;
   // Two standard errors of slack: "5%" often means each row with a chance of 5%.
   const double kept_share = sample.mean(kept);
   const double left = contamination + 2 * std::sqrt(contamination / sample.count()) - (1 - kept_share);
   if (left <= 0) return kept;
+  Subsample pilot(z, sample.weights(), kScreenRows);
   const Vector pilot_kept = sample.gather(kept, pilot.rows);
   pilot.weights = pilot.weights.cwiseProduct(pilot_kept) * (sample.count() / sample.total_weight());
   for (Index i = 0; i < pilot.z.rows(); ++i) {
     if (pilot_kept(i) == 0) pilot.z.row(i).setZero();  // their squares could overflow
   }
-  const Trimmer trimmer(pilot.z, pilot.weights, centre_now(),
+  const Trimmer trimmer(pilot.z, pilot.weights, centre_of(pilot, centred),
                         {std::min(left / kept_share, kLargestGrossShare), components, centred});
   if (pilot.is_whole) {
     for (Index i = 0; i < std::ssize(pilot.rows); ++i)
@@ -78,7 +94,7 @@ Vector screen_rows(const Coordinates& z, double contamination, Index components,
 
 Vector screen_columns(const Coordinates& z, double contamination, bool centred) {
   constexpr Index kDirections = 30;  // bounds the cost when there are many columns
-  if (contamination == 0) return screen_rows(z, 0, kDirections, centred);
+  if (contamination == 0) return rows_before_gap(z, 0, centred);
   const Subsample pilot(z, z.sample().weights(), kScreenRows);
   Vector middle = Vector::Zero(z.rank());
   Matrix scaling = Matrix::Identity(z.rank(), z.rank());
@@ -87,7 +103,9 @@ Vector screen_columns(const Coordinates& z, double contamination, bool centred) 
     const double spread = positive_median((pilot.z.col(j).array() - middle(j)).abs().matrix(), pilot.weights);
     if (spread > 0) scaling(j, j) = 1 / spread;
   }
-  return screen_rows(z.rebased(middle, scaling), contamination, kDirections, centred);
+  const Coordinates scaled = z.rebased(middle, scaling);
+  return trim_rows(scaled, rows_before_gap(scaled, contamination, centred), contamination, kDirections,
+                   centred);
 }
 
 void report_screen(Report& report, const Sample& sample, const Vector& kept, bool expected) {

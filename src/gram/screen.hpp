@@ -11,11 +11,15 @@ inline constexpr double kFewestRobustRows = 10;
 // How many directions are examined beyond those wanted.
 inline constexpr Index kSpareDirections = 10;
 
-// Drops the rows beyond a tenfold gap in the distance from the centre. With `contamination`, also drops
-// up to that share of rows that could disturb the `components` leading directions.
-[[nodiscard]] Vector screen_rows(const Coordinates& z, double contamination, Index components, bool centred);
+// Drops the few rows beyond a tenfold gap in the distance from the centre; more, if `contamination` allows
+// or the gap is too wide for them to be a group of sound rows.
+[[nodiscard]] Vector rows_before_gap(const Coordinates& z, double contamination, bool centred);
 
-// The same for a whole matrix, where small columns matter as much as large ones.
+// Then drops, up to that share in all, the rows that could disturb the `components` leading directions.
+[[nodiscard]] Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components,
+                               bool centred);
+
+// Both steps for a whole matrix, where small columns matter as much as large ones.
 [[nodiscard]] Vector screen_columns(const Coordinates& z, double contamination, bool centred);
 
 // Enters "rows_set_aside", and warns if the user did not expect any.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/context.hpp"
 #include "core/quantile.hpp"
@@ -27,19 +26,12 @@ Spectrum weighted_axes(const Matrix& rows, const Vector& weights, Index count) {
   return axes;
 }
 
-RowList ascending(const Vector& values) {
-  RowList order(static_cast<std::size_t>(values.size()));
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return values(a) < values(b); });
-  return order;
-}
-
 // Rows spread evenly by their distance from the centre.
 RowList probe_rows(const Vector& squares, const Vector& weights) {
   RowList probes;
   double below = 0;
   const double step = weights.sum() / kProbes;
-  for (const Index row : ascending(squares)) {
+  for (const Index row : ascending_order(squares)) {
     if (std::floor((below + weights(row)) / step + 0.5) > std::floor(below / step + 0.5))
       probes.push_back(row);
     below += weights(row);
@@ -55,7 +47,7 @@ Trimmer::Trimmer(const Matrix& z, const Vector& weights, Vector centre, const Pl
   const Vector squares = offsets.rowwise().squaredNorm();
   const double usual = positive_median(squares, weights);
   if (usual == 0) return;
-  const auto most = static_cast<Index>(std::max(1.0, weights.sum() / kFewestRobustRows));
+  const auto most = static_cast<Index>(std::clamp(weights.sum() / kFewestRobustRows, 1.0, 1e9));
   const Index size = std::min({plan.components + kSpareDirections, z.cols(), most});
   const Spectrum axes = weighted_axes(offsets, weights.array() * usual / squares.array().max(usual), size);
   basis_ = axes.vectors;
@@ -131,7 +123,7 @@ void Trimmer::refit(const Reduced& rows, const Vector& weights, bool forced) {
   peak_tail_.fit(ratio, trusted);
   const Vector chance = total_tail_.chance(total).cwiseMin(peak_tail_.chance(ratio));
 
-  const RowList order = ascending(chance);
+  const RowList order = ascending_order(chance);
   const double all = weights.sum();
   double dropped = 0;
   double best = 0;

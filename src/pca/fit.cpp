@@ -1,10 +1,10 @@
 // fit_kernel_pca: the projection, the directions, their variances and signs, and the filter.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
+#include "core/quantile.hpp"
 #include "filter/filter_rules.hpp"
 #include "gram/centre.hpp"
 #include "gram/clipped.hpp"
@@ -64,6 +64,18 @@ Coordinates pca_coordinates(Problem& problem, const PcaOptions& options) {
     if (!projected.needs_exact) return within_span(std::move(projected.z));
   }
   return principal_coordinates(problem, options.n_components.value_or(n), options.center, options.solver_tol);
+}
+
+// Under a bounded kernel a far row is only orthogonal to the others, and no farther from their centre than
+// they are. So its gap is looked for among the inputs.
+Vector screen_features(const Problem& problem, const Coordinates& z, Index count, bool centred) {
+  const double contamination = problem.options.contamination.value_or(0);
+  FeatureMap inputs = problem.base;
+  inputs.kernel = Linear{};
+  Vector kept = is_shift_invariant(problem.base.kernel)
+                    ? rows_before_gap(Coordinates(problem.x, problem.sample, inputs), contamination, true)
+                    : rows_before_gap(z, contamination, centred);
+  return trim_rows(z, std::move(kept), contamination, std::min<Index>(count, 30), centred);
 }
 
 Directions find_directions(const Coordinates& z, const Vector& weights, Index count,
@@ -182,7 +194,7 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
   Vector kept = Vector::Ones(x.rows());
   if (!is_plain(options)) z.keep();
   if (count > 0 && !is_plain(options) && (options.method == Method::automatic || options.contamination)) {
-    kept = screen_rows(z, options.contamination.value_or(0), std::min<Index>(count, 30), options.center);
+    kept = screen_features(problem, z, count, options.center);
     report_screen(report, sample, kept, options.contamination.has_value());
   }
   const Vector weights = sample.weights().cwiseProduct(kept);
@@ -197,9 +209,7 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
   if (options.method != Method::empirical && count > 0 && !is_shift_invariant(options.kernel)) {
     warn_of_dominant_rows(report, scores, weights, captured);
   }
-  RowList order(static_cast<std::size_t>(count));
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return variance(a) > variance(b); });
+  const RowList order = ascending_order(-variance);
   variance = take(variance, order);
 
   KernelPca::State state;
@@ -215,7 +225,8 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
   state.map = z.map().then(outputs);
   state.offsets = linalg::transpose_times(outputs, directions.centre);
   state.variance = padded(variance, size);
-  state.empirical_variance = padded(take(empirical, order), size);
+  state.empirical_variance =
+      padded(take(empirical, order), size).cwiseMin(std::numeric_limits<double>::max());
   state.filter_weights = padded(state.filter_weights, size);
   state.total_weight = sample.total_weight();
   if (!options.kernel.is<Linear>() && !options.kernel.is<Precomputed>()) {

@@ -193,7 +193,7 @@ Matrix Coordinates::times(const Columns& b) const {
 }
 
 Matrix Coordinates::transpose_times(const Columns& r) const {
-  const bool raw = works_on_raw();
+  const bool raw = sample_->least(works_on_raw() ? 1 : 0) > 0;  // all processes must add up the same thing
   Matrix sums =
       accumulate(raw ? map_->raw_size() : rank(), r.cols(), [&](Range range, Matrix& scratch, Matrix& total) {
         linalg::multiply_into(total, working_block(raw, range, scratch), Op::transposed,

@@ -12,6 +12,10 @@ namespace gramian::detail {
 // For each row and target, the weight that leaves with it.
 [[nodiscard]] Matrix held_out_weights(const Rows& x, const Columns& y, const Sample& sample);
 
+// For each live row of the whole sample, its observation's number in order of first appearance. Empty if
+// the sample is so large that each row may stand for itself.
+[[nodiscard]] RowList observation_numbers(const Rows& x, const Columns& y, const Sample& sample);
+
 // Rows as the regression sees them for one target.
 struct Observations {
   Observations(const Sample& whole, Vector row_weights, Vector held_weights);

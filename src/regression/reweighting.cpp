@@ -44,10 +44,10 @@ Vector leverages(const Smoother& smoother, const Observations& rows, double regu
 // The wide scale clips about N + log(1 / epsilon) rows' worth. It takes over from the sharp one where
 // most residuals vanish.
 double residual_scale(const Observations& rows, const Vector& sizes, double dimension, double least,
-                      const ReweightingPlan& plan) {
-  const double sharp = plan.sharp ? 2.2 * 1.4826 * rows.quantile(sizes, 0.5) : 0;
+                      bool is_sharp, double epsilon) {
+  const double sharp = is_sharp ? 2.2 * 1.4826 * rows.quantile(sizes, 0.5) : 0;
   if (sharp > least) return sharp;
-  const double clipped = std::min((dimension + std::log(1 / plan.epsilon)) / rows.count, 0.5);
+  const double clipped = std::min((dimension + std::log(1 / epsilon)) / rows.count, 0.5);
   return std::sqrt(clipping_level(rows.sample, sizes.cwiseAbs2(), rows.shares, clipped));
 }
 
@@ -69,7 +69,13 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
     const Vector sizes = residuals.cwiseAbs().cwiseProduct(leverage);
     const double dimension =
         (smoother.eigenvalues().array() / (smoother.eigenvalues().array() + regularization)).sum();
-    if (step < kRescalingSteps) result.scale = residual_scale(rows, sizes, dimension, least_scale, plan);
+    // Gross rows make the plain fit choose a large lambda, so a small N, so a scale too wide to clip them.
+    // The sharp scale breaks that circle while lambda is being chosen.
+    const bool choosing = step < kRechoosingSteps && !smoothing.fixed;
+    if (step < kRescalingSteps) {
+      result.scale =
+          residual_scale(rows, sizes, dimension, least_scale, plan.sharp || choosing, plan.epsilon);
+    }
     if (result.scale <= least_scale)
       return {Vector::Ones(y.size()), y, 0, true};  // an exact fit, or nearly all rows on it
 
@@ -81,7 +87,7 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
     });
     result.target = fitted + result.row_weights.cwiseProduct(residuals);
     const Vector before = std::move(fitted);
-    if (step < kRechoosingSteps && !smoothing.fixed) {
+    if (choosing) {
       SmoothFit refit = smoother.fit(rows, result.target, smoothing);
       regularization = std::min(refit.regularization, strongest);
       fitted = std::move(refit.fitted);
@@ -90,7 +96,7 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
     }
     // A step of 1% of the fit's own standard error.
     const double variance = rows.mean((result.target - before).cwiseAbs2()) * (dimension + 1) / rows.count;
-    result.converged = rows.mean((fitted - before).cwiseAbs2()) <= 1e-4 * variance;
+    result.converged = !choosing && rows.mean((fitted - before).cwiseAbs2()) <= 1e-4 * variance;
   }
   return result;
 }

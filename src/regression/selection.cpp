@@ -14,17 +14,18 @@ namespace {
 
 constexpr std::int64_t kMostSearchedNuSteps = 30'000;
 
-// Equal runs of the live rows; or at random, each `folds` neighbours being dealt one to a fold.
-Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order) {
+// Equal runs of the live rows; or at random, each `folds` neighbouring observations being dealt one to a
+// fold.
+Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order, const RowList& observations) {
   Vector numbers = Vector::Constant(sample.rows(), -1);
   const std::uint64_t key = keyed_bits(sample.seed(), static_cast<std::uint64_t>(Stream::folds));
   Index position = sample.first_live_row();
   for (Index row = 0; row < sample.rows(); ++row) {
     if (sample.weights()(row) == 0) continue;
-    const auto turn =
-        static_cast<Index>(keyed_bits(key, position / folds) % static_cast<std::uint64_t>(folds));
+    const Index number = observations.empty() ? position : observations[position];
+    const auto turn = static_cast<Index>(keyed_bits(key, number / folds) % static_cast<std::uint64_t>(folds));
     const Index fold =
-        order == FoldOrder::consecutive ? position * folds / sample.live_rows() : (position + turn) % folds;
+        order == FoldOrder::consecutive ? position * folds / sample.live_rows() : (number + turn) % folds;
     numbers(row) = static_cast<double>(fold);
     ++position;
   }
@@ -139,7 +140,7 @@ Matrix fold_errors(const Evidence& data, const RegressionOptions& options, const
                  fmt::format("it needs at least {} rows, but n_samples = {}", *given, sample.live_rows()));
   }
   const Index folds = std::min<Index>(options.folds.value_or(5), sample.live_rows());
-  const Vector numbers = fold_numbers(sample, folds, options.fold_order);
+  const Vector numbers = fold_numbers(sample, folds, options.fold_order, data.observations);
   const Moments whole = moments_of(data.z, data.weights, data.y, data.intercept);
 
   Matrix errors = Matrix::Zero(std::ssize(candidates), data.y.cols());
@@ -148,7 +149,10 @@ Matrix fold_errors(const Evidence& data, const RegressionOptions& options, const
     const double share = sample.sum(weights.sum()) / whole.weight;
     if (share == 0 || share > 1 - 1e-12) continue;
     const Moments part = moments_of(data.z, weights, data.y, data.intercept);
-    const Moments rest = without(whole, part);
+    // Columns may differ too much in scale for a difference of squares.
+    const Moments rest = data.z.map().kernel.is<Linear>() ? moments_of(data.z, data.weights - weights, data.y,
+                                                                       data.intercept, Precision::roots)
+                                                          : without(whole, part);
     const NormalEquations training = decompose(rest, k);
     const Matrix test = part.about(rest.mean);
     // A step size that suits the whole sample must suit its parts too.

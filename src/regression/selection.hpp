@@ -20,6 +20,7 @@ struct Evidence {
   const Vector& weights;
   Columns y;
   bool intercept;
+  const RowList& observations;  // see observation_numbers()
 };
 
 // Exact for Tikhonov's filter; taken over the pilot rows. `held` is the weight that leaves with each row.

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/allocate.hpp"
+#include "filter/filter_rules.hpp"
 #include "gram/catoni.hpp"
 #include "linalg/linalg.hpp"
 
@@ -59,13 +60,25 @@ NormalEquations joint_equations(const Coordinates& z, const Vector& weights, con
   return decompose(moments, k);
 }
 
+// Iterations never reach, and a robust Gram matrix cannot resolve, eigenvalues this far below the largest.
+void warn_of_unequal_columns(const Coordinates& z, const NormalEquations& equations,
+                             const RegressionOptions& options, Report& report) {
+  if (!z.map().kernel.is<Linear>() || equations.values.size() == 0) return;
+  if (options.method != Method::catoni && !is_iterative(options.filter)) return;
+  if (equations.values.minCoeff() > 1e-12 * equations.largest()) return;
+  report.warn(
+      Warning::Kind::data,
+      "the columns differ over a millionfold in scale, or are nearly dependent, and this method or filter "
+      "may miss the small ones; set scale = standard");
+}
+
 // Fills in each solution's strength and path.
 void choose_strengths(const Coordinates& z, const LeastSquares& data, const NormalEquations& equations,
                       const RegressionOptions& options, std::vector<Solution>& solutions, Report& report) {
   const std::vector<Strength> candidates = candidates_of(options, equations);
   Vector values(std::ssize(candidates));
   for (Index j = 0; j < values.size(); ++j) values(j) = candidates[j].regularization;
-  const Evidence evidence{z, data.weights, data.y, options.fit_intercept};
+  const Evidence evidence{z, data.weights, data.y, options.fit_intercept, data.observations};
   const bool balances = std::holds_alternative<Lepski>(options.regularization);
   const bool by_rows = std::holds_alternative<Tikhonov>(options.filter) && !options.folds &&
                        options.fold_order == FoldOrder::random;
@@ -117,6 +130,7 @@ std::vector<Solution> solve(const Coordinates& z, const LeastSquares& data, cons
     equations = decompose(moments, z.rank());
   }
   std::vector<Solution> solutions(static_cast<std::size_t>(data.y.cols()));
+  warn_of_unequal_columns(z, equations, options, report);
   if (data.fixed.empty()) choose_strengths(z, data, equations, options, solutions, report);
 
   for (Index t = 0; t < data.y.cols(); ++t) {

@@ -11,6 +11,7 @@ struct LeastSquares {
   const Vector& weights;
   Columns y;
   Columns held;                 // the weight that leaves with each row, for each target
+  const RowList& observations;  // see observation_numbers()
   std::vector<Strength> fixed;  // one for each target, or none
   // For each target, whether it was cleaned, so that the marginal likelihood alone should choose lambda.
   std::vector<bool> is_clean{};

@@ -74,6 +74,7 @@ class WholeFit {
     if (!plain) z.keep();
     const Matrix held =
         plain && !fixed_.empty() ? Matrix() : held_out_weights(problem_.x, targets_.normalised, sample_);
+    if (fixed_.empty()) observations_ = observation_numbers(problem_.x, targets_.normalised, sample_);
     if (contamination > 0 || options_.method == Method::reweighted) {
       fit_weights_.resize(sample_.rows(), target_count());
       for (Index t = 0; t < target_count(); ++t) fit_alone(z, t, held.col(t), contamination);
@@ -105,9 +106,10 @@ class WholeFit {
       for (Index t = 0; t < target_count(); ++t)
         is_clean.push_back(clean(*smoother, {sample_, sample_.weights(), held.col(t)}, t));
     }
-    solutions_ = solve(
-        z, {sample_.weights(), targets_.normalised, held, fixed_, is_clean, smoother ? &*smoother : nullptr},
-        options_, problem_.report);
+    solutions_ = solve(z,
+                       {sample_.weights(), targets_.normalised, held, observations_, fixed_, is_clean,
+                        smoother ? &*smoother : nullptr},
+                       options_, problem_.report);
   }
 
   void fit_alone(const Coordinates& z, Index t, Vector held, double contamination) {
@@ -149,9 +151,10 @@ class WholeFit {
     }
     fit_weights_.col(t) = weights;
     const std::vector<Strength> fixed = fixed_.empty() ? fixed_ : std::vector{fixed_[t]};
-    solutions_[t] = solve(z, {weights, y, held, fixed, {is_clean}, smoother ? &*smoother : nullptr}, options_,
-                          problem_.report)
-                        .front();
+    solutions_[t] =
+        solve(z, {weights, y, held, observations_, fixed, {is_clean}, smoother ? &*smoother : nullptr},
+              options_, problem_.report)
+            .front();
   }
 
   // Replaces a target by its cleaned version. True if that differs from the plain one in earnest.
@@ -223,6 +226,7 @@ class WholeFit {
   TargetUnits targets_;   // cleaned in place
   Matrix shown_weights_;  // for the user
   Matrix fit_weights_;    // for the solver, if they are not the sample's
+  RowList observations_;
   std::vector<Solution> solutions_;
   Vector robustness_;
   Vector tail_paid_;

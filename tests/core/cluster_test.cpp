@@ -133,3 +133,15 @@ TEST_CASE("recomputed coordinates give the answer of stored ones") {
   CHECK(relative_error(estimate_gram(x, {.resources = {.memory = 400'000}}).matrix(),
                        estimate_gram(x).matrix()) < 1e-9);
 }
+
+TEST_CASE("processes agree when only some of them have room to store their coordinates") {
+  const RowMatrix x = student(14'000, 3, 5, 7);
+  const Vector y = x.col(1).array().sin() + student(x.rows(), 1, 2, 8).col(0).array();
+  const Job job = [](const RowMatrix& rows, const Vector& targets, Resources resources) {
+    resources.memory = 30'000'000;
+    return fit_regression(rows, targets,
+                          {.kernel = Rbf{1}, .projection = {.rank = 280}, .resources = resources})
+        .predict(gaussian(20, 3, 9));
+  };
+  CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-6);
+}

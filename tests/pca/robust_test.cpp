@@ -90,3 +90,23 @@ TEST_CASE("catoni PCA diagonalises the robust Gram matrix, or a user's own") {
   };
   CHECK(fit_kernel_pca(x, options).explained_variance() == vector_of({4, 3, 2, 1}));
 }
+
+TEST_CASE("a sound group far from the rest is kept") {
+  RowMatrix x = gaussian(400, 3, 6);
+  x.col(0).head(100).array() += 100;
+  CHECK(fit_kernel_pca(x, {.kernel = Linear{}, .n_components = 1}).explained_variance()(0) > 1700);
+  CHECK(estimate_gram(x, {.center = true, .method = Method::automatic}).matrix()(0, 0) > 1700);
+}
+
+TEST_CASE("gross rows are set aside under a bounded kernel, and when their squares overflow") {
+  RowMatrix x = spiked(gaussian(300, 4, 7));
+  const Vector expected = fit_kernel_pca(x.bottomRows(285), {.n_components = 2}).explained_variance();
+  x.topRows(15) = 1e4 * gaussian(15, 4, 8);
+  const KernelPca pca = fit_kernel_pca(x, {.n_components = 2, .contamination = 0.05});
+  CHECK(pca.weights().head(15).isZero(0));
+  CHECK(relative_error(pca.explained_variance(), expected) < 0.03);
+  const Matrix covariance = estimate_gram(x, {.center = true, .method = Method::automatic}).matrix();
+  x.topRows(15) *= 1e160;
+  CHECK(relative_error(estimate_gram(x, {.center = true, .method = Method::automatic}).matrix(), covariance) <
+        1e-9);
+}

@@ -170,3 +170,24 @@ TEST_CASE("regression on a kernel matrix without low rank finishes exactly") {
   CHECK(model.report().text("projection") == "exact");
   CHECK(relative_error(model.predict(x), expected) < 1e-9);
 }
+
+TEST_CASE("copies of a row share a fold") {
+  const RowMatrix x = uniform(40, 1, 11);
+  const Vector y = wavy(x, 0.3);
+  RegressionOptions options = classical(Rbf{20});
+  options.filter = Landweber{};
+  const Matrix repeated = fit_regression(x.replicate(3, 1), y.replicate(3, 1), options).predict(x);
+  options.sample_weight = Vector::Constant(40, 3);
+  CHECK(relative_error(repeated, fit_regression(x, y, options).predict(x)) < 1e-6);
+}
+
+TEST_CASE("columns of very different scales are fitted, or a warning says why not") {
+  RowMatrix x = gaussian(100, 3, 12);
+  const Vector y = x * vector_of({1, 2, -1});
+  x.col(0) *= 1e8;
+  RegressionOptions options = classical(Linear{});
+  options.filter = Cutoff{};
+  CHECK(relative_error(fit_regression(x, y, options).predict(x), y) < 1e-6);
+  options.method = Method::catoni;
+  CHECK(fit_regression(x, y, options).report().warnings().size() == 1);
+}

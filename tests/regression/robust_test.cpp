@@ -28,7 +28,7 @@ TEST_CASE("robust methods win under heavy noise, and lose nothing under light no
     }
   }
   CHECK(heavy[Method::automatic] < 0.15 * heavy[Method::empirical]);
-  CHECK(heavy[Method::reweighted] < 0.75 * heavy[Method::empirical]);
+  CHECK(heavy[Method::reweighted] < 0.6 * heavy[Method::empirical]);
   CHECK(heavy[Method::catoni] < heavy[Method::empirical]);
   for (const Method method : kRegressionMethods) CHECK(light[method] < 1.25 * light[Method::empirical]);
 }
