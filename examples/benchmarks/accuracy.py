@@ -12,7 +12,7 @@ from pathlib import Path
 import accuracy_limits as limits
 import accuracy_targets as targets
 from accuracy_study import Figure, Study
-from joblib import Memory  # type: ignore[import-untyped]
+from joblib import Memory
 
 import gramian
 

@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 from accuracy_workloads import Array, generators
-from joblib import Memory  # type: ignore[import-untyped]
+from joblib import Memory
 from numpy.random import Generator
 
 Peer = TypeVar("Peer", bound=Callable[..., object])

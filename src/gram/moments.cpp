@@ -10,6 +10,7 @@ namespace gramian::detail {
 namespace {
 
 constexpr double kRounding = 1e-15;
+constexpr double kSumRounding = 50;  // times that, for a sum over a block of equal rows
 
 // Columns may have offsets that dwarf their spread, so their mean is taken out before any product. A
 // second pass mends the first one's rounding, which makes a constant column exactly 0.
@@ -54,8 +55,8 @@ Moments feature_moments(const Coordinates& z, const Vector& weights, const Colum
   moments.weight = sums(size, size);
   moments.mean = centred ? Vector(sums.col(size).head(size) / moments.weight) : Vector::Zero(size);
   moments.second = sums.topLeftCorner(size, size) / moments.weight;
-  moments.noise =
-      std::sqrt(static_cast<double>(z.rank())) * kRounding * moments.second.diagonal().head(z.rank()).sum();
+  moments.noise = (std::sqrt(static_cast<double>(z.rank())) + kSumRounding) * kRounding *
+                  moments.second.diagonal().head(z.rank()).sum();
   linalg::multiply_into(moments.second, moments.mean, linalg::Op::plain, moments.mean, linalg::Op::transposed,
                         -1, 1);
   moments.mean.tail(y.cols()) += y_mean;

@@ -1,10 +1,11 @@
 // Contamination in regression: start from rows that are surely sound, then fit, reject and readmit.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <utility>
 
 #include "core/quantile.hpp"
 #include "gram/centre.hpp"
+#include "kernel/traits.hpp"
 #include "regression/cleaning.hpp"
 
 namespace gramian::detail {
@@ -12,27 +13,34 @@ namespace {
 
 constexpr double kStartGap = 2.5;  // eager, since sound rows come back
 constexpr double kRejectGap = 4;   // a Gaussian passes it once in 16,000 rows; 3.5 costs clean skewed data 5%
+constexpr double kSpreadAllowance = 1.25;  // a gross group that bends the fit blurs it by more
 constexpr double kMostInflation =
     9;  // leverage excuses a residual threefold at most, or far rows would excuse themselves
 
 // Going up the sorted sizes, keeps all before the first that exceeds `gap` times their root mean square,
 // and drops at most `share`. A clean skewed tail raises that mean as it goes, and so mostly survives.
-Vector before_gap(const Sample& sample, const Vector& sizes, double share, double gap) {
+//
+// A group that stands apart but is too large to be errors is real. It stays whole, since a fit bends
+// wildly to reach a few survivors; past it, and if `at_jumps` is set, a cut needs sizes that double.
+Vector before_gap(const Sample& sample, const Vector& sizes, double share, double gap,
+                  bool at_jumps = false) {
   const Vector pilot = sample.on_pilot(sizes);
   const Vector weights = sample.on_pilot(sample.weights());
-  RowList order(static_cast<std::size_t>(pilot.size()));
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return pilot(a) < pilot(b); });
-  const double enough = (1 - share) * weights.sum();
+  const RowList order = ascending_order(pilot);
+  const double total = weights.sum();
   double below = 0;
   double energy = 0;
   for (std::size_t i = 0; i + 1 < order.size(); ++i) {
     const double size = pilot(order[i]);
+    const double next = pilot(order[i + 1]);
     below += weights(order[i]);
     energy += weights(order[i]) * size * size;
     const double limit =
         std::max({size, gap * std::sqrt(energy / below), 1e-9});  // the targets are of order 1
-    if (below >= enough && pilot(order[i + 1]) > limit) return (sizes.array() <= limit).cast<double>();
+    if (next <= limit || below < total / 2) continue;
+    const bool jumps = next > 2 * size;
+    if (below >= (1 - share) * total && (jumps || !at_jumps)) return (sizes.array() <= limit).cast<double>();
+    at_jumps = at_jumps || (jumps && size > 1e-9);
   }
   // A larger sample may hold gross rows too rare for the pilot.
   return (sizes.array() <= std::max(gap * pilot.maxCoeff(), 1e-9)).cast<double>();
@@ -61,6 +69,11 @@ Vector scaled_distances(const Coordinates& z, double share) {
   return squares;
 }
 
+struct Verdict {
+  Vector kept;
+  double spread = 0;  // the median held-out residual
+};
+
 }  // namespace
 
 Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, double contamination,
@@ -70,26 +83,40 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, d
   // The share met in a sample is binomial: allow three standard deviations, but keep a clear majority.
   const double share =
       std::min(contamination + 3 * std::sqrt(contamination * (1 - contamination) / all.count), 0.4);
-  // The farthest rows in x are always left out at first, since a cluster would mask any test for them.
-  const Vector distances = scaled_distances(z, share);
-  Vector kept = before_gap(sample, (y.array() - all.quantile(y, 0.5)).abs(), share, kStartGap);
-  kept.array() *= (distances.array() <= all.quantile(distances, 1 - share)).cast<double>();
+  const auto settle = [&](Vector start, bool is_trusting) {
+    Verdict verdict{std::move(start)};
+    // The first round is eager too. Gross rows that the start let in blur its fit, and would close a wide
+    // gap.
+    for (const double gap : {kStartGap, kRejectGap}) {
+      const Vector weights = sample.weights().cwiseProduct(verdict.kept);
+      const Observations rows(sample, weights, held);
+      const Smoother smoother(z, weights, intercept);
+      const Bulk bulk = fit_bulk(smoother, rows, y, smoother.fit(rows, y, smoothing), smoothing);
+      // The variance of a held-out residual over that of the noise.
+      const Vector outside = 1 + smoother.reach(bulk.fit.regularization).array() / rows.count;
+      const Vector inflation =
+          (verdict.kept.array() > 0).select(bulk.fit.room.cwiseInverse(), outside).cwiseMin(kMostInflation);
+      const Vector sizes =
+          (y - bulk.fit.held_out(bulk.target)).cwiseAbs().cwiseQuotient(inflation.cwiseSqrt());
+      verdict.kept = before_gap(sample, sizes, share, gap, is_trusting && gap == kStartGap);
+      verdict.spread = all.quantile(sizes, 0.5);
+    }
+    return verdict;
+  };
 
-  // The first round is eager too. Gross rows that the start let in blur its fit, and would close a wide gap.
-  for (const double gap : {kStartGap, kRejectGap}) {
-    const Vector weights = sample.weights().cwiseProduct(kept);
-    const Observations rows(sample, weights, held);
-    const Smoother smoother(z, weights, intercept);
-    const Bulk bulk = fit_bulk(smoother, rows, y, smoother.fit(rows, y, smoothing), smoothing);
-    // The variance of a held-out residual over that of the noise.
-    const Vector outside = 1 + smoother.reach(bulk.fit.regularization).array() / rows.count;
-    const Vector inflation =
-        (kept.array() > 0).select(bulk.fit.room.cwiseInverse(), outside).cwiseMin(kMostInflation);
-    kept = before_gap(sample,
-                      (y - bulk.fit.held_out(bulk.target)).cwiseAbs().cwiseQuotient(inflation.cwiseSqrt()),
-                      share, gap);
-  }
-  return kept;
+  // The wary start leaves out the farthest rows in x, since a cluster would mask any test for them.
+  const Vector distances = scaled_distances(z, share);
+  const Vector offsets = (y.array() - all.quantile(y, 0.5)).abs();
+  const Vector near = (distances.array() <= all.quantile(distances, 1 - share)).cast<double>();
+  const Verdict wary = settle(before_gap(sample, offsets, share, kStartGap).cwiseProduct(near), false);
+  if (!is_shift_invariant(z.map().kernel) || all.mean(1 - wary.kept.array()) == 0) return wary.kept;
+
+  // A local kernel cannot extrapolate to a steep edge that the wary start cut off, but neither can far rows
+  // capture it. So a trusting start is safe, and wins if it explains more rows about as well.
+  const Verdict trusting = settle(before_gap(sample, offsets, share, kStartGap, true), true);
+  const bool explains_more =
+      all.mean(trusting.kept - wary.kept) > 0 && trusting.spread <= kSpreadAllowance * wary.spread;
+  return explains_more ? trusting.kept : wary.kept;
 }
 
 }  // namespace gramian::detail

@@ -150,11 +150,28 @@ class WholeFit {
       }
     }
     fit_weights_.col(t) = weights;
-    const std::vector<Strength> fixed = fixed_.empty() ? fixed_ : std::vector{fixed_[t]};
-    solutions_[t] =
-        solve(z, {weights, y, held, observations_, fixed, {is_clean}, smoother ? &*smoother : nullptr},
-              options_, problem_.report)
-            .front();
+    LeastSquares data{weights, y, held, observations_, {}, {is_clean}, smoother ? &*smoother : nullptr};
+    if (!fixed_.empty()) data.fixed = {fixed_[t]};
+    solutions_[t] = solve(z, data, options_, problem_.report).front();
+    if (contamination > 0 && fixed_.empty() && is_shift_invariant(problem_.base.kernel))
+      tame(z, data, solutions_[t]);
+  }
+
+  // Nothing holds a local kernel's fit where rows were set aside, and at a tiny lambda it can swing there
+  // to thousands of times any target. No held-out row sees that, so lambda is raised until it stops.
+  void tame(const Coordinates& z, LeastSquares& data, Solution& solution) {
+    const auto largest = [&](const Matrix& values) {
+      return -sample_.least(values.size() > 0 ? -values.cwiseAbs().maxCoeff() : 0);
+    };
+    const double limit = 3 * largest(data.y);
+    for (int step = 0;
+         step < 20 && largest(z.times(solution.coefficients).array() + solution.intercept) > limit; ++step) {
+      data.fixed = {{10 * solution.strength.regularization}};
+      RegularizationPath path = std::move(solution.path);
+      solution = solve(z, data, options_, problem_.report).front();
+      solution.path = std::move(path);
+      problem_.report.note("lambda was raised, to keep the fit within bounds where rows were set aside");
+    }
   }
 
   // Replaces a target by its cleaned version. True if that differs from the plain one in earnest.

@@ -143,3 +143,14 @@ TEST_CASE("many repeated rows are fitted") {
   CHECK((model.predict(table.leftCols(8)) - table.col(8)).squaredNorm() <
         0.8 * centred(table.col(8)).squaredNorm());
 }
+
+TEST_CASE("contamination neither cuts off a steep edge nor splits a group") {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const RowMatrix x = gaussian(500, 1, seed);
+    const Vector noise = 0.1 * gaussian(500, 1, seed + 20);
+    const Vector hinge = 10 * (x.array() - 1).max(0);
+    CHECK(relative_error(fit_regression(x, hinge + noise, {.contamination = 0.2}).predict(x), hinge) < 0.6);
+    const Vector step = 50 * (x.array() > 1.4).cast<double>() + x.array() + noise.array();
+    CHECK(fit_regression(x, step, {.contamination = 0.05}).predict(x).cwiseAbs().maxCoeff() < 200);
+  }
+}
