@@ -65,7 +65,7 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
   const Context context(options.resources);
   validate_gram_options(options);
   Problem problem(x, feature_part(options));
-  Coordinates z = project(problem).z;
+  Coordinates z = shown_coordinates(problem);
   require_square_memory(z.rank());
   const Sample& sample = problem.sample;
   const bool automatic = options.method == Method::automatic;

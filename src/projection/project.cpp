@@ -186,6 +186,20 @@ Projected project(Problem& problem, Fallback fallback, Fineness fineness) {
   return {{problem.x, problem.sample, problem.base}};
 }
 
+// The principal axes, each signed so that the coordinate of largest magnitude is positive.
+Coordinates shown_coordinates(Problem& problem) {
+  Coordinates z = project(problem).z;
+  if (problem.report.text("projection") != "exact" || problem.base.kernel.is<Linear>() ||
+      z.rank() > kAlwaysExact)
+    return z;
+  Matrix axes = linalg::symmetric_eigen(z.gram(problem.sample.weights(), Matrix())).vectors;
+  const Matrix turned = linalg::times(z.gather(problem.sample.pilot()), axes);
+  for (Index j = 0; j < axes.cols(); ++j) {
+    if (turned.col(j).maxCoeff() < -turned.col(j).minCoeff()) axes.col(j) *= -1;
+  }
+  return z.rebased(Vector::Zero(z.rank()), axes);
+}
+
 void require_square_memory(Index rank) {
   require_memory(matrix_bytes(rank, kSquareCopies * rank), fmt::format("working at rank {}", rank),
                  "use projection = nystrom with a lower rank, or fewer columns");

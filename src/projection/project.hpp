@@ -27,6 +27,10 @@ struct Projected {
                                 Fineness fineness = Fineness::to_tol);
 void warn_of_lost_energy(Problem& problem);
 
+// The same, for results that show the coordinates themselves: their basis does not depend on row order
+// if the span is exact and small.
+[[nodiscard]] Coordinates shown_coordinates(Problem& problem);
+
 // Refuses a rank whose k x k matrices do not fit in memory.
 void require_square_memory(Index rank);
 // The same coordinates within the span of the sample, if that is smaller: wide data, or many Fourier

@@ -163,7 +163,7 @@ class WholeFit {
     const auto largest = [&](const Matrix& values) {
       return -sample_.least(values.size() > 0 ? -values.cwiseAbs().maxCoeff() : 0);
     };
-    const double limit = 3 * largest(data.y);
+    const double limit = 3 * largest((data.weights.array() > 0).select(data.y.col(0), 0.0));
     for (int step = 0;
          step < 20 && largest(z.times(solution.coefficients).array() + solution.intercept) > limit; ++step) {
       data.fixed = {{10 * solution.strength.regularization}};
