@@ -96,7 +96,7 @@ std::optional<Spectrum> guarded_lanczos(const SymmetricOperator& a, Index count,
     const double last = pairs->values(count - 1);
     // Residuals are relative to the largest value, and say little about much smaller ones.
     if (last < 1e4 * tolerance * pairs->values(0) && a.size <= kDenseFallback) break;
-    const auto rough = lanczos(a, unit, pairs->vectors, 1, 1e-4);
+    const auto rough = lanczos(a, unit, pairs->vectors, 1, 1e-3);
     if (!rough) break;
     if (rough->values(0) <= last + 10 * inner_tolerance * pairs->values(0)) return pairs;
     const auto missed = lanczos(a, unit, pairs->vectors, 1, inner_tolerance);

@@ -115,7 +115,7 @@ Index PivotedCholesky::useful_columns(Index added, double tol) const {
 
 bool PivotedCholesky::grow(double tol) {
   const Index room = plan_.largest_rank - rank();
-  const Index count = std::clamp<Index>(rank() / 2, 48, 160);
+  const Index count = std::clamp<Index>(rank() / 2, 48, 144);
   const RowList proposed =
       room > 0 ? propose(plan_.sampler == Sampler::uniform ? std::min(count, room) : count) : RowList();
   if (proposed.empty()) return false;

@@ -18,7 +18,7 @@ constexpr Index kTrialRankCap = 800;
 constexpr Index kAlwaysExact = 200;    // rows for which no approximation can save anything
 constexpr Index kUncappedRows = 4000;  // rows whose whole span is still affordable
 constexpr Index kPoolRows = 30'000;    // candidates for landmarks, when `tol` sets the rank
-constexpr double kCheapWork = 2.5e8;   // rows times rank squared: hundredths of a second
+constexpr double kCheapWork = 2e9;     // rows times rank squared: a few tenths of a second, with what follows
 constexpr Index kSquareCopies = 6;     // k x k matrices alive at once
 
 double shared_memory(const Sample& sample) { return sample.least(Context::memory()); }
@@ -51,7 +51,7 @@ Goal goal_of(const Problem& problem) {
   if (projection.rank && projection.kind != ProjectionKind::basis) {
     const Index rank = std::min(*projection.rank, span);
     const Index enough = std::max<Index>(8 * rank, 2000);
-    return {"nystrom", 0, rank, n <= 2 * enough ? n : enough, true};
+    return {"nystrom", 0, rank, n <= 3 * enough ? n : enough, true};
   }
   const bool automatic = projection.kind != ProjectionKind::nystrom;
   if (automatic && n <= kAlwaysExact && projection.sampler == Sampler::pivoted)
@@ -122,8 +122,8 @@ Projected fit_nystrom(Problem& problem, Fallback fallback, Fineness fineness) {
   if (fineness == Fineness::trial && !goal.is_given)
     goal.largest_rank = std::min(goal.largest_rank, kTrialRankCap);
   if (fineness != Fineness::to_tol) {
-    goal.cheap_rank =
-        static_cast<Index>(std::sqrt(kCheapWork / static_cast<double>(problem.sample.live_rows())));
+    const double work = fineness == Fineness::trial ? kCheapWork / 8 : kCheapWork;
+    goal.cheap_rank = static_cast<Index>(std::sqrt(work / static_cast<double>(problem.sample.live_rows())));
   }
   const bool can_go_exact = fallback != Fallback::none && !goal.is_given &&
                             problem.options.projection.kind == ProjectionKind::automatic &&

@@ -2,6 +2,7 @@
 // refitting the target fit + weight * residual descends to the weighted solution with no new decomposition.
 #include <cmath>
 
+#include "core/random.hpp"
 #include "gram/centre.hpp"
 #include "gram/polarization.hpp"
 #include "gramian/energy.hpp"
@@ -14,6 +15,7 @@ namespace {
 constexpr int kMostReweightings = 200;
 constexpr int kRechoosingSteps = 5;  // lambda is settled after these
 constexpr int kRescalingSteps = 30;  // and the scale after these, so that the descent has one objective
+constexpr Index kSketchColumns = 48;
 constexpr Index kRobustDirections = 64;
 
 // sqrt(max(1, h / N)), with h = z' (Q + lambda)^-1 z and N its mean. Under an unbounded kernel a few rows
@@ -21,11 +23,10 @@ constexpr Index kRobustDirections = 64;
 Vector leverages(const Smoother& smoother, const Observations& rows, double regularization,
                  const ReweightingPlan& plan) {
   Vector energies = smoother.eigenvalues();
-  const Coordinates rotated = smoother.rotated();
+
   if (!plan.bounded) {
     const Index count = std::min(energies.size(), kRobustDirections);
-    const Coordinates leading =
-        rotated.rebased(Vector::Zero(energies.size()), Matrix::Identity(energies.size(), count));
+    const Coordinates leading = smoother.rotated(Matrix::Identity(energies.size(), count));
     const Vector counts = rows.shares * rows.count;
     const Vector robust = column_energies(leading, energies.head(count), {counts, plan.epsilon});
     // A rare indicator has robust energy 0, yet its rows are no outliers; keep one row's worth.
@@ -33,11 +34,18 @@ Vector leverages(const Smoother& smoother, const Observations& rows, double regu
   }
   const Vector filter = 1 / (energies.array() + regularization);
   const double dimension = std::max(filter.dot(energies), 1e-300);
-  Vector reach = Vector::Zero(rows.shares.size());
-  rotated.for_each_block([&](Range r, const Columns& block) {
-    for (Index j = 0; j < block.cols(); ++j)
-      reach.segment(r.begin, r.size) += filter(j) * block.col(j).cwiseAbs2();
-  });
+  // For many rows at a high rank, a random projection gives the leverage to within a tenth, at a tenth of the
+  // cost.
+  Matrix mixing = Matrix::Identity(filter.size(), filter.size());
+  if (!smoother.is_small() && filter.size() > kSketchColumns) {
+    Random random(rows.sample.seed());
+    mixing = Matrix::NullaryExpr(smoother.eigenvectors().rows(), kSketchColumns,
+                                 [&] { return random.normal() / std::sqrt(kSketchColumns); });
+    mixing =
+        linalg::transpose_times(smoother.eigenvectors(), mixing);  // so that their arbitrary signs cancel
+  }
+  const Vector reach = squared_distances(smoother.rotated(filter.cwiseSqrt().asDiagonal() * mixing),
+                                         Vector::Zero(mixing.cols()));
   return (reach / dimension).cwiseMax(1).cwiseSqrt();
 }
 
@@ -94,9 +102,9 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
     } else {
       fitted = smoother.fitted(rows, result.target, regularization);
     }
-    // A step of 1% of the fit's own standard error.
+    // A step of 3% of the fit's own standard error.
     const double variance = rows.mean((result.target - before).cwiseAbs2()) * (dimension + 1) / rows.count;
-    result.converged = !choosing && rows.mean((fitted - before).cwiseAbs2()) <= 1e-4 * variance;
+    result.converged = !choosing && rows.mean((fitted - before).cwiseAbs2()) <= 1e-3 * variance;
   }
   return result;
 }

@@ -12,11 +12,13 @@ Smoother::Smoother(const Coordinates& z, const Vector& weights, bool intercept)
       equations_(decompose(moments_of(z, weights, Matrix(), intercept, Precision::roots), z.rank())) {
   const auto n = static_cast<double>(z.sample().live_rows());
   const auto k = static_cast<double>(z.rank());
-  if (n <= 5000 || n * k * k <= 1e9 || z.map().kernel.is<Linear>()) rotated_ = rotated();
+  if (n <= 5000 || n * k * k <= 1e9 || z.map().kernel.is<Linear>()) {
+    rotated_ = z.rebased(equations_.z_mean, equations_.vectors);
+  }
 }
 
-Coordinates Smoother::rotated() const {
-  return rotated_ ? *rotated_ : z_.rebased(equations_.z_mean, equations_.vectors);
+Coordinates Smoother::rotated(const Columns& mixing) const {
+  return z_.rebased(equations_.z_mean, linalg::times(equations_.vectors, mixing));
 }
 
 // All but the eigenvectors, which are large and seldom needed.

@@ -34,6 +34,7 @@ class Smoother {
 
   [[nodiscard]] bool has_intercept() const { return intercept_; }
   [[nodiscard]] const Vector& eigenvalues() const { return equations_.values; }
+  [[nodiscard]] const Matrix& eigenvectors() const { return equations_.vectors; }
 
   // `rows` must have the smoother's weights, up to a factor.
   [[nodiscard]] NormalEquations equations(const Observations& rows, const Columns& targets) const;
@@ -45,8 +46,9 @@ class Smoother {
   // 1 + z' (Sigma + lambda)^-1 z for each row, centred, or its mean if the rows are too many for it to
   // matter.
   [[nodiscard]] Vector reach(double regularization) const;
-  // The coordinates in the eigenbasis.
-  [[nodiscard]] Coordinates rotated() const;
+  // The coordinates in the eigenbasis, times a matrix; and whether there are so few that they are kept.
+  [[nodiscard]] Coordinates rotated(const Columns& mixing) const;
+  [[nodiscard]] bool is_small() const { return rotated_.has_value(); }
 
  private:
   [[nodiscard]] NormalEquations project(const Observations& rows, const Columns& targets) const;

@@ -54,7 +54,7 @@ def test_compare_filters(example):
         "papers/new_filter.py",
         "papers/reproduce.py --small --output .",
         "benchmarks/accuracy.py --small --data {data}",
-        "benchmarks/speed.py pca ridge hard-ridge --share 0.1 --budget 0 --threads 1 --data {data}",
+        "benchmarks/speed.py kernel ridge hard-ridge --share 0.1 --budget 0 --threads 1 --data {data}",
         "benchmarks/scale.py --rows 5000 --rank 20",
     ],
 )

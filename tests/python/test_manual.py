@@ -50,7 +50,7 @@ def folder(tmp_path, monkeypatch):
 def test_python(page, folder):
     import gramian
 
-    gramian.KernelRidge().fit(np.eye(3), np.arange(3)).save("model.safetensors")
+    gramian.KernelRidge().fit(np.eye(3), np.arange(3)).save("price.safetensors")
     exec(compile("\n".join(snippets(page, "python")), page.name, "exec"), {})
     plt.close("all")
 
