@@ -6,7 +6,7 @@ option(GRAMIAN_BUILD_CLI "Build the gramian command" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMIAN_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMIAN_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(GRAMIAN_BUILD_PYTHON "Build the Python package in python/ under the build folder" OFF)
-option(GRAMIAN_UNITY "Compile each folder as one unit, which makes a clean build much faster" ON)
+option(GRAMIAN_UNITY "Compile many files as one unit, which makes a clean build much faster" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -22,13 +22,12 @@ target_compile_options(gramian_internal INTERFACE -Wall -Wextra -Wshadow)
 target_compile_definitions(gramian_internal INTERFACE EIGEN_DONT_PARALLELIZE)
 target_include_directories(gramian_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
-# Adds the .cpp files of a folder to a target, as one unity group.
-function(gramian_add_folder target folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+# Adds the .cpp files of some folders to a target, as one unity group. Most of the compiler's time goes into
+# Eigen's templates, which a group instantiates once.
+function(gramian_add_folders target group)
+  list(TRANSFORM ARGN APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target} PRIVATE ${sources})
-  cmake_path(ABSOLUTE_PATH folder NORMALIZE)
-  string(REGEX REPLACE "/$" "" folder ${folder})
-  cmake_path(GET folder FILENAME group)
   set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${GRAMIAN_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()

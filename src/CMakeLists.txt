@@ -2,9 +2,10 @@ include(dependencies.cmake)
 
 # gramian_objects is compiled once. The shared library wraps it; the Python module embeds it.
 add_library(gramian_objects OBJECT)
-foreach(stage core linalg kernel projection gram filter pca regression settings theory io)
-  gramian_add_folder(gramian_objects ${stage})
-endforeach()
+gramian_add_folders(gramian_objects features kernel linalg projection filter)
+gramian_add_folders(gramian_objects estimators gram pca)
+gramian_add_folders(gramian_objects regression regression theory)
+gramian_add_folders(gramian_objects plumbing core settings io)
 # Highway includes these files once for each instruction set, so they stay out of unity builds.
 file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cpp)
 target_sources(gramian_objects PRIVATE ${simd_sources})

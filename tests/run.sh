@@ -43,9 +43,11 @@ stage_tidy() {
 
 stage_sanitize() {
   .ci/install check
-  cmake --preset sanitize --log-level=WARNING -DGRAMIAN_SHARED="$GRAMIAN_SHARED"
+  # Ten times slower, so without the real data sets.
+  cmake --preset sanitize --log-level=WARNING -DGRAMIAN_SHARED=absent
   cmake --build --preset sanitize -j "$jobs" -- --quiet
   ctest --test-dir build-sanitize -j "$jobs" --output-on-failure
+  GRAMIAN_SHARED=absent GRAMIAN_CLI=$PWD/build-sanitize/bin/gramian .venv/bin/pytest -q -n "$jobs" -rf tests/cli
 }
 
 stage_package() {

@@ -4,11 +4,11 @@ find_library(GRAMIAN_LIBCSV csv)
 gramian_require("${GRAMIAN_LIBCSV}" "libcsv for its command (or -DGRAMIAN_BUILD_CLI=OFF)" libcsv-dev)
 
 add_library(gramian_tables OBJECT)
-gramian_add_folder(gramian_tables table)
+gramian_add_folders(gramian_tables table table)
 target_link_libraries(gramian_tables PUBLIC gramian gramian_internal ${GRAMIAN_LIBCSV})
 
 add_executable(gramian_cli)
-gramian_add_folder(gramian_cli .)
+gramian_add_folders(gramian_cli cli ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gramian_cli PRIVATE gramian_tables CLI11::CLI11)
 # CLI11 runs once and is slow to optimise.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

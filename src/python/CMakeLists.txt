@@ -12,7 +12,7 @@ if(NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(gramian_python NB_SUPPRESS_WARNINGS NOSTRIP)  # pip strips it on installing
-gramian_add_folder(gramian_python ${CMAKE_CURRENT_SOURCE_DIR})
+gramian_add_folders(gramian_python python ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(gramian_python PRIVATE gramian_objects)
 target_link_options(gramian_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
 set_target_properties(gramian_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON)

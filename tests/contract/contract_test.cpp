@@ -54,7 +54,7 @@ std::vector<Features> every_feature_space() {
       if ((kind == ProjectionKind::fourier && !shift_invariant) ||
           (kind == ProjectionKind::basis && kernel.is<Precomputed>())) {
         CHECK_ERROR(OptionError,
-                    fit_kernel_features(space.x, {.kernel = kernel, .projection = space.projection}),
+                    fit_kernel_features(space.x, {.kernel = space.kernel, .projection = space.projection}),
                     "projection = ");
       } else {
         spaces.push_back(space);

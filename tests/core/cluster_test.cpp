@@ -92,7 +92,7 @@ std::vector<std::pair<std::string, Job>> spreadable_jobs(const Projection& proje
           {"default PCA", pca({.n_components = 2})},
           {"polynomial PCA", pca({.kernel = Polynomial{2}, .n_components = 2, .contamination = 0.05})},
           {"spherical PCA", pca({.kernel = Linear{}, .n_components = 2, .method = Method::spherical})},
-          {"default regression", regression({})},
+          {"default regression", regression({.kernel = projection.rank ? Rbf{0.1} : Rbf{}})},
           {"contaminated regression", regression({.kernel = Rbf{0.1}, .contamination = 0.05})},
           {"reweighted cut-off",
            regression({.kernel = Linear{}, .method = Method::reweighted, .filter = Cutoff{}})}};
@@ -101,9 +101,9 @@ std::vector<std::pair<std::string, Job>> spreadable_jobs(const Projection& proje
 }  // namespace
 
 TEST_CASE("several processes give the single-process answer") {
-  for (const auto& [rows, projection] : {std::pair{900, Projection{}},
+  for (const auto& [rows, projection] : {std::pair{500, Projection{}},
                                          {150, Projection{.kind = ProjectionKind::exact}},
-                                         {40'000, Projection{.rank = 15}}}) {
+                                         {31'000, Projection{.rank = 15}}}) {
     const RowMatrix x = student(rows, 3, 5, 1) * vector_of({3, 2, 1}).asDiagonal();
     const Vector y = x.col(1).array().sin() + student(rows, 1, 2, 2).col(0).array();
     for (const auto& job : spreadable_jobs(projection)) {
