@@ -1,6 +1,6 @@
 """Runs clang-tidy on all the C++ of the project: python .ci/tidy.py BUILD_FOLDER
 
-Most of its time goes into Eigen's templates, so it takes the build's unity files and not the sources one by one.
+Most of its time goes into Eigen's templates, so it takes the build's unity files, not each source.
 """
 
 import json
