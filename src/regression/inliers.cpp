@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kStartGap = 2.5;  // eager, since sound rows come back
 constexpr double kRejectGap = 4;   // a Gaussian passes it once in 16,000 rows; 3.5 costs clean skewed data 5%
-constexpr double kSpreadAllowance = 1.25;  // a gross group that bends the fit blurs it by more
+constexpr double kSpreadAllowance = 1.5;  // a gross group that bends the fit blurs it by more
 constexpr double kMostInflation =
     9;  // leverage excuses a residual threefold at most, or far rows would excuse themselves
 
@@ -71,7 +71,7 @@ Vector scaled_distances(const Coordinates& z, double share) {
 
 struct Verdict {
   Vector kept;
-  double spread = 0;  // the median held-out residual
+  double spread = 0;  // the held-out residual that a tenth of the kept rows exceed
 };
 
 }  // namespace
@@ -99,7 +99,8 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, d
       const Vector sizes =
           (y - bulk.fit.held_out(bulk.target)).cwiseAbs().cwiseQuotient(inflation.cwiseSqrt());
       verdict.kept = before_gap(sample, sizes, share, gap, is_trusting && gap == kStartGap);
-      verdict.spread = all.quantile(sizes, 0.5);
+      verdict.spread =
+          Observations(sample, sample.weights().cwiseProduct(verdict.kept), held).quantile(sizes, 0.9);
     }
     return verdict;
   };
