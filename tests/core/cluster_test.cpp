@@ -64,8 +64,8 @@ Matrix run_spread(const Job& job, const RowMatrix& x, const Vector& y) {
 
 std::vector<std::pair<std::string, Job>> spreadable_jobs(const Projection& projection) {
   const RowMatrix probe = gaussian(20, 3, 9);
-  const auto gram = [](GramOptions options) -> Job {
-    return [=](const RowMatrix& x, const Vector&, const Resources& resources) mutable {
+  const auto gram = [](const GramOptions& options) -> Job {
+    return [=](const RowMatrix& x, const Vector&, const Resources& resources) {
       GramOptions own = options;
       own.resources = resources;
       return estimate_gram(x, own).matrix();
