@@ -46,7 +46,7 @@ def expected_failures(estimator):
             "check_array_api_input": no_diagonal,
         }
     if isinstance(estimator, SpectralRegressor) and estimator.filter == "cutoff":
-        reason = "random folds split the copies of a repeated row, and keep a weighted row whole"
+        reason = "it shuffles the rows, and folds follow their order, so it passes only by chance"
         return {"check_sample_weight_equivalence_on_dense_data": reason}
     return {}
 
