@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <exception>
+#include <limits>
 #include <mutex>
 
 #include "core/checks.hpp"
@@ -25,17 +26,20 @@ void survive_forks() {
   static_cast<void>(registered);
 }
 
-// Exceptions must not leave an OpenMP region. This keeps the first, and skips the work after it.
+// Exceptions must not leave an OpenMP region. This keeps that of the earliest task, so that an error does
+// not depend on the threads' timing, and skips the tasks after it.
 class FirstFailure {
  public:
   template <class Work>
-  void attempt(const Work& work) noexcept {
-    if (failed_) return;
+  void attempt(Index task, const Work& work) noexcept {
+    if (task >= failed_task_) return;
     try {
       work();
     } catch (...) {
       const std::lock_guard lock(mutex_);
-      if (!failed_.exchange(true)) exception_ = std::current_exception();
+      if (task >= failed_task_) return;
+      failed_task_ = task;
+      exception_ = std::current_exception();
     }
   }
   void rethrow() const {
@@ -43,7 +47,7 @@ class FirstFailure {
   }
 
  private:
-  std::atomic<bool> failed_ = false;
+  std::atomic<Index> failed_task_ = std::numeric_limits<Index>::max();
   std::mutex mutex_;
   std::exception_ptr exception_;
 };
@@ -120,9 +124,9 @@ void parallel_for(Index count, const std::function<void(Index)>& task) {
     return;
   }
   FirstFailure failure;
-#pragma omp parallel for schedule(dynamic) num_threads(team_size(count))
+#pragma omp parallel for schedule(monotonic : dynamic) num_threads(team_size(count))
   for (Index i = 0; i < count; ++i) {
-    failure.attempt([&] {
+    failure.attempt(i, [&] {
       task(i);
       Context::poll();
     });
@@ -135,12 +139,12 @@ void parallel_ordered(Index count, const std::function<std::function<void()>(Ind
 #pragma omp parallel for ordered schedule(dynamic) num_threads(team_size(count))
   for (Index i = 0; i < count; ++i) {
     std::function<void()> step;
-    failure.attempt([&] {
+    failure.attempt(i, [&] {
       step = task(i);
       Context::report(static_cast<double>(i) / static_cast<double>(count));
     });
 #pragma omp ordered
-    failure.attempt(step);
+    failure.attempt(i, step);
   }
   failure.rethrow();
 }
