@@ -25,7 +25,7 @@ target_link_libraries(gramian_tests PRIVATE gramian gramian_internal doctest::do
 # One test for each folder. Cases that read the shared data skip, and say so, if it is absent.
 set(GRAMIAN_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "The folder of shared data and reference values")
 foreach(folder ${models} ${stages})
-  add_test(NAME ${folder} COMMAND gramian_tests --source-file=*tests/${folder}/*)
+  add_test(NAME ${folder} COMMAND gramian_tests --source-file=*tests/${folder}/* ${GRAMIAN_TEST_FLAGS})
   set_tests_properties(${folder} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
                        ENVIRONMENT "GRAMIAN_SHARED=${GRAMIAN_SHARED};GRAMIAN_TESTS=${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()

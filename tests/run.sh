@@ -43,11 +43,14 @@ stage_tidy() {
 
 stage_sanitize() {
   .ci/install check
-  # Ten times slower, so without the real data sets.
+  # Over ten times slower, so without the real data sets, the contract suite and the simulated clusters.
   cmake --preset sanitize --log-level=WARNING -DGRAMIAN_SHARED=absent
   cmake --build --preset sanitize -j "$jobs" -- --quiet
-  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure
-  GRAMIAN_SHARED=absent GRAMIAN_CLI=$PWD/build-sanitize/bin/gramian .venv/bin/pytest -q -n "$jobs" -rf tests/cli
+  local -x LSAN_OPTIONS=suppressions=$PWD/.ci/leaks.supp:print_suppressions=0
+  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure -E contract
+  # Clang's OpenMP writes a file as it starts, and dies under the size limit of one test.
+  GRAMIAN_SHARED=absent GRAMIAN_CLI=$PWD/build-sanitize/bin/gramian .venv/bin/pytest -q -n "$jobs" -rf tests/cli \
+    -k "not no_room_to_write"
 }
 
 stage_package() {

@@ -56,7 +56,7 @@ Moments feature_moments(const Coordinates& z, const Vector& weights, const Colum
   moments.mean = centred ? Vector(sums.col(size).head(size) / moments.weight) : Vector::Zero(size);
   moments.second = sums.topLeftCorner(size, size) / moments.weight;
   moments.noise = (std::sqrt(static_cast<double>(z.rank())) + kSumRounding) * kRounding *
-                  moments.second.diagonal().head(z.rank()).sum();
+                  moments.second.topLeftCorner(z.rank(), z.rank()).trace();
   linalg::multiply_into(moments.second, moments.mean, linalg::Op::plain, moments.mean, linalg::Op::transposed,
                         -1, 1);
   moments.mean.tail(y.cols()) += y_mean;

@@ -25,7 +25,7 @@ NormalEquations decompose(const Moments& moments, Index rank) {
   const Index positive = (pairs.values.array() > moments.noise).count();
   return {pairs.values.head(positive), pairs.vectors.leftCols(positive),
           moments.mean.head(rank),     cross.topRows(positive),
-          moments.mean.tail(targets),  moments.second.diagonal().tail(targets)};
+          moments.mean.tail(targets),  moments.second.bottomRightCorner(targets, targets).diagonal()};
 }
 
 Matrix filtered_coefficients(const Values& eigenvalues, const Values& moments, const Filter& filter,
