@@ -31,9 +31,12 @@ using Settings = std::map<std::string, Setting, std::less<>>;
 [[nodiscard]] Filter filter_from(const Settings& settings);
 [[nodiscard]] Resources resources_from(const Settings& settings);
 
-/// The names of parameters that the chosen kernel or filter does not have, such as degree with rbf.
-/// They are no error, so that one grid can search over several kernels.
-[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const Kernel& kernel,
-                                                     const Filter& filter);
+/// The names among `settings` that have no effect under the options read from them, such as degree with
+/// rbf or folds with a given alpha. They are no error, so that one grid can search over several models.
+[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const FeatureOptions& options);
+[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const GramOptions& options);
+[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const PcaOptions& options);
+[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings,
+                                                     const RegressionOptions& options);
 
 }  // namespace gramian

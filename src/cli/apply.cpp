@@ -26,8 +26,9 @@ Schema input_schema(const StoredModel& stored) {
   Schema schema{.columns = stored.schema.columns, .headerless_width = stored.schema.headerless_width};
   if (!schema.columns.empty()) return schema;
   schema.headerless_width = std::visit([](const auto& model) { return model.n_columns(); }, stored.model);
-  for (std::string& name : numbered_names("", *schema.headerless_width))
+  for (std::string& name : numbered_names("", *schema.headerless_width)) {
     schema.columns.push_back({std::move(name)});
+  }
   return schema;
 }
 
@@ -64,8 +65,9 @@ void run_predict(Session& session) {
 
   // The leader's header waits for its first file, which names the ids.
   std::optional<CsvWriter> output;
-  if (!session.job().is_leader())
+  if (!session.job().is_leader()) {
     output.emplace(session.job(), session.outputs(), arguments.output, results.names);
+  }
   Batch batch(schema, arguments.policy);
   Report report;
   for (const std::string& file : own_files(session.job(), arguments.data)) {
@@ -93,8 +95,9 @@ void run_info(Session& session) {
   if (!session.job().is_leader()) return;
   const Arguments& arguments = session.arguments();
   const StoredModel stored = load_without_code(*arguments.model);
-  if (arguments.report != arguments.output)
+  if (arguments.report != arguments.output) {
     session.outputs().open(arguments.output).write(description_of(stored));
+  }
   if (arguments.report) {
     const std::string json =
         std::visit([](const auto& model) { return model.report().to_json(); }, stored.model);

@@ -101,8 +101,9 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
                                               : "Use only these",
                   choice.columns);
   options.columns("--ignore", "Use all but these", choice.ignore);
-  if (command != Command::predict)
+  if (command != Command::predict) {
     options.columns("--categorical", "Turn each level into a 0/1 column", choice.categorical);
+  }
   if (command != Command::predict && command != Command::bounds) {
     options.columns("--weights", "A row of weight 2 counts as two rows", choice.weights)->type_name("COLUMN");
   }
@@ -113,8 +114,9 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
   }
   options.value("--missing", "error|drop", "What to do about a row with a missing cell; default: error",
                 [&](const std::string& text) {
-                  if (text != "error" && text != "drop")
+                  if (text != "error" && text != "drop") {
                     throw OptionError(fmt::format("--missing {}: must be error or drop", text));
+                  }
                   arguments.policy.drop_missing = text == "drop";
                 });
 }

@@ -50,8 +50,9 @@ std::vector<std::string> pool_words(const Job& job, const std::vector<std::strin
   for (const std::string& word : words) joined += word + '\0';  // no table's text holds a zero byte
   std::vector<std::string> pooled;
   for (const std::string& bytes : job.exchange(joined)) {
-    for (std::size_t at = 0; at < bytes.size(); at += pooled.back().size() + 1)
+    for (std::size_t at = 0; at < bytes.size(); at += pooled.back().size() + 1) {
       pooled.emplace_back(bytes.c_str() + at);
+    }
   }
   return pooled;
 }

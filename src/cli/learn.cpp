@@ -6,8 +6,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
-#include "cli/sample.hpp"
 #include "cli/table/cells.hpp"
+#include "cli/training_rows.hpp"
 #include "gram/gram_state.hpp"
 #include "gramian/error.hpp"
 #include "gramian/theory/bounds.hpp"
@@ -18,27 +18,25 @@ namespace gramian::cli {
 namespace {
 
 template <class Options>
-struct Problem {
-  Sample sample;
+struct Task {
+  TrainingRows sample;
   Options options;
 };
 
 template <class Options>
-Problem<Options> read_problem(Session& session, Settings settings, Options (*parse)(const Settings&)) {
+Task<Options> read_task(Session& session, Settings settings, Options (*parse)(const Settings&)) {
   // A mistyped option should not wait for a long read.
   Settings without_files = settings;
   without_files.erase("landmarks");
   without_files.erase("grid");
-  const Options early = parse(without_files);
-  if constexpr (requires { early.filter; }) {
-    session.warn_of_idle_settings(without_files, early.kernel, early.filter);
-  } else {
-    session.warn_of_idle_settings(without_files, early.kernel, Tikhonov{});
-  }
+  static_cast<void>(parse(without_files));
 
-  Sample sample = read_sample(session);
+  TrainingRows sample = read_training_rows(session);
   read_setting_files(settings, session, sample.schema);
   Options options = parse(settings);
+  for (const std::string& name : idle_settings(settings, options)) {
+    session.warn(fmt::format("{} has no effect with the other options", option_name(name)));
+  }
   options.sample_weight = std::exchange(sample.weights, std::nullopt);
   options.resources = session.fit_resources();
   return {std::move(sample), std::move(options)};
@@ -53,16 +51,18 @@ Model without_row_weights(const Model& model) {
 }
 
 template <class Model>
-void write_model_and_conclude(Session& session, const Sample& sample, const Model& model) {
+void write_model_and_conclude(Session& session, const TrainingRows& sample, const Model& model) {
   const Arguments& arguments = session.arguments();
   if (arguments.row_weights) {
     Matrix weights = model.weights();
-    if (weights.rows() == 0)
+    if (weights.rows() == 0) {
       weights = Matrix::Ones(sample.x().rows(), std::max<Index>(1, sample.targets.cols()));
+    }
     std::vector<std::string> names = sample.label_names;
     if (weights.cols() == 1) names.emplace_back("weight");
-    for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j)
+    for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j) {
       names.push_back("weight_" + sample.schema.targets[j]);
+    }
     CsvWriter table(session.job(), session.outputs(), *arguments.row_weights, names);
     table.write(weights, sample.labels);
     table.close();
@@ -94,7 +94,7 @@ std::optional<double> take_number(Settings& settings, const std::string& name) {
 }  // namespace
 
 void run_gram(Session& session) {
-  const auto [sample, options] = read_problem(session, session.settings(), gram_options);
+  const auto [sample, options] = read_task(session, session.settings(), gram_options);
   const GramEstimate estimate = estimate_gram(sample.x(), options);
   const detail::FeatureMap& map = estimate.state().map;
   const bool is_of_columns =
@@ -107,7 +107,7 @@ void run_gram(Session& session) {
 }
 
 void run_pca(Session& session) {
-  const auto [sample, options] = read_problem(session, session.settings(), pca_options);
+  const auto [sample, options] = read_task(session, session.settings(), pca_options);
   const Rows x = sample.x();
   const KernelPca pca = fit_kernel_pca(x, options);
   session.progress().clear();
@@ -130,7 +130,7 @@ void run_pca(Session& session) {
 }
 
 void run_fit(Session& session) {
-  const auto [sample, options] = read_problem(session, session.settings(), regression_options);
+  const auto [sample, options] = read_task(session, session.settings(), regression_options);
   const Regressor regressor = fit_regression(sample.x(), sample.targets, options);
   session.progress().clear();
   write_model_and_conclude(session, sample, regressor);
@@ -152,7 +152,7 @@ void run_bounds(Session& session) {
   bounds_options.center = parsed.center;
   bounds_options.epsilon = parsed.epsilon;
 
-  const auto [sample, features] = read_problem(session, settings, feature_options);
+  const auto [sample, features] = read_task(session, settings, feature_options);
   bounds_options.features = features;
   const theory::EnergyBounds bounds = theory::energy_bounds(sample.x(), bounds_options);
   Matrix intervals(bounds.estimate.size(), 3);

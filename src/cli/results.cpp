@@ -14,15 +14,17 @@ RowResults pca_results(const KernelPca& pca, const Schema& schema, const Argumen
   std::vector<std::string> names = numbered_names("pc", pca.n_components());
   if (arguments.outlier_score) names.emplace_back("outlier_score");
   if (arguments.pre_images) {
-    for (const std::string& name : feature_headers(schema, pca.n_columns()))
+    for (const std::string& name : feature_headers(schema, pca.n_columns())) {
       names.push_back("pre_image_" + name);
+    }
   }
   return {names, [pca, resources, &arguments, width = std::ssize(names)](const Rows& x) {
             const Matrix scores = pca.transform(x, resources);
             Matrix values(x.rows(), width);
             values.leftCols(scores.cols()) = scores;
-            if (arguments.outlier_score)
+            if (arguments.outlier_score) {
               values.col(scores.cols()) = pca.reconstruction_error(x, {}, resources);
+            }
             if (arguments.pre_images) values.rightCols(x.cols()) = pca.inverse_transform(scores, resources);
             return values;
           }};
@@ -38,10 +40,12 @@ RowResults results_of(const StoredModel& stored, const Session& session) {
   const Arguments& arguments = session.arguments();
   const Resources resources = session.own_resources();
   const Schema& schema = stored.schema;
-  if (const auto* pca = std::get_if<KernelPca>(&stored.model))
+  if (const auto* pca = std::get_if<KernelPca>(&stored.model)) {
     return pca_results(*pca, schema, arguments, resources);
-  if (arguments.outlier_score || arguments.pre_images)
+  }
+  if (arguments.outlier_score || arguments.pre_images) {
     throw OptionError("--outlier-score and --pre-images need a PCA model");
+  }
 
   if (const auto* regressor = std::get_if<Regressor>(&stored.model)) {
     std::vector<std::string> names = schema.targets;

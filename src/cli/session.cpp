@@ -41,9 +41,10 @@ void Session::check_paths() const {
   }
   std::vector<std::string> written;
   if (given.command != Command::fit) written.push_back(given.output);
-  if (given.model)
+  if (given.model) {
     (given.command == Command::predict || given.command == Command::info ? inputs : written)
         .push_back(*given.model);
+  }
   if (given.row_weights) written.push_back(*given.row_weights);
   if (given.report) written.push_back(*given.report);
   const bool report_replaces_text = given.command == Command::info && given.report == "-";
@@ -96,8 +97,9 @@ Resources Session::fit_resources() {
 
 std::unique_ptr<Table> Session::open(const std::string& path) {
   std::unique_ptr<Table> table = open_table(Input::open(path), arguments_.format);
-  for (const std::string& note : table->heading().notes)
+  for (const std::string& note : table->heading().notes) {
     notes_.push_back(detail::is_utf8(note) ? note : shown(note));
+  }
   return table;
 }
 
@@ -116,12 +118,6 @@ void Session::count_rows(const RowLabels& labels) {
   rows_dropped_ += std::count(labels.kept.begin(), labels.kept.end(), false);
 }
 
-void Session::warn_of_idle_settings(const Settings& settings, const Kernel& kernel, const Filter& filter) {
-  for (const std::string& name : idle_settings(settings, kernel, filter)) {
-    warn(fmt::format("{} has no effect with this kernel and filter", option_name(name)));
-  }
-}
-
 void Session::conclude(Report report) {
   std::array<double, 2> rows{static_cast<double>(rows_read_), static_cast<double>(rows_dropped_)};
   job_->sum(rows);  // which also shows that no rank has failed
@@ -130,9 +126,10 @@ void Session::conclude(Report report) {
 
   report.set("rows_read", static_cast<std::int64_t>(rows[0]));
   if (arguments_.policy.drop_missing) report.set("rows_dropped", static_cast<std::int64_t>(rows[1]));
-  if (rows[1] > 0)
+  if (rows[1] > 0) {
     report.warn(Warning::Kind::data,
                 fmt::format("dropped {:.0f} of {:.0f} rows for missing cells", rows[1], rows[0]));
+  }
   if (job_->size() > 1) report.set("processes", std::int64_t{job_->size()});
   for (std::string& warning : warnings_) report.warn(Warning::Kind::data, std::move(warning));
   if (arguments_.report) outputs_.open(*arguments_.report).write(report.to_json() + "\n");

@@ -36,7 +36,6 @@ class Session {
   [[nodiscard]] std::vector<std::string> label_names(const Heading& heading, const Roles& roles) const;
   void count_rows(const RowLabels& labels);
   void warn(std::string message) { warnings_.push_back(std::move(message)); }
-  void warn_of_idle_settings(const Settings& settings, const Kernel& kernel, const Filter& filter);
 
   // Writes the report, puts all outputs in place and prints the summary. Every process must call it.
   void conclude(Report report);

@@ -112,8 +112,9 @@ std::optional<std::size_t> SettingsReader::bytes(std::string_view name) {
     const auto count = parse_number(text.substr(0, digits));
     if (count && unit != units.end()) amount = *count * unit->second;
   }
-  if (!amount || !(*amount >= 1 && *amount < 1e18))
+  if (!amount || !(*amount >= 1 && *amount < 1e18)) {
     refuse(name, "must be a positive number of bytes, or a size such as 500MB");
+  }
   return static_cast<std::size_t>(*amount);
 }
 

@@ -65,8 +65,9 @@ Filter read_filter(SettingsReader& in, const char* fallback) {
   Filter filter = filters[SettingsReader::position(
       "filter", in.word("filter").value_or(fallback),
       {"tikhonov", "iterated-tikhonov", "cutoff", "landweber", "nu-method", "cg"})];
-  if (auto* iterated = std::get_if<IteratedTikhonov>(&filter))
+  if (auto* iterated = std::get_if<IteratedTikhonov>(&filter)) {
     assign(iterated->order, in.small_integer("order"));
+  }
   return filter;
 }
 
@@ -80,8 +81,9 @@ Regularization read_regularization(SettingsReader& in) {
 Resources read_resources(SettingsReader& in) {
   Resources resources{.memory = in.bytes("memory"), .n_jobs = in.small_integer("n_jobs")};
   // As in scikit-learn: -1 is all cores, -2 all but one.
-  if (resources.n_jobs && *resources.n_jobs < 0)
+  if (resources.n_jobs && *resources.n_jobs < 0) {
     resources.n_jobs = std::max(1, detail::default_threads() + 1 + *resources.n_jobs);
+  }
   return resources;
 }
 
@@ -93,8 +95,9 @@ Projection read_projection(SettingsReader& in) {
   assign(projection.tol, in.number("tol"));
   assign(projection.sampler, in.choice<Sampler>("sampler", {"pivoted", "uniform"}));
   assign(projection.basis, in.choice<Basis>("basis", {"fourier", "legendre"}));
-  if (const auto grid = in.list("grid"))
+  if (const auto grid = in.list("grid")) {
     projection.grid = Eigen::Map<const Vector>(grid->data(), std::ssize(*grid));
+  }
   const Setting* landmarks = in.find("landmarks");
   if (const auto* points = std::get_if<RowMatrix>(landmarks)) {
     projection.landmarks = *points;
@@ -166,8 +169,9 @@ PcaOptions pca_options(const Settings& settings) {
   read_method(in, options);
   read_filtering(in, options, "cutoff");
   assign(options.center, in.flag("center"));
-  if (in.integer("n_blocks").value_or(1) != 1)
+  if (in.integer("n_blocks").value_or(1) != 1) {
     in.refuse("n_blocks", "divide-and-average is for regression, not PCA");
+  }
   in.refuse_unread("PCA");
   return options;
 }
@@ -199,23 +203,6 @@ Filter filter_from(const Settings& settings) {
 Resources resources_from(const Settings& settings) {
   SettingsReader in(settings);
   return read_resources(in);
-}
-
-std::vector<std::string> idle_settings(const Settings& settings, const Kernel& kernel, const Filter& filter) {
-  const bool has_poly = detail::any_leaf(kernel, &Kernel::is<Polynomial>);
-  const bool is_nu = std::holds_alternative<NuMethod>(filter);
-  const std::pair<const char*, bool> uses[] = {
-      {"gamma", detail::any_leaf(kernel, detail::has_gamma)},
-      {"degree", has_poly},
-      {"coef0", has_poly},
-      {"nu", detail::any_leaf(kernel, &Kernel::is<Matern>)},
-      {"order", is_nu || std::holds_alternative<IteratedTikhonov>(filter)},
-      {"step_size", is_nu || std::holds_alternative<Landweber>(filter)}};
-  std::vector<std::string> idle;
-  for (const auto& [name, used] : uses) {
-    if (!used && settings.contains(name)) idle.emplace_back(name);
-  }
-  return idle;
 }
 
 }  // namespace gramian

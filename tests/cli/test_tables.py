@@ -180,6 +180,12 @@ def test_levels_that_look_alike_draw_a_warning(cli):
     assert b'"North." and "north" look alike' in cli.run(GRAM, "t.csv --categorical kind").stderr
 
 
+def test_a_row_of_totals_draws_a_warning(cli):
+    rows = b"name,a,b\nw,1,2.5\nx,4,-1\ny,2,7\nz,3,0.25\n"
+    assert b"totals" in cli.run("gram - --id name -q", input=rows + b"Total,10,8.75\n").stderr
+    assert b"totals" not in cli.run("gram - --id name -q", input=rows + b"v,9,3\n").stderr
+
+
 def test_dropped_rows_keep_their_place(cli):
     cli.write("t.csv", 'name,a,b\n=1+1,,1\n"x, y",1,2\n\n-5,3,NA\n@z,2,7\nw,4,1\n-x,?,0\n')
     options = "--kernel linear --method empirical --n-components 1 --report r.json"

@@ -21,7 +21,19 @@ TEST_CASE("options are read from text") {
   CHECK(!options.fit_intercept);
   CHECK(options.resources.memory == 1'500'000'000U);
   CHECK(gram_options({}).kernel.is<Linear>());
-  CHECK(idle_settings({{"degree", 2.0}, {"gamma", 1.0}}, Rbf{}, Tikhonov{}) == std::vector{"degree"s});
+}
+
+TEST_CASE("settings without effect are named, and the same ones pass where they have one") {
+  const auto idle = [](const Settings& settings) {
+    return idle_settings(settings, regression_options(settings));
+  };
+  CHECK(idle({{"degree", 2.0}, {"gamma", 1.0}}) == std::vector{"degree"s});
+  CHECK(idle({{"rank", 5.0}, {"tol", 0.1}, {"basis", "legendre"s}}) == std::vector{"basis"s, "tol"s});
+  CHECK(idle({{"projection", "fourier"s}, {"sampler", "uniform"s}, {"tol", 0.1}}) == std::vector{"sampler"s});
+  CHECK(idle({{"alpha", 1.0}, {"folds", 3.0}, {"updates", 2.0}}) == std::vector{"updates"s, "folds"s});
+  CHECK(idle({{"regularization", "1,2"s}, {"folds", 3.0}, {"method", "catoni"s}, {"updates", 2.0}}).empty());
+  CHECK(
+      idle({{"projection", "basis"s}, {"basis", "legendre"s}, {"kernel", "linear"s}, {"tol", 0.1}}).empty());
 }
 
 TEST_CASE("a bad setting is named with its value and the rule") {

@@ -59,8 +59,9 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     }
     has_levels = true;
     const std::string level = table.text(roles.features[j]);
-    if ((level.empty() || level == "NA") && !codes_[j].contains(level) && !missing)
+    if ((level.empty() || level == "NA") && !codes_[j].contains(level) && !missing) {
       missing = roles.features[j];
+    }
   }
   for (Index j = 0; j < std::ssize(roles.targets); ++j) targets_(size_, j) = number(roles.targets[j]);
   if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
@@ -120,8 +121,9 @@ RowMatrix Batch::take_features(const Schema& schema) {
     std::vector<double> positions(codes_[j].size());
     for (std::size_t position = 0; position < levels.size(); ++position) {
       const auto code = codes_[j].find(levels[position]);
-      if (code != codes_[j].end())
+      if (code != codes_[j].end()) {
         positions[static_cast<std::size_t>(code->second)] = static_cast<double>(position);
+      }
     }
     for (Index i = 0; i < size_; ++i) cells(i, j) = positions[static_cast<std::size_t>(cells(i, j))];
   }

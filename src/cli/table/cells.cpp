@@ -60,8 +60,9 @@ std::optional<double> parse_number(std::string_view cell, const NumberStyle& sty
     const std::size_t gap = style.thousands ? separator_length(cell, *style.thousands) : 0;
     if (gap > 0) {
       cell.remove_prefix(gap);
-      if (in_fraction || plain.empty() || !is_digit(plain.back()) || leading_digits(cell) != 3)
+      if (in_fraction || plain.empty() || !is_digit(plain.back()) || leading_digits(cell) != 3) {
         return std::nullopt;
+      }
       continue;
     }
     if (cell[0] == '.' && style.decimal != '.') return std::nullopt;

@@ -4,98 +4,15 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <map>
-
 #include <set>
 
 #include "cli/table/cells.hpp"
+#include "cli/table/column_finder.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::cli {
 namespace {
-
-std::string listed(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 20;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(names.size(), most); ++i)
-    list += (i > 0 ? ", " : "") + shown(names[i]);
-  return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
-}
-
-std::optional<Index> column_number(std::string_view text, Index width) {
-  Index number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size() || number < 1 || number > width)
-    return std::nullopt;
-  return number - 1;
-}
-
-class ColumnFinder {
- public:
-  explicit ColumnFinder(const Heading& heading) : heading_(heading) {
-    for (Index j = 0; j < heading.width(); ++j) {
-      // An index without a name must not hide a column that is really called "1".
-      if (j == 0 && heading.has_index && heading.names[0] == "1") continue;
-      exact_[heading.names[j]].push_back(j);
-      any_case_[folded(heading.names[j])].push_back(j);
-    }
-  }
-
-  // The column of exactly that name, or else in another letter case.
-  [[nodiscard]] std::optional<Index> named(std::string_view name) const {
-    const std::vector<Index>* found = nullptr;
-    if (const auto exact = exact_.find(trimmed(name)); exact != exact_.end()) {
-      found = &exact->second;
-    } else if (const auto other = any_case_.find(folded(trimmed(name))); other != any_case_.end()) {
-      found = &other->second;
-    }
-    if (found == nullptr) return std::nullopt;
-    if (found->size() > 1) {
-      throw DataError(fmt::format("{}: columns {} and {} are both called {}; rename one", heading_.source,
-                                  (*found)[0] + 1, (*found)[1] + 1, shown(name)));
-    }
-    return found->front();
-  }
-
-  [[nodiscard]] std::vector<Index> all(std::string_view option, const std::vector<std::string>& items) const {
-    std::vector<Index> columns;
-    for (std::string_view item : items) {
-      while (!named(item) && item.find(',') != std::string_view::npos) {
-        add(columns, option, item.substr(0, item.find(',')));
-        item.remove_prefix(item.find(',') + 1);
-      }
-      add(columns, option, item);
-    }
-    if (std::set(columns.begin(), columns.end()).size() < columns.size()) {
-      throw OptionError(fmt::format("{} names a column twice", option));
-    }
-    return columns;
-  }
-
- private:
-  void add(std::vector<Index>& columns, std::string_view option, std::string_view item) const {
-    if (const auto column = named(item)) return columns.push_back(*column);
-    item = trimmed(item);
-    const std::size_t dash = item.find('-');
-    const auto first = column_number(item.substr(0, dash), heading_.width());
-    const auto last =
-        dash == std::string_view::npos ? first : column_number(item.substr(dash + 1), heading_.width());
-    if (!first || !last || *last < *first) {
-      throw OptionError(
-          fmt::format("{} {}: {} has no such column. {}", option, shown(item), heading_.source,
-                      heading_.has_header
-                          ? "It has " + listed(heading_.names)
-                          : fmt::format("It has no header, so give a number from 1 to {}, or pass --header",
-                                        heading_.width())));
-    }
-    for (Index j = *first; j <= *last; ++j) columns.push_back(j);
-  }
-
-  const Heading& heading_;
-  std::map<std::string_view, std::vector<Index>> exact_;
-  std::map<std::wstring, std::vector<Index>> any_case_;
-};
 
 // Remembers which option has taken each column.
 class Claims {
@@ -194,8 +111,9 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   claims.take(finder, "--ignore", choice.ignore);
   roles.features =
       choice.columns.empty() ? claims.rest(roles.id) : claims.take(finder, "--columns", choice.columns);
-  if (roles.features.empty())
+  if (roles.features.empty()) {
     throw DataError(fmt::format("{}: no column is left to learn from", heading.source));
+  }
 
   roles.is_categorical.resize(roles.features.size());
   for (const Index j : finder.all("--categorical", choice.categorical)) {
@@ -231,8 +149,9 @@ void align_roles(Roles& roles, const Heading& heading, const Schema& schema,
   }
   const std::vector<Index> features = find_by_name(heading, column_names(schema), first_source);
   std::map<Index, bool> unmatched;
-  for (std::size_t i = 0; i < roles.features.size(); ++i)
+  for (std::size_t i = 0; i < roles.features.size(); ++i) {
     unmatched[roles.features[i]] = roles.is_categorical[i];
+  }
   roles.features = features;
   roles.is_categorical.clear();
   for (const Index j : features) {

@@ -110,8 +110,9 @@ class NpyTable final : public Table {
     if (version < 1 || version > 3) refuse(fmt::format("its format version {} is unknown", version));
     const std::size_t length = version == 1 ? load_item<std::uint16_t>(take(2).data(), false)
                                             : load_item<std::uint32_t>(take(4).data(), false);
-    if (length > max_npy_header_bytes)
+    if (length > max_npy_header_bytes) {
       refuse(fmt::format("its header is above the limit of {} bytes", max_npy_header_bytes));
+    }
     return take(length);
   }
 
@@ -147,12 +148,14 @@ class NpyTable final : public Table {
       sides.push_back(side);
       text.remove_prefix(std::min(text.size(), text.find_first_not_of("L, ", end - text.data())));
     }
-    if (sides.empty() || sides.size() > 2)
+    if (sides.empty() || sides.size() > 2) {
       refuse(fmt::format("it has {} dimensions, and a table has 1 or 2", sides.size()));
+    }
     rows_ = sides[0];
     const Index width = sides.size() == 2 ? sides[1] : 1;
-    if (width == 0 || width > Index{max_columns})
+    if (width == 0 || width > Index{max_columns}) {
       refuse(fmt::format("it has {} columns, and a table has from 1 to the limit of {}", width, max_columns));
+    }
     const Index row_bytes = width * type_.size;
     if (std::ssize(data_) / row_bytes != rows_ || std::ssize(data_) % row_bytes != 0) {
       refuse(fmt::format("it {}: its shape is {} x {}, but it holds {} bytes of data",

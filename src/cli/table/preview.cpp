@@ -65,8 +65,9 @@ double plausibility(const Preview& preview) {
   for (const auto& record : preview.records) {
     if (record.fields.size() != preview.usual_size) continue;
     ++agreeing;
-    if (!record.has_quotes)
+    if (!record.has_quotes) {
       bad += static_cast<double>(std::count_if(record.fields.begin(), record.fields.end(), is_badly_split));
+    }
   }
   const auto tried = static_cast<double>(preview.records.size() + (preview.fault.empty() ? 0 : 1));
   // A title or a name with spaces in it is not a table.
@@ -75,6 +76,12 @@ double plausibility(const Preview& preview) {
 }
 
 }  // namespace
+
+std::size_t Preview::Record::filled_size() const {
+  std::size_t size = fields.size();
+  while (size > 0 && fields[size - 1].empty()) --size;
+  return size;
+}
 
 void go_past(Lines& lines, std::int64_t count) {
   lines.rewind();

@@ -15,6 +15,9 @@ struct Preview {
     std::int64_t line;
     std::vector<std::string> fields;
     bool has_quotes;
+
+    // Without the empty fields at the end.
+    [[nodiscard]] std::size_t filled_size() const;
   };
 
   char delimiter = ',';

@@ -57,8 +57,9 @@ bool Records::next() {
     line_ = lines_.number();
     has_quotes_ = !split_plain(line);
     if (has_quotes_) split_quoted(line);
-    if (std::any_of(fields_.begin(), fields_.end(), [](std::string_view field) { return !field.empty(); }))
+    if (std::any_of(fields_.begin(), fields_.end(), [](std::string_view field) { return !field.empty(); })) {
       return true;
+    }
   }
   return false;
 }

@@ -72,8 +72,9 @@ class TextTable final : public Table {
     const char other = decimal == '.' ? ',' : '.';
     for (const char mark : {decimal, other}) {
       for (const char thousands : {',', '.', ' ', '\''}) {
-        if (thousands == mark || parse_number(cell, {mark, {}}) || !parse_number(cell, {mark, thousands}))
+        if (thousands == mark || parse_number(cell, {mark, {}}) || !parse_number(cell, {mark, thousands})) {
           continue;
+        }
         return fmt::format("; if it has thousands separators, pass --thousands \"{}\" --decimal {}",
                            thousands, mark);
       }

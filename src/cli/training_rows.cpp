@@ -1,9 +1,10 @@
-#include "cli/sample.hpp"
+#include "cli/training_rows.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -29,8 +30,9 @@ std::optional<RowsInPlace> features_in_place(const Table& table, const Roles& ro
 // Sorted, so that neither the order of the rows nor their division between ranks matters.
 void agree_on_levels(Schema& schema, const Batch& batch, const Job& job) {
   std::vector<double> counts;
-  for (Index j = 0; j < std::ssize(schema.columns); ++j)
+  for (Index j = 0; j < std::ssize(schema.columns); ++j) {
     counts.push_back(static_cast<double>(batch.levels(j).size()));
+  }
   job.sum(counts);
   for (Index j = 0; j < std::ssize(schema.columns); ++j) {
     if (counts[j] == 0) continue;
@@ -56,6 +58,22 @@ void warn_of_similar_levels(Session& session, const Schema::Column& column) {
     return session.warn(fmt::format("in column {}, {} and {} look alike, but count as different levels",
                                     shown(column.name), shown(*entry->second), shown(level)));
   }
+}
+
+// A spreadsheet's "Total" line reads like any other once its label is an id or is ignored.
+void warn_of_totals(Session& session, const Rows& x, const Columns& targets) {
+  const Index above = x.rows() - 1;
+  const auto is_total = [&](const auto& column) {
+    const double last = column(above);
+    return last != 0 && std::abs(column.head(above).sum() - last) <= 1e-4 * std::abs(last) &&
+           (column.array() != 0).count() > 3;
+  };
+  if (above < 3) return;
+  Index totals = 0;
+  for (const auto& column : x.colwise()) totals += is_total(column) ? 1 : 0;
+  for (const auto& column : targets.colwise()) totals += is_total(column) ? 1 : 0;
+  if (2 * totals < x.cols() + targets.cols()) return;
+  session.warn("the last row is the sum of those above it; if it holds totals and not data, remove it");
 }
 
 void refuse_empty_sample(Session& session, Batch& batch) {
@@ -85,10 +103,10 @@ RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
 
 }  // namespace
 
-Sample read_sample(Session& session) {
+TrainingRows read_training_rows(Session& session) {
   const Arguments& arguments = session.arguments();
   const Job& job = session.job();
-  Sample sample;
+  TrainingRows sample;
 
   // The first file settles the columns. Only rank 0 opens it, and tells the others.
   std::unique_ptr<Table> table;
@@ -122,6 +140,7 @@ Sample read_sample(Session& session) {
   for (const Schema::Column& column : sample.schema.columns) warn_of_similar_levels(session, column);
   if (!sample.mapped) sample.copied = batch.take_features(sample.schema);
   sample.targets = batch.targets();
+  if (!sample.mapped) warn_of_totals(session, sample.copied, sample.targets);
   if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
   sample.labels = std::move(batch.labels());
   session.count_rows(sample.labels);

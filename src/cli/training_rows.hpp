@@ -11,7 +11,7 @@
 
 namespace gramian::cli {
 
-struct Sample {
+struct TrainingRows {
   Schema schema;
   Matrix targets;
   std::optional<Vector> weights;
@@ -26,7 +26,7 @@ struct Sample {
   [[nodiscard]] Rows x() const { return mapped ? Rows(*mapped) : Rows(copied); }
 };
 
-[[nodiscard]] Sample read_sample(Session& session);
+[[nodiscard]] TrainingRows read_training_rows(Session& session);
 
 // Replaces a "landmarks" or "grid" setting that names a file by that file's numbers.
 void read_setting_files(Settings& settings, Session& session, const Schema& schema);

@@ -1,0 +1,195 @@
+#include "cli/table/header.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/table/cells.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+using Record = Preview::Record;
+
+class HeaderFinder {
+ public:
+  HeaderFinder(const Preview& preview, const std::string& source) : preview_(preview), source_(source) {
+    std::vector<int> balance(preview.usual_size);
+    std::vector<int> numbers(preview.usual_size);
+    for (const Record& record : preview.records) {
+      if (record.fields.size() != preview.usual_size) continue;
+      width_ = std::max(width_, record.filled_size());
+      for (std::size_t j = 0; j < record.fields.size(); ++j) {
+        if (is_missing(record.fields[j])) continue;
+        const bool numeric = looks_numeric(record.fields[j]);
+        numbers[j] += numeric ? 1 : 0;
+        balance[j] += numeric ? 1 : -1;
+      }
+    }
+    // The slack is for a header and a title above very few rows.
+    for (std::size_t j = 0; j < width_; ++j) {
+      if (numbers[j] > 0 && balance[j] >= -1) numeric_columns_.push_back(j);
+    }
+  }
+
+  [[nodiscard]] std::size_t width() const { return width_; }
+
+  // The position of the header, or else of the first row, and which of the two it is.
+  [[nodiscard]] std::pair<std::size_t, bool> find(std::optional<bool> header) const {
+    const auto& records = preview_.records;
+    if (header) return {0, *header};
+    const std::size_t data =
+        std::find_if(records.begin(), records.end(), [&](const Record& r) { return is_data(r); }) -
+        records.begin();
+    if (data == records.size()) {
+      const auto first =
+          std::find_if(records.begin(), records.end(), [&](const Record& r) { return !is_title(r); });
+      return {first == records.end() ? 0 : first - records.begin(), true};
+    }
+    std::optional<std::size_t> names;
+    for (std::size_t i = 0; i < data; ++i) {
+      if (!is_names(records[i])) continue;
+      if (names) {
+        throw DataError(
+            fmt::format("{}: lines {} and {} both look like column names. If the second is the header, pass "
+                        "--skip {}; if it holds units, remove it",
+                        source_, records[*names].line, records[i].line, records[i].line - 1));
+      }
+      names = i;
+    }
+    if (names) return {*names, true};
+    if (data > 0 && lacks_index_name(records[data - 1], data)) return {data - 1, true};
+    std::size_t first = 0;
+    while (first < data && is_title(records[first])) ++first;
+    if (data > 0 && first == data && width_ == 2 && preview_.delimiter == ',') {
+      refuse_split_numbers(records[data - 1]);
+    }
+    if (is_pandas_numbering(first)) return {first, true};
+    refuse_doubtful_first_row(first);
+    return {first, false};
+  }
+
+ private:
+  struct Contents {
+    std::size_t numbers = 0;
+    std::size_t words = 0;
+  };
+
+  [[nodiscard]] Contents contents(const Record& record) const {
+    Contents found;
+    for (const std::size_t j : numeric_columns_) {
+      if (j >= record.fields.size() || is_missing(record.fields[j])) continue;
+      ++(looks_numeric(record.fields[j]) ? found.numbers : found.words);
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool fits(const Record& record) const {
+    return record.fields.size() >= width_ && record.filled_size() <= std::max(width_, preview_.usual_size);
+  }
+
+  [[nodiscard]] bool is_data(const Record& record) const {
+    const Contents found = contents(record);
+    return found.numbers > found.words && 2 * found.numbers >= numeric_columns_.size();
+  }
+
+  // Only an index column may go unnamed, or a few in a wide table.
+  [[nodiscard]] bool is_names(const Record& record) const {
+    if (!fits(record)) return false;
+    const Contents found = contents(record);
+    const auto blanks = static_cast<std::size_t>(
+        std::count(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(width_), ""));
+    return found.words > found.numbers && 4 * blanks < width_;
+  }
+
+  [[nodiscard]] bool is_title(const Record& record) const {
+    const auto filled = record.fields.size() -
+                        static_cast<std::size_t>(std::count(record.fields.begin(), record.fields.end(), ""));
+    const std::string& first = record.fields[0];
+    if (first.starts_with('#') && !is_missing(first) && !fits(record)) return true;
+    if (is_missing(first) || looks_numeric(first) || filled >= width_) return false;
+    // A row of data may start with a word too, if its column is text, and then have a cell missing.
+    const bool starts_numeric = !numeric_columns_.empty() && numeric_columns_[0] == 0;
+    if (filled == 1) return starts_numeric || !fits(record) || width_ > 2;
+    return filled == 2 && starts_numeric && width_ > 3;  // such as "Rows,16"
+  }
+
+  // R's write.table names every column but the row names, which are text or 1, 2, 3.
+  [[nodiscard]] bool lacks_index_name(const Record& record, std::size_t data) const {
+    if (record.fields.size() + 1 != width_ ||
+        std::any_of(record.fields.begin(), record.fields.end(), looks_numeric)) {
+      return false;
+    }
+    const auto& records = preview_.records;
+    if (record.has_quotes && records[data].has_quotes) return true;
+    for (std::size_t i = data; i < records.size(); ++i) {
+      const std::string& name = records[i].fields[0];
+      if (looks_numeric(name) && name != std::to_string(i - data + 1)) return false;
+    }
+    return true;
+  }
+
+  void refuse_split_numbers(const Record& above) const {
+    throw DataError(
+        fmt::format("{}, line {}: one name stands above two columns. If the commas are decimal, pass "
+                    "--decimal ,; if the line is a title, pass --skip {}",
+                    source_, above.line, above.line));
+  }
+
+  [[nodiscard]] bool counts_from_zero(const Record& record, std::size_t from) const {
+    if (record.fields.size() < width_) return false;
+    for (std::size_t j = from; j < width_; ++j) {
+      if (record.fields[j] != std::to_string(j - from)) return false;
+    }
+    return true;
+  }
+
+  // pandas heads a frame without names ",0,1,2".
+  [[nodiscard]] bool is_pandas_numbering(std::size_t first) const {
+    return preview_.records[first].fields[0].empty() && counts_from_zero(preview_.records[first], 1);
+  }
+
+  void refuse_doubtful_first_row(std::size_t first) const {
+    const Record& record = preview_.records[first];
+    if (!fits(record) && contents(record).words > 0) {
+      throw DataError(
+          fmt::format("{}, line {}: {} fields, but the rows below have {}. If it is a title, pass --skip {}; "
+                      "else check --delimiter and --decimal",
+                      source_, record.line, record.fields.size(), width_, record.line));
+    }
+    const bool is_numbering =
+        counts_from_zero(record, 0) && (width_ > 2 || has_fraction(preview_.records.back()));
+    if (contents(record).words == 0 && !is_numbering) return;
+    const auto word = std::find_if(numeric_columns_.begin(), numeric_columns_.end(), [&](std::size_t j) {
+      return !is_missing(record.fields[j]) && !looks_numeric(record.fields[j]);
+    });
+    const std::size_t column = word == numeric_columns_.end() ? 0 : *word;
+    throw DataError(
+        fmt::format("{}, line {}, column {}: this line, with {}, could be a header or data; pass --header or "
+                    "--no-header{}",
+                    source_, record.line, column + 1, shown(record.fields[column]),
+                    first > 0 ? fmt::format(", with --skip {}", record.line - 1) : ""));
+  }
+
+  [[nodiscard]] bool has_fraction(const Record& record) const {
+    return width_ == 2 &&
+           std::all_of(record.fields.begin(), record.fields.end(),
+                       [](const std::string& field) { return field.find('.') != std::string::npos; });
+  }
+
+  const Preview& preview_;
+  const std::string& source_;
+  std::size_t width_ = 0;
+  std::vector<std::size_t> numeric_columns_;
+};
+
+}  // namespace
+
+TableStart find_table_start(const Preview& preview, const std::string& source, std::optional<bool> header) {
+  const HeaderFinder finder(preview, source);
+  const auto [record, has_header] = finder.find(header);
+  return {record, has_header, finder.width()};
+}
+
+}  // namespace gramian::cli
