@@ -24,8 +24,9 @@ HWY_INLINE double lane_sum(Vec v) { return hn::GetLane(hn::SumOfLanes(Tag(), v))
 // The next `count` values, or as many as fit; further lanes are 0. Null stands for ones.
 HWY_INLINE Vec load_some(const double* values, std::size_t at, std::size_t count) {
   const Tag tag;
-  if (values == nullptr)
+  if (values == nullptr) {
     return hn::IfThenElseZero(hn::FirstN(tag, std::min(count, hn::Lanes(tag))), hn::Set(tag, 1));
+  }
   if (count >= hn::Lanes(tag)) return hn::LoadU(tag, values + at);
   double padded[hn::MaxLanes(Tag())] = {};
   std::copy_n(values + at, count, padded);

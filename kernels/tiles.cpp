@@ -82,8 +82,8 @@ HWY_INLINE Vec decay(Vec v) {
   const Vec rounder = c(0x1.8p52 + 1023);
   const Vec rounded = hn::NegMulAdd(v, c(std::numbers::log2e), rounder);
   const Vec k = hn::Sub(rounded, rounder);
-  const Vec r =
-      hn::MulSub(k, c(-0x1.a39ef35793c76p-33), hn::MulAdd(k, c(0x1.62e42feep-1), v));  // ln 2, in two parts
+  // The two constants add up to ln 2.
+  const Vec r = hn::MulSub(k, c(-0x1.a39ef35793c76p-33), hn::MulAdd(k, c(0x1.62e42feep-1), v));
   const Vec r2 = hn::Mul(r, r);
   Vec even = hn::MulAdd(r2, c(1.0 / 479001600), c(1.0 / 3628800));
   Vec odd = hn::MulAdd(r2, c(1.0 / 39916800), c(1.0 / 362880));

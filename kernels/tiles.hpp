@@ -12,7 +12,7 @@ enum class Pairing { dot, squared_distance, l1_distance, sobolev };
 enum class Profile {
   identity,
   power,     // v^degree
-  decay,     // exp(-v), to 1 ulp
+  decay,     // exp(-v), to 2 ulp
   matern12,  // with r = sqrt(v): exp(-r)
   matern32,  // (1 + r) exp(-r)
   matern52,  // (1 + r + r^2 / 3) exp(-r)

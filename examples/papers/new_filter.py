@@ -11,7 +11,7 @@ def damped(eigenvalues: NDArray[np.float64], regularization: float) -> NDArray[n
 
 
 constants = theory.filter_constants(damped)
-problem = theory.Problem("rough", dimension=100)
+problem = theory.SyntheticProblem("rough", dimension=100)
 predicted = theory.predicted_slope(problem.regularity, "prediction", constants.qualification)
 measured = theory.measure_rate(problem, damped, "prediction").slope
 

@@ -42,7 +42,8 @@ class GramEstimate {
   [[nodiscard]] const Matrix& matrix() const;
   /// The centre; zeros if the estimate is not centred.
   [[nodiscard]] const Vector& location() const;
-  /// The inverse, after raising the eigenvalues to at least the report's "eigenvalue_floor".
+  /// The inverse, after raising the eigenvalues to 1e-12 of the largest, with each column on its own scale.
+  /// None is then below the report's "eigenvalue_floor".
   [[nodiscard]] Matrix precision() const;
   /// The squared Mahalanobis distance of each row from `location()`, under `precision()`.
   [[nodiscard]] Vector mahalanobis(const Rows& x, const Resources& resources = {}) const;

@@ -57,8 +57,9 @@ void Report::set(std::string_view name, Value value) {
 }
 
 void Report::note(std::string sentence) {
-  if (std::find(notes_.begin(), notes_.end(), sentence) == notes_.end())
+  if (std::find(notes_.begin(), notes_.end(), sentence) == notes_.end()) {
     notes_.push_back(std::move(sentence));
+  }
 }
 
 void Report::warn(Warning::Kind kind, std::string message) {
@@ -123,8 +124,9 @@ Report Report::from_json(std::string_view json) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Report& report) {
-  for (const auto& [name, value] : report.entries())
+  for (const auto& [name, value] : report.entries()) {
     out << fmt::format("{:<20} {}\n", name, summary_of(value));
+  }
   for (const std::string& note : report.notes()) out << "note: " << note << '\n';
   for (const Warning& warning : report.warnings()) out << "warning: " << warning.message << '\n';
   return out;

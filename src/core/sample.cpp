@@ -59,6 +59,12 @@ double Sample::sum(double value) const {
 
 double Sample::least(double value) const { return stack(RowMatrix::Constant(1, 1, value)).minCoeff(); }
 
+double Sample::largest_size(const Values& values) const {
+  return stack(RowMatrix::Constant(1, 1, values.lpNorm<Eigen::Infinity>())).maxCoeff();
+}
+
+double Sample::shared_memory() const { return least(Context::memory()); }
+
 double Sample::mean(const Values& values) const { return sum(weights_.dot(values)) / total_weight_; }
 
 // One row from each of `size` equal runs of the live rows, picked by a hash of the run's number.
@@ -82,8 +88,9 @@ RowList Sample::draw(Index size, Stream stream) const {
 
 RowMatrix Sample::stack(RowMatrix local) const {
   if (!cluster_) return local;
-  if (local.cols() == 0)
+  if (local.cols() == 0) {
     return RowMatrix::Zero(static_cast<Index>(sum(static_cast<double>(local.rows()))), 0);
+  }
   const std::vector<double> all = cluster_->gather({local.data(), static_cast<std::size_t>(local.size())});
   return Eigen::Map<const RowMatrix>(all.data(), std::ssize(all) / local.cols(), local.cols());
 }

@@ -50,9 +50,15 @@ class Sample {
   // rows if that is more, so that weights normalised to sum to 1 do not pass for a single row.
   [[nodiscard]] double count() const;
 
+  // These combine what each process passes.
   void sum(Matrix& values) const;
   [[nodiscard]] double sum(double value) const;
   [[nodiscard]] double least(double value) const;
+  // The largest absolute value that any process holds, or 0.
+  [[nodiscard]] double largest_size(const Values& values) const;
+  [[nodiscard]] bool everywhere(bool holds) const { return least(holds ? 1 : 0) > 0; }
+  // The memory budget that every process has, by which all must choose their route.
+  [[nodiscard]] double shared_memory() const;
   // The weighted mean over the whole sample of one value for each row.
   [[nodiscard]] double mean(const Values& values) const;
 

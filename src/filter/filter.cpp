@@ -134,8 +134,9 @@ void validate_filter(const Filter& filter) {
 }
 
 void validate_regularization(const Regularization& regularization) {
-  if (const auto* number = std::get_if<double>(&regularization))
+  if (const auto* number = std::get_if<double>(&regularization)) {
     check_not_negative("regularization", *number);
+  }
   if (const auto* list = std::get_if<std::vector<double>>(&regularization)) {
     check_option(!list->empty(), "regularization", "[]", "a list to choose from cannot be empty");
     for (const double value : *list) check_not_negative("regularization", value);

@@ -27,27 +27,22 @@ double clipping_level(const Sample& sample, const Vector& squares, const Vector&
   return level;
 }
 
-Subsample::Subsample(const Coordinates& coordinates, const Vector& row_weights, Index size)
-    : rows(coordinates.sample().draw(size, Stream::pilot)),
-      z(coordinates.gather(rows)),
-      weights(coordinates.sample().gather(row_weights, rows)),
-      is_whole(size >= coordinates.sample().live_rows()) {}
-
 // Measured from the heaviest row, so that equal rows give exactly that row.
 Vector weighted_mean(const Matrix& z, const Vector& weights) {
   Index heaviest = 0;
   weights.maxCoeff(&heaviest);
   Vector mean = z.row(heaviest);
-  for (Index j = 0; j < z.cols(); ++j)
+  for (Index j = 0; j < z.cols(); ++j) {
     mean(j) += ((z.col(j).array() - mean(j)) * weights.array()).sum() / weights.sum();
+  }
   return mean;
 }
 
 Vector median_centre(const Matrix& z, const Vector& weights, double share_inside) {
   Vector centre(z.cols());
   for (Index j = 0; j < z.cols(); ++j) centre(j) = z.col(j).dot(weights) / weights.sum();
-  if (!(centre.squaredNorm() <
-        1e280)) {  // huge rows have dragged it so far that every distance would overflow
+  // Huge rows have dragged it so far that every distance would overflow.
+  if (!(centre.squaredNorm() < 1e280)) {
     for (Index j = 0; j < z.cols(); ++j) centre(j) = median(z.col(j), weights);
   }
   for (int step = 0; step < kMostCentreSteps; ++step) {

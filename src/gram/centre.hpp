@@ -5,16 +5,6 @@
 
 namespace gramian::detail {
 
-// Rows of the coordinates in memory, the same on every process: all the live ones, if they are few.
-struct Subsample {
-  Subsample(const Coordinates& coordinates, const Vector& row_weights, Index size);
-
-  RowList rows;
-  Matrix z;
-  Vector weights;
-  bool is_whole;
-};
-
 // With half the rows inside the radius: nearly the spatial median, which half the rows cannot break,
 // but without its kink at a data point. With a small share inside, it is the spatial median.
 [[nodiscard]] Vector median_centre(const Matrix& z, const Vector& weights, double share_inside = 0.5);

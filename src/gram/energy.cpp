@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/checks.hpp"
+#include "gram/method_options.hpp"
 #include "gram/polarization.hpp"
 #include "gram/root_search.hpp"
 #include "linalg/linalg.hpp"

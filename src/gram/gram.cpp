@@ -6,6 +6,7 @@
 #include "gram/catoni.hpp"
 #include "gram/clipped.hpp"
 #include "gram/gram_state.hpp"
+#include "gram/method_options.hpp"
 #include "gram/polarization.hpp"
 #include "gram/screen.hpp"
 #include "linalg/linalg.hpp"
@@ -20,8 +21,9 @@ void validate_gram_options(const GramOptions& options) {
   check_option(options.method != Method::spherical && options.method != Method::reweighted, "method",
                method_name(options.method), "a Gram matrix takes auto, empirical or catoni");
   validate_method(options.method, options.epsilon, options.updates, options.contamination, false);
-  if (const auto share = options.shrinkage)
+  if (const auto share = options.shrinkage) {
     check_option(*share >= 0 && *share <= 1, "shrinkage", *share, "must be from 0 to 1");
+  }
 }
 
 // Giulini's estimator takes up to nine large entries for outliers, even if a column has no others.
@@ -51,12 +53,20 @@ void warn_of_empty_columns(GramEstimate::State& state, const Coordinates& z, con
           fmt::join(columns, ", ")));
 }
 
-void set_whitening(GramEstimate::State& state, const Spectrum& spectrum) {
-  const double largest = spectrum.values.size() > 0 ? spectrum.values(0) : 0;
-  const double floor = std::max(1e-12 * (largest > 0 ? largest : 1), 1e-300);
-  state.whitening =
-      spectrum.vectors * spectrum.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
-  state.report.set("eigenvalue_floor", floor);
+// Columns may differ in scale by more than any floor on the eigenvalues could allow for, so each is first
+// put on its own. A constant one, and a kernel's coordinates, take the scale of the largest.
+void set_whitening(GramEstimate::State& state, const Vector& plain_energies) {
+  Vector energies = plain_energies.cwiseMax(state.matrix.diagonal());
+  const double largest = energies.lpNorm<Eigen::Infinity>() > 1e-280 ? energies.maxCoeff() : 1;
+  const double least_own = state.map.kernel.is<Linear>() ? 1e-280 : largest;
+  energies = (plain_energies.array() > least_own).select(energies, largest);
+  const Vector per_scale = energies.cwiseSqrt().cwiseInverse();
+  const Spectrum scaled =
+      linalg::symmetric_eigen(per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal());
+  const double floor = 1e-12 * std::max(scaled.values.lpNorm<Eigen::Infinity>(), 1.0);
+  state.whitening = per_scale.asDiagonal() * scaled.vectors *
+                    scaled.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
+  state.report.set("eigenvalue_floor", floor * (energies.size() > 0 ? energies.minCoeff() : 1));
 }
 
 }  // namespace
@@ -83,15 +93,14 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
   const Moments plain = moments_of(z, weights, Matrix(), options.center);
   state.location = plain.mean;
   state.matrix = plain.second;
-  std::optional<Spectrum> spectrum;
   if (options.method == Method::catoni) {
     CentredSpectrum robust =
         estimate_by_catoni(z, weights, plain, {options.center, options.epsilon, options.updates});
     state.location = std::move(robust.centre);
     state.matrix = linalg::compose(robust.spectrum);
-    spectrum = std::move(robust.spectrum);
-    if (z.map().raw == FeatureMap::Raw::columns)
+    if (z.map().raw == FeatureMap::Raw::columns) {
       warn_of_empty_columns(state, z, plain.second, {weights, options.epsilon});
+    }
   } else if (automatic) {
     ClippedGram clipped = clipped_gram(z, weights, plain.mean, plain.second.diagonal(), !options.shrinkage);
     state.matrix = std::move(clipped.matrix);
@@ -108,13 +117,12 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
     const double level = state.matrix.trace() / static_cast<double>(std::max<Index>(z.rank(), 1));
     state.matrix *= 1 - *share;
     state.matrix.diagonal().array() += *share * level;
-    spectrum.reset();
     report.set("shrinkage", *share);
   }
   check_result(state.location, "the centre");
   check_result(state.matrix, "the Gram matrix");
   report.set("trace_ratio", plain.second.trace() > 0 ? state.matrix.trace() / plain.second.trace() : 1.0);
-  set_whitening(state, spectrum ? *spectrum : linalg::symmetric_eigen(state.matrix));
+  set_whitening(state, plain.second.diagonal());
   return GramEstimate(std::make_shared<const GramEstimate::State>(std::move(state)));
 }
 

@@ -27,10 +27,10 @@ class EnergySearches {
     const double total = sample.sum(weights_.sum());
     const double live = sample.sum(static_cast<double>((weights_.array() > 0).count()));
     setting_ = {total, std::max(total, live), confidence.epsilon, live <= 400};
-    weighted_ = sample.least(weights_.isOnes(0) ? 1 : 0) == 0;
+    weighted_ = !sample.everywhere(weights_.isOnes(0));
     // Whoever holds all its rows finishes each search at once; others keep a tail for each between blocks.
     in_place_ = w.is_stored() && sample.cluster() == nullptr;
-    batch_size_ = static_cast<Index>(std::clamp(sample.least(Context::memory()) / 32768, 64.0, 32768.0));
+    batch_size_ = static_cast<Index>(std::clamp(sample.shared_memory() / 32768, 64.0, 32768.0));
     measure_columns();
   }
 
@@ -137,8 +137,9 @@ class EnergySearches {
       open[i]->summary = {};
     }
     w_.sample().sum(sums);
-    for (Index i = 0; i < sums.cols(); ++i)
+    for (Index i = 0; i < sums.cols(); ++i) {
       std::copy_n(sums.col(i).data(), sums.rows(), open[i]->summary.sums);
+    }
     tails = w_.sample().cluster()->gather(tails);
     for (std::size_t at = 0; at < tails.size(); at += 3) {
       simd::SquareSummary& summary = open[static_cast<std::size_t>(tails[at])]->summary;
@@ -171,8 +172,9 @@ std::vector<Direction> all_pairs(Index size) {
   for (Index top = 0; top < size; top += 8) {
     for (Index left = 0; left <= top; left += 8) {
       for (Index i = top; i < std::min(top + 8, size); ++i) {
-        for (Index j = left; j < std::min(left + 8, i); ++j)
+        for (Index j = left; j < std::min(left + 8, i); ++j) {
           directions.insert(directions.end(), {{i, j, 1}, {i, j, -1}});
+        }
         if (left == top) directions.push_back({i, i, 0});
       }
     }
@@ -181,10 +183,6 @@ std::vector<Direction> all_pairs(Index size) {
 }
 
 }  // namespace
-
-void validate_epsilon(double epsilon) {
-  check_option(epsilon > 0 && epsilon < 1, "epsilon", epsilon, "must lie strictly between 0 and 1");
-}
 
 Matrix polarize(const Coordinates& w, const Matrix& empirical, const Confidence& confidence) {
   const std::vector<Direction> directions = all_pairs(w.rank());

@@ -12,8 +12,6 @@ struct Confidence {
   double epsilon;
 };
 
-void validate_epsilon(double epsilon);
-
 // C(W). `empirical` is the plain weighted mean of w w', from which the searches start.
 [[nodiscard]] Matrix polarize(const Coordinates& w, const Matrix& empirical, const Confidence& confidence);
 

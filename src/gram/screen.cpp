@@ -9,6 +9,7 @@
 #include "gram/moments.hpp"
 #include "gram/trim.hpp"
 #include "gramian/error.hpp"
+#include "projection/subsample.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -82,8 +83,9 @@ Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index 
   const Trimmer trimmer(pilot.z, pilot.weights, centre_of(pilot, centred),
                         {std::min(left / kept_share, kLargestGrossShare), components, centred});
   if (pilot.is_whole) {
-    for (Index i = 0; i < std::ssize(pilot.rows); ++i)
+    for (Index i = 0; i < std::ssize(pilot.rows); ++i) {
       kept(pilot.rows[i]) *= trimmer.kept()(sample.first_live_row() + i);
+    }
   } else {
     z.for_each_block([&](Range r, const Columns& block) {
       kept.segment(r.begin, r.size).array() *= trimmer.judge(block).array();

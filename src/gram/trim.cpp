@@ -32,8 +32,9 @@ RowList probe_rows(const Vector& squares, const Vector& weights) {
   double below = 0;
   const double step = weights.sum() / kProbes;
   for (const Index row : ascending_order(squares)) {
-    if (std::floor((below + weights(row)) / step + 0.5) > std::floor(below / step + 0.5))
+    if (std::floor((below + weights(row)) / step + 0.5) > std::floor(below / step + 0.5)) {
       probes.push_back(row);
+    }
     below += weights(row);
   }
   return probes;
@@ -84,8 +85,8 @@ Vector Trimmer::outlyingness(const Reduced& rows, const Vector& squares, const V
   Matrix scores = linalg::times_transpose(white, directions);
   parallel_for(scores.cols(), [&](Index j) {
     Vector t = (scores.col(j).array() - (plan_.centred ? median(scores.col(j), weights) : 0)).abs();
-    t = t.cwiseMin(
-        quantile(t, weights, 1 - plan_.share / 4));  // a row is always extreme along its own direction
+    // A row is always extreme along its own direction.
+    t = t.cwiseMin(quantile(t, weights, 1 - plan_.share / 4));
     const double spread =
         std::pow(quantile(t, weights, 0.7), 2) + ridge_ * directions.row(j).cwiseAbs2().dot(precisions);
     scores.col(j) = t.cwiseAbs2() * (spread > 0 ? 1 / spread : 0);

@@ -68,8 +68,9 @@ class KernelParser {
     if (name == "cosine") return Cosine{};
     if (name == "sobolev") return Sobolev{};
     if (name == "precomputed") return Precomputed{};
-    if (name == "custom")
+    if (name == "custom") {
       return ++custom_count_ <= custom_.size() ? custom_[custom_count_ - 1] : CustomKernel{};
+    }
     if (name == "product") return KernelProduct{parts(entry.at("factors"))};
     require_of_kernel(name == "sum", "name");
     KernelSum sum{parts(entry.at("terms")), entry.at("weights").get<std::vector<double>>()};

@@ -93,8 +93,9 @@ std::vector<Index> read_landmark_rows(const TensorReader& file) {
   file.array("map.landmark_rows", stored);
   std::vector<Index> rows;
   for (const double row : stored) {
-    if (!(row >= 0 && row < 0x1p53 && row == std::floor(row)))
+    if (!(row >= 0 && row < 0x1p53 && row == std::floor(row))) {
       throw DataError("a landmark row is not a count");
+    }
     rows.push_back(static_cast<Index>(row));
   }
   return rows;

@@ -31,8 +31,9 @@ Vector standard_deviations(const Rows& x, const Sample& sample, const Vector& or
   const auto offset = [&](Index i) { return (x.row(i).transpose() - origin).cwiseQuotient(unit); };
   for (Index i = 0; i < x.rows(); ++i) mean += sample.weights()(i) / sample.total_weight() * offset(i);
   sample.sum(mean);
-  for (Index i = 0; i < x.rows(); ++i)
+  for (Index i = 0; i < x.rows(); ++i) {
     variance += sample.weights()(i) * (offset(i) - mean.col(0)).cwiseAbs2();
+  }
   sample.sum(variance);
   check_result(variance, "a column's variance");
   const Vector deviations = (variance / sample.total_weight()).cwiseSqrt().cwiseProduct(unit);

@@ -10,6 +10,7 @@
 #include "gram/screen.hpp"
 #include "linalg/linalg.hpp"
 #include "pca/directions.hpp"
+#include "projection/subsample.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -101,8 +102,9 @@ class HeldOutContest {
       const Index size = sizes_[s];
       Matrix closeness(spare + 1 - size, size);
       for (Index j = 0; j < size; ++j) {
-        for (Index i = size; i <= spare; ++i)
+        for (Index i = size; i <= spare; ++i) {
           closeness(i - size, j) = 1 / (values(j) - values(std::min(i, spare - 1)) + 1e-9);
+        }
       }
       // How far the row turned each axis towards itself; an axis that it alone holds up goes with it.
       const Matrix pull =
@@ -151,8 +153,9 @@ Directions automatic_directions(const Coordinates& z, const Vector& weights, Ind
     return {
         moments.mean, {plain.values.head(count), plain.vectors.leftCols(count)}, Vector::Ones(sample.rows())};
   };
-  if (sample.count() < kFewestRobustRows)
+  if (sample.count() < kFewestRobustRows) {
     return keep_plain("there are too few rows to judge the tails, so this is plain PCA");
+  }
   if (has_light_tails(z, weights, moments)) return keep_plain("the tails are light, so this is plain PCA");
 
   const Vector centre = centred ? robust_mean(z, weights, moments.mean) : moments.mean;

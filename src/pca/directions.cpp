@@ -3,8 +3,11 @@
 #include "core/quantile.hpp"
 #include "gram/catoni.hpp"
 #include "gram/centre.hpp"
+#include "kernel/traits.hpp"
+#include "projection/subsample.hpp"
 
 namespace gramian::detail {
+namespace {
 
 Directions plain_directions(const Coordinates& z, const Vector& weights, Index count, bool centred) {
   const Moments moments = moments_of(z, weights, Matrix(), centred, Precision::roots);
@@ -37,6 +40,28 @@ Directions catoni_directions(const Coordinates& z, const Vector& weights, Index 
   return {centre,
           {(values.array() > plain.noise).select(values, 0.0), spectrum.vectors.leftCols(count)},
           Vector::Ones(weights.size())};
+}
+
+}  // namespace
+
+bool is_plain(const PcaOptions& options) {
+  return options.method == Method::empirical ||
+         (options.method == Method::automatic && !options.contamination &&
+          is_shift_invariant(options.kernel));
+}
+
+Directions find_directions(const Coordinates& z, const Vector& weights, Index count,
+                           const PcaOptions& options, Report& report) {
+  if (is_plain(options) || count == 0 ||
+      (options.method == Method::automatic && is_shift_invariant(options.kernel))) {
+    if (options.method == Method::automatic) {
+      report.note("a bounded kernel has light tails, so the rows are not weighted");
+    }
+    return plain_directions(z, weights, count, options.center);
+  }
+  if (options.method == Method::catoni) return catoni_directions(z, weights, count, options);
+  if (options.method == Method::spherical) return spherical_directions(z, weights, count, options.center);
+  return automatic_directions(z, weights, count, options.center, report);
 }
 
 }  // namespace gramian::detail

@@ -15,13 +15,13 @@ struct Directions {
   bool needs_variances = false;
 };
 
+// Whether the options ask for classical PCA. Under a bounded kernel no row can be gross and the tails are
+// light, so Method::automatic has nothing to be robust to.
+[[nodiscard]] bool is_plain(const PcaOptions& options);
+
 // For rows with these weights, the gross ones having none. `count` is at most the rank.
-[[nodiscard]] Directions plain_directions(const Coordinates& z, const Vector& weights, Index count,
-                                          bool centred);
-[[nodiscard]] Directions spherical_directions(const Coordinates& z, const Vector& weights, Index count,
-                                              bool centred);
-[[nodiscard]] Directions catoni_directions(const Coordinates& z, const Vector& weights, Index count,
-                                           const PcaOptions& options);
+[[nodiscard]] Directions find_directions(const Coordinates& z, const Vector& weights, Index count,
+                                         const PcaOptions& options, Report& report);
 
 // Plain PCA if the tails are light. Otherwise weights 1 / (1 + e / c) on the rows, e being a squared
 // Mahalanobis distance over its median, at the least c whose bias held-out rows cannot detect.

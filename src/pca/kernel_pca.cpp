@@ -53,8 +53,8 @@ Matrix KernelPca::transform(const Rows& x, const Resources& resources) const {
   Matrix scores = state_->map.apply(x);
   scores.conservativeResize(Eigen::NoChange, n_components());
   for (Index j = 0; j < scores.cols(); ++j) {
-    scores.col(j) =
-        (scores.col(j).array() - state_->offsets(j)) * state_->filter_weights(j) + 0.0;  // never -0
+    // Adding 0 turns -0 into 0.
+    scores.col(j) = (scores.col(j).array() - state_->offsets(j)) * state_->filter_weights(j) + 0.0;
   }
   return scores;
 }

@@ -193,7 +193,7 @@ Matrix Coordinates::times(const Columns& b) const {
 }
 
 Matrix Coordinates::transpose_times(const Columns& r) const {
-  const bool raw = sample_->least(works_on_raw() ? 1 : 0) > 0;  // all processes must add up the same thing
+  const bool raw = sample_->everywhere(works_on_raw());  // all processes must add up the same thing
   Matrix sums =
       accumulate(raw ? map_->raw_size() : rank(), r.cols(), [&](Range range, Matrix& scratch, Matrix& total) {
         linalg::multiply_into(total, working_block(raw, range, scratch), Op::transposed,
@@ -210,7 +210,7 @@ Matrix Coordinates::gram(const Vector& weights, const Columns& extra, const Vect
   const Index k = rank();
   const Index size = k + extra.cols();
   // Every process must take the same route, whether or not it has room for a store.
-  const bool raw = sample_->least(works_on_raw() ? 1 : 0) > 0 && centre.size() == 0 && !map_->is_mixed() &&
+  const bool raw = sample_->everywhere(works_on_raw()) && centre.size() == 0 && !map_->is_mixed() &&
                    is_well_conditioned(map_->cholesky);
   Matrix total = accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
     if (stored_ && centre.size() == 0 && weights.segment(r.begin, r.size).isOnes(0)) {

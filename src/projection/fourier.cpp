@@ -23,8 +23,9 @@ Vector draw_frequency(const Kernel& kernel, Index columns, Random& random) {
   if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) {
     double left = random.uniform() * mass_of(kernel);
     std::size_t term = 0;
-    while (term + 1 < sum->terms.size() && (left -= sum->weights[term] * mass_of(sum->terms[term])) > 0)
+    while (term + 1 < sum->terms.size() && (left -= sum->weights[term] * mass_of(sum->terms[term])) > 0) {
       ++term;
+    }
     return draw_frequency(sum->terms[term], columns, random);
   }
   if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
@@ -36,8 +37,8 @@ Vector draw_frequency(const Kernel& kernel, Index columns, Random& random) {
     frequency(j) =
         kernel.is<Laplacian>() ? std::tan(std::numbers::pi * (random.uniform() - 0.5)) : random.normal();
   }
-  if (const auto* matern =
-          std::get_if<Matern>(&kernel.form())) {  // Student's law with 2 nu degrees of freedom
+  // Student's law with 2 nu degrees of freedom.
+  if (const auto* matern = std::get_if<Matern>(&kernel.form())) {
     double chi_square = 0;
     for (int j = 0; j < 2 * matern->nu; ++j) chi_square += std::pow(random.normal(), 2);
     frequency /= std::sqrt(chi_square / (2 * matern->nu));

@@ -15,7 +15,7 @@ double triangle_bytes(Index rows) { return matrix_bytes(rows + kTileSide, rows +
 }  // namespace
 
 bool KernelTiles::is_affordable(const Sample& sample) {
-  const double memory = sample.least(Context::memory());
+  const double memory = sample.shared_memory();
   return sample.live_rows() <= kMostExactRows && triangle_bytes(sample.live_rows()) <= 0.7 * memory;
 }
 

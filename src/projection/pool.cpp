@@ -15,8 +15,9 @@ RowList local_rows(const RowList& rows, const Sample& sample) {
   for (const Index row : rows) {
     check_option(row >= 0 && row < sample.total_rows(), "landmarks", row,
                  fmt::format("a row number must be from 0 to {}", sample.total_rows() - 1));
-    if (row >= sample.first_row() && row < sample.first_row() + sample.rows())
+    if (row >= sample.first_row() && row < sample.first_row() + sample.rows()) {
       local.push_back(row - sample.first_row());
+    }
   }
   return local;
 }

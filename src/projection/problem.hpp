@@ -2,7 +2,6 @@
 #pragma once
 
 #include "core/sample.hpp"
-#include "gramian/method.hpp"
 #include "gramian/projection.hpp"
 #include "projection/feature_map.hpp"
 
@@ -28,12 +27,5 @@ template <class Options>
   return {options.kernel,        options.scale,        options.projection, options.contamination,
           options.sample_weight, options.random_state, options.resources};
 }
-
-[[nodiscard]] std::string method_name(Method method);
-// Checks the options of the robust estimators, and enters those that apply in the report.
-void validate_method(Method method, double epsilon, int updates, const std::optional<double>& contamination,
-                     bool has_own_estimator);
-void report_method(Report& report, Method method, double epsilon, int updates,
-                   const std::optional<double>& contamination);
 
 }  // namespace gramian::detail

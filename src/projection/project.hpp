@@ -17,6 +17,9 @@ enum class Fallback {
 // A trial, which only compares kernels, does the same under a lower cap.
 enum class Fineness { to_tol, finer_if_cheap, trial };
 
+// Whether the kernel matrix is the smallest way to the exact answer, the feature space being no smaller.
+[[nodiscard]] bool suits_exact_route(const Problem& problem);
+
 struct Projected {
   Coordinates z;
   bool needs_exact = false;
@@ -31,6 +34,10 @@ void warn_of_lost_energy(Problem& problem);
 // if the span is exact and small.
 [[nodiscard]] Coordinates shown_coordinates(Problem& problem);
 
+// The largest rank that is chosen unasked: where a k x k eigendecomposition starts to take seconds.
+inline constexpr Index kRankCap = 2000;
+// The largest whose k x k matrices leave half the memory free.
+[[nodiscard]] Index affordable_rank(const Sample& sample);
 // Refuses a rank whose k x k matrices do not fit in memory.
 void require_square_memory(Index rank);
 // The same coordinates within the span of the sample, if that is smaller: wide data, or many Fourier

@@ -9,19 +9,19 @@ namespace {
 using theory::Certificate;
 using theory::CertifiedEnergy;
 using theory::Norm;
-using theory::Problem;
-using theory::ProblemOptions;
 using theory::Regularity;
+using theory::SyntheticOptions;
+using theory::SyntheticProblem;
 using Unset = std::optional<double>;
 
 void bind_certificate(nb::module_& m) {
-  nb::class_<theory::Moments>(m, "Moments")
+  nb::class_<theory::MomentBounds>(m, "MomentBounds")
       .def(nb::init<double, double, Unset, Unset>())
-      .def("fields", [](const theory::Moments& moments) {
+      .def("fields", [](const theory::MomentBounds& moments) {
         return std::tuple(moments.kurtosis, moments.s4, moments.trace, moments.frobenius_s4);
       });
   nb::class_<Certificate>(m, "Certificate")
-      .def(nb::init<Index, const theory::Moments&, double, Unset>())
+      .def(nb::init<Index, const theory::MomentBounds&, double, Unset>())
       .def("n_rows", &Certificate::n_rows)
       .def("moments", &Certificate::moments)
       .def("epsilon", &Certificate::epsilon)
@@ -134,26 +134,27 @@ void bind_problems(nb::module_& m) {
   nb::enum_<theory::Signal>(m, "Signal")
       .value("rough", theory::Signal::rough)
       .value("supersmooth", theory::Signal::supersmooth);
-  nb::class_<ProblemOptions>(m, "ProblemOptions").def(nb::init<Index, theory::NoiseLaw, double, double>());
-  nb::class_<Problem>(m, "Problem")
-      .def(nb::init<const Regularity&, const ProblemOptions&>())
-      .def(nb::init<theory::Signal, double, const ProblemOptions&>())
-      .def("regularity", &Problem::regularity)
-      .def("eigenvalues", &Problem::eigenvalues, nb::rv_policy::reference_internal)
-      .def("coefficients", &Problem::coefficients, nb::rv_policy::reference_internal)
-      .def("features", &Problem::features, WithoutGil())
-      .def("target", &Problem::target, WithoutGil())
-      .def("error", &Problem::error)
+  nb::class_<SyntheticOptions>(m, "SyntheticOptions")
+      .def(nb::init<Index, theory::NoiseLaw, double, double>());
+  nb::class_<SyntheticProblem>(m, "SyntheticProblem")
+      .def(nb::init<const Regularity&, const SyntheticOptions&>())
+      .def(nb::init<theory::Signal, double, const SyntheticOptions&>())
+      .def("regularity", &SyntheticProblem::regularity)
+      .def("eigenvalues", &SyntheticProblem::eigenvalues, nb::rv_policy::reference_internal)
+      .def("coefficients", &SyntheticProblem::coefficients, nb::rv_policy::reference_internal)
+      .def("features", &SyntheticProblem::features, WithoutGil())
+      .def("target", &SyntheticProblem::target, WithoutGil())
+      .def("error", &SyntheticProblem::error)
       .def(
           "sample",
-          [](const Problem& problem, Index n_rows, std::uint64_t seed) {
-            const theory::Sample sample = problem.sample(n_rows, seed);
+          [](const SyntheticProblem& problem, Index n_rows, std::uint64_t seed) {
+            const theory::SyntheticSample sample = problem.sample(n_rows, seed);
             return std::tuple(sample.x, sample.y);
           },
           WithoutGil())
       .def(
           "error_path",
-          [](const Problem& problem, const Values& x, const Values& y, const Settings& filter,
+          [](const SyntheticProblem& problem, const Values& x, const Values& y, const Settings& filter,
              const Values& regularization, Norm norm) {
             const theory::ErrorPath path =
                 problem.error_path({x, y}, filter_from(filter), regularization, norm);
@@ -162,7 +163,7 @@ void bind_problems(nb::module_& m) {
           WithoutGil());
   m.def(
       "measure_rate",
-      [](const Problem& problem, const Settings& filter, Norm norm, const std::vector<Index>& sizes,
+      [](const SyntheticProblem& problem, const Settings& filter, Norm norm, const std::vector<Index>& sizes,
          int repeats, std::uint64_t seed, const Resources& resources) {
         const theory::MeasuredRate rate =
             theory::measure_rate(problem, filter_from(filter), norm, {sizes, repeats, seed, resources});

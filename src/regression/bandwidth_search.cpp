@@ -8,6 +8,7 @@
 #include "projection/project.hpp"
 #include "regression/cleaning.hpp"
 #include "regression/fit.hpp"
+#include "regression/targets.hpp"
 
 namespace gramian::detail {
 namespace {

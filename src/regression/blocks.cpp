@@ -6,6 +6,7 @@
 #include "core/random.hpp"
 #include "projection/fourier.hpp"
 #include "projection/pool.hpp"
+#include "projection/project.hpp"
 #include "regression/fit.hpp"
 
 namespace gramian::detail {
@@ -26,8 +27,9 @@ std::vector<Strength> whole_sample_strengths(Problem& problem, const Columns& y,
   const Sample& sample = problem.sample;
   const RowMatrix x = sample.stack(inputs_of(problem, sample.pilot()));
   features.sample_weight = sample.on_pilot(sample.weights());
-  if (features.projection.kind == ProjectionKind::exact && x.rows() > kExactPilotRows)
+  if (features.projection.kind == ProjectionKind::exact && x.rows() > kExactPilotRows) {
     features.projection = {};
+  }
   const double share = static_cast<double>(x.rows()) / static_cast<double>(sample.live_rows());
   Problem pilot(x, std::move(features));
   RegressionFit fit = fit_whole(pilot, sample.gather(y, sample.pilot()), options, {});
@@ -75,8 +77,9 @@ FeatureOptions options_for_part(const Problem& problem, Vector weights) {
   FeatureOptions options{problem.base.kernel,           Scale::none,        problem.options.projection,
                          problem.options.contamination, std::move(weights), problem.options.random_state};
   Projection& projection = options.projection;
-  if (projection.kind == ProjectionKind::basis)
+  if (projection.kind == ProjectionKind::basis) {
     projection = {.tol = projection.tol, .sampler = projection.sampler};
+  }
   return options;
 }
 
@@ -89,7 +92,7 @@ RegressionFit fit_blocks(Problem& problem, const Columns& y, const RegressionOpt
   FeatureMap& map = average.state.map = problem.base;
   Projection& projection = features.projection;
   if (projection.kind == ProjectionKind::fourier) {  // all blocks then draw the same frequencies
-    map = fit_fourier(problem, 2000);
+    map = fit_fourier(problem, kRankCap);
     projection.rank = map.rank();
   } else if (!map.kernel.is<Linear>()) {
     map.raw = FeatureMap::Raw::landmarks;
@@ -106,8 +109,8 @@ RegressionFit fit_blocks(Problem& problem, const Columns& y, const RegressionOpt
 
   const bool shares_features = map.raw != FeatureMap::Raw::landmarks;
   Matrix mixing = Matrix::Zero(shares_features ? map.raw_size() : 0, y.cols());
-  Matrix sums =
-      Matrix::Zero(y.cols(), 3);  // the means over blocks of the intercept, lambda and the energy lost
+  // The means over blocks of the intercept, lambda and the energy lost.
+  Matrix sums = Matrix::Zero(y.cols(), 3);
   average.state.weights = Matrix::Ones(y.rows(), y.cols());
   for (const RowList& rows : blocks) {
     const RowMatrix x = inputs_of(problem, rows);
@@ -127,8 +130,9 @@ RegressionFit fit_blocks(Problem& problem, const Columns& y, const RegressionOpt
     if (part.report.contains("lost_energy")) sums(0, 2) += share * part.report.number("lost_energy");
     for (Index i = 0; i < std::ssize(rows); ++i) average.state.weights.row(rows[i]) = block.weights.row(i);
     for (const Warning& warning : part.report.warnings()) {
-      if (warning.kind == Warning::Kind::convergence && problem.report.warnings().empty())
+      if (warning.kind == Warning::Kind::convergence && problem.report.warnings().empty()) {
         problem.report.warn(warning.kind, "in a block, " + warning.message);
+      }
     }
   }
 

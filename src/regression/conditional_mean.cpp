@@ -16,14 +16,14 @@ struct Ramp {
 
 constexpr int kBulkSteps = 10;       // symmetric noise needs 4; uneven skewed noise still gains at 10
 constexpr double kLeastSlope = 0.5;  // a step multiplies an inlier's error by 1 - 1 / slope
-constexpr Ramp kWorthwhile{1.3,
-                           2};    // variance gains; light-tailed real data show 1.3, yet prefer the plain fit
+// Variance gains. Light-tailed real data show 1.3, yet prefer the plain fit.
+constexpr Ramp kWorthwhile{1.3, 2};
 constexpr Ramp kRealTail{2, 3};   // z-scores; a symmetric tail rarely passes 2
 constexpr Ramp kPlainWins{1, 2};  // z-scores on held-out loss; low, because the plain fit is the safe side
-constexpr double kUnshapedRows =
-    0.6;  // times sqrt(n): the largest rows, whose size does not shape the tail's fit
-constexpr double kShapeEvidence =
-    4;  // the deviance, 2 sigma squared, that a shaped tail must gain over a constant
+// Times sqrt(n): the largest rows, whose size does not shape the tail's fit.
+constexpr double kUnshapedRows = 0.6;
+// The deviance, 2 sigma squared, that a shaped tail must gain over a constant.
+constexpr double kShapeEvidence = 4;
 
 struct Width {
   double value = std::numeric_limits<double>::infinity();
@@ -50,10 +50,10 @@ Width best_width(const Observations& rows, const Vector& sizes, double unit) {
 // No single observation may move the mean by more than one standard error of all the others.
 double single_row_limit(const Observations& rows, const Vector& excess) {
   const Vector sizes = (rows.shares.array() > 0).select(excess.cwiseAbs(), 0.0);
-  const double top = -rows.sample.least(sizes.size() > 0 ? -sizes.maxCoeff() : 0);
+  const double top = rows.sample.largest_size(sizes);
   const auto is_top = sizes.array() >= top * (1 - 1e-12);
-  const double tops =
-      rows.mean(is_top.select(rows.held.cwiseInverse(), 0.0));  // how many observations are that large
+  // How many observations are that large.
+  const double tops = rows.mean(is_top.select(rows.held.cwiseInverse(), 0.0));
   const double others = rows.mean(is_top.select(0.0, sizes.cwiseAbs2()));
   return std::sqrt(others * rows.count + std::max(tops - 1, 0.0) * top * top);
 }

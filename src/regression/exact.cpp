@@ -28,8 +28,9 @@ struct ExactRidge::System {
   bool centred;
 
   [[nodiscard]] Matrix centre(Matrix v) const {
-    if (centred)
+    if (centred) {
       linalg::multiply_into(v, roots, Op::plain, linalg::transpose_times(roots, v), Op::plain, -1, 1);
+    }
     return v;
   }
   [[nodiscard]] Matrix inward(const Columns& values) const { return centre(roots.asDiagonal() * values); }
@@ -51,7 +52,7 @@ void ExactRidge::prepare_factor(double regularization) {
   if (factor_.size() > 0) return;
   Context::begin_stage("preconditioner");
   const Index n = pool_.size();
-  const auto room = static_cast<Index>(problem_.sample.least(Context::memory()) / matrix_bytes(n, 8));
+  const auto room = static_cast<Index>(problem_.sample.shared_memory() / matrix_bytes(n, 8));
   const double tol = std::min(100 * regularization / pool_.diagonal().mean(), 0.1);
   PivotedCholesky cholesky(pool_, {n, std::clamp<Index>(room, 1, n / 8 + 1)}, problem_.sample.seed());
   while (cholesky.lost() > tol && cholesky.grow(tol)) Context::poll();
@@ -64,9 +65,10 @@ bool ExactRidge::solve_directly(const System& system, Matrix& right) const {
   matrix.transposeInPlace();
   matrix = system.inward(matrix);
   // The centring leaves the direction of the roots with lambda alone; the answer has no part along it.
-  if (system.centred)
+  if (system.centred) {
     linalg::multiply_into(matrix, system.roots, Op::plain, system.roots, Op::transposed,
                           matrix.diagonal().mean(), 1);
+  }
   matrix.diagonal().array() += system.regularization;
   if (!linalg::cholesky_in_place(matrix)) return false;
   linalg::solve_cholesky(matrix, right);
@@ -133,7 +135,7 @@ std::optional<ExactRidge::Fit> ExactRidge::solve(const Vector& weights, const Co
   const Matrix targets = sample.gather(y, rows_);
   const Matrix right = system.inward(targets);
 
-  const bool has_room = matrix_bytes(n, 3 * n) <= sample.least(Context::memory());
+  const bool has_room = matrix_bytes(n, 3 * n) <= sample.shared_memory();
   const Index affordable_steps = n / (20 + y.cols());  // about the cost of the factorisation
   Matrix solution = right;
   const bool iterates = !has_room || (n > kDirectRows && affordable_steps >= 30);

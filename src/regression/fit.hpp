@@ -7,15 +7,6 @@
 
 namespace gramian::detail {
 
-// Targets less their median, over their typical distance from it, so that no power of them overflows.
-struct TargetUnits {
-  TargetUnits(const Sample& sample, const Columns& y, bool intercept);
-
-  Vector origin;
-  Vector unit;
-  Matrix normalised;
-};
-
 struct RegressionFit {
   Regressor::State state;  // without its report
   std::vector<Strength> strengths;
@@ -33,8 +24,5 @@ void search_bandwidth(Problem& problem, const Columns& y, const RegressionOption
 
 // The options for a part of the problem's rows, given as the kernel's inputs, on this process alone.
 [[nodiscard]] FeatureOptions options_for_part(const Problem& problem, Vector weights);
-
-// One value for each target: a number if there is one target, else a list.
-void report_targets(Report& report, std::string_view name, const Vector& values);
 
 }  // namespace gramian::detail

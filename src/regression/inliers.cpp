@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/quantile.hpp"
-#include "gram/centre.hpp"
 #include "kernel/traits.hpp"
+#include "projection/subsample.hpp"
 #include "regression/cleaning.hpp"
 
 namespace gramian::detail {
@@ -14,8 +14,8 @@ namespace {
 constexpr double kStartGap = 2.5;  // eager, since sound rows come back
 constexpr double kRejectGap = 4;   // a Gaussian passes it once in 16,000 rows; 3.5 costs clean skewed data 5%
 constexpr double kSpreadAllowance = 1.5;  // a gross group that bends the fit blurs it by more
-constexpr double kMostInflation =
-    9;  // leverage excuses a residual threefold at most, or far rows would excuse themselves
+// Leverage excuses a residual threefold at most, or far rows would excuse themselves.
+constexpr double kMostInflation = 9;
 
 // Going up the sorted sizes, keeps all before the first that exceeds `gap` times their root mean square,
 // and drops at most `share`. A clean skewed tail raises that mean as it goes, and so mostly survives.
@@ -35,8 +35,8 @@ Vector before_gap(const Sample& sample, const Vector& sizes, double share, doubl
     const double next = pilot(order[i + 1]);
     below += weights(order[i]);
     energy += weights(order[i]) * size * size;
-    const double limit =
-        std::max({size, gap * std::sqrt(energy / below), 1e-9});  // the targets are of order 1
+    // The targets are of order 1.
+    const double limit = std::max({size, gap * std::sqrt(energy / below), 1e-9});
     if (next <= limit || below < total / 2) continue;
     const bool jumps = next > 2 * size;
     if (below >= (1 - share) * total && (jumps || !at_jumps)) return (sizes.array() <= limit).cast<double>();

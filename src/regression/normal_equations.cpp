@@ -65,8 +65,9 @@ Vector regularization_grid(const NormalEquations& equations) {
   const double smallest = equations.values.size() > 0 ? equations.values.minCoeff() : 1;
   const double decades = std::clamp(std::log10(equations.largest() / smallest) + 3, 8.0, 24.0) + 2;
   Vector grid(static_cast<Index>(4 * decades + 1e-6) + 1);
-  for (Index j = 0; j < grid.size(); ++j)
+  for (Index j = 0; j < grid.size(); ++j) {
     grid(j) = equations.largest() * std::pow(10, 2 - static_cast<double>(j) / 4);
+  }
   return grid;
 }
 

@@ -56,8 +56,9 @@ Matrix held_out_weights(const Rows& x, const Columns& y, const Sample& sample) {
       const bool copies = are_copies(cell, targets.col(t));
       for (const Index i : cell) {
         const Index local = i - sample.first_live_row();
-        if (local >= 0 && local < std::ssize(rows))
+        if (local >= 0 && local < std::ssize(rows)) {
           held(rows[local], t) = copies ? total : std::min(weights(i), unit);
+        }
       }
     }
   });
@@ -66,15 +67,16 @@ Matrix held_out_weights(const Rows& x, const Columns& y, const Sample& sample) {
 
 RowList observation_numbers(const Rows& x, const Columns& y, const Sample& sample) {
   const Matrix targets = sample.gather(y, sample.pilot());
-  RowList numbers(
-      static_cast<std::size_t>(targets.rows()));  // at first, the position of each row's first copy
+  // At first, the position of each row's first copy.
+  RowList numbers(static_cast<std::size_t>(targets.rows()));
   const bool is_small = for_each_cell(x, sample, [&](std::span<const Index> cell) {
     const bool copies = are_copies(cell, targets);
     for (const Index i : cell) numbers[i] = copies ? cell.front() : i;
   });
   if (!is_small) return {};
-  for (Index i = 0, next = 0; i < std::ssize(numbers); ++i)
+  for (Index i = 0, next = 0; i < std::ssize(numbers); ++i) {
     numbers[i] = numbers[i] == i ? next++ : numbers[numbers[i]];
+  }
   return numbers;
 }
 

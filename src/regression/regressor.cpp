@@ -3,11 +3,13 @@
 
 #include "core/checks.hpp"
 #include "filter/filter_rules.hpp"
+#include "gram/method_options.hpp"
 #include "kernel/bandwidth.hpp"
 #include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
 #include "regression/fit.hpp"
 #include "regression/selection.hpp"
+#include "regression/targets.hpp"
 
 namespace gramian {
 namespace {
@@ -25,8 +27,9 @@ void validate_strength(const RegressionOptions& options) {
   if (options.alpha) ways.push_back("alpha");
   if (options.steps) ways.push_back("steps");
   if (options.n_components) ways.push_back("n_components");
-  if (ways.size() > 1)
+  if (ways.size() > 1) {
     throw OptionError(fmt::format("{} and {} are two ways of giving lambda; give one", ways[0], ways[1]));
+  }
   if (options.alpha) check_not_negative("alpha", *options.alpha);
   if (options.steps) validate_steps(options.filter, *options.steps);
   if (const auto count = options.n_components) {
@@ -70,11 +73,6 @@ void report_totals(Problem& problem, const Columns& y, const Regressor::State& s
 
 }  // namespace
 
-void detail::report_targets(Report& report, std::string_view name, const Vector& values) {
-  report.set(name, values.size() == 1 ? Report::Value(values(0))
-                                      : std::vector<double>(values.begin(), values.end()));
-}
-
 Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOptions& options) {
   const Context context(options.resources);
   validate_regression(x, y, options);
@@ -87,8 +85,9 @@ Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOption
   }
   report_method(report, options.method, options.epsilon, options.updates, options.contamination);
   std::vector<Strength> fixed;
-  if (const auto strength = fixed_strength(options, problem.sample.total_weight()))
+  if (const auto strength = fixed_strength(options, problem.sample.total_weight())) {
     fixed.assign(y.cols(), *strength);
+  }
   RegressionFit fit =
       options.n_blocks > 1 ? fit_blocks(problem, y, options, fixed) : fit_whole(problem, y, options, fixed);
   check_result(fit.state.map.mixing, "the fit");

@@ -41,8 +41,8 @@ Vector leverages(const Smoother& smoother, const Observations& rows, double regu
     Random random(rows.sample.seed());
     mixing = Matrix::NullaryExpr(smoother.eigenvectors().rows(), kSketchColumns,
                                  [&] { return random.normal() / std::sqrt(kSketchColumns); });
-    mixing =
-        linalg::transpose_times(smoother.eigenvectors(), mixing);  // so that their arbitrary signs cancel
+    // Drawn in the original basis, so that the eigenvectors' arbitrary signs cancel.
+    mixing = linalg::transpose_times(smoother.eigenvectors(), mixing);
   }
   const Vector reach = squared_distances(smoother.rotated(filter.cwiseSqrt().asDiagonal() * mixing),
                                          Vector::Zero(mixing.cols()));
@@ -67,8 +67,8 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
   const double strongest = 100 * (smoother.eigenvalues().size() > 0 ? smoother.eigenvalues()(0) : 1);
   double regularization = std::min(plain.regularization, smoothing.fixed.value_or(strongest));
   const Vector leverage = leverages(smoother, rows, regularization, plan);
-  const double least_scale =
-      1e-7 * std::sqrt(rows.mean(y.cwiseAbs2().cwiseMin(1)));  // the targets are of order 1
+  // The targets are of order 1.
+  const double least_scale = 1e-7 * std::sqrt(rows.mean(y.cwiseAbs2().cwiseMin(1)));
   Vector fitted = plain.fitted;
   Reweighting result{Vector::Ones(y.size()), y};
   for (int step = 0; step < kMostReweightings && !result.converged; ++step) {
@@ -84,8 +84,9 @@ Reweighting reweight(const Smoother& smoother, const Observations& rows, const V
       result.scale =
           residual_scale(rows, sizes, dimension, least_scale, plan.sharp || choosing, plan.epsilon);
     }
-    if (result.scale <= least_scale)
+    if (result.scale <= least_scale) {
       return {Vector::Ones(y.size()), y, 0, true};  // an exact fit, or nearly all rows on it
+    }
 
     parallel_ranges(y.size(), 2048, [&](Range r) {
       result.row_weights.segment(r.begin, r.size) =

@@ -76,8 +76,9 @@ std::vector<Strength> candidates_of(const RegressionOptions& options, const Norm
     std::sort(values.begin(), values.end(), std::greater<>());
   } else if (std::holds_alternative<ConjugateGradient>(options.filter)) {
     const Index most = std::clamp<Index>(equations.values.size(), 1, 300);
-    for (Index steps = 1; steps <= most; steps += 1 + steps / 12)
+    for (Index steps = 1; steps <= most; steps += 1 + steps / 12) {
       values.push_back(1 / static_cast<double>(steps));
+    }
   } else {
     const Vector grid = regularization_grid(equations);
     values.assign(grid.begin(), grid.end());
@@ -86,10 +87,12 @@ std::vector<Strength> candidates_of(const RegressionOptions& options, const Norm
   for (const double value : values) {
     const Strength next = resolved({value}, options.filter, equations);
     if (list == nullptr && std::holds_alternative<NuMethod>(options.filter) &&
-        next.steps > kMostSearchedNuSteps)
+        next.steps > kMostSearchedNuSteps) {
       break;
-    if (candidates.empty() || next.regularization != candidates.back().regularization)
+    }
+    if (candidates.empty() || next.regularization != candidates.back().regularization) {
       candidates.push_back(next);
+    }
   }
   return candidates;
 }
@@ -100,8 +103,9 @@ Matrix leave_one_out_errors(const Evidence& data, const Columns& held, const Nor
   const Sample& sample = data.z.sample();
   const Index count = std::ssize(candidates);
   Matrix filters(equations.values.size(), count);
-  for (Index j = 0; j < count; ++j)
+  for (Index j = 0; j < count; ++j) {
     filters.col(j) = 1 / (equations.values.array() + candidates[j].regularization);
+  }
   const double total = sample.sum(data.weights.sum());
   const RowList& pilot = sample.pilot();
 

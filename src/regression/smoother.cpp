@@ -60,8 +60,9 @@ Vector Smoother::reach(double regularization) const {
   Vector reach = Vector::Constant(z_.sample().rows(), intercept_ ? 1 : 0);
   if (!rotated_) return reach.array() + filter.dot(equations_.values);
   rotated_->for_each_block([&](Range r, const Columns& block) {
-    for (Index j = 0; j < block.cols(); ++j)
+    for (Index j = 0; j < block.cols(); ++j) {
       reach.segment(r.begin, r.size) += filter(j) * block.col(j).cwiseAbs2();
+    }
   });
   return reach;
 }

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <numeric>
 #include <vector>
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
+#include "core/quantile.hpp"
 #include "gramian/gram.hpp"
 #include "linalg/linalg.hpp"
 
@@ -90,7 +90,7 @@ void doubt_given_moments(RowMatrix scores, const BoundsOptions& options, Report&
   if (!options.kurtosis && !options.s4) return;
   if (options.center) scores.rowwise() -= scores.colwise().mean().eval();
   if (scores.isZero(0)) return;
-  const Moments seen = estimate_moments(scores);
+  const MomentBounds seen = estimate_moments(scores);
   const auto compare = [&](std::string_view name, double given, double sample, double excess) {
     if (sample <= excess * given) return;
     report.warn(
@@ -145,10 +145,7 @@ EnergyBounds energy_bounds(const Rows& x, const BoundsOptions& options) {
       options.center ? certify_covariance(leading.scores, certify) : certify_gram(leading.scores, certify);
   const Intervals intervals = energy.intervals(RowMatrix::Identity(count, count));
 
-  std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return intervals.estimate(a) > intervals.estimate(b); });
+  const std::vector<Index> order = detail::ascending_order(-intervals.estimate);
   Report report = bounds_report(features, energy, options, intervals.estimate(order[0]));
   doubt_given_moments(leading.scores, options, report);
   return {intervals.estimate(order),

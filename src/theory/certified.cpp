@@ -46,22 +46,23 @@ double kurtosis_of(const std::vector<MatrixSample>& parts) {
   return kurtosis;
 }
 
-Moments norms_of(const std::vector<MatrixSample>& parts) {
-  Moments largest{.s4 = 0};
+MomentBounds norms_of(const std::vector<MatrixSample>& parts) {
+  MomentBounds largest{.s4 = 0};
   for (const MatrixSample& part : parts) {
-    const Moments norms = detail::sample_norms(part);
+    const MomentBounds norms = detail::sample_norms(part);
     largest.s4 = std::max(largest.s4, norms.s4);
     largest.trace = std::max(largest.trace, norms.trace);
     largest.frobenius_s4 = std::max(largest.frobenius_s4, norms.frobenius_s4);
   }
-  if (largest.s4 == 0)
+  if (largest.s4 == 0) {
     throw DataError("the sample has no energy in any direction, so s4 cannot be estimated");
+  }
   return largest;
 }
 
 // The given bounds, what they imply, and estimates of the rest. `rank` bounds that of each matrix.
-Moments moments_of(const std::vector<MatrixSample>& parts, const CertifyOptions& options, Index rank) {
-  Moments moments = has_size(options) ? Moments{.trace = options.trace} : norms_of(parts);
+MomentBounds moments_of(const std::vector<MatrixSample>& parts, const CertifyOptions& options, Index rank) {
+  MomentBounds moments = has_size(options) ? MomentBounds{.trace = options.trace} : norms_of(parts);
   moments.kurtosis = options.kurtosis ? *options.kurtosis : kurtosis_of(parts);
   if (has_size(options)) {
     // E |A|^2 <= E Tr(A)^2 <= kappa Tr(G)^2, and Tr(A^2) <= |A| Tr(A) <= rank |A|^2.
@@ -78,7 +79,7 @@ Moments moments_of(const std::vector<MatrixSample>& parts, const CertifyOptions&
 // Lemmas 6.1 and 6.2: the moments of the covariance A of q rows, from those of one centred row. With
 // E |A theta|^2 <= f N(theta), f takes the place of sqrt(kappa') s4^2, and E Tr(A^2) <= f Tr(Sigma). Where
 // the largest eigenvalue is only known to be at most the trace, this is proposition 6.2.
-Moments block_moments(double kurtosis, double trace, double largest_eigenvalue, double q) {
+MomentBounds block_moments(double kurtosis, double trace, double largest_eigenvalue, double q) {
   const double block_kurtosis = 1 + (kurtosis - 1 + 2 / (q - 1)) / q;
   const double f = (1 - (q - 2) / (q * (q - 1))) * std::min(largest_eigenvalue, trace) +
                    (kurtosis + 1 / (q - 1)) / q * trace;
@@ -88,8 +89,8 @@ Moments block_moments(double kurtosis, double trace, double largest_eigenvalue, 
 }
 
 // `stated` are the moments in the user's terms, and each matrix takes `block_size` of the `n_rows`.
-Report certified_report(const Certificate& certificate, const Moments& stated, const CertifyOptions& options,
-                        Index n_rows, Index block_size) {
+Report certified_report(const Certificate& certificate, const MomentBounds& stated,
+                        const CertifyOptions& options, Index n_rows, Index block_size) {
   const auto source = [](bool given) { return std::string(given ? "given" : "estimated"); };
   const bool guaranteed = options.kurtosis && has_size(options);
   const double needed = certificate.rows_for_upper_bound() * static_cast<double>(block_size);
@@ -120,7 +121,7 @@ Report certified_report(const Certificate& certificate, const Moments& stated, c
 }
 
 CertifiedEnergy certify_parts(std::vector<MatrixSample> parts, const CertifyOptions& options, Index rank) {
-  const Moments moments = moments_of(parts, options, rank);
+  const MomentBounds moments = moments_of(parts, options, rank);
   const Index count = parts[0].count();
   const Certificate certificate(count, moments, options.epsilon / static_cast<double>(parts.size()),
                                 options.threshold);
@@ -202,7 +203,7 @@ CertifiedEnergy certify_covariance(const Rows& x, const CertifyOptions& options,
     shifted.rowwise() -= shifted.colwise().mean().eval();
     centred = only_part({std::move(shifted), 1});
   }
-  const Moments of_rows = moments_of(centred, options, 1);
+  const MomentBounds of_rows = moments_of(centred, options, 1);
   const double trace = std::min(of_rows.trace.value_or(HUGE_VAL), of_rows.s4 * of_rows.s4);
   const double largest = options.largest_eigenvalue.value_or(
       has_size(options) ? trace : linalg::symmetric_eigen(centred[0].mean()).values(0));
@@ -215,7 +216,7 @@ CertifiedEnergy certify_covariance(const Rows& x, const CertifyOptions& options,
                              certified_report(certificate, of_rows, options, x.rows(), block_size)}));
 }
 
-Moments estimate_moments(const Rows& x, const Resources& resources) {
+MomentBounds estimate_moments(const Rows& x, const Resources& resources) {
   const detail::Context context(resources);
   return moments_of(only_part(detail::sample_of_rows(x)), {}, 1);
 }

@@ -87,8 +87,9 @@ void LeastNorm::activate(Index constraint, double sign, double violation) {
   while (true) {
     const Index size = std::ssize(active_);
     Vector row(size);  // of the Cholesky factor
-    for (Index j = 0; j < size; ++j)
+    for (Index j = 0; j < size; ++j) {
       row(j) = sign * active_[j].sign * entering.overlaps(active_[j].constraint);
+    }
     if (size > 0) linalg::solve_lower(cholesky_.topLeftCorner(size, size), linalg::Op::plain, row);
     Vector fall = row;  // of each multiplier, for a unit rise of the new one
     if (size > 0) linalg::solve_lower(cholesky_.topLeftCorner(size, size), linalg::Op::transposed, fall);
@@ -102,8 +103,9 @@ void LeastNorm::activate(Index constraint, double sign, double violation) {
       leaving = j;
     }
     if (std::isinf(step)) throw_infeasible(constraint);
-    for (Index j = 0; j < size; ++j)
+    for (Index j = 0; j < size; ++j) {
       active_[j].multiplier = std::max(active_[j].multiplier - step * fall(j), 0.0);
+    }
     entering.multiplier += step;
     violation -= step * novelty;
     if (leaving >= 0) {

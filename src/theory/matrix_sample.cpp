@@ -163,7 +163,7 @@ std::vector<MatrixSample> sample_of_parts(const std::vector<Matrix>& matrices, b
 
 // The rows of each F_i are orthogonal, so their squared lengths are the eigenvalues of A_i. That is not so
 // for blocks, whose moments come from the rows instead.
-theory::Moments sample_norms(const MatrixSample& sample) {
+theory::MomentBounds sample_norms(const MatrixSample& sample) {
   const Vector eigenvalues = sample.factors.rowwise().squaredNorm();
   check_result(eigenvalues, "a squared norm");
   const auto count = static_cast<double>(sample.count());

@@ -28,7 +28,7 @@ struct MatrixSample {
                                                         bool semidefinite);
 
 // All but the kurtosis; zeros for a sample of zeros.
-[[nodiscard]] theory::Moments sample_norms(const MatrixSample& sample);
+[[nodiscard]] theory::MomentBounds sample_norms(const MatrixSample& sample);
 [[nodiscard]] double sample_kurtosis(const MatrixSample& sample);
 
 }  // namespace gramian::detail

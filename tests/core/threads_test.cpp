@@ -57,8 +57,9 @@ TEST_CASE("threads may share one model") {
   {
     std::vector<std::jthread> threads;
     threads.reserve(results.size());
-    for (Matrix& result : results)
+    for (Matrix& result : results) {
       threads.emplace_back([&model, &x, out = &result] { *out = model.predict(x); });
+    }
   }
   for (const Matrix& result : results) CHECK(result == model.predict(x));
 }

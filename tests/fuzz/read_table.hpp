@@ -26,8 +26,9 @@ inline void read_table(std::string bytes, const cli::TableFormat& format) {
     batch.read(*table, roles);
     for (Index j = 0; j < std::ssize(schema.columns); ++j) schema.columns[j].levels = batch.levels(j);
     const RowMatrix x = batch.take_features(schema);
-    if (!x.allFinite() || x.rows() != batch.size() || x.cols() != std::ssize(schema.feature_names()))
+    if (!x.allFinite() || x.rows() != batch.size() || x.cols() != std::ssize(schema.feature_names())) {
       std::abort();
+    }
     static_cast<void>(cli::match_roles(heading, {}, schema));
   } catch (const Error&) {
     return;  // a refusal is a right answer

@@ -14,6 +14,34 @@ RowMatrix spread_sample(Index rows, std::uint64_t seed) {
 
 }  // namespace
 
+TEST_CASE("Mahalanobis distances do not depend on the units of the columns") {
+  const RowMatrix x = spread_sample(300, 1);
+  const Matrix units = vector_of({1e9, 1, 1e-4, 1e-9}).asDiagonal();
+  const RowMatrix mixed = x * units;
+  const RowMatrix far = 100 * RowMatrix::Identity(4, 4);
+  const GramOptions classical{.center = true, .method = Method::empirical};
+  const GramEstimate plain = estimate_gram(x, classical);
+  CHECK(relative_error(estimate_gram(mixed, classical).mahalanobis(mixed), plain.mahalanobis(x)) < 1e-10);
+  // The robust estimates differ a little with the units, but every column must still count.
+  for (const Method method : {Method::automatic, Method::catoni}) {
+    const Vector along_axes =
+        estimate_gram(mixed, {.center = true, .method = method}).mahalanobis(far * units);
+    const Vector ratios = along_axes.cwiseQuotient(plain.mahalanobis(far));
+    CHECK(ratios.minCoeff() > 0.5);
+    CHECK(ratios.maxCoeff() < 2);
+  }
+}
+
+TEST_CASE("no eigenvalue of the precision exceeds the inverse of the stated floor") {
+  RowMatrix x = spread_sample(100, 2);
+  x.col(2) = x.col(0) - x.col(1);
+  x.col(3).setConstant(0.1);
+  const GramEstimate singular = estimate_gram(x, {.center = true});
+  CHECK(eigenpairs(singular.precision()).values(0) * singular.report().number("eigenvalue_floor") <=
+        1 + 1e-9);
+  CHECK(singular.mahalanobis(x).mean() < 10);
+}
+
 TEST_CASE("the empirical estimate is the mean of the outer products") {
   const RowMatrix x = spread_sample(300, 1).array() + 1e6;
   CHECK(relative_error(estimate_gram(x, {.method = Method::empirical}).matrix(), x.transpose() * x / 300) <
@@ -41,12 +69,14 @@ TEST_CASE("estimates are positive, and follow scale, shift, rotation and row ord
       const Matrix base = estimate(x);
       CHECK(base == base.transpose());
       CHECK(eigenpairs_by_eigen(base).values.minCoeff() > 0);
-      for (const double factor : {1e-8, 1e8, 1e100})
+      for (const double factor : {1e-8, 1e8, 1e100}) {
         CHECK(relative_error(estimate(factor * x) / (factor * factor), base) < 1e-7);
+      }
       CHECK(relative_error(estimate(x.array() + 100), base) < 1e-7);
       CHECK(relative_error(estimate(x.colwise().reverse()), base) < 1e-7);
-      if (method != Method::automatic)
+      if (method != Method::automatic) {
         CHECK(relative_error(estimate(x * turn), turn.transpose() * base * turn) < 1e-7);
+      }
     }
   }
 }

@@ -89,8 +89,9 @@ TEST_CASE("a huge row or a scaled kernel costs no accuracy") {
 TEST_CASE("there are at most as many components as rows") {
   const RowMatrix x = gaussian(5, 2, 4);
   const Vector dense = eigenpairs_by_eigen(centred(centred(literal_rbf(x, x, 1)).transpose())).values;
-  for (const Index count : {4, 5})
+  for (const Index count : {4, 5}) {
     CHECK(relative_error(classical(x, Rbf{1}, count).eigenvalues(), dense.head(count)) < 1e-12);
+  }
   CHECK_ERROR(OptionError, classical(x, Rbf{1}, 6), "n_components = 6: it needs at least 6 rows");
   CHECK(fit_kernel_pca(x).n_components() == 4);
 }

@@ -33,7 +33,7 @@ def test_certified_values_match_the_reference():
 
 
 def test_a_certificate_needs_no_data():
-    plan = theory.Certificate(10**6, theory.Moments(3, 2.5, trace=5))
+    plan = theory.Certificate(10**6, theory.MomentBounds(3, 2.5, trace=5))
     robust = plan.relative_bound(4)
     assert robust < plan.empirical_bound_by_moment(4, 3) < plan.empirical_bound_by_radius(4, 10) < 2 * robust
     loss = theory.projection_loss([4, 1, 0], [0, 0.1, 0])
@@ -109,14 +109,16 @@ def test_a_python_filter_gets_the_results_of_the_built_in_one():
     assert theory.filter_constants(twice) == pytest.approx((1, 2, 2), rel=0.01)
     assert theory.filter_constants("iterated-tikhonov", order=4) == pytest.approx((1, 4, 4), rel=0.01)
     assert theory.residual_bound(twice, 1) == pytest.approx(0.25)
-    problem = theory.Problem("rough", dimension=40)
+    problem = theory.SyntheticProblem("rough", dimension=40)
     options = {"sizes": np.array([200, 800]), "repeats": 3}
     built_in = theory.measure_rate(problem, "iterated-tikhonov", "hilbert", **options)
     assert_allclose(theory.measure_rate(problem, twice, "hilbert", **options).error, built_in.error)
 
 
 def test_exact_errors_equal_quadrature():
-    problem = theory.Problem(theory.Regularity(1, 0.4), noise=0.01, dimension=30, noise_law="lognormal")
+    problem = theory.SyntheticProblem(
+        theory.Regularity(1, 0.4), noise=0.01, dimension=30, noise_law="lognormal"
+    )
     sample = problem.sample(300, random_state=5)
     features = problem.features(sample.x)
     estimate = np.linalg.solve(features.T @ features / 300 + 1e-3 * np.eye(30), features.T @ sample.y / 300)
@@ -128,7 +130,7 @@ def test_exact_errors_equal_quadrature():
 
 
 def test_consecutive_folds_choose_better_on_a_time_series():
-    problem = theory.Problem("rough", noise=0.1, dimension=60, correlation=0.995)
+    problem = theory.SyntheticProblem("rough", noise=0.1, dimension=60, correlation=0.995)
 
     def error(sample, fold_order):
         model = gramian.SpectralRegressor(
@@ -143,10 +145,10 @@ def test_consecutive_folds_choose_better_on_a_time_series():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: theory.Problem("smooth"), "must be one of rough, supersmooth"),
-        (lambda: theory.Problem("rough", correlation=1), "correlation = 1"),
-        (lambda: theory.Problem("rough").sample(5, -1), "random_state = -1"),
-        (lambda: theory.Problem("rough").features([0.5, 2]), "2 at row 2"),
+        (lambda: theory.SyntheticProblem("smooth"), "must be one of rough, supersmooth"),
+        (lambda: theory.SyntheticProblem("rough", correlation=1), "correlation = 1"),
+        (lambda: theory.SyntheticProblem("rough").sample(5, -1), "random_state = -1"),
+        (lambda: theory.SyntheticProblem("rough").features([0.5, 2]), "2 at row 2"),
         (lambda: theory.predicted_slope(theory.Regularity(), "L2"), "norm = 'L2'"),
         (lambda: theory.filter_constants("cg"), "depends on y"),
         (lambda: theory.robust_mean(np.eye(3)), r"shape \(3, 3\)"),

@@ -133,8 +133,9 @@ TEST_CASE("each target equals its own fit") {
     for (const Method method : {Method::empirical, Method::automatic, Method::reweighted, Method::catoni}) {
       const RegressionOptions options{.kernel = Polynomial{2}, .method = method};
       const Matrix together = fit_regression(x, y, options).predict(x);
-      for (const Index t : {0, 6})
+      for (const Index t : {0, 6}) {
         CHECK(relative_error(together.col(t), fit_regression(x, y.col(t), options).predict(x)) < 1e-7);
+      }
     }
   }
 }

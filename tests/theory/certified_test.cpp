@@ -91,7 +91,7 @@ TEST_CASE("intervals scale with the data and with the direction") {
 }
 
 TEST_CASE("the row counts are where the bounds turn finite") {
-  const Moments moments{.kurtosis = 5, .s4 = 2};
+  const MomentBounds moments{.kurtosis = 5, .s4 = 2};
   const Certificate few(50, moments);
   const auto at = [&](double n) {
     return Certificate(static_cast<Index>(n), moments).interval(Vector::Ones(static_cast<Index>(n)));
@@ -149,7 +149,7 @@ TEST_CASE("the estimated kurtosis finds a heavy direction that is no axis") {
   x.col(0) = gaussian(40'000, 1, 5);
   const double heavy = x.col(0).array().pow(4).mean() / std::pow(x.col(0).array().square().mean(), 2);
   const RowMatrix mixed = x * gaussian(3, 4, 6);
-  const Moments moments = estimate_moments(mixed);
+  const MomentBounds moments = estimate_moments(mixed);
   CHECK(moments.kurtosis == doctest::Approx(heavy).epsilon(0.01));
   CHECK(std::pow(moments.s4, 4) == doctest::Approx(mixed.rowwise().squaredNorm().array().square().mean()));
   CHECK(certify_gram(x, {.kurtosis = 4}).report().text("moments") == "estimated");

@@ -11,7 +11,7 @@ using namespace gramian::theory;
 using doctest::Approx;
 
 TEST_CASE("the test bed has its known effective dimension and decay") {
-  const Vector eigenvalues = Problem(Signal::rough, 0.005, {.dimension = 10'000}).eigenvalues();
+  const Vector eigenvalues = SyntheticProblem(Signal::rough, 0.005, {.dimension = 10'000}).eigenvalues();
   // The sum of 1 / (1 + lambda pi^2 j^2) is (coth(a) a - 1) / 2 at a = lambda^(-1/2).
   CHECK(effective_dimension(eigenvalues, 0.01) == Approx((10 / std::tanh(10.0) - 1) / 2).epsilon(1e-3));
   const Decay decay = fit_decay(eigenvalues.reverse());
@@ -24,12 +24,12 @@ TEST_CASE("the test bed has its known effective dimension and decay") {
 }
 
 TEST_CASE("the predicted rates are those of the slides") {
-  const Regularity rough = Problem(Signal::rough).regularity();
+  const Regularity rough = SyntheticProblem(Signal::rough).regularity();
   CHECK(predicted_slope(rough, Norm::prediction) == Approx(-5.0 / 6));
   CHECK(predicted_slope(rough, Norm::prediction, 1) == Approx(-0.8));
   CHECK(predicted_slope(rough, Norm::hilbert, 1) == Approx(-0.5));
   CHECK(max_blocks(10'000, rough) == 100);
-  const Regularity smooth = Problem(Signal::supersmooth).regularity();
+  const Regularity smooth = SyntheticProblem(Signal::supersmooth).regularity();
   CHECK(predicted_slope(smooth, Norm::hilbert) == -1);
   CHECK(block_exponent(smooth) == 0);
   CHECK_ERROR(OptionError, a_priori_regularization(100, rough), "radius = inf");
@@ -84,8 +84,8 @@ TEST_CASE("the concentration bounds hold on a synthetic problem") {
   CHECK(by_hand.cross_moment == Approx(8 * (0.3 + 0.2)));
   CHECK(by_hand.gram == Approx(8 * (0.1 + 0.04)));
 
-  const Problem problem(Regularity{}, {.dimension = 10});
-  const Sample sample = problem.sample(2000);
+  const SyntheticProblem problem(Regularity{}, {.dimension = 10});
+  const SyntheticSample sample = problem.sample(2000);
   const RowMatrix z = problem.features(sample.x);
   const Vector whiten = (problem.eigenvalues().array() + 0.01).rsqrt();
   const Matrix deviation = z.transpose() * z / 2000 - Matrix(problem.eigenvalues().asDiagonal());
@@ -113,22 +113,24 @@ TEST_CASE("the effective sample size is the largest that meets its condition") {
 
 TEST_CASE("the test bed is the Sobolev kernel with its two signals") {
   const Vector x = uniform(20, 1, 2);
-  const Problem rough(Signal::rough, 0.005, {.dimension = 2000});
+  const SyntheticProblem rough(Signal::rough, 0.005, {.dimension = 2000});
   CHECK(relative_error(rough.target(x), x.array() * (1 - x.array()) / 2) < 1e-7);
   CHECK(relative_error(rough.features(x) * rough.features(x).transpose(), kernel_matrix(Sobolev{}, x, x)) <
         1e-3);
   CHECK(rough.error(Vector::Zero(2000), Norm::hilbert) == Approx(1.0 / 12));
   CHECK(rough.error(Vector::Zero(2000), Norm::prediction) * 120 == Approx(1));
   const double turn = 2 * std::numbers::pi;
-  CHECK(relative_error(Problem(Signal::supersmooth).target(x), (turn * x).array().sin() / turn) < 1e-12);
-  const Problem source({.smoothness = 1.5, .decay = 0.4, .radius = 3});
+  CHECK(relative_error(SyntheticProblem(Signal::supersmooth).target(x), (turn * x).array().sin() / turn) <
+        1e-12);
+  const SyntheticProblem source({.smoothness = 1.5, .decay = 0.4, .radius = 3});
   CHECK((source.coefficients().array() / source.eigenvalues().array().pow(1.5)).matrix().norm() == Approx(3));
 }
 
 TEST_CASE("every noise law has the stated variance and dependence") {
   for (const NoiseLaw law : {NoiseLaw::gaussian, NoiseLaw::student, NoiseLaw::lognormal}) {
-    const Problem problem({.noise = 2}, {.dimension = 2, .noise_law = law, .freedom = 7, .correlation = 0.5});
-    const Sample sample = problem.sample(200'000, 3);
+    const SyntheticProblem problem({.noise = 2},
+                                   {.dimension = 2, .noise_law = law, .freedom = 7, .correlation = 0.5});
+    const SyntheticSample sample = problem.sample(200'000, 3);
     const Vector noise = (sample.y - problem.target(sample.x)) / 2;
     CHECK(std::abs(noise.mean()) < 0.02);
     CHECK(noise.squaredNorm() / 200'000 == Approx(1).epsilon(0.04));
@@ -140,8 +142,8 @@ TEST_CASE("every noise law has the stated variance and dependence") {
 }
 
 TEST_CASE("the error path is that of the library's own fits, and splits into its parts") {
-  const Problem problem({.smoothness = 0.5, .noise = 0.05}, {.dimension = 30});
-  const Sample sample = problem.sample(400, 4);
+  const SyntheticProblem problem({.smoothness = 0.5, .noise = 0.05}, {.dimension = 30});
+  const SyntheticSample sample = problem.sample(400, 4);
   for (const Filter& filter : std::vector<Filter>{Tikhonov{}, Cutoff{}, Landweber{}}) {
     const auto fit_error = [&](const Vector& y, Norm norm) {
       const Regressor fit = fit_regression(problem.features(sample.x), y,
@@ -165,14 +167,14 @@ TEST_CASE("the error path is that of the library's own fits, and splits into its
 }
 
 TEST_CASE("the measured rate is the predicted one, on any number of threads") {
-  const Problem problem(Signal::rough, 0.005, {.dimension = 50});
+  const SyntheticProblem problem(Signal::rough, 0.005, {.dimension = 50});
   RateOptions options{.sizes = {500, 2000, 8000}, .repeats = 15, .resources = {.n_jobs = 1}};
   const MeasuredRate rate = measure_rate(problem, Landweber{}, Norm::prediction, options);
   CHECK(std::abs(rate.slope + 5.0 / 6) < 0.1);
   options.resources.n_jobs = 2;
   CHECK(measure_rate(problem, Landweber{}, Norm::prediction, options).error == rate.error);
   CHECK_ERROR(OptionError,
-              measure_rate(Problem(Signal::rough, 0, {.dimension = 5}), Tikhonov{}, Norm::hilbert),
+              measure_rate(SyntheticProblem(Signal::rough, 0, {.dimension = 5}), Tikhonov{}, Norm::hilbert),
               "raise dimension");
   CHECK_ERROR(OptionError, measure_rate(problem, Tikhonov{}, Norm::hilbert, {.sizes = {10, 10}}), "sizes");
 }

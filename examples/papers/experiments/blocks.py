@@ -12,7 +12,7 @@ FILTER = "iterated-tikhonov"  # of order 2, which does not saturate on the rough
 ALPHAS = np.arange(9) / 10
 
 
-def error_ratios(problem: theory.Problem, n: int, repeats: int) -> NDArray[np.float64]:
+def error_ratios(problem: theory.SyntheticProblem, n: int, repeats: int) -> NDArray[np.float64]:
     """Return the mean prediction error at each alpha, over that of the undivided fit."""
     samples = [problem.sample(n, n + repeat) for repeat in range(repeats)]
     candidates = np.geomspace(0.1, 1e-5, 49)
@@ -37,7 +37,7 @@ def run(notebook: Notebook) -> None:
     figure, axes = panels(1, 2)
     signals: tuple[theory.Signal, ...] = ("rough", "supersmooth")
     for ax, signal in zip(axes, signals, strict=True):
-        problem = theory.Problem(signal, dimension=notebook.pick(40, 30))
+        problem = theory.SyntheticProblem(signal, dimension=notebook.pick(40, 30))
         limit = theory.block_exponent(problem.regularity)
         for n in notebook.pick([1000, 4000, 16000], [2000]):
             ratios = error_ratios(problem, n, notebook.pick(8, 4))

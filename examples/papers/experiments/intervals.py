@@ -67,7 +67,9 @@ def run(notebook: Notebook) -> None:
         ]
         covered, finite, lower, upper, error = np.array(means).T
         certificates = [
-            theory.Certificate(n, theory.Moments(KURTOSIS[law], s4_of(law)), epsilon=EPSILON, threshold=0)
+            theory.Certificate(
+                n, theory.MomentBounds(KURTOSIS[law], s4_of(law)), epsilon=EPSILON, threshold=0
+            )
             for n in sizes
         ]
         bound = np.array([certificate.relative_bound(VARIANCES[0]) for certificate in certificates])

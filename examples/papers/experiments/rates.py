@@ -17,7 +17,7 @@ def sizes_of(notebook: Notebook) -> list[int]:
 
 
 def draw_rates(
-    notebook: Notebook, ax: Axes, problem: theory.Problem, norm: theory.Norm, repeats: int
+    notebook: Notebook, ax: Axes, problem: theory.SyntheticProblem, norm: theory.Norm, repeats: int
 ) -> list[float]:
     """Draw each filter's error with a line of the predicted slope, and return the measured slopes."""
     slopes = []
@@ -39,7 +39,7 @@ def draw_rates(
 
 
 def at_best_regularization(notebook: Notebook) -> None:
-    problem = theory.Problem("rough", dimension=notebook.pick(150, 80))
+    problem = theory.SyntheticProblem("rough", dimension=notebook.pick(150, 80))
     figure, axes = panels(1, 2)
     for ax, norm in zip(axes, NORMS, strict=True):
         draw_rates(notebook, ax, problem, norm, notebook.pick(20, 8))
@@ -47,7 +47,7 @@ def at_best_regularization(notebook: Notebook) -> None:
 
 
 def saturation(notebook: Notebook) -> None:
-    problem = theory.Problem("supersmooth", dimension=notebook.pick(150, 100))
+    problem = theory.SyntheticProblem("supersmooth", dimension=notebook.pick(150, 100))
     figure, axes = panels(1, 2)
     for ax, norm in zip(axes, NORMS, strict=True):
         tikhonov, cutoff, _ = draw_rates(notebook, ax, problem, norm, notebook.pick(30, 12))
@@ -59,7 +59,7 @@ def saturation(notebook: Notebook) -> None:
 
 def a_priori(notebook: Notebook) -> None:
     regularity = theory.Regularity(smoothness=0.5, decay=0.5, radius=1, noise=0.01)
-    problem = theory.Problem(regularity, dimension=notebook.pick(150, 80))
+    problem = theory.SyntheticProblem(regularity, dimension=notebook.pick(150, 80))
     sizes = sizes_of(notebook)
     figure, axes = panels(1, 2)
     for ax, norm in zip(axes, NORMS, strict=True):
@@ -82,7 +82,9 @@ def a_priori(notebook: Notebook) -> None:
     notebook.save(figure, "a-priori")
 
 
-def chosen_error(problem: theory.Problem, sample: theory.Sample, name: str, rule: str | None) -> float:
+def chosen_error(
+    problem: theory.SyntheticProblem, sample: theory.SyntheticSample, name: str, rule: str | None
+) -> float:
     model = gramian.SpectralRegressor(
         kernel="linear", method="empirical", fit_intercept=False, filter=name, regularization=rule
     )
@@ -90,7 +92,7 @@ def chosen_error(problem: theory.Problem, sample: theory.Sample, name: str, rule
 
 
 def lepski(notebook: Notebook) -> None:
-    problem = theory.Problem("rough", dimension=notebook.pick(80, 50))
+    problem = theory.SyntheticProblem("rough", dimension=notebook.pick(80, 50))
     sizes = notebook.pick([500 * 2**k for k in range(6)], [500, 2000, 8000])
     candidates = np.geomspace(0.1, 1e-5, 49)
     figure, axes = panels(1, 2)

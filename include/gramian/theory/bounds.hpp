@@ -15,7 +15,7 @@ struct BoundsOptions {
   std::optional<Index> n_components{};
   /// Bound the variance, from random pairs of rows, instead of the mean square.
   bool center = false;
-  /// Upper bounds, as in Moments. Unset: estimated within the span of the directions.
+  /// Upper bounds, as in MomentBounds. Unset: estimated within the span of the directions.
   std::optional<double> kurtosis{};
   std::optional<double> s4{};
   /// All the intervals hold at once with probability 1 - 2 epsilon.

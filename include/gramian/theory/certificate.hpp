@@ -10,7 +10,7 @@
 namespace gramian::theory {
 
 /// Upper bounds on the moments of a random vector X, or of a positive semi-definite random matrix A.
-struct Moments {
+struct MomentBounds {
   /// kappa > 1: the largest E <theta, X>^4 / N(theta)^2 over all directions. It is 3 for a Gaussian.
   double kurtosis = 3;
   /// (E |X|^4)^(1/4), or (E |A|^2)^(1/4) in the operator norm.
@@ -31,11 +31,11 @@ class Certificate {
  public:
   /// `threshold` is sigma, at most s4^2: energies below it are not told apart. Unset: the least that
   /// makes every bound finite (8 zeta(sigma) <= sqrt(n)), or 0 if none does.
-  Certificate(Index n_rows, const Moments& moments, double epsilon = 0.1,
+  Certificate(Index n_rows, const MomentBounds& moments, double epsilon = 0.1,
               std::optional<double> threshold = {});
 
   [[nodiscard]] Index n_rows() const { return n_rows_; }
-  [[nodiscard]] const Moments& moments() const { return moments_; }
+  [[nodiscard]] const MomentBounds& moments() const { return moments_; }
   [[nodiscard]] double epsilon() const { return epsilon_; }
   [[nodiscard]] double threshold() const { return threshold_; }
   /// The grid of equation 2.11: lambda_j, and beta_j, the precision of the Gaussian perturbation.
@@ -63,7 +63,7 @@ class Certificate {
 
  private:
   Index n_rows_;
-  Moments moments_;
+  MomentBounds moments_;
   double epsilon_;
   double threshold_ = 0;
 };

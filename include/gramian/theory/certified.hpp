@@ -18,7 +18,7 @@
 namespace gramian::theory {
 
 struct CertifyOptions {
-  /// Upper bounds, as in Moments. Either of s4 and trace is enough. For a covariance they are those of
+  /// Upper bounds, as in MomentBounds. Either of s4 and trace is enough. For a covariance they are those of
   /// X - E X.
   std::optional<double> kurtosis{};
   std::optional<double> s4{};
@@ -74,6 +74,6 @@ class CertifiedEnergy {
                                            const CertifyOptions& options = {}, bool semidefinite = true);
 
 /// The sample's own moments. The kurtosis is the largest that a local search finds, and at least 1.5.
-[[nodiscard]] Moments estimate_moments(const Rows& x, const Resources& resources = {});
+[[nodiscard]] MomentBounds estimate_moments(const Rows& x, const Resources& resources = {});
 
 }  // namespace gramian::theory

@@ -18,9 +18,10 @@ namespace gramian::theory {
 
 /// With W = (Sigma + lambda)^(-1/2) and t = log(12 / (1 - confidence)):
 struct WhitenedDeviations {
-  double
-      cross_moment;  ///< |W (gamma-hat - Sigma-hat beta)| <= 2 t (sigma sqrt(N / n) + 2 M / (n sqrt(lambda)))
-  double gram;       ///< |W (Sigma-hat - Sigma)|_HS <= 2 t (sqrt(N / n) + 2 / (n sqrt(lambda)))
+  /// |W (gamma-hat - Sigma-hat beta)| <= 2 t (sigma sqrt(N / n) + 2 M / (n sqrt(lambda)))
+  double cross_moment;
+  /// |W (Sigma-hat - Sigma)|_HS <= 2 t (sqrt(N / n) + 2 / (n sqrt(lambda)))
+  double gram;
 };
 
 /// Caponnetto and De Vito's bounds, which hold together, for |X| <= 1, |Y| <= M = `target_bound` and

@@ -22,7 +22,7 @@ enum class Signal {
   supersmooth,  ///< sin(2 pi x) / (2 pi), which has every r
 };
 
-struct ProblemOptions {
+struct SyntheticOptions {
   /// Keep it well above the effective dimension at the best lambda.
   Index dimension = 200;
   NoiseLaw noise_law = NoiseLaw::gaussian;
@@ -33,7 +33,7 @@ struct ProblemOptions {
   double correlation = 0;
 };
 
-struct Sample {
+struct SyntheticSample {
   Vector x;
   Vector y;
 };
@@ -46,11 +46,11 @@ struct ErrorPath {
   Vector noise;
 };
 
-class Problem {
+class SyntheticProblem {
  public:
   /// beta = Sigma^r h, with h_j proportional to j^(-1/2) and |h| = R: no smoother than it has to be.
-  explicit Problem(const Regularity& regularity, const ProblemOptions& options = {});
-  explicit Problem(Signal signal, double noise = 0.005, const ProblemOptions& options = {});
+  explicit SyntheticProblem(const Regularity& regularity, const SyntheticOptions& options = {});
+  explicit SyntheticProblem(Signal signal, double noise = 0.005, const SyntheticOptions& options = {});
 
   [[nodiscard]] const Regularity& regularity() const { return regularity_; }
   [[nodiscard]] const Vector& eigenvalues() const { return eigenvalues_; }
@@ -59,17 +59,17 @@ class Problem {
   [[nodiscard]] RowMatrix features(const Values& x) const;
   /// E[y | x]
   [[nodiscard]] Vector target(const Values& x) const;
-  [[nodiscard]] Sample sample(Index n_rows, std::uint64_t random_state = 0) const;
+  [[nodiscard]] SyntheticSample sample(Index n_rows, std::uint64_t random_state = 0) const;
 
   /// The error of any estimate of the coefficients.
   [[nodiscard]] double error(const Values& coefficients, Norm norm) const;
   /// The error of the classical fit with a linear filter. Costs about n dimension + dimension^3.
-  [[nodiscard]] ErrorPath error_path(const Sample& sample, const Filter& filter, const Values& regularization,
-                                     Norm norm) const;
+  [[nodiscard]] ErrorPath error_path(const SyntheticSample& sample, const Filter& filter,
+                                     const Values& regularization, Norm norm) const;
 
  private:
   Regularity regularity_;
-  ProblemOptions options_;
+  SyntheticOptions options_;
   Vector eigenvalues_;
   Vector coefficients_;
 };
@@ -89,7 +89,7 @@ struct MeasuredRate {
   double slope;  ///< of log error against log n, to set beside predicted_slope
 };
 
-[[nodiscard]] MeasuredRate measure_rate(const Problem& problem, const Filter& filter, Norm norm,
+[[nodiscard]] MeasuredRate measure_rate(const SyntheticProblem& problem, const Filter& filter, Norm norm,
                                         const RateOptions& options = {});
 
 }  // namespace gramian::theory

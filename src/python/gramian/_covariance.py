@@ -29,7 +29,8 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
     location_ : ndarray of shape (n_features,)
         The centre; zeros if `center` is false.
     precision_ : ndarray of shape (n_features, n_features)
-        The inverse, after raising the eigenvalues to at least `report_["eigenvalue_floor"]`.
+        The inverse, after raising the eigenvalues to 1e-12 of the largest, with each column on its own
+        scale. None is then below `report_["eigenvalue_floor"]`.
     weights_ : ndarray of shape (n_samples,)
         How much each training row counted, from 0 (set aside) to 1.
     report_ : dict

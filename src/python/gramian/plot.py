@@ -179,4 +179,4 @@ def _eigenvalues(model: KernelPCA | RobustCovariance) -> Array:
     if isinstance(model, KernelPCA):
         return model.explained_variance_
     values = np.linalg.eigvalsh(model.covariance_)[::-1]
-    return np.where(values > model.report_["eigenvalue_floor"], values, 0)
+    return np.where(values > 1e-12 * values[0], values, 0)

@@ -2,10 +2,10 @@
 
 >>> from gramian import theory
 >>> estimate, lower, upper = theory.certify_gram(X, kurtosis=3, s4=2.8).intervals(directions)
->>> theory.measure_rate(theory.Problem("rough"), "landweber", "prediction").slope
+>>> theory.measure_rate(theory.SyntheticProblem("rough"), "landweber", "prediction").slope
 """
 
-from gramian.theory._certificate import Certificate, Moments, estimate_moments, projection_loss
+from gramian.theory._certificate import Certificate, MomentBounds, estimate_moments, projection_loss
 from gramian.theory._certified import (
     CertifiedEnergy,
     EnergyBounds,
@@ -41,7 +41,15 @@ from gramian.theory._rates import (
     predicted_slope,
     residual_bound,
 )
-from gramian.theory._synthetic import ErrorPath, MeasuredRate, NoiseLaw, Problem, Sample, Signal, measure_rate
+from gramian.theory._synthetic import (
+    ErrorPath,
+    MeasuredRate,
+    NoiseLaw,
+    Signal,
+    SyntheticProblem,
+    SyntheticSample,
+    measure_rate,
+)
 
 __all__ = [
     "Certificate",
@@ -53,13 +61,13 @@ __all__ = [
     "FilterConstants",
     "Intervals",
     "MeasuredRate",
-    "Moments",
+    "MomentBounds",
     "NoiseLaw",
     "Norm",
-    "Problem",
     "Regularity",
-    "Sample",
     "Signal",
+    "SyntheticProblem",
+    "SyntheticSample",
     "WhitenedDeviations",
     "a_priori_regularization",
     "bernstein_bound",

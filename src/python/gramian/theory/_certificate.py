@@ -13,7 +13,7 @@ from gramian._types import Array
 from gramian.theory._arguments import thread_settings
 
 
-class Moments(NamedTuple):
+class MomentBounds(NamedTuple):
     """Upper bounds on the moments of a random vector X, or of a positive semi-definite random matrix A."""
 
     kurtosis: float  # κ > 1: the largest E⟨θ, X⟩⁴ / N(θ)² over all directions; 3 for a Gaussian
@@ -37,9 +37,9 @@ class Certificate:
     """
 
     def __init__(
-        self, n_rows: int, moments: Moments, *, epsilon: float = 0.1, threshold: float | None = None
+        self, n_rows: int, moments: MomentBounds, *, epsilon: float = 0.1, threshold: float | None = None
     ) -> None:
-        self._core = _core.Certificate(n_rows, _core.Moments(*moments), epsilon, threshold)
+        self._core = _core.Certificate(n_rows, _core.MomentBounds(*moments), epsilon, threshold)
         self.n_rows = n_rows
         self.moments = moments
         self.epsilon = epsilon
@@ -85,10 +85,10 @@ class Certificate:
         return self._core.rows_for_relative_bound(energy)
 
 
-def estimate_moments(X: ArrayLike, *, n_jobs: int | None = None) -> Moments:
+def estimate_moments(X: ArrayLike, *, n_jobs: int | None = None) -> MomentBounds:
     """Return the sample's own moments. The kurtosis is the largest that a search finds, and at least 1.5."""
     rows = as_rows(X, "X")
-    return Moments(
+    return MomentBounds(
         *run(lambda resources: _core.estimate_moments(rows, resources), thread_settings(n_jobs)).fields()
     )
 

@@ -13,7 +13,7 @@ from gramian._convert import as_rows, as_settings
 from gramian._running import run
 from gramian._types import Array, KernelFunction
 from gramian.theory._arguments import as_matrices, as_seed, read_report, thread_settings
-from gramian.theory._certificate import Certificate, Moments
+from gramian.theory._certificate import Certificate, MomentBounds
 
 
 class Intervals(NamedTuple):
@@ -56,7 +56,7 @@ class CertifiedEnergy:
         used = self._core.certificate()
         self.certificate = Certificate(
             used.n_rows(),
-            Moments(*used.moments().fields()),
+            MomentBounds(*used.moments().fields()),
             epsilon=used.epsilon(),
             threshold=used.threshold(),
         )
@@ -80,8 +80,8 @@ def certify_gram(
 ) -> CertifiedEnergy:
     """Certify N(θ) = E⟨θ, x⟩² from the rows of X.
 
-    `kurtosis`, `s4` and `trace` are upper bounds, as in `Moments`; either of the last two is enough, and what
-    is missing is estimated. For a kernel's span pass the coordinates from `KernelFeatures`.
+    `kurtosis`, `s4` and `trace` are upper bounds, as in `MomentBounds`; either of the last two is enough,
+    and what is missing is estimated. For a kernel's span pass the coordinates from `KernelFeatures`.
     """
     rows = as_rows(X, "X")
     fields = (kurtosis, s4, trace, None, None, epsilon, threshold, 0)

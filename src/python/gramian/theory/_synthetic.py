@@ -20,7 +20,7 @@ NoiseLaw: TypeAlias = Literal["gaussian", "student", "lognormal"]
 Signal: TypeAlias = Literal["rough", "supersmooth"]
 
 
-class Sample(NamedTuple):
+class SyntheticSample(NamedTuple):
     """Inputs in [0, 1], and noisy targets."""
 
     x: Array
@@ -44,7 +44,7 @@ class MeasuredRate(NamedTuple):
     slope: float  # of log error against log n
 
 
-class Problem:
+class SyntheticProblem:
     """x is uniform on [0, 1], and feature j is √(2μⱼ) sin(πjx), with μⱼ = (πj)^(-1/s).
 
     Parameters
@@ -79,20 +79,20 @@ class Problem:
         correlation: float = 0,
     ) -> None:
         law = as_choice(_core.NoiseLaw, noise_law, "noise_law")
-        options = _core.ProblemOptions(dimension, law, freedom, correlation)
+        options = _core.SyntheticOptions(dimension, law, freedom, correlation)
         if isinstance(target, Regularity):
             regularity = target if noise is None else target._replace(noise=noise)
-            self._core = _core.Problem(_core.Regularity(*regularity), options)
+            self._core = _core.SyntheticProblem(_core.Regularity(*regularity), options)
         else:
             signal = as_choice(_core.Signal, target, "target")
-            self._core = _core.Problem(signal, 0.005 if noise is None else noise, options)
+            self._core = _core.SyntheticProblem(signal, 0.005 if noise is None else noise, options)
         self.regularity = Regularity(*self._core.regularity().fields())
         self.eigenvalues: Array = self._core.eigenvalues()
         self.coefficients: Array = self._core.coefficients()
 
-    def sample(self, n_rows: int, random_state: int = 0) -> Sample:
+    def sample(self, n_rows: int, random_state: int = 0) -> SyntheticSample:
         """Draw a sample."""
-        return Sample(*self._core.sample(n_rows, as_seed(random_state)))
+        return SyntheticSample(*self._core.sample(n_rows, as_seed(random_state)))
 
     def features(self, x: ArrayLike) -> Array:
         """Return a row of features for each x. Fit them with the linear kernel and no intercept."""
@@ -108,7 +108,7 @@ class Problem:
 
     def error_path(
         self,
-        sample: Sample,
+        sample: SyntheticSample,
         filter: str | FilterFunction,
         regularization: ArrayLike,
         norm: Norm,
@@ -125,7 +125,7 @@ class Problem:
 
 
 def measure_rate(
-    problem: Problem,
+    problem: SyntheticProblem,
     filter: str | FilterFunction,
     norm: Norm,
     *,
