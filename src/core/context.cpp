@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <exception>
 #include <limits>
+#include <map>
 #include <mutex>
 
 #include "core/checks.hpp"
@@ -50,6 +52,29 @@ class FirstFailure {
   std::atomic<Index> failed_task_ = std::numeric_limits<Index>::max();
   std::mutex mutex_;
   std::exception_ptr exception_;
+};
+
+// Runs steps in the order of their tasks. A thread that is ahead leaves its step for the one behind, and
+// goes on; but a step holds its task's result, so only a few may be left.
+class StepQueue {
+ public:
+  StepQueue(FirstFailure& failure, std::size_t room) : failure_(failure), room_(room) {}
+
+  void hand_in(Index task, std::function<void()> step) {
+    std::unique_lock lock(mutex_);
+    has_moved_.wait(lock, [&] { return task == next_ || left_.size() < room_; });
+    left_.emplace(task, std::move(step));
+    for (; left_.contains(next_); ++next_) failure_.attempt(next_, left_.extract(next_).mapped());
+    has_moved_.notify_all();
+  }
+
+ private:
+  FirstFailure& failure_;
+  std::size_t room_;
+  std::mutex mutex_;
+  std::condition_variable has_moved_;
+  std::map<Index, std::function<void()>> left_;
+  Index next_ = 0;
 };
 
 int team_size(Index tasks) { return static_cast<int>(std::clamp<Index>(tasks, 1, Context::threads())); }
@@ -136,15 +161,15 @@ void parallel_for(Index count, const std::function<void(Index)>& task) {
 
 void parallel_ordered(Index count, const std::function<std::function<void()>(Index)>& task) {
   FirstFailure failure;
-#pragma omp parallel for ordered schedule(dynamic) num_threads(team_size(count))
+  StepQueue queue(failure, team_size(count));
+#pragma omp parallel for schedule(monotonic : dynamic) num_threads(team_size(count))
   for (Index i = 0; i < count; ++i) {
     std::function<void()> step;
     failure.attempt(i, [&] {
       step = task(i);
       Context::report(static_cast<double>(i) / static_cast<double>(count));
     });
-#pragma omp ordered
-    failure.attempt(i, step);
+    queue.hand_in(i, std::move(step));
   }
   failure.rethrow();
 }

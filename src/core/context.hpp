@@ -49,7 +49,7 @@ void require_memory(double bytes, std::string_view what, std::string_view remedy
 void parallel_for(Index count, const std::function<void(Index)>& task);
 
 // The same, where each task returns a step that must run in order of the tasks, such as adding its
-// part to a sum. Reports its progress.
+// part to a sum. Two steps for each thread may be alive at once. Reports its progress.
 void parallel_ordered(Index count, const std::function<std::function<void()>(Index)>& task);
 
 // Rows [begin, begin + size) of a sample.

@@ -1,8 +1,10 @@
 // Dense factorisations, on LAPACK.
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <vector>
 
+#include "core/allocate.hpp"
 #include "core/checks.hpp"
 #include "core/context.hpp"
 #include "linalg/lapack.hpp"
@@ -34,6 +36,36 @@ Vector householder_in_place(Matrix& a) {
     dgeqrf_(&rows, &columns, a.data(), &rows, tau.data(), work, size, info);
   });
   return tau;
+}
+
+// b = H_1 H_2 ... b, for the Householder reflectors below the diagonal of `v`. dormqr does the same, but on
+// one thread, and it may write to `v` on the way, so threads cannot share a copy.
+void reflect(const Columns& v, const Vector& tau, Output b) {
+  constexpr Index kPanel = 48;
+  const Index panels = (v.cols() + kPanel - 1) / kPanel;
+  const int v_stride = leading(v);
+  const int b_stride = leading(b);
+  const int t_stride = kPanel;
+  const auto height = [&](Index at) { return to_int(v.rows() - at); };
+  const auto width = [&](Index at) { return to_int(std::min(kPanel, v.cols() - at)); };
+  Matrix triangles(kPanel, panels * kPanel);
+  detail::parallel_for(panels, [&](Index panel) {
+    const Index at = panel * kPanel;
+    const int rows = height(at);
+    const int count = width(at);
+    dlarft_("F", "C", &rows, &count, v.col(at).data() + at, &v_stride, &tau(at), &triangles(0, at), &t_stride,
+            1, 1);
+  });
+  detail::parallel_ranges(b.cols(), 160, [&](detail::Range r) {
+    const int columns = to_int(r.size);
+    Matrix work(columns, kPanel);
+    for (Index at = (panels - 1) * kPanel; at >= 0; at -= kPanel) {
+      const int rows = height(at);
+      const int count = width(at);
+      dlarfb_("L", "N", "F", "C", &rows, &columns, &count, v.col(at).data() + at, &v_stride,
+              &triangles(0, at), &t_stride, &b(at, r.begin), &b_stride, work.data(), &columns, 1, 1, 1, 1);
+    }
+  });
 }
 
 }  // namespace
@@ -75,23 +107,36 @@ double inverse_norm(const Columns& lower) {
   return 1 / (reciprocal * norm);
 }
 
+// The three steps of dsyevd, taken apart so that the threads can share the last.
 Spectrum symmetric_eigen(Matrix symmetric) {
   const Index order = symmetric.rows();
   if (order == 0) return {};
-  // dsyevd works out its workspace of 2 n^2 in 32 bits, so check before asking it.
-  static_cast<void>(to_int(2 * order * order + 6 * order + 2));
+  // dstedc works out its workspace of n^2 in 32 bits, so check before asking it.
+  static_cast<void>(to_int(order * order + 4 * order + 2));
   mirror_lower(symmetric);
   detail::check_result(symmetric, "the Gram matrix");
+  // A power of 2 keeps every digit, and keeps the routines' squares within range.
+  const double unit = std::ldexp(1.0, std::max(std::ilogb(symmetric.lpNorm<Eigen::Infinity>()), -1000));
+  symmetric /= unit;
+
   const int n = to_int(order);
+  Vector values(n);
+  Vector off_diagonal(n);
+  Vector tau(n);
+  run_with_workspace("dsytrd", [&](double* work, const int* size, int* info) {
+    dsytrd_("L", &n, symmetric.data(), &n, values.data(), off_diagonal.data(), tau.data(), work, size, info,
+            1);
+  });
+  Matrix vectors = detail::allocate(n, n);
   const int integer_size = 3 + 5 * n;
   std::vector<int> integers(integer_size);
-  Vector values(n);
-  run_with_workspace("dsyevd", [&](double* work, const int* size, int* info) {
-    dsyevd_("V", "L", &n, symmetric.data(), &n, values.data(), work, size, integers.data(), &integer_size,
-            info, 1, 1);
+  run_with_workspace("dstedc", [&](double* work, const int* size, int* info) {
+    dstedc_("I", &n, values.data(), off_diagonal.data(), vectors.data(), &n, work, size, integers.data(),
+            &integer_size, info, 1);
   });
-  symmetric.rowwise().reverseInPlace();
-  return {values.reverse(), std::move(symmetric)};
+  reflect(symmetric.bottomLeftCorner(n - 1, n - 1), tau, vectors.bottomRows(n - 1));
+  vectors.rowwise().reverseInPlace();
+  return {unit * values.reverse(), std::move(vectors)};
 }
 
 Matrix qr_triangle(Matrix a) {

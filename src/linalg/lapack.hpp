@@ -17,9 +17,17 @@ void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* inf
 void dtrcon_(const char* norm, const char* uplo, const char* diag, const int* n, const double* a,
              const int* lda, double* rcond, double* work, int* iwork, int* info, std::size_t norm_length,
              std::size_t uplo_length, std::size_t diag_length);
-void dsyevd_(const char* jobz, const char* uplo, const int* n, double* a, const int* lda, double* w,
-             double* work, const int* lwork, int* iwork, const int* liwork, int* info,
-             std::size_t jobz_length, std::size_t uplo_length);
+void dsytrd_(const char* uplo, const int* n, double* a, const int* lda, double* d, double* e, double* tau,
+             double* work, const int* lwork, int* info, std::size_t uplo_length);
+void dstedc_(const char* compz, const int* n, double* d, double* e, double* z, const int* ldz, double* work,
+             const int* lwork, int* iwork, const int* liwork, int* info, std::size_t compz_length);
+void dlarft_(const char* direct, const char* storev, const int* n, const int* k, const double* v,
+             const int* ldv, const double* tau, double* t, const int* ldt, std::size_t direct_length,
+             std::size_t storev_length);
+void dlarfb_(const char* side, const char* trans, const char* direct, const char* storev, const int* m,
+             const int* n, const int* k, const double* v, const int* ldv, const double* t, const int* ldt,
+             double* c, const int* ldc, double* work, const int* ldwork, std::size_t side_length,
+             std::size_t trans_length, std::size_t direct_length, std::size_t storev_length);
 void dgeqrf_(const int* m, const int* n, double* a, const int* lda, double* tau, double* work,
              const int* lwork, int* info);
 void dorgqr_(const int* m, const int* n, const int* k, double* a, const int* lda, const double* tau,

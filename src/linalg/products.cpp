@@ -2,6 +2,7 @@
 #include <cblas.h>
 
 #include <algorithm>
+#include <vector>
 
 #include "core/context.hpp"
 #include "linalg/lapack.hpp"
@@ -86,6 +87,23 @@ void gram_lower_into(Output out, const Columns& a, double beta) {
   if (out.size() == 0) return;
   cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, to_int(a.cols()), to_int(a.rows()), 1, a.data(),
               leading(a), beta, out.data(), leading(out));
+}
+
+void tiled_gram_lower_into(Output out, const Columns& a) {
+  const Index sides = (a.cols() + 271) / 272;
+  const auto span = [&](Index i) {
+    return Range{i * a.cols() / sides, (i + 1) * a.cols() / sides - i * a.cols() / sides};
+  };
+  std::vector<std::pair<Range, Range>> tiles;  // those on the diagonal are half the work, and go last
+  for (Index offset = sides - 1; offset >= 0; --offset) {
+    for (Index j = 0; j + offset < sides; ++j) tiles.emplace_back(span(j + offset), span(j));
+  }
+  detail::parallel_for(std::ssize(tiles), [&](Index i) {
+    const auto [rows, columns] = tiles[i];
+    auto tile = out.block(rows.begin, columns.begin, rows.size, columns.size);
+    if (rows.begin == columns.begin) return gram_lower_into(tile, slice(a, false, rows), 0);
+    serial_product(tile, slice(a, false, rows), Op::transposed, slice(a, false, columns), Op::plain, 1, 0);
+  });
 }
 
 void mirror_lower(Output square) {

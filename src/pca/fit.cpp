@@ -112,7 +112,7 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
     report_screen(report, sample, kept, options.contamination.has_value());
   }
   const Directions directions =
-      find_directions(z, sample.weights().cwiseProduct(kept), count, options, report);
+      find_directions(problem, z, sample.weights().cwiseProduct(kept), count, options);
   const Components components = measure_components(z, directions, kept, options, report);
 
   KernelPca::State state = state_of(z.map(), directions.centre, components,

@@ -1,6 +1,7 @@
 #include "projection/coordinates.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
@@ -10,6 +11,9 @@ namespace gramian::detail {
 namespace {
 
 using linalg::Op;
+
+// From here on, a Gram matrix has tiles enough for the threads, which then need no partial sums of it.
+constexpr Index kTiledRank = 560;
 
 // A fit holds at most two stores at a time, and needs room for its other work.
 bool fits_in_store(Index rows, Index columns) { return matrix_bytes(rows, columns) <= Context::memory() / 4; }
@@ -43,9 +47,8 @@ void join(Matrix& block, const Columns& extra, const Vector& centre, const Vecto
   if (!roots.isOnes(0)) block.array().colwise() *= roots.array();
 }
 
-// Adds the lower triangle for unweighted rows (z, extra), without copying them side by side.
-void add_gram_in_place(Matrix& total, const Columns& z, const Columns& extra, Range range) {
-  linalg::gram_lower_into(total.topLeftCorner(z.cols(), z.cols()), z, 1);
+// Adds what `extra` brings to the lower triangle for unweighted rows (z, extra), without joining them.
+void add_border(Matrix& total, const Columns& z, const Columns& extra, Range range) {
   if (extra.cols() == 0) return;
   const auto rows = extra.middleRows(range.begin, range.size);
   total.bottomLeftCorner(extra.cols(), z.cols()) += linalg::transpose_times(z, rows).transpose();
@@ -74,7 +77,7 @@ bool Coordinates::works_on_raw() const { return !stored_ && shift_.size() == 0 &
 
 void Coordinates::copy_block(Range range, Eigen::Ref<Matrix> out) const {
   if (stored_) {
-    out = stored_->middleRows(range.begin, range.size);
+    out = store().middleRows(range.begin, range.size);
     return;
   }
   const Index step = map_->block_rows();
@@ -86,7 +89,7 @@ void Coordinates::copy_block(Range range, Eigen::Ref<Matrix> out) const {
 }
 
 Columns Coordinates::block(Range range, Matrix& scratch) const {
-  if (stored_) return stored_->middleRows(range.begin, range.size);
+  if (stored_) return stored_->block(range.begin, 0, range.size, rank());
   scratch.resize(range.size, rank());
   copy_block(range, scratch);
   return scratch;
@@ -115,6 +118,10 @@ void Coordinates::for_each_range(Range task, const std::function<void(Range)>& v
 Matrix Coordinates::accumulate(Index rows, Index columns, const Accumulate& add) const {
   Matrix total = Matrix::Zero(rows, columns);
   const Partition parts = tasks();
+  // Threads are held back if their partial sums would take over half the memory.
+  const double room = Context::memory() / (4 * matrix_bytes(rows, columns) + 1);
+  std::optional<Context> fewer;
+  if (room < Context::threads()) fewer.emplace(Resources{.n_jobs = std::max(static_cast<int>(room), 1)});
   parallel_ordered(parts.count(), [&](Index i) {
     Matrix part = Matrix::Zero(rows, columns);
     Matrix scratch;
@@ -166,8 +173,17 @@ Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) con
   return next;
 }
 
+Coordinates Coordinates::head(Index count) const {
+  FeatureMap map = *map_;
+  map.landmarks.conservativeResize(count, Eigen::NoChange);
+  map.cholesky = map_->cholesky.topLeftCorner(count, count);
+  Coordinates first = *this;
+  first.map_ = std::make_shared<const FeatureMap>(std::move(map));
+  return first;
+}
+
 Matrix Coordinates::own_rows(const RowList& rows) const {
-  if (stored_) return take(*stored_, rows);
+  if (stored_) return take(store(), rows);
   const RowMatrix x = take_rows(inputs({0, sample_->rows()}), rows);
   Matrix z(x.rows(), rank());
   parallel_ranges(x.rows(), map_->block_rows(), [&](Range r) {
@@ -208,13 +224,37 @@ Vector Coordinates::mean(const Vector& weights) const {
 
 Matrix Coordinates::gram(const Vector& weights, const Columns& extra, const Vector& centre) const {
   const Index k = rank();
-  const Index size = k + extra.cols();
   // Every process must take the same route, whether or not it has room for a store.
   const bool raw = sample_->everywhere(works_on_raw()) && centre.size() == 0 && !map_->is_mixed() &&
                    is_well_conditioned(map_->cholesky);
-  Matrix total = accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
+  const bool by_tiles = stored_ && k >= kTiledRank && centre.size() == 0 && weights.isOnes(0);
+  Matrix total = by_tiles ? gram_by_tiles(extra) : gram_by_rows(raw, weights, extra, centre);
+  linalg::mirror_lower(total);
+  if (raw) {
+    linalg::solve_lower(map_->cholesky, Op::plain, total.topRows(k));
+    linalg::solve_lower_right(map_->cholesky, total.leftCols(k));
+    linalg::mirror_lower(total);
+  }
+  check_result(total, "the Gram matrix");
+  return total;
+}
+
+Matrix Coordinates::gram_by_tiles(const Columns& extra) const {
+  Matrix total = Matrix::Zero(rank() + extra.cols(), rank() + extra.cols());
+  linalg::tiled_gram_lower_into(total.topLeftCorner(rank(), rank()), store());
+  add_border(total, store(), extra, {0, sample_->rows()});
+  sample_->sum(total);
+  return total;
+}
+
+Matrix Coordinates::gram_by_rows(bool raw, const Vector& weights, const Columns& extra,
+                                 const Vector& centre) const {
+  const Index k = rank();
+  const Index size = k + extra.cols();
+  return accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
     if (stored_ && centre.size() == 0 && weights.segment(r.begin, r.size).isOnes(0)) {
-      add_gram_in_place(part, stored_->middleRows(r.begin, r.size), extra, r);
+      linalg::gram_lower_into(part.topLeftCorner(k, k), store().middleRows(r.begin, r.size), 1);
+      add_border(part, store().middleRows(r.begin, r.size), extra, r);
       return;
     }
     joined.resize(r.size, size);
@@ -231,14 +271,6 @@ Matrix Coordinates::gram(const Vector& weights, const Columns& extra, const Vect
     if (2 * std::ssize(live) <= r.size) joined = take(joined, live);
     linalg::gram_lower_into(part, joined, 1);
   });
-  linalg::mirror_lower(total);
-  if (raw) {
-    linalg::solve_lower(map_->cholesky, Op::plain, total.topRows(k));
-    linalg::solve_lower_right(map_->cholesky, total.leftCols(k));
-    linalg::mirror_lower(total);
-  }
-  check_result(total, "the Gram matrix");
-  return total;
 }
 
 Matrix Coordinates::triangle(const Vector& weights, const Columns& extra, const Vector& centre) const {

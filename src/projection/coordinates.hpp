@@ -28,6 +28,8 @@ class Coordinates {
   void keep();
   // (Z - 1 centre') basis. Its map() leaves the centre out.
   [[nodiscard]] Coordinates rebased(const Vector& centre, const Columns& basis) const;
+  // The first coordinates alone, sharing the store. Only for plain Nystrom coordinates, which are nested.
+  [[nodiscard]] Coordinates head(Index count) const;
 
   // Some rows of Z: a view of the store, or of `scratch` after computing them there.
   [[nodiscard]] Columns block(Range range, Matrix& scratch) const;
@@ -53,6 +55,7 @@ class Coordinates {
   using Accumulate = std::function<void(Range, Matrix& scratch, Matrix& total)>;
 
   [[nodiscard]] Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>> inputs(Range range) const;
+  [[nodiscard]] auto store() const { return stored_->leftCols(rank()); }
   void copy_block(Range range, Eigen::Ref<Matrix> out) const;
   // Whether thin products skip the triangular solve and work on the raw features.
   [[nodiscard]] bool works_on_raw() const;
@@ -60,6 +63,10 @@ class Coordinates {
   [[nodiscard]] Partition tasks() const;
   void for_each_range(Range task, const std::function<void(Range)>& visit) const;
   [[nodiscard]] Matrix accumulate(Index rows, Index columns, const Accumulate& add) const;
+  // The lower triangle of gram(): for a store with unit weights, and for anything, raw features included.
+  [[nodiscard]] Matrix gram_by_tiles(const Columns& extra) const;
+  [[nodiscard]] Matrix gram_by_rows(bool raw, const Vector& weights, const Columns& extra,
+                                    const Vector& centre) const;
 
   const double* data_ = nullptr;
   Index stride_ = 0;

@@ -2,6 +2,7 @@
 
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
+#include "kernels/symmetric.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
@@ -55,6 +56,11 @@ Matrix KernelTiles::times(const Columns& v) const {
     for (Index column = 0; column <= row; ++column) {
       const Range columns = span(column);
       const Eigen::Map<const Matrix> tile(tiles_.col(slot(row, column)).data(), rows.size, columns.size);
+      if (v.cols() == 1 && column < row) {
+        simd::multiply_both_ways(tile.data(), rows.size, columns.size, v.data() + columns.begin,
+                                 v.data() + rows.begin, &part(rows.begin), &part(columns.begin));
+        continue;
+      }
       linalg::multiply_into(part.bottomRows(rows.size), tile, Op::plain,
                             v.middleRows(columns.begin, columns.size), Op::plain, 1, 1);
       if (column == row) break;

@@ -47,6 +47,14 @@ double PivotedCholesky::lost_by_candidates() const {
   return counted_weights({0, plan_.candidates}).dot(unexplained_.head(plan_.candidates));
 }
 
+// Large blocks are fastest, but what the last one adds beyond `tol` is wasted. The decay slows as the rank
+// grows, so a quarter more is taken than it foretells.
+Index PivotedCholesky::block_size(double tol) const {
+  const double usual = std::clamp(static_cast<double>(rank()) / 2, 48.0, 144.0);
+  const double needed = tol > 0 && decay_ > 0 ? 1.25 * std::log(lost() / tol) / decay_ + 12 : usual;
+  return static_cast<Index>(std::clamp(needed, 16.0, usual));
+}
+
 RowList PivotedCholesky::propose(Index count) {
   RowList proposed;
   if (plan_.sampler == Sampler::uniform) {
@@ -96,6 +104,7 @@ PivotedCholesky::Block PivotedCholesky::accept(const RowList& proposed, Index mo
     places.push_back(j);
     block.pivots.push_back(proposed[j]);
   }
+  block.known = take(known, places);
   block.cholesky = take(columns.leftCols(std::ssize(places)), places);
   return block;
 }
@@ -115,7 +124,7 @@ Index PivotedCholesky::useful_columns(Index added, double tol) const {
 
 bool PivotedCholesky::grow(double tol) {
   const Index room = plan_.largest_rank - rank();
-  const Index count = std::clamp<Index>(rank() / 2, 48, 144);
+  const Index count = block_size(tol);
   const RowList proposed =
       room > 0 ? propose(plan_.sampler == Sampler::uniform ? std::min(count, room) : count) : RowList();
   if (proposed.empty()) return false;
@@ -124,7 +133,7 @@ bool PivotedCholesky::grow(double tol) {
   if (added == 0) return true;
 
   const Pool landmarks = pool_.subset(block.pivots);
-  const Matrix known = take(factor_.leftCols(rank()), block.pivots);
+
   Vector explained(pool_.size());
   const auto measure = [&](Range r) {
     auto gain = explained.segment(r.begin, r.size).setZero();
@@ -133,14 +142,15 @@ bool PivotedCholesky::grow(double tol) {
   parallel_ranges(pool_.size(), 1024, [&](Range r) {
     auto fresh = factor_.block(r.begin, rank(), r.size, added);
     pool_.tile(r, landmarks, {0, added}, fresh);
-    linalg::multiply_into(fresh, factor_.block(r.begin, 0, r.size, rank()), Op::plain, known, Op::transposed,
-                          -1, 1);
+    linalg::multiply_into(fresh, factor_.block(r.begin, 0, r.size, rank()), Op::plain, block.known,
+                          Op::transposed, -1, 1);
     linalg::solve_lower_right(block.cholesky, fresh);
     measure(r);
   });
   explained.array() *= per_energy_.array();
+  const double before = lost();
   if (tol > 0 &&
-      lost() - counted_weights(judges()).dot(explained.segment(judges().begin, judges().size)) < tol) {
+      before - counted_weights(judges()).dot(explained.segment(judges().begin, judges().size)) < tol) {
     added = useful_columns(added, tol);
     parallel_ranges(pool_.size(), 1024, measure);
     explained.array() *= per_energy_.array();
@@ -156,6 +166,7 @@ bool PivotedCholesky::grow(double tol) {
     pivots_.push_back(block.pivots[j]);
     unexplained_(block.pivots[j]) = 0;
   }
+  decay_ = std::log(before / lost()) / static_cast<double>(added);
   return true;
 }
 

@@ -36,11 +36,13 @@ class PivotedCholesky {
  private:
   struct Block {
     RowList pivots;
+    Matrix known;     // their rows of the factor so far
     Matrix cholesky;  // of their residual kernel matrix
   };
 
   [[nodiscard]] Range judges() const;
   [[nodiscard]] Vector counted_weights(Range members) const;
+  [[nodiscard]] Index block_size(double tol) const;
   [[nodiscard]] RowList propose(Index count);
   [[nodiscard]] Block accept(const RowList& proposed, Index most);
   [[nodiscard]] Index useful_columns(Index added, double tol) const;
@@ -53,6 +55,7 @@ class PivotedCholesky {
   Vector per_energy_;  // 1 / k(x, x), or 0
   Vector unexplained_;
   double floor_;       // a smaller share is rounding noise
+  double decay_ = 0;   // by how much each pivot of the last block lowered log(lost())
   RowList remaining_;  // for the uniform sampler
 };
 

@@ -16,6 +16,9 @@ struct Ramp {
 
 constexpr int kBulkSteps = 10;       // symmetric noise needs 4; uneven skewed noise still gains at 10
 constexpr double kLeastSlope = 0.5;  // a step multiplies an inlier's error by 1 - 1 / slope
+// On this many rows a step is two passes that may recompute the kernel, and five come within 2% of ten.
+constexpr double kManyRows = 100'000;
+constexpr int kBulkStepsOnManyRows = 5;
 // Variance gains. Light-tailed real data show 1.3, yet prefer the plain fit.
 constexpr Ramp kWorthwhile{1.3, 2};
 constexpr Ramp kRealTail{2, 3};   // z-scores; a symmetric tail rarely passes 2
@@ -97,7 +100,8 @@ Tail fit_tail(const Smoother& smoother, const Observations& rows, Vector& excess
 Bulk fit_bulk(const Smoother& smoother, const Observations& rows, const Vector& y, SmoothFit plain,
               const Smoothing& smoothing) {
   Bulk bulk{y, std::move(plain)};
-  for (int step = 0; step < kBulkSteps; ++step) {
+  const int steps = rows.count > kManyRows ? kBulkStepsOnManyRows : kBulkSteps;
+  for (int step = 0; step < steps; ++step) {
     Context::begin_stage("robust fit");
     // Held out and studentised, or the scale would implode when the fit is flexible.
     const Vector sizes =

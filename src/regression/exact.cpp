@@ -78,18 +78,24 @@ bool ExactRidge::solve_directly(const System& system, Matrix& right) const {
 // Returns the relative residual reached. A residual bounds the error of the fitted values.
 double ExactRidge::solve_iteratively(const System& system, Matrix& right, Index most_steps) {
   prepare_factor(system.regularization);
-  const Matrix factor = system.inward(factor_);
-  const Vector left_out = (pool_.diagonal() - factor_.rowwise().squaredNorm()).cwiseMax(0);
-  const double shift =
-      system.regularization + system.roots.cwiseAbs2().dot(left_out) / static_cast<double>(pool_.size());
+  Matrix inward = allocate(factor_.rows(), factor_.cols());
+  Vector captured(factor_.cols());
+  parallel_ranges(factor_.cols(), 8, [&](Range r) {
+    const auto columns = factor_.middleCols(r.begin, r.size);
+    inward.middleCols(r.begin, r.size) = system.inward(columns);
+    captured.segment(r.begin, r.size) = (system.roots.asDiagonal() * columns).colwise().squaredNorm();
+  });
+  const double left_out = std::max(system.roots.cwiseAbs2().dot(pool_.diagonal()) - captured.sum(), 0.0);
+  const double shift = system.regularization + left_out / static_cast<double>(pool_.size());
   const Sample rows(pool_.size());
-  Matrix inner = Coordinates(factor, rows).gram(rows.weights(), Matrix());
+  const Coordinates factor(std::move(inward), rows);
+  Matrix inner = factor.gram(rows.weights(), Matrix());
   inner.diagonal().array() += shift;
   if (!linalg::cholesky_in_place(inner)) return 1;
   const auto precondition = [&](const Matrix& v) -> Matrix {  // (F F' + shift)^-1, by Woodbury's identity
-    Matrix small = linalg::transpose_times(factor, v);
+    Matrix small = factor.transpose_times(v);
     linalg::solve_cholesky(inner, small);
-    return (v - linalg::times(factor, small)) / shift;
+    return (v - factor.times(small)) / shift;
   };
   const auto apply = [&](const Matrix& v) -> Matrix {
     return system.inward(kernel_.times(system.outward(v))) + system.regularization * v;

@@ -2,9 +2,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <fstream>
 #include <thread>
 
+#include "core/context.hpp"
 #include "core/machine.hpp"
 #include "support/support.hpp"
 
@@ -100,4 +103,20 @@ TEST_CASE("a container's quotas are read in both layouts") {
   std::ofstream(root / "memory.max") << "536870912\n";
   CHECK(detail::memory_quota(root) == 536870912.0);
   std::filesystem::remove_all(root);
+}
+
+TEST_CASE("ordered steps run in order, and few wait, however uneven their tasks") {
+  const detail::Context context({.n_jobs = 3});
+  std::vector<Index> order;
+  std::atomic<int> alive = 0;
+  detail::parallel_ordered(60, [&](Index i) {
+    if (i % 20 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    CHECK(++alive <= 6);
+    return [&, i] {
+      order.push_back(i);
+      --alive;
+    };
+  });
+  CHECK(order.size() == 60);
+  CHECK(std::is_sorted(order.begin(), order.end()));
 }

@@ -146,3 +146,17 @@ TEST_CASE("leading eigenpairs survive repeats, low rank and extreme scales") {
     }
   }
 }
+
+TEST_CASE("eigenpairs are right at every order around a panel's edge, and at any scale") {
+  for (const Index order : {1, 2, 48, 49, 50, 170}) {
+    const Matrix root = gaussian(order, order, 3);
+    const Matrix symmetric = root.transpose() * root;
+    const Spectrum pairs = eigenpairs(symmetric);
+    const Matrix scaled = pairs.vectors * pairs.values.asDiagonal();
+    CHECK(relative_error(symmetric * pairs.vectors, scaled) < 1e-13);
+    CHECK(relative_error(pairs.vectors.transpose() * pairs.vectors, Matrix::Identity(order, order)) < 1e-13);
+    for (const double scale : {1e-290, 1e290}) {
+      CHECK(relative_error(eigenpairs(scale * symmetric).values / scale, pairs.values) < 1e-13);
+    }
+  }
+}

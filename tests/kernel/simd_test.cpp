@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "kernels/symmetric.hpp"
 #include "support/reference.hpp"
 #include "support/support.hpp"
 
@@ -96,4 +97,17 @@ TEST_CASE("polarization matches a literal root search") {
     const Matrix expected = rows > 1 ? literal_polarize(w) : Matrix(w.transpose() * w);
     on_every_target([&] { CHECK(relative_error(polarize(w), expected) < 1e-8); });
   }
+}
+
+TEST_CASE("a tile is multiplied both ways at once") {
+  on_every_target([] {
+    const Matrix tile = gaussian(37, 5, 1);
+    const Vector x = gaussian(5, 1, 2);
+    const Vector y = gaussian(37, 1, 3);
+    Vector left = y;
+    Vector right(5);
+    simd::multiply_both_ways(tile.data(), 37, 5, x.data(), y.data(), left.data(), right.data());
+    CHECK(relative_error(left, y + tile * x) < 1e-14);
+    CHECK(relative_error(right, tile.transpose() * y) < 1e-14);
+  });
 }

@@ -142,3 +142,37 @@ TEST_CASE("a kernel matrix without low rank is noticed, and solved exactly") {
             pca.eigenvalues(),
             eigenpairs(centred(centred(kernel_matrix(Rbf{0.05}, x, x)).transpose())).values.head(3)) < 1e-10);
 }
+
+TEST_CASE("folding a large projection keeps the PCA of all its coordinates") {
+  const RowMatrix x = gaussian(4000, 4, 8) * vector_of({1, 0.8, 0.6, 0.5}).asDiagonal();
+  const Vector weights = uniform(4000, 1, 9).col(0).array() + 0.5;
+  PcaOptions options{.kernel = Rbf{0.9}, .scale = Scale::none, .n_components = 3, .sample_weight = weights};
+  const Matrix z =
+      fit_kernel_features(x, {.kernel = options.kernel, .scale = Scale::none, .sample_weight = weights})
+          .transform(x);
+  for (const bool center : {false, true}) {
+    options.center = center;
+    const KernelPca folded = fit_kernel_pca(x, options);
+    const KernelPca whole = fit_kernel_pca(z, {.kernel = Linear{},
+                                               .n_components = 3,
+                                               .center = center,
+                                               .method = Method::empirical,
+                                               .sample_weight = weights});
+    CHECK(folded.report().number("folded_rank") < static_cast<double>(z.cols()) / 2);
+    CHECK(relative_error(folded.eigenvalues(), whole.eigenvalues()) < 1e-6);
+    CHECK(relative_error(folded.transform(x.topRows(50)), whole.transform(z.topRows(50))) < 1e-3);
+  }
+}
+
+TEST_CASE("a projection is not folded where a leading direction may lie among its last coordinates") {
+  // 900 isolated points with four rows each, and two with a little more.
+  RowMatrix x(3603, 1);
+  for (Index i = 0; i < x.rows(); ++i) x(i, 0) = static_cast<double>(i % (i < 3600 ? 900 : 2));
+  const KernelPca pca = fit_kernel_pca(x, {.kernel = Rbf{50},
+                                           .scale = Scale::none,
+                                           .projection = {.kind = ProjectionKind::nystrom, .tol = 1e-4},
+                                           .n_components = 2,
+                                           .center = false});
+  CHECK(!pca.report().contains("folded_rank"));
+  CHECK(relative_error(pca.eigenvalues(), vector_of({6, 5})) < 1e-10);
+}
