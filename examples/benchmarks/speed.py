@@ -2,8 +2,9 @@
 
 python examples/benchmarks/speed.py [CASE ...] [--data FOLDER] [--threads N]
 
-Each side keeps the best of a few runs. Memory is the peak resident size of the whole process, and in
-brackets what the work added to it.
+Each side keeps the best of a few runs. Our runs on one thread alternate with those on all, so that both meet
+the same load on the machine; the heading gives the same ratio for a plain dgemm. Memory is the peak
+resident size of the whole process, and in brackets what the work added to it.
 """
 
 from __future__ import annotations
@@ -14,11 +15,17 @@ import os
 import re
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from speed_cases import CASES, Array, Source
+from threadpoolctl import threadpool_info, threadpool_limits
+
+MOST_RUNS = 15
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,7 @@ class Measure:
     peak: float
     added: float
     answer: Array
+    thread_gain: float
 
 
 def peak_bytes() -> float:
@@ -34,21 +42,38 @@ def peak_bytes() -> float:
     return 1024.0 * int(found[1]) if found else float("nan")
 
 
+def timed(work: Callable[[], Any], threads: int | None = None) -> tuple[float, Any]:
+    with threadpool_limits(threads):
+        start = time.perf_counter()
+        result = work()
+        return time.perf_counter() - start, result
+
+
+def thread_gain(work: Callable[[], Any], budget: float) -> tuple[float, float]:
+    """The best time on all threads, and how many times longer the best on one thread is."""
+    pairs: list[tuple[float, float]] = []
+    while len(pairs) < 2 or (len(pairs) < MOST_RUNS and np.sum(pairs) < 2 * budget):
+        pairs.append((timed(work, 1)[0], timed(work)[0]))
+    serial, parallel = np.min(pairs, axis=0)
+    return parallel, serial / parallel
+
+
 def measure_here(case: str, peer: str | None, source: Source, budget: float) -> Measure:
-    """Repeats the work for `budget` seconds, and at least once."""
+    """Repeats the work for about `budget` seconds. Memory is that of the first run."""
     solver = CASES[case].peers[peer].solver if peer else CASES[case].ours
     work, answer_of = solver(CASES[case].data(source))
     before = peak_bytes()
-    times: list[float] = []
-    while True:
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-        if len(times) == 1:
-            peak, answer = peak_bytes(), answer_of(result).copy()
-        del result
-        if sum(times) >= budget or len(times) == 7:
-            return Measure(min(times), peak, peak - before, answer)
+    first, result = timed(work)
+    peak, answer = peak_bytes(), answer_of(result).copy()
+    del result
+    times, gain = [first], float("nan")
+    if peer:
+        while sum(times) < budget and len(times) < MOST_RUNS:
+            times.append(timed(work)[0])
+    else:
+        best, gain = thread_gain(work, budget)
+        times.append(best)
+    return Measure(min(times), peak, peak - before, answer, gain)
 
 
 def measure(case: str, peer: str | None, source: Source, threads: int, budget: float) -> Measure:
@@ -72,7 +97,7 @@ def run_case(name: str, source: Source, threads: int, budget: float, with_peers:
     ours = measure(name, None, source, threads, budget)
     line = f"{case.title}\n  {'gramian':18}{ours.seconds:8.3f} s {memory_text(ours):>16}"
     if threads > 1:
-        line += f"   {measure(name, None, source, 1, budget).seconds / ours.seconds:.2f} x one thread"
+        line += f"   {ours.thread_gain:.2f} x one thread (target 1.7: {verdict(ours.thread_gain >= 1.7)})"
     if case.memory_limit:
         line += f"; within {case.memory_limit / 1e6:.0f} MB: {verdict(ours.added <= case.memory_limit)}"
     print(line, flush=True)
@@ -100,7 +125,7 @@ def main() -> int:
     parser.add_argument(
         "--share", type=float, default=1, help="use this share of the rows, for a quick trial"
     )
-    parser.add_argument("--budget", type=float, default=5, help="seconds for which to repeat each side")
+    parser.add_argument("--budget", type=float, default=10, help="seconds for which to repeat each side")
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     if unknown := set(options.cases) - set(CASES):
@@ -109,8 +134,6 @@ def main() -> int:
     for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
         os.environ.pop(variable, None)
 
-    from threadpoolctl import threadpool_info
-
     import gramian
 
     cores = {
@@ -118,7 +141,11 @@ def main() -> int:
         for pool in threadpool_info()
         if "architecture" in pool
     }
-    print(f"{options.threads} threads; {gramian.platform()}\nBLAS kernels: {'; '.join(sorted(cores))}\n")
+    print(f"{options.threads} threads; {gramian.platform()}\nBLAS kernels: {'; '.join(sorted(cores))}")
+    square = np.ones((int(2000 * options.share) + 1,) * 2)
+    with threadpool_limits(options.threads):
+        seconds, gain = thread_gain(lambda: square @ square, options.budget)
+    print(f"NumPy's dgemm: {2 * len(square) ** 3 / seconds / 1e9:.0f} GFLOP/s, {gain:.2f} x one thread\n")
     source = Source(options.data, options.seed, options.share)
     agreed = True
     for name in options.cases or CASES:

@@ -1,7 +1,7 @@
 #include "core/machine.hpp"
 #include "gramian/resources.hpp"
 #include "kernels/tiles.hpp"
-#include "linalg/linalg.hpp"
+#include "linalg/blas_core.hpp"
 
 namespace gramian {
 

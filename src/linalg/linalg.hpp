@@ -2,8 +2,6 @@
 // of a fixed size for the context's threads, and run serially when called from a parallel task.
 #pragma once
 
-#include <string>
-
 #include "gramian/spectrum.hpp"
 #include "gramian/types.hpp"
 
@@ -54,8 +52,5 @@ struct Svd {
   Matrix right;   // a = left diag(values) right'
 };
 [[nodiscard]] Svd thin_svd(Matrix a);
-
-// The kernels that OpenBLAS picked for this processor.
-[[nodiscard]] std::string blas_core();
 
 }  // namespace gramian::linalg

@@ -139,6 +139,4 @@ Matrix compose(const Spectrum& spectrum) {
   return out;
 }
 
-std::string blas_core() { return openblas_get_corename(); }
-
 }  // namespace gramian::linalg

@@ -2,9 +2,11 @@
 #include <hwy/targets.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <set>
 
 #include "kernels/symmetric.hpp"
+#include "linalg/blas_core.hpp"
 #include "support/reference.hpp"
 #include "support/support.hpp"
 
@@ -110,4 +112,19 @@ TEST_CASE("a tile is multiplied both ways at once") {
     CHECK(relative_error(left, y + tile * x) < 1e-14);
     CHECK(relative_error(right, tile.transpose() * y) < 1e-14);
   });
+}
+
+TEST_CASE("OpenBLAS is not left on its fallback kernels where the processor has better ones") {
+  const std::string before = platform().blas_core;
+  const RowMatrix x = gaussian(200, 40, 1);
+  const auto gram = [&] { return estimate_gram(x, {.method = Method::empirical}).matrix(); };
+  const Matrix expected = gram();
+  linalg::choose_blas_core("Prescott");
+  linalg::mend_blas_core();
+  if (std::getenv("OPENBLAS_CORETYPE") == nullptr && platform().simd.starts_with("AVX")) {
+    CHECK(platform().blas_core != "Prescott");
+  }
+  CHECK(relative_error(gram(), expected) < 1e-14);
+  linalg::choose_blas_core(before.c_str());
+  CHECK(platform().blas_core == before);
 }
