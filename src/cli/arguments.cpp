@@ -6,11 +6,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <charconv>
 
 #include "cli/help.hpp"
 #include "cli/job.hpp"
 #include "cli/output.hpp"
+#include "core/parse.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::cli {
@@ -67,9 +67,8 @@ char character(std::string_view option, const std::string& text, std::string_vie
 }
 
 std::int64_t line_count(const std::string& text) {
-  std::int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc{} || end != text.data() + text.size() || count < 0) {
+  const std::int64_t count = detail::parse_exactly<std::int64_t>(text).value_or(-1);
+  if (count < 0) {
     throw OptionError(fmt::format("--skip {}: must be a number of lines", text));
   }
   return count;
@@ -140,7 +139,7 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
 
 void add_settings(CLI::App& app, std::string_view command, Arguments& arguments) {
   OptionList options(app, "Computation");
-  for (const SettingHelp& setting : setting_help) {
+  for (const SettingHelp& setting : kSettingHelp) {
     if (setting.commands.find(command) == std::string_view::npos) continue;
     const auto set = [&arguments, &setting](const std::string& text) {
       arguments.settings[setting.name] = text;
@@ -195,9 +194,9 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
   CLI::App program("Robust covariance, kernel PCA and spectral regression for heavy-tailed data.", "gramian");
   program.get_formatter()->column_width(32);
-  program.footer(main_footer)->require_subcommand(0, 1);
+  program.footer(kMainFooter)->require_subcommand(0, 1);
   program.set_version_flag("--version", version_text, "Print the version and the code paths in use");
-  for (const CommandHelp& help : command_help) add_command(program, help, arguments);
+  for (const CommandHelp& help : kCommandHelp) add_command(program, help, arguments);
   try {
     program.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {

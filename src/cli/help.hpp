@@ -15,7 +15,7 @@ struct CommandHelp {
   const char* examples;
 };
 
-inline constexpr std::array<CommandHelp, 6> command_help{{
+inline constexpr std::array<CommandHelp, 6> kCommandHelp{{
     {Command::gram, "gram", "Estimate the Gram matrix E[xx'] or, with --center, the covariance",
      "  gramian gram returns.csv --center -o covariance.csv\n"
      "  gramian gram returns.csv --center --method auto --contamination 0.05 --row-weights weights.csv"},
@@ -34,7 +34,7 @@ inline constexpr std::array<CommandHelp, 6> command_help{{
     {Command::info, "info", "Describe a model file", "  gramian info price.safetensors --report price.json"},
 }};
 
-inline constexpr const char* main_footer =
+inline constexpr const char* kMainFooter =
     "Examples:\n"
     "  gramian gram returns.csv --center\n"
     "  gramian pca data.csv --n-components 3\n"
@@ -50,27 +50,27 @@ struct SettingHelp {
   const char* text;
 };
 
-inline constexpr std::string_view learners = "gram pca fit bounds";
+inline constexpr std::string_view kLearners = "gram pca fit bounds";
 
-inline constexpr auto setting_help = std::to_array<SettingHelp>({
+inline constexpr auto kSettingHelp = std::to_array<SettingHelp>({
     {"kernel", "pca fit", "NAME",
      "rbf (default), linear, poly, laplacian, matern, cosine, sobolev,\nprecomputed, or a sum or product "
      "such as rbf+linear"},
     {"kernel", "gram bounds", "NAME",
      "linear (default: the columns themselves), rbf, poly, laplacian,\nmatern, cosine, sobolev or "
      "precomputed"},
-    {"gamma", learners, "NUMBER", "The kernel's inverse bandwidth; default: from the data"},
-    {"degree", learners, "COUNT", "Of the poly kernel"},
-    {"coef0", learners, "NUMBER", "The constant of the poly kernel"},
-    {"nu", learners, "NUMBER", "The smoothness of the matern kernel: 0.5, 1.5 or 2.5"},
-    {"scale", learners, "NAME", "What columns are divided by: robust, standard or none"},
-    {"projection", learners, "NAME", "auto (default), exact, nystrom, fourier or basis"},
-    {"rank", learners, "COUNT", "The projection's dimension; default: the least that meets --tol"},
-    {"tol", learners, "NUMBER", "The mean share of a row's energy that the projection may lose"},
-    {"landmarks", learners, "FILE|LIST", "A table of points, or row numbers counted from 0"},
-    {"sampler", learners, "NAME", "How landmarks are drawn: pivoted (default) or uniform"},
-    {"basis", learners, "NAME", "For rows that are sampled curves: fourier (default) or legendre"},
-    {"grid", learners, "FILE|LIST", "Where in [0, 1] the curves were sampled"},
+    {"gamma", kLearners, "NUMBER", "The kernel's inverse bandwidth; default: from the data"},
+    {"degree", kLearners, "COUNT", "Of the poly kernel"},
+    {"coef0", kLearners, "NUMBER", "The constant of the poly kernel"},
+    {"nu", kLearners, "NUMBER", "The smoothness of the matern kernel: 0.5, 1.5 or 2.5"},
+    {"scale", kLearners, "NAME", "What columns are divided by: robust, standard or none"},
+    {"projection", kLearners, "NAME", "auto (default), exact, nystrom, fourier or basis"},
+    {"rank", kLearners, "COUNT", "The projection's dimension; default: the least that meets --tol"},
+    {"tol", kLearners, "NUMBER", "The mean share of a row's energy that the projection may lose"},
+    {"landmarks", kLearners, "FILE|LIST", "A table of points, or row numbers counted from 0"},
+    {"sampler", kLearners, "NAME", "How landmarks are drawn: pivoted (default) or uniform"},
+    {"basis", kLearners, "NAME", "For rows that are sampled curves: fourier (default) or legendre"},
+    {"grid", kLearners, "FILE|LIST", "Where in [0, 1] the curves were sampled"},
     {"n_components", "pca bounds", "COUNT", "How many components"},
     {"center", "gram bounds", nullptr, "Centre the rows first"},
     {"center", "pca", nullptr, "Centre in feature space (default)"},
@@ -79,7 +79,7 @@ inline constexpr auto setting_help = std::to_array<SettingHelp>({
     {"method", "pca", "NAME", "auto (default), empirical, catoni or spherical"},
     {"method", "fit", "NAME", "auto (default), empirical, catoni or reweighted"},
     {"contamination", "gram pca fit", "SHARE", "The share of rows that may be arbitrary, up to 0.25"},
-    {"epsilon", learners, "NUMBER", "Robust estimates hold with confidence 1 - 2 epsilon"},
+    {"epsilon", kLearners, "NUMBER", "Robust estimates hold with confidence 1 - 2 epsilon"},
     {"updates", "gram pca fit", "COUNT", "How often catoni refines its eigenbasis"},
     {"shrinkage", "gram", "SHARE", "The weight given to a multiple of the identity"},
     {"kurtosis", "bounds", "NUMBER", "A bound on the kurtosis in any direction; default: estimated"},
@@ -97,7 +97,7 @@ inline constexpr auto setting_help = std::to_array<SettingHelp>({
     {"fold_order", "fit", "NAME", "random (default), or consecutive for time series"},
     {"solver_tol", "pca fit", "NUMBER", "How closely an iterative route must reach the exact answer"},
     {"n_blocks", "fit", "COUNT", "Fit this many random blocks of rows and average them"},
-    {"random_state", learners, "SEED", "Default: 0"},
+    {"random_state", kLearners, "SEED", "Default: 0"},
     {"memory", "gram pca fit bounds predict", "SIZE", "Working memory beside the input, such as 500MB"},
     {"n_jobs", "gram pca fit bounds predict", "COUNT", "Threads; default: all allowed cores"},
 });

@@ -9,8 +9,8 @@
 namespace gramian::cli {
 namespace {
 
-constexpr int bad_data = 1;
-constexpr int bad_usage = 2;
+constexpr int kBadData = 1;
+constexpr int kBadUsage = 2;
 
 void run_command(Session& session) {
   switch (session.arguments().command) {
@@ -49,14 +49,14 @@ int run_program(int argc, const char* const* argv) {
     job->finish();
     return 0;
   } catch (const OptionError& error) {
-    return fail(job.get(), error.what(), bad_usage);
+    return fail(job.get(), error.what(), kBadUsage);
   } catch (const std::bad_alloc&) {
     return fail(job.get(),
                 "out of memory. Lower --memory or --rank, or give the data as one C-ordered float64 .npy "
                 "file, which is not loaded",
-                bad_data);
+                kBadData);
   } catch (const std::exception& error) {
-    return fail(job.get(), error.what(), bad_data);
+    return fail(job.get(), error.what(), kBadData);
   }
 }
 

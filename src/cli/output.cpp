@@ -12,7 +12,7 @@
 namespace gramian::cli {
 namespace {
 
-constexpr std::size_t flush_bytes = std::size_t{1} << 18;
+constexpr std::size_t kFlushBytes = std::size_t{1} << 18;
 
 // A signal handler may not allocate or lock, so it finds the names here. A command has four outputs at most.
 std::array<std::atomic<const char*>, 8> temporary_files;
@@ -93,7 +93,7 @@ std::size_t CsvWriter::write(const Matrix& values, const RowLabels& labels, std:
       continue;
     }
     for (Index j = 0; j < values.cols(); ++j) text_ += j + 1 < values.cols() ? "NA," : "NA\n";
-    if (text_.size() >= flush_bytes) flush();
+    if (text_.size() >= kFlushBytes) flush();
   }
   return next;
 }
@@ -106,7 +106,7 @@ void CsvWriter::add_line(const Matrix& values, Index row) {
                  std::to_chars(digits.data(), digits.data() + digits.size(), values(row, j)).ptr);
   }
   text_ += '\n';
-  if (text_.size() >= flush_bytes) flush();
+  if (text_.size() >= kFlushBytes) flush();
 }
 
 void CsvWriter::flush() {

@@ -38,9 +38,9 @@ void agree_on_levels(Schema& schema, const Batch& batch, const Job& job) {
     if (counts[j] == 0) continue;
     const std::vector<std::string> seen = pool_words(job, batch.levels(j));
     const std::set<std::string> levels(seen.begin(), seen.end());
-    if (levels.size() > max_levels) {
+    if (levels.size() > kMaxLevels) {
       throw DataError(fmt::format("column {} has more than the limit of {} levels",
-                                  shown(schema.columns[j].name), max_levels));
+                                  shown(schema.columns[j].name), kMaxLevels));
     }
     schema.columns[j].levels.assign(levels.begin(), levels.end());
   }

@@ -35,6 +35,10 @@ void check_every_cell(const Data& x, std::string_view name) {
 
 }  // namespace
 
+void check_count(std::string_view name, Index value) {
+  check_option(value >= 1, name, value, "must be at least 1");
+}
+
 void check_positive(std::string_view name, double value) {
   check_option(value > 0 && std::isfinite(value), name, value, "must be a positive number");
 }

@@ -16,6 +16,7 @@ void check_option(bool holds, std::string_view name, const T& value, std::string
   if (!holds) throw OptionError(fmt::format("{} = {}: {}", name, value, rule));
 }
 
+void check_count(std::string_view name, Index value);  // at least 1
 void check_positive(std::string_view name, double value);
 void check_not_negative(std::string_view name, double value);
 

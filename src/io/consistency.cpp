@@ -34,24 +34,20 @@ void expect_finite(std::string_view name, const Array& array, Index rows, Index 
          fmt::format("\"{}\" holds NaN or infinity", name));
 }
 
-// Returns the number of raw features.
-Index check_raw_features(const FeatureMap& map) {
+void check_raw_features(const FeatureMap& map) {
   const Index d = map.n_columns();
-  if (map.raw == FeatureMap::Raw::columns) return map.analysis.size() > 0 ? map.analysis.cols() : d;
+  if (map.raw == FeatureMap::Raw::columns) return;
   if (map.raw == FeatureMap::Raw::fourier) {
     expect_finite("frequencies", map.frequencies, map.frequencies.rows(), d);
     expect_finite("phases", map.phases, map.frequencies.rows());
     expect(std::isfinite(map.amplitude), "\"amplitude\" is not finite");
-    return map.frequencies.rows();
-  }
-  if (map.kernel.is<Precomputed>()) {
+  } else if (map.kernel.is<Precomputed>()) {
     expect(map.landmarks.rows() == 0, "a precomputed kernel has no landmark points");
     for (const Index row : map.landmark_rows) expect(row >= 0 && row < d, "a landmark row is out of range");
-    return std::ssize(map.landmark_rows);
+  } else {
+    expect(map.landmark_rows.empty(), "only a precomputed kernel has landmark rows");
+    if (map.landmarks.rows() > 0) expect_finite("landmarks", map.landmarks, map.landmarks.rows(), d);
   }
-  expect(map.landmark_rows.empty(), "only a precomputed kernel has landmark rows");
-  if (map.landmarks.rows() > 0) expect_finite("landmarks", map.landmarks, map.landmarks.rows(), d);
-  return map.landmarks.rows();
 }
 
 // Returns the number of outputs.
@@ -64,7 +60,8 @@ Index check_map(const FeatureMap& map) {
     expect_finite("analysis", map.analysis, d, map.analysis.cols());
     expect_finite("synthesis", map.synthesis, d, map.analysis.cols());
   }
-  const Index m = check_raw_features(map);
+  check_raw_features(map);
+  const Index m = map.raw_size();
   if (map.cholesky.rows() > 0 || map.cholesky.cols() > 0) {
     expect_finite("cholesky", map.cholesky, m, m);
     expect(map.cholesky.diagonal().minCoeff() > 0, "\"cholesky\" is singular");

@@ -16,13 +16,6 @@
 namespace gramian::detail {
 namespace {
 
-struct OpenFile {
-  int descriptor;
-  ~OpenFile() {
-    if (descriptor >= 0) ::close(descriptor);
-  }
-};
-
 // These lead to whatever the shell opened, which is not ours to replace even if it is a regular file.
 bool names_a_descriptor(std::string_view name) {
   return name == "/dev/stdout" || name == "/dev/stderr" || name.starts_with("/dev/fd/") ||
@@ -41,6 +34,10 @@ void write_all(int descriptor, std::string_view bytes, std::string_view name) {
     if (written < 0 && errno != EINTR) throw_file_error("write", name);
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
+}
+
+OpenFile::~OpenFile() {
+  if (descriptor >= 0) ::close(descriptor);
 }
 
 MappedFile::MappedFile(const std::filesystem::path& path) {

@@ -13,6 +13,16 @@ namespace gramian::detail {
 // Writes all of `bytes` to an open descriptor.
 void write_all(int descriptor, std::string_view bytes, std::string_view name);
 
+// Closes its descriptor, unless that is negative.
+struct OpenFile {
+  explicit OpenFile(int opened) : descriptor(opened) {}
+  ~OpenFile();
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+
+  int descriptor;
+};
+
 // A regular file, mapped read-only.
 class MappedFile {
  public:

@@ -113,7 +113,7 @@ class KernelParser {
 
 template <class Reader>
 auto read_json(std::string_view text, std::string_view what, Reader reader) {
-  check_json_limits(text, max_model_header_bytes);
+  check_json_limits(text, kMaxModelHeaderBytes);
   try {
     return reader(json::parse(text));
   } catch (const json::exception& error) {

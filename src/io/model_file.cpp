@@ -25,9 +25,9 @@ using detail::TensorReader;
 using detail::TensorWriter;
 
 // In the order of StoredModel::model and of FeatureMap::Raw.
-constexpr std::array<std::string_view, 4> model_kinds{"pca", "regression", "features", "gram"};
-constexpr std::array<std::string_view, 3> raw_feature_kinds{"columns", "landmarks", "fourier"};
-constexpr std::size_t max_report_entries = 10'000;
+constexpr std::array<std::string_view, 4> kModelKinds{"pca", "regression", "features", "gram"};
+constexpr std::array<std::string_view, 3> kRawFeatureKinds{"columns", "landmarks", "fourier"};
+constexpr std::size_t kMaxReportEntries = 10'000;
 
 // Lists a model's arrays once, for a TensorWriter with a const state and for a TensorReader.
 template <class File, class State>
@@ -68,9 +68,9 @@ void transfer_arrays(File& file, State& state) {
 template <class State>
 void write_state(const State& state, TensorWriter& file, const detail::ByteSink& sink) {
   const std::string kernel = detail::kernel_to_json(state.map.kernel);
-  detail::check_json_limits(kernel, detail::max_model_header_bytes);
+  detail::check_json_limits(kernel, detail::kMaxModelHeaderBytes);
   file.text("kernel", kernel);
-  file.text("raw_features", std::string(raw_feature_kinds.at(static_cast<std::size_t>(state.map.raw))));
+  file.text("raw_features", std::string(kRawFeatureKinds.at(static_cast<std::size_t>(state.map.raw))));
   file.text("report", state.report.to_json());
   Vector landmark_rows(std::ssize(state.map.landmark_rows));
   std::copy(state.map.landmark_rows.begin(), state.map.landmark_rows.end(), landmark_rows.data());
@@ -82,7 +82,7 @@ void write_state(const State& state, TensorWriter& file, const detail::ByteSink&
 void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
   detail::check_consistency(stored);
   TensorWriter file;
-  file.text("model", std::string(model_kinds.at(stored.model.index())));
+  file.text("model", std::string(kModelKinds.at(stored.model.index())));
   file.text("schema", detail::schema_to_json(stored.schema));
   file.text("settings", stored.settings);
   std::visit([&](const auto& model) { write_state(model.state(), file, sink); }, stored.model);
@@ -105,10 +105,10 @@ template <class Model>
 Model read_state(const TensorReader& file, const std::vector<CustomKernel>& custom_kernels) {
   auto state = std::make_shared<typename Model::State>();
   state->map.kernel = detail::kernel_from_json(file.text("kernel"), custom_kernels);
-  const auto raw = std::find(raw_feature_kinds.begin(), raw_feature_kinds.end(), file.text("raw_features"));
-  if (raw == raw_feature_kinds.end()) throw DataError("its raw features are of an unknown kind");
-  state->map.raw = static_cast<FeatureMap::Raw>(raw - raw_feature_kinds.begin());
-  detail::check_json_limits(file.text("report"), max_report_entries);
+  const auto raw = std::find(kRawFeatureKinds.begin(), kRawFeatureKinds.end(), file.text("raw_features"));
+  if (raw == kRawFeatureKinds.end()) throw DataError("its raw features are of an unknown kind");
+  state->map.raw = static_cast<FeatureMap::Raw>(raw - kRawFeatureKinds.begin());
+  detail::check_json_limits(file.text("report"), kMaxReportEntries);
   state->report = Report::from_json(file.text("report"));
   state->map.landmark_rows = read_landmark_rows(file);
   transfer_arrays(file, *state);
@@ -118,10 +118,10 @@ Model read_state(const TensorReader& file, const std::vector<CustomKernel>& cust
 decltype(StoredModel::model) read_any_state(const TensorReader& file,
                                             const std::vector<CustomKernel>& custom) {
   const std::string& kind = file.text("model");
-  if (kind == model_kinds[0]) return read_state<KernelPca>(file, custom);
-  if (kind == model_kinds[1]) return read_state<Regressor>(file, custom);
-  if (kind == model_kinds[2]) return read_state<KernelFeatures>(file, custom);
-  if (kind == model_kinds[3]) return read_state<GramEstimate>(file, custom);
+  if (kind == kModelKinds[0]) return read_state<KernelPca>(file, custom);
+  if (kind == kModelKinds[1]) return read_state<Regressor>(file, custom);
+  if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, custom);
+  if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, custom);
   throw DataError(fmt::format("it holds an unknown kind of model, \"{:.40}\"", kind));
 }
 

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "core/parse.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::detail {
@@ -18,11 +18,11 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
 // The checksum covers every byte of the file, with its own eight digits read as zeros.
-constexpr std::string_view checksum_key = R"("checksum":")";
-constexpr std::string_view blank_checksum = "00000000";
-constexpr std::size_t length_bytes = sizeof(std::uint64_t);
+constexpr std::string_view kChecksumKey = R"("checksum":")";
+constexpr std::string_view kBlankChecksum = "00000000";
+constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 // An array with no entries takes no room in the file, so its other side needs a bound of its own.
-constexpr Index max_side_of_empty_array = Index{1} << 24;
+constexpr Index kMaxSideOfEmptyArray = Index{1} << 24;
 
 class Checksum {
  public:
@@ -41,30 +41,27 @@ std::string_view bytes_of(const double* values, Index count) {
 }
 
 void check_checksum(std::string_view file, std::size_t header_end) {
-  const std::size_t key = file.substr(0, header_end).find(checksum_key);
-  const std::size_t digits = key + checksum_key.size();
-  if (key == std::string_view::npos || digits + blank_checksum.size() > header_end) {
+  const std::size_t key = file.substr(0, header_end).find(kChecksumKey);
+  const std::size_t digits = key + kChecksumKey.size();
+  if (key == std::string_view::npos || digits + kBlankChecksum.size() > header_end) {
     throw DataError("it has no checksum: the file was altered");
   }
   Checksum checksum;
   checksum.add(file.substr(0, digits));
-  checksum.add(blank_checksum);
-  checksum.add(file.substr(digits + blank_checksum.size()));
-  if (checksum.digits() != file.substr(digits, blank_checksum.size())) {
+  checksum.add(kBlankChecksum);
+  checksum.add(file.substr(digits + kBlankChecksum.size()));
+  if (checksum.digits() != file.substr(digits, kBlankChecksum.size())) {
     throw DataError("its checksum does not match: the file was altered or damaged");
   }
 }
 
 void check_version(const std::string& text) {
-  int version = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), version);
-  if (error != std::errc{} || end != text.data() + text.size() || version < 1) {
-    throw DataError("its format version is damaged");
-  }
-  if (version > model_format_version) {
+  const int version = parse_exactly<int>(text).value_or(0);
+  if (version < 1) throw DataError("its format version is damaged");
+  if (version > kModelFormatVersion) {
     throw DataError(
         fmt::format("it has format version {}, and this gramian reads up to {}: use a newer gramian", version,
-                    model_format_version));
+                    kModelFormatVersion));
   }
 }
 
@@ -88,8 +85,8 @@ void check_json_limits(std::string_view json, std::size_t max_keys) {
     } else if (in_string) {
       if (c == '\\') ++i;
     } else if (c == '[' || c == '{') {
-      if (++depth > max_json_depth) {
-        throw DataError(fmt::format("its header is nested deeper than the limit of {}", max_json_depth));
+      if (++depth > kMaxJsonDepth) {
+        throw DataError(fmt::format("its header is nested deeper than the limit of {}", kMaxJsonDepth));
       }
     } else if (c == ']' || c == '}') {
       --depth;
@@ -119,8 +116,8 @@ std::string TensorWriter::header() const {
   nlohmann::json json;
   nlohmann::json& metadata = json["__metadata__"] = metadata_;
   metadata["format"] = "gramian";
-  metadata["format_version"] = std::to_string(model_format_version);
-  metadata["checksum"] = blank_checksum;
+  metadata["format_version"] = std::to_string(kModelFormatVersion);
+  metadata["checksum"] = kBlankChecksum;
   Index offset = 0;
   for (const Array& array : arrays_) {
     const Index end = offset + array.size * Index{sizeof(double)};
@@ -129,12 +126,12 @@ std::string TensorWriter::header() const {
   }
   std::string text = json.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');  // so that the arrays are aligned
-  if (text.size() > max_model_header_bytes) {
+  if (text.size() > kMaxModelHeaderBytes) {
     throw DataError(fmt::format("its names, levels and settings take {} bytes, above the limit of {}",
-                                text.size(), max_model_header_bytes));
+                                text.size(), kMaxModelHeaderBytes));
   }
   const std::uint64_t length = text.size();
-  return std::string(reinterpret_cast<const char*>(&length), length_bytes) + text;
+  return std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text;
 }
 
 void TensorWriter::write_data(const ByteSink& sink) const {
@@ -158,35 +155,35 @@ void TensorWriter::write(const ByteSink& sink) const {
   Checksum checksum;
   checksum.add(start);
   write_data([&](std::string_view bytes) { checksum.add(bytes); });
-  start.replace(start.find(checksum_key) + checksum_key.size(), blank_checksum.size(), checksum.digits());
+  start.replace(start.find(kChecksumKey) + kChecksumKey.size(), kBlankChecksum.size(), checksum.digits());
   sink(start);
   write_data(sink);
 }
 
 TensorReader::TensorReader(std::string_view bytes) {
-  if (bytes.size() <= length_bytes) {
+  if (bytes.size() <= kLengthBytes) {
     throw DataError(fmt::format("it is truncated: it has only {} bytes", bytes.size()));
   }
-  if (bytes[length_bytes] != '{') throw DataError("it is not a gramian model");
+  if (bytes[kLengthBytes] != '{') throw DataError("it is not a gramian model");
   std::uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), length_bytes);
-  if (length > max_model_header_bytes) {
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  if (length > kMaxModelHeaderBytes) {
     throw DataError(
-        fmt::format("its header claims {} bytes, above the limit of {}", length, max_model_header_bytes));
+        fmt::format("its header claims {} bytes, above the limit of {}", length, kMaxModelHeaderBytes));
   }
-  if (length > bytes.size() - length_bytes) throw DataError("it is truncated: it ends within its header");
-  data_ = bytes.substr(length_bytes + length);
+  if (length > bytes.size() - kLengthBytes) throw DataError("it is truncated: it ends within its header");
+  data_ = bytes.substr(kLengthBytes + length);
   try {
-    parse_header(bytes.substr(length_bytes, length));
+    parse_header(bytes.substr(kLengthBytes, length));
   } catch (const nlohmann::json::exception& error) {
     throw DataError(fmt::format("its header is damaged (JSON error {})", error.id));
   }
   check_layout();
-  check_checksum(bytes, length_bytes + length);
+  check_checksum(bytes, kLengthBytes + length);
 }
 
 void TensorReader::parse_header(std::string_view header) {
-  check_json_limits(header, max_model_header_bytes);
+  check_json_limits(header, kMaxModelHeaderBytes);
   const auto json = nlohmann::json::parse(header);
   const auto metadata = json.find("__metadata__");
   if (metadata == json.end() || metadata->value("format", "") != "gramian") {
@@ -208,7 +205,7 @@ void TensorReader::parse_header(std::string_view header) {
       size *= static_cast<double>(array.shape.back());
     }
     const bool bounded = size > 0 || std::all_of(array.shape.begin(), array.shape.end(),
-                                                 [](Index side) { return side <= max_side_of_empty_array; });
+                                                 [](Index side) { return side <= kMaxSideOfEmptyArray; });
     if (entry.at("dtype") != "F64" || array.shape.size() > 2 || array.end < array.begin || !bounded ||
         size != static_cast<double>(array.end - array.begin)) {
       throw DataError(

@@ -11,9 +11,9 @@
 
 namespace gramian::detail {
 
-inline constexpr int model_format_version = 1;
-inline constexpr std::size_t max_model_header_bytes = std::size_t{16} << 20;
-inline constexpr int max_json_depth = 64;
+inline constexpr int kModelFormatVersion = 1;
+inline constexpr std::size_t kMaxModelHeaderBytes = std::size_t{16} << 20;
+inline constexpr int kMaxJsonDepth = 64;
 
 using ByteSink = std::function<void(std::string_view)>;
 

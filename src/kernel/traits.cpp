@@ -51,7 +51,7 @@ void validate_kernel(const Kernel& kernel) {
   }
   if (const auto gamma = gamma_of(kernel)) check_positive("gamma", *gamma);
   if (const auto* poly = std::get_if<Polynomial>(&kernel.form())) {
-    check_option(poly->degree >= 1, "degree", poly->degree, "must be at least 1");
+    check_count("degree", poly->degree);
     check_not_negative("coef0", poly->coef0);
   }
   if (const auto* matern = std::get_if<Matern>(&kernel.form())) {

@@ -4,7 +4,6 @@
 #include "gram/catoni.hpp"
 #include "gram/centre.hpp"
 #include "kernel/traits.hpp"
-#include "pca/folded.hpp"
 #include "projection/subsample.hpp"
 
 namespace gramian::detail {
@@ -51,16 +50,14 @@ bool is_plain(const PcaOptions& options) {
           is_shift_invariant(options.kernel));
 }
 
-Directions find_directions(Problem& problem, const Coordinates& z, const Vector& weights, Index count,
-                           const PcaOptions& options) {
-  Report& report = problem.report;
+Directions find_directions(const Coordinates& z, const Vector& weights, Index count,
+                           const PcaOptions& options, Report& report) {
   if (is_plain(options) || count == 0 ||
       (options.method == Method::automatic && is_shift_invariant(options.kernel))) {
     if (options.method == Method::automatic) {
       report.note("a bounded kernel has light tails, so the rows are not weighted");
     }
-    auto folded = is_plain(options) ? folded_directions(problem, z, count, options.center) : std::nullopt;
-    return folded ? std::move(*folded) : plain_directions(z, weights, count, options.center);
+    return plain_directions(z, weights, count, options.center);
   }
   if (options.method == Method::catoni) return catoni_directions(z, weights, count, options);
   if (options.method == Method::spherical) return spherical_directions(z, weights, count, options.center);

@@ -4,7 +4,6 @@
 #include "gramian/pca.hpp"
 #include "gramian/spectrum.hpp"
 #include "projection/coordinates.hpp"
-#include "projection/problem.hpp"
 
 namespace gramian::detail {
 
@@ -21,8 +20,8 @@ struct Directions {
 [[nodiscard]] bool is_plain(const PcaOptions& options);
 
 // For rows with these weights, the gross ones having none. `count` is at most the rank.
-[[nodiscard]] Directions find_directions(Problem& problem, const Coordinates& z, const Vector& weights,
-                                         Index count, const PcaOptions& options);
+[[nodiscard]] Directions find_directions(const Coordinates& z, const Vector& weights, Index count,
+                                         const PcaOptions& options, Report& report);
 
 // Plain PCA if the tails are light. Otherwise weights 1 / (1 + e / c) on the rows, e being a squared
 // Mahalanobis distance over its median, at the least c whose bias held-out rows cannot detect.

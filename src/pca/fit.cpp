@@ -9,6 +9,7 @@
 #include "pca/components.hpp"
 #include "pca/exact.hpp"
 #include "pca/filtering.hpp"
+#include "pca/folded.hpp"
 #include "pca/pca_state.hpp"
 #include "projection/project.hpp"
 
@@ -27,20 +28,25 @@ void validate_pca_options(const PcaOptions& options) {
   validate_pca_filter(options);
   check_positive("solver_tol", options.solver_tol);
   if (const auto count = options.n_components) {
-    check_option(*count >= 1, "n_components", *count, "must be at least 1");
+    check_count("n_components", *count);
   }
 }
 
+// Plain PCA has two short cuts, which give coordinates on little more than the wanted directions.
 Coordinates pca_coordinates(Problem& problem, const PcaOptions& options) {
+  if (!is_plain(options)) return within_span(project(problem).z);
   const Index n = problem.sample.live_rows();
-  const bool has_exact_route = is_plain(options) && suits_exact_route(problem);
+  const Index count = options.n_components.value_or(n);
+  const bool has_exact_route = suits_exact_route(problem);
   if (!has_exact_route || options.projection.kind != ProjectionKind::exact) {
-    const bool few_components = options.n_components.value_or(n) < n / 8;
     Projected projected =
-        project(problem, has_exact_route && few_components ? Fallback::exact : Fallback::none);
-    if (!projected.needs_exact) return within_span(std::move(projected.z));
+        project(problem, has_exact_route && count < n / 8 ? Fallback::exact : Fallback::none);
+    if (!projected.needs_exact) {
+      auto folded = folded_coordinates(problem, projected.z, count, options.center);
+      return folded ? std::move(*folded) : within_span(std::move(projected.z));
+    }
   }
-  return principal_coordinates(problem, options.n_components.value_or(n), options.center, options.solver_tol);
+  return principal_coordinates(problem, count, options.center, options.solver_tol);
 }
 
 // Under a bounded kernel a far row is only orthogonal to the others, and no farther from their centre than
@@ -112,7 +118,7 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
     report_screen(report, sample, kept, options.contamination.has_value());
   }
   const Directions directions =
-      find_directions(problem, z, sample.weights().cwiseProduct(kept), count, options);
+      find_directions(z, sample.weights().cwiseProduct(kept), count, options, report);
   const Components components = measure_components(z, directions, kept, options, report);
 
   KernelPca::State state = state_of(z.map(), directions.centre, components,

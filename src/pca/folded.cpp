@@ -33,12 +33,26 @@ bool is_enough(const Problem& problem, const Coordinates& head, const Moments& m
   return left / static_cast<double>(head.rank()) < limit * least_wanted;
 }
 
+// Orthonormal combinations of the coordinates beyond `head`, which span their mean and their covariances
+// with the head's scores along `directions`.
+Matrix fold_directions(const Coordinates& z, const Coordinates& head, const Matrix& directions,
+                       const Vector& mean) {
+  const Sample& sample = z.sample();
+  Matrix scores(sample.rows(), directions.cols() + 1);
+  scores << head.times(directions).rowwise() - linalg::transpose_times(mean, directions).row(0),
+      Vector::Ones(sample.rows());
+  scores.array().colwise() *= sample.weights().array() / sample.total_weight();
+  const Index rest = z.rank() - head.rank();
+  Matrix folding = Matrix::Zero(z.rank(), scores.cols());
+  folding.bottomRows(rest) = linalg::qr_basis(z.transpose_times(scores).bottomRows(rest));
+  return folding;
+}
+
 }  // namespace
 
-std::optional<Directions> folded_directions(Problem& problem, const Coordinates& z, Index count,
-                                            bool centred) {
+std::optional<Coordinates> folded_coordinates(Problem& problem, const Coordinates& z, Index count,
+                                              bool centred) {
   const Sample& sample = problem.sample;
-  const Vector& weights = sample.weights();
   const Index k = z.rank();
   const Index first = std::max(k / 4, 12 * count);
   const Index folds = count + kSpareDirections;
@@ -48,26 +62,24 @@ std::optional<Directions> folded_directions(Problem& problem, const Coordinates&
     return std::nullopt;
   }
   const Coordinates head = z.head(first);
-  const Moments rough = moments_of(head, weights, Matrix(), centred);
+  const Moments rough = moments_of(head, sample.weights(), Matrix(), centred);
   const Spectrum start = leading_of(rough, first, folds);
   if (!is_enough(problem, head, rough, start.values(count - 1))) return std::nullopt;
-  problem.report.set("folded_rank", std::int64_t{first + folds});
 
-  // The covariance of every coordinate with each starting direction's score, and with 1 for the mean.
-  Matrix scores(sample.rows(), folds + 1);
-  scores << head.times(start.vectors).rowwise() - linalg::transpose_times(rough.mean, start.vectors).row(0),
-      Vector::Ones(sample.rows());
-  const Matrix sums = z.transpose_times((weights / sample.total_weight()).asDiagonal() * scores);
-  Matrix folding = Matrix::Zero(k, folds);
-  folding.bottomRows(k - first) = linalg::qr_basis(sums.bottomLeftCorner(k - first, folds));
+  const Matrix folding = fold_directions(z, head, start.vectors, rough.mean);
+  const Matrix folded = z.times(folding);
+  const Moments moments = moments_of(head, sample.weights(), folded, centred);
+  Matrix wanted(moments.mean.size(), count + 1);
+  wanted << leading_of(moments, wanted.rows(), count).vectors, moments.mean;
+  const Matrix basis = linalg::qr_basis(std::move(wanted));
+  problem.report.set("folded_rank", std::int64_t{basis.rows()});
 
-  const Spectrum within =
-      leading_of(moments_of(head, weights, z.times(folding), centred), first + folds, count);
-  Matrix vectors = linalg::times(folding, within.vectors.bottomRows(folds));
-  vectors.topRows(first) = within.vectors.topRows(first);
-  return Directions{centred ? Vector(sums.col(folds)) : Vector::Zero(k),
-                    {within.values, std::move(vectors)},
-                    Vector::Ones(sample.rows())};
+  const auto on_head = basis.topRows(first);
+  const auto on_folds = basis.bottomRows(folding.cols());
+  Matrix on_all = linalg::times(folding, on_folds);
+  on_all.topRows(first) = on_head;
+  return Coordinates(problem.x, sample, z.map().then(on_all),
+                     head.times(on_head) + linalg::times(folded, on_folds));
 }
 
 }  // namespace gramian::detail

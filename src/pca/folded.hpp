@@ -6,14 +6,15 @@
 
 #include <optional>
 
-#include "pca/directions.hpp"
+#include "projection/coordinates.hpp"
 #include "projection/problem.hpp"
 
 namespace gramian::detail {
 
-// Nothing unless `tol` chose the projection, and folding moves an eigenvalue by about a hundredth of that
-// share at most. Enters "folded_rank", the size of the span, in the report.
-[[nodiscard]] std::optional<Directions> folded_directions(Problem& problem, const Coordinates& z, Index count,
-                                                          bool centred);
+// Orthonormal coordinates on the span of the `count` leading directions and the mean. Nothing unless `tol`
+// chose the projection, and folding moves an eigenvalue by about a hundredth of that share at most.
+// Enters "folded_rank", the size of the span that was searched, in the report.
+[[nodiscard]] std::optional<Coordinates> folded_coordinates(Problem& problem, const Coordinates& z,
+                                                            Index count, bool centred);
 
 }  // namespace gramian::detail

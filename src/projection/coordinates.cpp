@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "core/allocate.hpp"
-#include "core/checks.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
@@ -12,47 +11,14 @@ namespace {
 
 using linalg::Op;
 
-// From here on, a Gram matrix has tiles enough for the threads, which then need no partial sums of it.
-constexpr Index kTiledRank = 560;
-
 // A fit holds at most two stores at a time, and needs room for its other work.
 bool fits_in_store(Index rows, Index columns) { return matrix_bytes(rows, columns) <= Context::memory() / 4; }
-
-// Summing raw features first and solving with L afterwards halves the cost of a Gram matrix, but
-// multiplies its rounding error by the condition number of L L'. Allow that up to 1e-9.
-bool is_well_conditioned(const Matrix& cholesky) {
-  if (cholesky.size() == 0) return false;
-  const double condition = linalg::inverse_norm(cholesky) * cholesky.norm();
-  return condition * condition < 1e9;
-}
 
 FeatureMap identity_map(Index columns) {
   FeatureMap map;
   map.kernel = Linear{};
   map.scale = Vector::Ones(columns);
   return map;
-}
-
-Matrix stacked(const Matrix& top, const Matrix& bottom) {
-  Matrix both(top.rows() + bottom.rows(), top.cols());
-  both << top, bottom;
-  return both;
-}
-
-// Fills the last columns of a block from `extra`, centres it, and scales its rows by their root weights.
-void join(Matrix& block, const Columns& extra, const Vector& centre, const Vector& weights, Range range) {
-  if (extra.cols() > 0) block.rightCols(extra.cols()) = extra.middleRows(range.begin, range.size);
-  if (centre.size() > 0) block.rowwise() -= centre.transpose();
-  const Vector roots = weights.segment(range.begin, range.size).cwiseSqrt();
-  if (!roots.isOnes(0)) block.array().colwise() *= roots.array();
-}
-
-// Adds what `extra` brings to the lower triangle for unweighted rows (z, extra), without joining them.
-void add_border(Matrix& total, const Columns& z, const Columns& extra, Range range) {
-  if (extra.cols() == 0) return;
-  const auto rows = extra.middleRows(range.begin, range.size);
-  total.bottomLeftCorner(extra.cols(), z.cols()) += linalg::transpose_times(z, rows).transpose();
-  linalg::gram_lower_into(total.bottomRightCorner(extra.cols(), extra.cols()), rows, 1);
 }
 
 }  // namespace
@@ -174,9 +140,8 @@ Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) con
 }
 
 Coordinates Coordinates::head(Index count) const {
-  FeatureMap map = *map_;
+  FeatureMap map{RawFeatures(*map_), map_->cholesky.topLeftCorner(count, count), Matrix()};
   map.landmarks.conservativeResize(count, Eigen::NoChange);
-  map.cholesky = map_->cholesky.topLeftCorner(count, count);
   Coordinates first = *this;
   first.map_ = std::make_shared<const FeatureMap>(std::move(map));
   return first;
@@ -220,73 +185,6 @@ Matrix Coordinates::transpose_times(const Columns& r) const {
 
 Vector Coordinates::mean(const Vector& weights) const {
   return transpose_times(weights) / sample_->sum(weights.sum());
-}
-
-Matrix Coordinates::gram(const Vector& weights, const Columns& extra, const Vector& centre) const {
-  const Index k = rank();
-  // Every process must take the same route, whether or not it has room for a store.
-  const bool raw = sample_->everywhere(works_on_raw()) && centre.size() == 0 && !map_->is_mixed() &&
-                   is_well_conditioned(map_->cholesky);
-  const bool by_tiles = stored_ && k >= kTiledRank && centre.size() == 0 && weights.isOnes(0);
-  Matrix total = by_tiles ? gram_by_tiles(extra) : gram_by_rows(raw, weights, extra, centre);
-  linalg::mirror_lower(total);
-  if (raw) {
-    linalg::solve_lower(map_->cholesky, Op::plain, total.topRows(k));
-    linalg::solve_lower_right(map_->cholesky, total.leftCols(k));
-    linalg::mirror_lower(total);
-  }
-  check_result(total, "the Gram matrix");
-  return total;
-}
-
-Matrix Coordinates::gram_by_tiles(const Columns& extra) const {
-  Matrix total = Matrix::Zero(rank() + extra.cols(), rank() + extra.cols());
-  linalg::tiled_gram_lower_into(total.topLeftCorner(rank(), rank()), store());
-  add_border(total, store(), extra, {0, sample_->rows()});
-  sample_->sum(total);
-  return total;
-}
-
-Matrix Coordinates::gram_by_rows(bool raw, const Vector& weights, const Columns& extra,
-                                 const Vector& centre) const {
-  const Index k = rank();
-  const Index size = k + extra.cols();
-  return accumulate(size, size, [&](Range r, Matrix& joined, Matrix& part) {
-    if (stored_ && centre.size() == 0 && weights.segment(r.begin, r.size).isOnes(0)) {
-      linalg::gram_lower_into(part.topLeftCorner(k, k), store().middleRows(r.begin, r.size), 1);
-      add_border(part, store().middleRows(r.begin, r.size), extra, r);
-      return;
-    }
-    joined.resize(r.size, size);
-    if (raw) {
-      map_->raw_features(inputs(r), joined.leftCols(k));
-    } else {
-      copy_block(r, joined.leftCols(k));
-    }
-    join(joined, extra, centre, weights, r);
-    RowList live;  // a fold's weights are mostly 0
-    for (Index i = 0; i < r.size; ++i) {
-      if (weights(r.begin + i) > 0) live.push_back(i);
-    }
-    if (2 * std::ssize(live) <= r.size) joined = take(joined, live);
-    linalg::gram_lower_into(part, joined, 1);
-  });
-}
-
-Matrix Coordinates::triangle(const Vector& weights, const Columns& extra, const Vector& centre) const {
-  const Index size = rank() + extra.cols();
-  Matrix factor(0, size);
-  const Partition parts(sample_->rows(), std::max<Index>(1024, 4 * size));
-  parallel_ordered(parts.count(), [&](Index i) {
-    const Range r = parts[i];
-    Matrix joined(r.size, size);
-    copy_block(r, joined.leftCols(rank()));
-    join(joined, extra, centre, weights, r);
-    return [&factor, part = linalg::qr_triangle(std::move(joined))] {
-      factor = factor.rows() == 0 ? part : linalg::qr_triangle(stacked(factor, part));
-    };
-  });
-  return sample_->cluster() != nullptr ? linalg::qr_triangle(sample_->stack(factor)) : factor;
 }
 
 }  // namespace gramian::detail

@@ -63,9 +63,10 @@ class Coordinates {
   [[nodiscard]] Partition tasks() const;
   void for_each_range(Range task, const std::function<void(Range)>& visit) const;
   [[nodiscard]] Matrix accumulate(Index rows, Index columns, const Accumulate& add) const;
-  // The lower triangle of gram(): for a store with unit weights, and for anything, raw features included.
+  // The lower triangle of gram(): for a store with unit weights, and for anything. The second leaves the
+  // triangular solve for the last `unsolved` coordinates to its caller.
   [[nodiscard]] Matrix gram_by_tiles(const Columns& extra) const;
-  [[nodiscard]] Matrix gram_by_rows(bool raw, const Vector& weights, const Columns& extra,
+  [[nodiscard]] Matrix gram_by_rows(Index unsolved, const Vector& weights, const Columns& extra,
                                     const Vector& centre) const;
 
   const double* data_ = nullptr;

@@ -87,10 +87,7 @@ Matrix FeatureMap::from_raw(Matrix sums) const {
 }
 
 FeatureMap FeatureMap::then(const Columns& coefficients) const {
-  FeatureMap next = *this;
-  next.mixing = to_raw(coefficients);
-  next.cholesky.resize(0, 0);
-  return next;
+  return {RawFeatures(*this), Matrix(), to_raw(coefficients)};
 }
 
 Matrix FeatureMap::linear_form() const {

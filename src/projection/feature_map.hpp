@@ -13,7 +13,8 @@
 
 namespace gramian::detail {
 
-struct FeatureMap {
+// What the first three steps need.
+struct RawFeatures {
   enum class Raw {
     columns,    // the inputs themselves: the linear kernel
     landmarks,  // k(x, landmarks), or the `landmark_rows` columns of a precomputed kernel
@@ -34,7 +35,9 @@ struct FeatureMap {
   RowMatrix frequencies;             // m x d
   Vector phases;                     // m
   double amplitude = 1;
+};
 
+struct FeatureMap : RawFeatures {
   Matrix cholesky;  // m x m lower triangular L with K(landmarks, landmarks) = L L', or empty
   Matrix mixing;    // m x k, or 0 x 0
 

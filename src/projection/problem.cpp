@@ -23,7 +23,7 @@ void validate_projection(const Projection& projection, const Kernel& kernel) {
   check_option(projection.tol >= 0 && projection.tol < 1, "tol", projection.tol,
                "must be at least 0 and below 1");
   if (const auto rank = projection.rank) {
-    check_option(*rank >= 1, "rank", *rank, "must be at least 1");
+    check_count("rank", *rank);
     check_option(kind != ProjectionKind::exact, "rank", *rank,
                  "projection = exact keeps the whole span; use nystrom");
     check_option(!has_landmarks, "rank", *rank, "the landmarks fix the rank; give one or the other");

@@ -10,6 +10,7 @@ namespace gramian::detail {
 struct RegressionFit {
   Regressor::State state;  // without its report
   std::vector<Strength> strengths;
+  Vector fitted_means{};  // of each target; empty if only a pass over the rows can tell
 };
 
 // One model for all the problem's rows. `fixed` has a strength for each target, or none, to choose them.

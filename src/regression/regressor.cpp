@@ -33,7 +33,7 @@ void validate_strength(const RegressionOptions& options) {
   if (options.alpha) check_not_negative("alpha", *options.alpha);
   if (options.steps) validate_steps(options.filter, *options.steps);
   if (const auto count = options.n_components) {
-    check_option(*count >= 1, "n_components", *count, "must be at least 1");
+    check_count("n_components", *count);
     check_option(std::holds_alternative<Cutoff>(options.filter), "n_components", *count,
                  "in regression it is for filter = cutoff");
   }
@@ -50,7 +50,7 @@ void validate_regression(const Rows& x, const Columns& y, const RegressionOption
   validate_strength(options);
   if (options.folds) check_option(*options.folds >= 2, "folds", *options.folds, "must be at least 2");
   check_positive("solver_tol", options.solver_tol);
-  check_option(options.n_blocks >= 1, "n_blocks", options.n_blocks, "must be at least 1");
+  check_count("n_blocks", options.n_blocks);
   if (y.rows() != x.rows()) throw DataError(fmt::format("x has {} rows, but y has {}", x.rows(), y.rows()));
   if (y.cols() == 0) throw DataError("y has no columns; at least 1 target is needed");
   check_finite_columns(y, "y");
@@ -58,12 +58,15 @@ void validate_regression(const Rows& x, const Columns& y, const RegressionOption
 
 // The sum of the fitted values over that of the targets: 1 for a classical fit with an intercept, and a
 // measure of what robustness left unpaid otherwise.
-void report_totals(Problem& problem, const Columns& y, const Regressor::State& state,
+void report_totals(Problem& problem, const Columns& y, const RegressionFit& fit,
                    const RegressionOptions& options) {
   const Sample& sample = problem.sample;
   Vector ratios = Vector::Ones(y.cols());
   if (options.method != Method::empirical || options.n_blocks > 1) {
-    const Vector fitted = Coordinates(problem.x, sample, state.map).mean(sample.weights()) + state.intercept;
+    Vector fitted = fit.fitted_means;
+    if (fitted.size() == 0) {
+      fitted = Coordinates(problem.x, sample, fit.state.map).mean(sample.weights()) + fit.state.intercept;
+    }
     for (Index t = 0; t < y.cols(); ++t) ratios(t) = fitted(t) / sample.mean(y.col(t));
   } else if (!options.fit_intercept) {
     return;
@@ -104,7 +107,7 @@ Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOption
     for (const Strength& strength : fit.strengths) steps.push_back(static_cast<double>(strength.steps));
     report.set("steps", y.cols() == 1 ? Report::Value(fit.strengths.front().steps) : steps);
   }
-  report_totals(problem, y, fit.state, options);
+  report_totals(problem, y, fit, options);
   fit.state.report = std::move(report);
   return Regressor(std::make_shared<const Regressor::State>(std::move(fit.state)));
 }

@@ -16,6 +16,12 @@ TargetUnits::TargetUnits(const Sample& sample, const Columns& y, bool intercept)
   }
 }
 
+Vector TargetUnits::means(const Sample& sample) const {
+  Vector result = origin;
+  for (Index t = 0; t < result.size(); ++t) result(t) += unit(t) * sample.mean(normalised.col(t));
+  return result;
+}
+
 void report_targets(Report& report, std::string_view name, const Vector& values) {
   report.set(name, values.size() == 1 ? Report::Value(values(0))
                                       : std::vector<double>(values.begin(), values.end()));

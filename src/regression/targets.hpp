@@ -12,6 +12,9 @@ namespace gramian::detail {
 struct TargetUnits {
   TargetUnits(const Sample& sample, const Columns& y, bool intercept);
 
+  // Those of `normalised` as it now is, in the user's units.
+  [[nodiscard]] Vector means(const Sample& sample) const;
+
   Vector origin;
   Vector unit;
   Matrix normalised;

@@ -92,7 +92,12 @@ RegressionFit fit_whole(Problem& problem, const Columns& y, const RegressionOpti
     }
     warn_of_lost_energy(problem);
   }
-  return assemble(z.map(), targets, std::move(fits));
+  // Least squares with an intercept keeps the mean of what it was given.
+  const bool keeps_means =
+      options.fit_intercept && options.method != Method::catoni && fits.solver_weights.cols() == 0;
+  RegressionFit fit = assemble(z.map(), targets, std::move(fits));
+  if (keeps_means) fit.fitted_means = targets.means(problem.sample);
+  return fit;
 }
 
 }  // namespace gramian::detail

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "core/overloaded.hpp"
+#include "core/parse.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::detail {
@@ -42,12 +42,6 @@ std::vector<std::string> split_trimmed(std::string_view text, char separator) {
   return parts;
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
 const Setting* SettingsReader::find(std::string_view name) {
   read_.emplace(name);
   const auto entry = settings_.find(name);
@@ -68,7 +62,7 @@ std::optional<std::vector<double>> SettingsReader::list(std::string_view name) {
   if (lower_case(*text) == "auto" || lower_case(*text) == "none") return std::nullopt;
   std::vector<double> values;
   for (const std::string& part : split_trimmed(*text, ',')) {
-    const auto value = parse_number(part);
+    const auto value = parse_exactly<double>(part);
     if (!value) refuse(name, "must be a number");
     values.push_back(*value);
   }
@@ -109,7 +103,7 @@ std::optional<std::size_t> SettingsReader::bytes(std::string_view name) {
     if (text == "auto") return std::nullopt;
     const std::size_t digits = text.find_last_of("0123456789.") + 1;
     const auto unit = units.find(split_trimmed(text.substr(digits), ',').front());
-    const auto count = parse_number(text.substr(0, digits));
+    const auto count = parse_exactly<double>(text.substr(0, digits));
     if (count && unit != units.end()) amount = *count * unit->second;
   }
   if (!amount || !(*amount >= 1 && *amount < 1e18)) {

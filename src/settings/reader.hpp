@@ -44,6 +44,5 @@ class SettingsReader {
 };
 
 [[nodiscard]] std::vector<std::string> split_trimmed(std::string_view text, char separator);
-[[nodiscard]] std::optional<double> parse_number(std::string_view text);
 
 }  // namespace gramian::detail

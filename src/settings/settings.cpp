@@ -5,6 +5,7 @@
 
 #include "core/checks.hpp"
 #include "core/machine.hpp"
+#include "core/parse.hpp"
 #include "filter/filter_rules.hpp"
 #include "kernel/traits.hpp"
 #include "settings/reader.hpp"
@@ -37,7 +38,7 @@ Kernel read_kernel(SettingsReader& in, const char* fallback) {
     std::optional<Kernel> product;
     std::optional<double> weight;
     for (const std::string& factor : detail::split_trimmed(term, '*')) {
-      if (const auto number = detail::parse_number(factor)) {
+      if (const auto number = detail::parse_exactly<double>(factor)) {
         weight = weight.value_or(1) * *number;
         continue;
       }

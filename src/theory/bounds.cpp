@@ -8,6 +8,7 @@
 #include "core/checks.hpp"
 #include "core/context.hpp"
 #include "core/quantile.hpp"
+#include "gram/screen.hpp"
 #include "gramian/gram.hpp"
 #include "linalg/linalg.hpp"
 
@@ -17,8 +18,6 @@ namespace {
 using detail::check_option;
 
 constexpr Index kKernelComponents = 10;
-// The robust directions are sought among this many more of the empirical ones.
-constexpr Index kSpareDirections = 10;
 constexpr Index kBoundsBlockRows = 4096;
 // A sample moment this far above its stated bound is more than chance, as a rule.
 constexpr double kDoubtfulExcess = 1.25;
@@ -29,8 +28,7 @@ void check_bounds_options(const BoundsOptions& options) {
   check_option(!features.contamination, "contamination", features.contamination.value_or(0),
                "the bounds are for rows of one law");
   check_option(!features.resources.cluster, "cluster", "set", "certified estimates run in one process");
-  check_option(options.n_components.value_or(1) >= 1, "n_components", options.n_components.value_or(1),
-               "must be at least 1");
+  detail::check_count("n_components", options.n_components.value_or(1));
   // A certificate checks these three, and does so before the work.
   static_cast<void>(Certificate(1, {options.kurtosis.value_or(3), options.s4.value_or(1)}, options.epsilon));
 }
@@ -67,7 +65,7 @@ LeadingScores leading_scores(const Rows& x, const KernelFeatures& features, Inde
   detail::check_result(gram, "the Gram matrix");
 
   const Matrix span =
-      linalg::symmetric_eigen(gram).vectors.leftCols(std::min(count + kSpareDirections, rank));
+      linalg::symmetric_eigen(gram).vectors.leftCols(std::min(count + detail::kSpareDirections, rank));
   detail::require_memory(3 * n * static_cast<double>(span.cols()) * sizeof(double), "the scores",
                          "lower n_components");
   RowMatrix scores(x.rows(), span.cols());

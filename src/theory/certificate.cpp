@@ -62,7 +62,7 @@ double clipping_factor(const Formulas& formulas, double level) {
 Certificate::Certificate(Index n_rows, const MomentBounds& moments, double epsilon,
                          std::optional<double> threshold)
     : n_rows_(n_rows), moments_(moments), epsilon_(epsilon) {
-  check_option(n_rows >= 1, "n_rows", n_rows, "must be at least 1");
+  detail::check_count("n_rows", n_rows);
   check_option(moments.kurtosis > 1 && moments.kurtosis <= 1e15, "kurtosis", moments.kurtosis,
                "must be above 1 and at most 1e15");
   detail::check_positive("s4", moments.s4);

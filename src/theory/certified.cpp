@@ -95,7 +95,7 @@ Report certified_report(const Certificate& certificate, const MomentBounds& stat
   const bool guaranteed = options.kurtosis && has_size(options);
   const double needed = certificate.rows_for_upper_bound() * static_cast<double>(block_size);
   Report report;
-  report.set("n_rows", std::int64_t{n_rows});
+  report.set("n_samples", std::int64_t{n_rows});
   if (block_size > 1) report.set("block_size", std::int64_t{block_size});
   report.set("epsilon", options.epsilon);
   report.set("confidence", 1 - 2 * options.epsilon);

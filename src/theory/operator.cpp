@@ -189,7 +189,7 @@ class OperatorProblem {
 }  // namespace
 
 CertifiedOperator least_norm_operator(const CertifiedEnergy& energy, const OperatorOptions& options) {
-  check_option(options.max_directions >= 1, "max_directions", options.max_directions, "must be at least 1");
+  detail::check_count("max_directions", options.max_directions);
   if (options.net_radius) {
     detail::check_positive("net_radius", *options.net_radius);
     check_option(!options.directions, "net_radius", *options.net_radius, "cannot combine with directions");

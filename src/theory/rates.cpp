@@ -5,22 +5,7 @@
 #include <functional>
 
 #include "core/checks.hpp"
-#include "gramian/theory/concentration.hpp"
 #include "theory/power_law.hpp"
-
-namespace gramian::detail {
-
-PowerLaw fit_power_law(const Values& x, const Values& y, const Values& weights) {
-  const Vector share = weights / weights.sum();
-  Vector u = x.array().log();
-  const Vector v = y.array().log();
-  const double centre = share.dot(u);
-  u.array() -= centre;
-  const double exponent = share.dot(u.cwiseProduct(v)) / share.dot(u.cwiseAbs2());
-  return {exponent, std::exp(share.dot(v) - exponent * centre)};
-}
-
-}  // namespace gramian::detail
 
 namespace gramian::theory {
 namespace {
@@ -40,8 +25,6 @@ void check_spectrum(const Values& eigenvalues) {
   }
 }
 
-void check_row_count(Index n_rows) { check_option(n_rows >= 1, "n_rows", n_rows, "must be at least 1"); }
-
 void check_exponents(const Regularity& regularity) {
   check_option(regularity.smoothness > 0, "smoothness", regularity.smoothness, "must be positive");
   check_option(regularity.decay > 0 && regularity.decay <= 1, "decay", regularity.decay,
@@ -50,17 +33,11 @@ void check_exponents(const Regularity& regularity) {
 
 // log(R^2 n / sigma^2)
 double log_signal(Index n_rows, const Regularity& regularity) {
-  check_row_count(n_rows);
+  detail::check_count("n_rows", n_rows);
   check_exponents(regularity);
   detail::check_positive("radius", regularity.radius);
   detail::check_positive("noise", regularity.noise);
   return std::log(static_cast<double>(n_rows)) + 2 * std::log(regularity.radius / regularity.noise);
-}
-
-// The t at which `events` exp(-t) is the chance of failure.
-double deviation_level(double confidence, double events) {
-  check_option(confidence > 0 && confidence < 1, "confidence", confidence, "must be between 0 and 1");
-  return std::log(events / (1 - confidence));
 }
 
 }  // namespace
@@ -116,54 +93,8 @@ double block_exponent(const Regularity& regularity) {
 }
 
 Index max_blocks(Index n_rows, const Regularity& regularity) {
-  check_row_count(n_rows);
+  detail::check_count("n_rows", n_rows);
   return static_cast<Index>(std::pow(static_cast<double>(n_rows), block_exponent(regularity)) * (1 + 1e-12));
-}
-
-double bernstein_bound(Index n_rows, double bound, double deviation, double confidence) {
-  check_row_count(n_rows);
-  detail::check_not_negative("bound", bound);
-  detail::check_not_negative("deviation", deviation);
-  const auto n = static_cast<double>(n_rows);
-  return 2 * deviation_level(confidence, 2) * (bound / n + deviation / std::sqrt(n));
-}
-
-Index effective_sample_size(Index n_rows, const std::function<double(Index lag)>& mixing, double bound,
-                            double deviation) {
-  check_row_count(n_rows);
-  detail::check_not_negative("bound", bound);
-  detail::check_not_negative("deviation", deviation);
-  check_option(static_cast<bool>(mixing), "mixing", "empty", "it needs a function");
-  // The sizes that share a lag are tried together, which takes at most 2 sqrt(n) calls.
-  for (Index size = n_rows; size >= 1;) {
-    const Index lag = n_rows / size;
-    const Index next = n_rows / (lag + 1);
-    const double dependence = mixing(lag);
-    check_option(dependence >= 0, fmt::format("mixing({})", lag), dependence, "must be 0 or more");
-    const double most =
-        dependence > 0 ? std::max(bound / dependence, std::pow(deviation / dependence, 2)) : kUnlimited;
-    if (most >= static_cast<double>(size)) return size;
-    if (static_cast<Index>(most) > next) return static_cast<Index>(most);
-    size = next;
-  }
-  return 0;
-}
-
-WhitenedDeviations caponnetto_de_vito_bounds(Index n_rows, const Values& eigenvalues, double regularization,
-                                             double noise, double target_bound, double confidence) {
-  check_row_count(n_rows);
-  detail::check_positive("regularization", regularization);
-  detail::check_not_negative("noise", noise);
-  detail::check_not_negative("target_bound", target_bound);
-  const auto n = static_cast<double>(n_rows);
-  const double spread = std::sqrt(effective_dimension(eigenvalues, regularization) / n);
-  if (eigenvalues.sum() > 1 + 1e-9) {
-    throw DataError(fmt::format("the eigenvalues add up to {:.6g}, but the bounds assume |X| <= 1; rescale X",
-                                eigenvalues.sum()));
-  }
-  const double range = 2 / (n * std::sqrt(regularization));
-  const double factor = 2 * deviation_level(confidence, 12);
-  return {factor * (noise * spread + target_bound * range), factor * (spread + range)};
 }
 
 }  // namespace gramian::theory

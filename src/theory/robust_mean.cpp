@@ -12,7 +12,7 @@ namespace {
 void check_mean_options(const MeanOptions& options) {
   detail::check_option(options.epsilon > 0 && options.epsilon < 0.5, "epsilon", options.epsilon,
                        "must be between 0 and 0.5");
-  detail::check_option(options.updates >= 1, "updates", options.updates, "must be at least 1");
+  detail::check_count("updates", options.updates);
   detail::check_option(!options.resources.cluster, "cluster", "set", "this estimate runs in one process");
 }
 

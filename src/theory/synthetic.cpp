@@ -110,7 +110,7 @@ Vector SyntheticProblem::target(const Values& x) const {
 }
 
 SyntheticSample SyntheticProblem::sample(Index n_rows, std::uint64_t random_state) const {
-  check_option(n_rows >= 1, "n_rows", n_rows, "must be at least 1");
+  detail::check_count("n_rows", n_rows);
   detail::Random random(random_state);
   const double memory = options_.correlation;
   const double fresh = std::sqrt(1 - memory * memory);

@@ -126,7 +126,7 @@ MeasuredRate measure_rate(const SyntheticProblem& problem, const Filter& filter,
   const std::set<Index> distinct(options.sizes.begin(), options.sizes.end());
   check_option(distinct.size() >= 2 && *distinct.begin() >= 1, "sizes",
                fmt::format("{} distinct", distinct.size()), "a slope needs two or more, all positive");
-  check_option(options.repeats >= 1, "repeats", options.repeats, "must be at least 1");
+  detail::check_count("repeats", options.repeats);
   const detail::Context context(options.resources);
   const Vector candidates = candidate_regularizations(problem.eigenvalues());
   const Vector weights = norm_weights(problem, norm);

@@ -113,6 +113,21 @@ TEST_CASE("several processes give the single-process answer") {
   }
 }
 
+TEST_CASE("several processes fold a large projection alike") {
+  const RowMatrix x = gaussian(4000, 4, 3) * vector_of({1, 0.8, 0.6, 0.5}).asDiagonal();
+  const Job job = [](const RowMatrix& rows, const Vector&, const Resources& resources) {
+    const KernelPca pca = fit_kernel_pca(rows, {.kernel = Rbf{0.9},
+                                                .scale = Scale::none,
+                                                .projection = {.kind = ProjectionKind::nystrom},
+                                                .n_components = 2,
+                                                .resources = resources});
+    CHECK(pca.report().contains("folded_rank"));
+    return pca.transform(gaussian(20, 4, 9));
+  };
+  const Vector y = x.col(0);
+  CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-8);
+}
+
 TEST_CASE("each process fits its own blocks") {
   const RowMatrix x = uniform(1400, 1, 3);
   const Vector y = (6 * x).array().sin() + 0.1 * gaussian(1400, 1, 4).array();
@@ -132,6 +147,20 @@ TEST_CASE("recomputed coordinates give the answer of stored ones") {
   }
   CHECK(relative_error(estimate_gram(x, {.resources = {.memory = 400'000}}).matrix(),
                        estimate_gram(x).matrix()) < 1e-9);
+}
+
+TEST_CASE("a recomputed Gram matrix keeps its digits, however ill-conditioned the landmarks") {
+  const RowMatrix x = gaussian(7000, 6, 4);
+  for (const double gamma : {0.3, 0.02, 0.002}) {
+    GramOptions options{.kernel = Rbf{gamma}, .projection = {.rank = 100}, .method = Method::empirical};
+    const Matrix z =
+        fit_kernel_features(x, {.kernel = options.kernel, .projection = options.projection}).transform(x);
+    const Matrix expected = estimate_gram(z, {.method = Method::empirical}).matrix();
+    const Vector per_scale = expected.diagonal().cwiseSqrt().cwiseInverse();
+    const Matrix errors =
+        per_scale.asDiagonal() * (estimate_gram(x, options).matrix() - expected) * per_scale.asDiagonal();
+    CHECK(errors.cwiseAbs().maxCoeff() < 1e-5);
+  }
 }
 
 TEST_CASE("processes agree when only some of them have room to store their coordinates") {

@@ -7,11 +7,11 @@
 #include "read_table.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using gramian::cli::npy_magic;
+  using gramian::cli::kNpyMagic;
   std::string bytes(data, data + size);
-  if (!bytes.starts_with(npy_magic)) {
+  if (!bytes.starts_with(kNpyMagic)) {
     const std::size_t length = std::min<std::size_t>(bytes.find('\n') + 1, 255);
-    bytes = std::string(npy_magic) + '\1' + '\0' + static_cast<char>(length) + '\0' + bytes;
+    bytes = std::string(kNpyMagic) + '\1' + '\0' + static_cast<char>(length) + '\0' + bytes;
   }
   gramian::fuzz::read_table(bytes, {});
   return 0;

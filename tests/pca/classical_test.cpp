@@ -161,6 +161,10 @@ TEST_CASE("folding a large projection keeps the PCA of all its coordinates") {
     CHECK(folded.report().number("folded_rank") < static_cast<double>(z.cols()) / 2);
     CHECK(relative_error(folded.eigenvalues(), whole.eigenvalues()) < 1e-6);
     CHECK(relative_error(folded.transform(x.topRows(50)), whole.transform(z.topRows(50))) < 1e-3);
+    // The outlier score counts what the projection leaves out as well.
+    const Vector outside = 1 - z.topRows(50).rowwise().squaredNorm().array();
+    CHECK(relative_error(folded.reconstruction_error(x.topRows(50)),
+                         whole.reconstruction_error(z.topRows(50)) + outside) < 1e-3);
   }
 }
 

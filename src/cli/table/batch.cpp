@@ -83,9 +83,9 @@ double Batch::level_code(const Table& table, Index column, Index feature, const 
         fmt::format("{}: the level {} did not occur in training; `gramian info` lists those that did",
                     table.place(column), shown(level)));
   }
-  if (codes.size() >= max_levels) {
+  if (codes.size() >= kMaxLevels) {
     throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
-                                table.place(column), max_levels));
+                                table.place(column), kMaxLevels));
   }
   return codes.emplace(level, static_cast<double>(codes.size())).first->second;
 }

@@ -12,7 +12,7 @@
 
 namespace gramian::cli {
 
-inline constexpr std::size_t max_levels = 10'000;
+inline constexpr std::size_t kMaxLevels = 10'000;
 
 struct RowPolicy {
   bool drop_missing = false;

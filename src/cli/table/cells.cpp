@@ -16,9 +16,9 @@
 namespace gramian::cli {
 namespace {
 
-constexpr std::string_view no_break_space = "\xC2\xA0";
-constexpr std::string_view narrow_no_break_space = "\xE2\x80\xAF";
-constexpr std::string_view minus_sign = "\xE2\x88\x92";
+constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+constexpr std::string_view kNarrowNoBreakSpace = "\xE2\x80\xAF";
+constexpr std::string_view kMinusSign = "\xE2\x88\x92";
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -38,7 +38,7 @@ std::optional<double> parse_plain(std::string_view text) {
 // The length of the thousands separator that `text` starts with, or 0.
 std::size_t separator_length(std::string_view text, char separator) {
   if (text[0] == separator) return 1;
-  for (const std::string_view space : {no_break_space, narrow_no_break_space}) {
+  for (const std::string_view space : {kNoBreakSpace, kNarrowNoBreakSpace}) {
     if (separator == ' ' && text.starts_with(space)) return space.size();
   }
   return 0;
@@ -47,14 +47,14 @@ std::size_t separator_length(std::string_view text, char separator) {
 }  // namespace
 
 std::optional<double> parse_number(std::string_view cell, const NumberStyle& style) {
-  if (style.decimal == '.' && !cell.starts_with(minus_sign)) {
+  if (style.decimal == '.' && !cell.starts_with(kMinusSign)) {
     const auto value = parse_plain(cell);
     if (value || !style.thousands) return value;
   }
   std::string plain;
-  if (cell.starts_with(minus_sign)) {
+  if (cell.starts_with(kMinusSign)) {
     plain = "-";
-    cell.remove_prefix(minus_sign.size());
+    cell.remove_prefix(kMinusSign.size());
   }
   for (bool in_fraction = false; !cell.empty();) {
     const std::size_t gap = style.thousands ? separator_length(cell, *style.thousands) : 0;
@@ -103,8 +103,8 @@ std::string_view trimmed(std::string_view text) {
     size = text.size();
     while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
     while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
-    if (text.starts_with(no_break_space)) text.remove_prefix(no_break_space.size());
-    if (text.ends_with(no_break_space)) text.remove_suffix(no_break_space.size());
+    if (text.starts_with(kNoBreakSpace)) text.remove_prefix(kNoBreakSpace.size());
+    if (text.ends_with(kNoBreakSpace)) text.remove_suffix(kNoBreakSpace.size());
   }
   return text;
 }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "cli/table/cells.hpp"
+#include "core/parse.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::cli {
@@ -21,12 +21,8 @@ std::string listed(const std::vector<std::string>& names) {
 }
 
 std::optional<Index> column_number(std::string_view text, Index width) {
-  Index number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size() || number < 1 || number > width) {
-    return std::nullopt;
-  }
-  return number - 1;
+  const Index number = detail::parse_exactly<Index>(text).value_or(0);
+  return number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
 }
 
 ColumnFinder::ColumnFinder(const Heading& heading) : heading_(heading) {

@@ -16,14 +16,7 @@
 namespace gramian::cli {
 namespace {
 
-constexpr std::size_t chunk_bytes = std::size_t{1} << 18;
-
-struct Descriptor {
-  int value = -1;
-  ~Descriptor() {
-    if (value >= 0) ::close(value);
-  }
-};
+constexpr std::size_t kChunkBytes = std::size_t{1} << 18;
 
 class Decoder {
  public:
@@ -70,14 +63,16 @@ class Decoder {
 Input Input::open(const std::string& path) {
   Input input;
   input.name_ = path == "-" ? "standard input" : path;
-  const auto file = std::make_shared<Descriptor>();
-  file->value = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const auto file = std::make_shared<detail::OpenFile>(
+      path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
-  if (file->value < 0 || ::fstat(file->value, &status) != 0) detail::throw_file_error("read", input.name_);
+  if (file->descriptor < 0 || ::fstat(file->descriptor, &status) != 0) {
+    detail::throw_file_error("read", input.name_);
+  }
   input.is_regular_file_ = path != "-" && S_ISREG(status.st_mode);
   input.append_ = [file, name = input.name_,
-                   chunk = std::string(chunk_bytes, '\0')](std::string& bytes) mutable {
-    const ssize_t count = ::read(file->value, chunk.data(), chunk.size());
+                   chunk = std::string(kChunkBytes, '\0')](std::string& bytes) mutable {
+    const ssize_t count = ::read(file->descriptor, chunk.data(), chunk.size());
     if (count < 0) detail::throw_file_error("read", name);
     bytes.append(chunk.data(), static_cast<std::size_t>(count));
     return count > 0;
@@ -131,9 +126,9 @@ bool Lines::next(std::string_view& line) {
                                     (rest[length] != '\n' && rest[length] != '\r' && rest[length] != '\0'))) {
       ++length;
     }
-    if (length > max_line_bytes) {
+    if (length > kMaxLineBytes) {
       throw DataError(
-          fmt::format("{}, line {}: longer than the limit of {} bytes", name(), number_ + 1, max_line_bytes));
+          fmt::format("{}, line {}: longer than the limit of {} bytes", name(), number_ + 1, kMaxLineBytes));
     }
     // A CR at the end of a chunk may be half of a CRLF.
     if (at_end || length + 1 < rest.size() || (length < rest.size() && rest[length] != '\r')) break;

@@ -9,7 +9,7 @@
 
 namespace gramian::cli {
 
-inline constexpr std::size_t max_line_bytes = std::size_t{16} << 20;
+inline constexpr std::size_t kMaxLineBytes = std::size_t{16} << 20;
 
 class Input {
  public:

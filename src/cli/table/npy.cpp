@@ -16,7 +16,7 @@
 namespace gramian::cli {
 namespace {
 
-constexpr std::size_t max_npy_header_bytes = 65'535;
+constexpr std::size_t kMaxNpyHeaderBytes = 65'535;
 
 template <class T>
 T load_item(const char* bytes, bool big_endian) {
@@ -42,7 +42,7 @@ constexpr ItemType item_type(std::string_view code) {
           [](const char* bytes, bool big) { return fmt::format("{}", +load_item<T>(bytes, big)); }};
 }
 
-constexpr std::array item_types{
+constexpr std::array kItemTypes{
     item_type<double>("f8"),        item_type<float>("f4"),         item_type<std::int8_t>("i1"),
     item_type<std::int16_t>("i2"),  item_type<std::int32_t>("i4"),  item_type<std::int64_t>("i8"),
     item_type<std::uint8_t>("u1"),  item_type<std::uint16_t>("u2"), item_type<std::uint32_t>("u4"),
@@ -106,12 +106,12 @@ class NpyTable final : public Table {
   }
 
   std::string_view take_header() {
-    const int version = static_cast<unsigned char>(take(npy_magic.size() + 2)[npy_magic.size()]);
+    const int version = static_cast<unsigned char>(take(kNpyMagic.size() + 2)[kNpyMagic.size()]);
     if (version < 1 || version > 3) refuse(fmt::format("its format version {} is unknown", version));
     const std::size_t length = version == 1 ? load_item<std::uint16_t>(take(2).data(), false)
                                             : load_item<std::uint32_t>(take(4).data(), false);
-    if (length > max_npy_header_bytes) {
-      refuse(fmt::format("its header is above the limit of {} bytes", max_npy_header_bytes));
+    if (length > kMaxNpyHeaderBytes) {
+      refuse(fmt::format("its header is above the limit of {} bytes", kMaxNpyHeaderBytes));
     }
     return take(length);
   }
@@ -124,12 +124,12 @@ class NpyTable final : public Table {
   }
 
   void read_type(std::string_view text) {
-    const auto type = std::find_if(item_types.begin(), item_types.end(), [&](const ItemType& known) {
+    const auto type = std::find_if(kItemTypes.begin(), kItemTypes.end(), [&](const ItemType& known) {
       return text.size() > 4 && text[0] == text[4] &&
              std::string_view("<>|=").find(text[1]) != std::string_view::npos &&
              text.substr(2, 2) == known.code;
     });
-    if (type == item_types.end()) {
+    if (type == kItemTypes.end()) {
       refuse(fmt::format(
           "its type is {}, not float64, float32, an integer or bool; save it after .astype(float)",
           shown(text.substr(0, text.find(',')))));
@@ -153,8 +153,8 @@ class NpyTable final : public Table {
     }
     rows_ = sides[0];
     const Index width = sides.size() == 2 ? sides[1] : 1;
-    if (width == 0 || width > Index{max_columns}) {
-      refuse(fmt::format("it has {} columns, and a table has from 1 to the limit of {}", width, max_columns));
+    if (width == 0 || width > Index{kMaxColumns}) {
+      refuse(fmt::format("it has {} columns, and a table has from 1 to the limit of {}", width, kMaxColumns));
     }
     const Index row_bytes = width * type_.size;
     if (std::ssize(data_) / row_bytes != rows_ || std::ssize(data_) % row_bytes != 0) {

@@ -8,7 +8,7 @@
 
 namespace gramian::cli {
 
-inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 // A regular file is mapped, not read.
 [[nodiscard]] std::unique_ptr<Table> open_npy(Input input);

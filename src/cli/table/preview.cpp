@@ -12,20 +12,20 @@ namespace gramian::cli {
 namespace {
 
 // Enough to get past any title, and little enough to be instant however wide the table is.
-constexpr std::size_t preview_records = 200;
-constexpr std::size_t least_preview_records = 5;
-constexpr std::size_t preview_bytes = std::size_t{1} << 20;
+constexpr std::size_t kPreviewRecords = 200;
+constexpr std::size_t kLeastPreviewRecords = 5;
+constexpr std::size_t kPreviewBytes = std::size_t{1} << 20;
 
 Preview split_start(Lines& lines, std::int64_t skip, char delimiter) {
   go_past(lines, skip);
   Preview preview;
   preview.delimiter = delimiter;
   preview.next_line = skip + 1;
-  const std::size_t byte_limit = lines.kept_bytes() + preview_bytes;
+  const std::size_t byte_limit = lines.kept_bytes() + kPreviewBytes;
   Records records(lines, delimiter);
   try {
     while (preview.records.size() <
-               (lines.kept_bytes() < byte_limit ? preview_records : least_preview_records) &&
+               (lines.kept_bytes() < byte_limit ? kPreviewRecords : kLeastPreviewRecords) &&
            records.next()) {
       preview.records.push_back(
           {records.line(), {records.fields().begin(), records.fields().end()}, records.has_quotes()});

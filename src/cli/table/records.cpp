@@ -37,7 +37,7 @@ class QuotedRecord {
  private:
   static void on_field(void* text, std::size_t size, void* self) {
     auto& record = *static_cast<QuotedRecord*>(self);
-    if ((text == nullptr && record.joins_gaps_) || record.fields_.size() > max_columns) return;
+    if ((text == nullptr && record.joins_gaps_) || record.fields_.size() > kMaxColumns) return;
     record.fields_.emplace_back(std::string_view(static_cast<const char*>(text), size));
   }
   static void on_end(int /*terminator*/, void* self) {
@@ -90,7 +90,7 @@ void Records::split_quoted(std::string_view line) {
     }
     check_width(unquoted_.size());
     if (record.is_complete()) break;
-    if (bytes > max_line_bytes || !lines_.next(line)) {
+    if (bytes > kMaxLineBytes || !lines_.next(line)) {
       throw DataError(fmt::format("{}, line {}, column {}: the quote is never closed", lines_.name(), line_,
                                   unquoted_.size() + 1));
     }
@@ -100,9 +100,9 @@ void Records::split_quoted(std::string_view line) {
 }
 
 void Records::check_width(std::size_t width) const {
-  if (width > max_columns) {
+  if (width > kMaxColumns) {
     throw DataError(
-        fmt::format("{}, line {}: more than the limit of {} columns", lines_.name(), line_, max_columns));
+        fmt::format("{}, line {}: more than the limit of {} columns", lines_.name(), line_, kMaxColumns));
   }
 }
 

@@ -10,7 +10,7 @@
 
 namespace gramian::cli {
 
-inline constexpr std::size_t max_columns = 100'000;
+inline constexpr std::size_t kMaxColumns = 100'000;
 
 class Records {
  public:

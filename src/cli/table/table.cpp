@@ -92,7 +92,7 @@ class TextTable final : public Table {
 }  // namespace
 
 std::unique_ptr<Table> open_table(Input input, const TableFormat& format) {
-  if (input.starts_with(npy_magic)) return open_npy(std::move(input));
+  if (input.starts_with(kNpyMagic)) return open_npy(std::move(input));
   if (format.encoding) return std::make_unique<TextTable>(std::move(input).decoded(*format.encoding), format);
   return std::make_unique<TextTable>(std::move(input), format);
 }
