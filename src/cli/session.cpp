@@ -122,6 +122,7 @@ void Session::conclude(Report report) {
   std::array<double, 2> rows{static_cast<double>(rows_read_), static_cast<double>(rows_dropped_)};
   job_->sum(rows);  // which also shows that no rank has failed
   for (std::string& note : pool_words(*job_, notes_)) report.note(std::move(note));
+  warnings_ = pool_words(*job_, warnings_);
   if (!job_->is_leader()) return;
 
   report.set("rows_read", static_cast<std::int64_t>(rows[0]));

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -60,22 +59,6 @@ void warn_of_similar_levels(Session& session, const Schema::Column& column) {
   }
 }
 
-// A spreadsheet's "Total" line reads like any other once its label is an id or is ignored.
-void warn_of_totals(Session& session, const Rows& x, const Columns& targets) {
-  const Index above = x.rows() - 1;
-  const auto is_total = [&](const auto& column) {
-    const double last = column(above);
-    return last != 0 && std::abs(column.head(above).sum() - last) <= 1e-4 * std::abs(last) &&
-           (column.array() != 0).count() > 3;
-  };
-  if (above < 3) return;
-  Index totals = 0;
-  for (const auto& column : x.colwise()) totals += is_total(column) ? 1 : 0;
-  for (const auto& column : targets.colwise()) totals += is_total(column) ? 1 : 0;
-  if (2 * totals < x.cols() + targets.cols()) return;
-  session.warn("the last row is the sum of those above it; if it holds totals and not data, remove it");
-}
-
 void refuse_empty_sample(Session& session, Batch& batch) {
   std::array<double, 2> rows{static_cast<double>(batch.size()),
                              static_cast<double>(batch.labels().kept.size())};
@@ -128,8 +111,13 @@ TrainingRows read_training_rows(Session& session) {
     if (files.size() == 1) {
       if (const auto rows = features_in_place(*table, roles, arguments.policy)) sample.mapped.emplace(*rows);
     }
+    const Index first_row = batch.size();
     while (batch.read(*table, roles, !sample.mapped, 10'000) > 0) {
       session.progress().show(fmt::format("reading: {} rows", batch.size()));
+    }
+    if (!sample.mapped && batch.ends_in_totals(first_row, roles)) {
+      session.warn(fmt::format("{}: the last row is the sum of those above it; if it holds totals, remove it",
+                               shown(table->heading().source)));
     }
     if (sample.mapped) sample.mapped_table = std::move(table);
     table.reset();
@@ -140,7 +128,7 @@ TrainingRows read_training_rows(Session& session) {
   for (const Schema::Column& column : sample.schema.columns) warn_of_similar_levels(session, column);
   if (!sample.mapped) sample.copied = batch.take_features(sample.schema);
   sample.targets = batch.targets();
-  if (!sample.mapped) warn_of_totals(session, sample.copied, sample.targets);
+
   if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
   sample.labels = std::move(batch.labels());
   session.count_rows(sample.labels);

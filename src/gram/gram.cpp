@@ -53,17 +53,31 @@ void warn_of_empty_columns(GramEstimate::State& state, const Coordinates& z, con
           fmt::join(columns, ", ")));
 }
 
-// Columns may differ in scale by more than any floor on the eigenvalues could allow for, so each is first
+// Giulini's rotations mix the columns, so one with under this share of the largest energy drowns in rounding.
+constexpr double kCatoniResolution = 1e-20;
+constexpr double kEigenvalueFloor = 1e-12;
+
+void warn_of_drowned_columns(GramEstimate::State& state, const Matrix& plain) {
+  const auto energies = plain.diagonal().array();
+  const double least = kCatoniResolution * state.matrix.diagonal().maxCoeff();
+  if (!(energies > 0 && energies < least).any()) return;
+  state.report.warn(Warning::Kind::data,
+                    "a column is over 1e10 times smaller than another, which catoni cannot resolve; set "
+                    "scale = standard, or method = auto");
+}
+
+// Columns may differ in scale by more than one floor on the eigenvalues could allow for, so each is first
 // put on its own. A constant one, and a kernel's coordinates, take the scale of the largest.
-void set_whitening(GramEstimate::State& state, const Vector& plain_energies) {
-  Vector energies = plain_energies.cwiseMax(state.matrix.diagonal());
+void set_whitening(GramEstimate::State& state, Method method) {
+  Vector energies = state.matrix.diagonal();
   const double largest = energies.lpNorm<Eigen::Infinity>() > 1e-280 ? energies.maxCoeff() : 1;
-  const double least_own = state.map.kernel.is<Linear>() ? 1e-280 : largest;
-  energies = (plain_energies.array() > least_own).select(energies, largest);
+  if (method == Method::catoni) energies = energies.cwiseMax(kCatoniResolution / kEigenvalueFloor * largest);
+  energies =
+      (energies.array() > (state.map.kernel.is<Linear>() ? 1e-280 : largest)).select(energies, largest);
   const Vector per_scale = energies.cwiseSqrt().cwiseInverse();
   const Spectrum scaled =
       linalg::symmetric_eigen(per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal());
-  const double floor = 1e-12 * std::max(scaled.values.lpNorm<Eigen::Infinity>(), 1.0);
+  const double floor = kEigenvalueFloor * std::max(scaled.values.lpNorm<Eigen::Infinity>(), 1.0);
   state.whitening = per_scale.asDiagonal() * scaled.vectors *
                     scaled.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
   state.report.set("eigenvalue_floor", floor * (energies.size() > 0 ? energies.minCoeff() : 1));
@@ -100,6 +114,7 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
     state.matrix = linalg::compose(robust.spectrum);
     if (z.map().raw == FeatureMap::Raw::columns) {
       warn_of_empty_columns(state, z, plain.second, {weights, options.epsilon});
+      warn_of_drowned_columns(state, plain.second);
     }
   } else if (automatic) {
     ClippedGram clipped = clipped_gram(z, weights, plain.mean, plain.second.diagonal(), !options.shrinkage);
@@ -122,7 +137,7 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
   check_result(state.location, "the centre");
   check_result(state.matrix, "the Gram matrix");
   report.set("trace_ratio", plain.second.trace() > 0 ? state.matrix.trace() / plain.second.trace() : 1.0);
-  set_whitening(state, plain.second.diagonal());
+  set_whitening(state, options.method);
   return GramEstimate(std::make_shared<const GramEstimate::State>(std::move(state)));
 }
 

@@ -180,10 +180,15 @@ def test_levels_that_look_alike_draw_a_warning(cli):
     assert b'"North." and "north" look alike' in cli.run(GRAM, "t.csv --categorical kind").stderr
 
 
-def test_a_row_of_totals_draws_a_warning(cli):
-    rows = b"name,a,b\nw,1,2.5\nx,4,-1\ny,2,7\nz,3,0.25\n"
-    assert b"totals" in cli.run("gram - --id name -q", input=rows + b"Total,10,8.75\n").stderr
-    assert b"totals" not in cli.run("gram - --id name -q", input=rows + b"v,9,3\n").stderr
+@pytest.mark.parametrize("label", ["--id name", "--categorical name"])
+def test_a_row_of_totals_draws_a_warning(cli, label):
+    rows = "name,a,b\nw,1,2.5\nx,4,-1\ny,2,7\nz,3,0.25\n"
+    cli.write("summed.csv", rows + "Total,10,8.75\n")
+    cli.write("plain.csv", rows + "v,9,3\n")
+    for files in ("summed.csv plain.csv", "plain.csv summed.csv"):
+        warnings = cli.run("gram", files, label, "-q").stderr
+        assert b'"summed.csv": the last row is the sum' in warnings
+        assert b"plain.csv" not in warnings
 
 
 def test_dropped_rows_keep_their_place(cli):

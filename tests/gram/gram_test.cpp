@@ -16,7 +16,7 @@ RowMatrix spread_sample(Index rows, std::uint64_t seed) {
 
 TEST_CASE("Mahalanobis distances do not depend on the units of the columns") {
   const RowMatrix x = spread_sample(300, 1);
-  const Matrix units = vector_of({1e9, 1, 1e-4, 1e-9}).asDiagonal();
+  const Matrix units = vector_of({1e5, 1, 1e-1, 1e-3}).asDiagonal();
   const RowMatrix mixed = x * units;
   const RowMatrix far = 100 * RowMatrix::Identity(4, 4);
   const GramOptions classical{.center = true, .method = Method::empirical};
@@ -29,6 +29,20 @@ TEST_CASE("Mahalanobis distances do not depend on the units of the columns") {
     const Vector ratios = along_axes.cwiseQuotient(plain.mahalanobis(far));
     CHECK(ratios.minCoeff() > 0.5);
     CHECK(ratios.maxCoeff() < 2);
+  }
+}
+
+TEST_CASE("neither one gross value nor a column of rounding errors spoils catoni's distances") {
+  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+    RowMatrix x = gaussian(300, 4, seed);
+    x(0, 0) = 1e9;
+    const RowMatrix probe = 10 * RowMatrix::Identity(1, 4);
+    CHECK(estimate_gram(x, {.center = true}).mahalanobis(probe)(0) > 30);
+    x(0, 0) = 0;
+    x.col(1) *= 1e-15;
+    const GramEstimate tiny = estimate_gram(x, {.center = true});
+    CHECK(std::abs(tiny.mahalanobis(x).mean() - 3) < 0.2);
+    CHECK(tiny.report().to_json().find("cannot resolve") != std::string::npos);
   }
 }
 

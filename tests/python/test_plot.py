@@ -75,6 +75,6 @@ def test_residuals(sample):
     model = KernelRidge(contamination=0.05).fit(X, y)
     (points,) = plot.residuals(model, X, y).collections
     assert_allclose(points.get_offsets(), np.column_stack([model.predict(X), y - model.predict(X)]))
-    assert points.get_array()[7] < 0.05 < np.median(points.get_array())
+    assert points.get_array()[7] < 0.05 < np.ma.median(points.get_array())
     with pytest.raises(ValueError, match="80 training rows"):
         plot.residuals(model, X[:9], y[:9])

@@ -103,6 +103,23 @@ void Batch::clear() {
   labels_ = {};
 }
 
+bool Batch::ends_in_totals(Index first_row, const Roles& roles) const {
+  if (size_ - first_row < 4) return false;
+  Index columns = 0;
+  Index totals = 0;
+  const auto examine = [&](const RowMatrix& values, Index j) {
+    const auto above = values.col(j).segment(first_row, size_ - first_row - 1);
+    const double last = values(size_ - 1, j);
+    ++columns;
+    if (std::abs(above.sum() - last) < 1e-4 * std::abs(last) && (above.array() != 0).count() > 2) ++totals;
+  };
+  for (Index j = 0; j < cells_.cols(); ++j) {
+    if (!roles.is_categorical[j]) examine(cells_, j);
+  }
+  for (Index j = 0; j < targets_.cols(); ++j) examine(targets_, j);
+  return totals > 0 && 2 * totals >= columns;
+}
+
 std::vector<std::string> Batch::levels(Index feature) const {
   std::vector<std::string> seen;
   for (const auto& [level, code] : codes_[feature]) seen.push_back(level);

@@ -35,6 +35,9 @@ class Batch {
              Index limit = std::numeric_limits<Index>::max());
   void clear();
 
+  // Whether, among the rows from `first_row` on, the last is the sum of the others in half the columns of
+  // numbers. A spreadsheet's "Total" line reads like any other once its label is an id or a level.
+  [[nodiscard]] bool ends_in_totals(Index first_row, const Roles& roles) const;
   // The levels seen in a feature, in no special order.
   [[nodiscard]] std::vector<std::string> levels(Index feature) const;
   // The model's rows, given a schema that has every level seen. Leaves the batch without features.
