@@ -15,7 +15,7 @@ add_compile_options(-O0)
 add_executable(gramian_tests)
 gramian_add_folders(gramian_tests support support)
 set(stages core kernel projection gram filter io)
-set(models pca regression theory contract)
+set(models contract pca regression theory)
 gramian_add_folders(gramian_tests stages ${stages})
 gramian_add_folders(gramian_tests models ${models})
 target_include_directories(gramian_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
@@ -24,8 +24,8 @@ target_link_libraries(gramian_tests PRIVATE gramian gramian_internal doctest::do
 
 # One test for each folder. Cases that read the shared data skip, and say so, if it is absent.
 set(GRAMIAN_SHARED ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "The folder of shared data and reference values")
-foreach(folder ${models} ${stages})
-  add_test(NAME ${folder} COMMAND gramian_tests --source-file=*tests/${folder}/* ${GRAMIAN_TEST_FLAGS})
+foreach(folder ${stages} ${models})
+  add_test(NAME ${folder} COMMAND gramian_tests --source-file=*tests/${folder}/*)
   set_tests_properties(${folder} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
                        ENVIRONMENT "GRAMIAN_SHARED=${GRAMIAN_SHARED};GRAMIAN_TESTS=${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()

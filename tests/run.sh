@@ -43,11 +43,11 @@ stage_tidy() {
 
 stage_sanitize() {
   .ci/install check
-  # Over ten times slower, so without the real data sets, the contract suite and the simulated clusters.
+  # About ten times slower, so without the real data sets.
   cmake --preset sanitize --log-level=WARNING -DGRAMIAN_SHARED=absent
   cmake --build --preset sanitize -j "$jobs" -- --quiet
   local -x LSAN_OPTIONS=suppressions=$PWD/.ci/leaks.supp:print_suppressions=0
-  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure -E contract
+  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure
   # Clang's OpenMP writes a file as it starts, and dies under the size limit of one test.
   GRAMIAN_SHARED=absent GRAMIAN_CLI=$PWD/build-sanitize/bin/gramian .venv/bin/pytest -q -n "$jobs" -rf tests/cli \
     -k "not no_room_to_write"
