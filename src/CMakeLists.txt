@@ -2,14 +2,16 @@ include(dependencies.cmake)
 
 # gramian_objects is compiled once. The shared library wraps it; the Python module embeds it.
 add_library(gramian_objects OBJECT)
-gramian_add_folders(gramian_objects foundations core linalg kernel projection filter settings io)
-gramian_add_folders(gramian_objects estimators gram pca regression theory)
+gramian_add_folders(gramian_objects features kernel linalg projection filter)
+gramian_add_folders(gramian_objects estimators gram pca)
+gramian_add_folders(gramian_objects regression regression theory)
+gramian_add_folders(gramian_objects plumbing core settings io)
 # Highway includes these files once for each instruction set, so they stay out of unity builds.
 file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cpp)
 target_sources(gramian_objects PRIVATE ${simd_sources})
 
 set_target_properties(gramian_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
-# Sanitized and unoptimised, the library would run the tests fifty times slower.
+# Under the sanitizers, this makes the tests five times faster.
 target_compile_options(gramian_objects PRIVATE $<$<CONFIG:Sanitize>:-O1>)
 # Optimised even inside a project that names no build type; the inner loops are so in every build.
 target_compile_options(gramian_objects PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O2>)

@@ -58,9 +58,19 @@ stage_package() {
   tests/packaging/cmake.sh install deb
 }
 
+# clang-tidy runs beside the other two, on the core that they often leave idle.
+stage_checks() {
+  .ci/install check
+  stage_tidy &
+  local tidy=$!
+  stage_package
+  stage_sanitize
+  wait "$tidy"
+}
+
 case ${1:-} in
   "") set -- build style cpp python ;;
-  all) set -- build style tidy package sanitize cpp python ;;
+  all) set -- build style checks cpp python ;;
 esac
 for stage in "$@"; do
   echo "== $stage (at $SECONDS s)"
