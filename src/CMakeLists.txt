@@ -2,10 +2,10 @@ include(dependencies.cmake)
 
 # gramian_objects is compiled once. The shared library wraps it; the Python module embeds it.
 add_library(gramian_objects OBJECT)
-gramian_add_folders(gramian_objects features kernel linalg projection filter)
-gramian_add_folders(gramian_objects estimators gram pca)
-gramian_add_folders(gramian_objects regression regression theory)
-gramian_add_folders(gramian_objects plumbing core settings io)
+gramian_add_folders(gramian_objects features linalg kernel kernel/kinds features gram)
+gramian_add_folders(gramian_objects stages solve solve/filters robust robust/policies estimators select)
+gramian_add_folders(gramian_objects models plan options models)
+gramian_add_folders(gramian_objects plumbing core io theory)
 # Highway includes these files once for each instruction set, so they stay out of unity builds.
 file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cpp)
 target_sources(gramian_objects PRIVATE ${simd_sources})
@@ -37,7 +37,7 @@ target_include_directories(gramian PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(gramian PUBLIC Eigen3::Eigen PRIVATE $<BUILD_INTERFACE:gramian_objects>)
 target_link_options(gramian PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/gramian.map)
-set_target_properties(gramian PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+set_target_properties(gramian PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
                                          INSTALL_RPATH_USE_LINK_PATH ON)
 
 include(CMakePackageConfigHelpers)

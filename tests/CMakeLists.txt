@@ -29,3 +29,8 @@ foreach(folder ${stages} ${models})
   set_tests_properties(${folder} PROPERTIES FAIL_REGULAR_EXPRESSION "test cases: +0 "
                        ENVIRONMENT "GRAMIAN_SHARED=${GRAMIAN_SHARED};GRAMIAN_TESTS=${CMAKE_CURRENT_SOURCE_DIR}")
 endforeach()
+
+# A program written against release 1.0.0, with the public headers alone.
+add_executable(gramian_release_program release/program.cpp)
+target_link_libraries(gramian_release_program PRIVATE gramian::gramian)
+add_test(NAME release COMMAND gramian_release_program)

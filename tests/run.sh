@@ -26,7 +26,7 @@ stage_cpp() {
 
 stage_python() {
   GRAMIAN_CLI=$PWD/build/bin/gramian PYTHONPATH=$PWD/build/python \
-    .venv/bin/pytest -q -n "$jobs" --dist loadfile tests/cli tests/python
+    .venv/bin/pytest -q -n "$jobs" --dist loadfile tests/cli tests/python tests/release
 }
 
 stage_style() {

@@ -8,9 +8,11 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "gramian/parameters.hpp"
 #include "gramian/types.hpp"
 
 namespace gramian {
@@ -44,6 +46,9 @@ struct ConjugateGradient {};
 /// A user's own filter: zeta at each eigenvalue. It is called on the calling thread, and may throw.
 struct CustomFilter {
   std::function<Vector(const Vector& eigenvalues, double regularization)> values{};
+  /// Set by `named_filter` in place of the function, for a filter of the library that has no type of its own.
+  std::string name{};
+  Parameters parameters{};
 };
 
 using Filter =
@@ -58,9 +63,21 @@ using Regularization = std::variant<std::monostate, double, std::vector<double>,
 /// "tikhonov", "iterated-tikhonov", "cutoff", "landweber", "nu-method", "cg" or "custom".
 [[nodiscard]] std::string filter_name(const Filter& filter);
 
-/// zeta(t) at each eigenvalue t >= 0. An iterative filter takes the number of steps nearest to lambda.
-/// Where lambda = 0 and t = 0 the value is 0, as in a pseudo-inverse.
+/// One of `filter_names()`, such as named_filter("nu-method", {{"order", 2}}).
+[[nodiscard]] Filter named_filter(std::string_view name, const Parameters& parameters = {});
+[[nodiscard]] std::vector<std::string> filter_names();
+
+/// zeta(t) at each eigenvalue t. One that is negative by under 1e-6 of the largest counts as 0. Where
+/// lambda = 0 and t = 0 the value is 0, as in a pseudo-inverse.
+///
+/// An iterative filter takes the number of steps nearest to lambda. Its default step is 1 over the largest of
+/// these eigenvalues, as in a fit. So a fit's spectrum gives that fit's filter; at other points, which say
+/// nothing of the fit's largest eigenvalue, give the "step_size" of its report.
 [[nodiscard]] Vector filter_values(const Filter& filter, const Values& eigenvalues, double regularization);
+
+/// The same, with a column for each lambda.
+[[nodiscard]] Matrix filter_path(const Filter& filter, const Values& eigenvalues,
+                                 const Values& regularizations);
 
 /// The same for Landweber or the nu-method after a given number of steps.
 [[nodiscard]] Vector filter_values_after(const Filter& filter, const Values& eigenvalues, std::int64_t steps);

@@ -23,13 +23,16 @@ struct GramOptions {
   double epsilon = 0.1;
   /// How often catoni polarizes again in the eigenbasis of its last estimate.
   int updates = 4;
-  /// The share of rows that may be arbitrary, up to 0.25.
+  /// The share of rows that may be arbitrary, up to 0.25. At 0, no row is set aside.
   std::optional<double> contamination{};
   /// The weight, from 0 to 1, given to (trace / k) I. Unset: chosen under automatic, else 0.
   std::optional<double> shrinkage{};
   std::optional<Vector> sample_weight{};
   std::uint64_t random_state = 0;
   Resources resources{};
+  /// Each takes the place of the method's own.
+  GramEstimator estimator{};
+  RowPolicy row_policy{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.
@@ -45,6 +48,8 @@ class GramEstimate {
   /// The inverse, after raising the eigenvalues to 1e-12 of the largest, with each column on its own scale.
   /// None is then below the report's "eigenvalue_floor".
   [[nodiscard]] Matrix precision() const;
+  /// The k eigenvalues of `matrix()`, decreasing.
+  [[nodiscard]] Vector spectrum() const;
   /// The squared Mahalanobis distance of each row from `location()`, under `precision()`.
   [[nodiscard]] Vector mahalanobis(const Rows& x, const Resources& resources = {}) const;
   /// How much each training row counted, from 0 (set aside) to 1.

@@ -5,6 +5,7 @@
 #include "gramian/error.hpp"
 #include "gramian/filter.hpp"
 #include "gramian/gram.hpp"
+#include "gramian/gram_operator.hpp"
 #include "gramian/kernel.hpp"
 #include "gramian/model_file.hpp"
 #include "gramian/pca.hpp"

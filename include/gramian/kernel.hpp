@@ -9,10 +9,12 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
+#include "gramian/parameters.hpp"
 #include "gramian/resources.hpp"
 #include "gramian/types.hpp"
 
@@ -55,12 +57,17 @@ struct Sobolev {};
 /// The rows are kernel values already: n x n to fit, m x n against the training rows to predict.
 struct Precomputed {};
 
-/// A user's own kernel. Both functions are called from several threads at once, and may throw.
+/// A user's own kernel. Both functions are called from several threads at once, and may throw. Like a
+/// precomputed one, it gets the rules of a bounded kernel if k(x, x) is the same for all rows.
 struct CustomKernel {
   /// The a.rows() x b.rows() matrix of k(a_i, b_j).
   std::function<Matrix(const Rows& a, const Rows& b)> tile{};
   /// k(x_i, x_i) for each row. Optional: without it the diagonal is read from small tiles.
   std::function<Vector(const Rows& x)> diagonal{};
+  /// Set by `named_kernel` in place of the functions, for a kernel of the library that has no type of its
+  /// own.
+  std::string name{};
+  Parameters parameters{};
 };
 
 /// The sum of weights[i] * terms[i]. Built by `+`, and by `*` with a number.
@@ -96,6 +103,10 @@ class Kernel {
  private:
   Form form_;
 };
+
+/// One of `kernel_names()`, such as named_kernel("poly", {{"degree", 2}}).
+[[nodiscard]] Kernel named_kernel(std::string_view name, const Parameters& parameters = {});
+[[nodiscard]] std::vector<std::string> kernel_names();
 
 [[nodiscard]] Kernel operator+(Kernel a, Kernel b);
 [[nodiscard]] Kernel operator*(Kernel a, Kernel b);

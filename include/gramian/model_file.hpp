@@ -50,13 +50,15 @@ void save_model(const StoredModel& stored, const std::filesystem::path& path);
 
 /// Throws DataError, with the reason, for a file that is truncated, altered, inconsistent or of a
 /// newer format. A CustomKernel is stored by name only: pass each one again, in the order in which
-/// they appear in the kernel's sums and products, or get an OptionError.
+/// they appear in the kernel's sums and products, or get an OptionError. So with a FeatureFunction.
 [[nodiscard]] StoredModel load_model(const std::filesystem::path& path,
-                                     const std::vector<CustomKernel>& custom_kernels = {});
+                                     const std::vector<CustomKernel>& custom_kernels = {},
+                                     const FeatureFunction& features = {});
 
 /// The same, with the file's bytes in memory.
 [[nodiscard]] std::string model_to_bytes(const StoredModel& stored);
 [[nodiscard]] StoredModel model_from_bytes(std::string_view bytes,
-                                           const std::vector<CustomKernel>& custom_kernels = {});
+                                           const std::vector<CustomKernel>& custom_kernels = {},
+                                           const FeatureFunction& features = {});
 
 }  // namespace gramian

@@ -26,6 +26,7 @@ struct PcaOptions {
   double epsilon = 0.1;
   int updates = 4;
   std::optional<double> contamination{};
+  /// In place of the method's own.
   GramEstimator estimator{};
   /// Scores of component j are multiplied by mu_j zeta(mu_j). Cut-off is the usual projector.
   Filter filter = Cutoff{};
@@ -37,6 +38,8 @@ struct PcaOptions {
   std::optional<Vector> sample_weight{};
   std::uint64_t random_state = 0;
   Resources resources{};
+  /// In place of the method's own.
+  RowPolicy row_policy{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.
@@ -68,6 +71,14 @@ class KernelPca {
   /// Linear kernel only: scores are (x - mean()) components()', times the filter weights.
   [[nodiscard]] Matrix components() const;
   [[nodiscard]] Vector mean() const;
+  /// Other kernels, but not with Fourier features: the eigenfunctions on the landmarks. Scores are
+  /// (K(x / column_scale(), landmarks()) dual_coef() - offsets()'), times the filter weights.
+  [[nodiscard]] const RowMatrix& landmarks() const;
+  /// In their place under a precomputed kernel: the training rows, counted from 0.
+  [[nodiscard]] const std::vector<Index>& landmark_rows() const;
+  [[nodiscard]] Matrix dual_coef() const;
+  [[nodiscard]] Vector offsets() const;
+  [[nodiscard]] const Vector& column_scale() const;
   /// How much each training row counted, from 0 (set aside) to 1.
   [[nodiscard]] const Vector& weights() const;
   [[nodiscard]] const Kernel& kernel() const;

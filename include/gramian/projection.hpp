@@ -1,9 +1,8 @@
 // Projections: from rows to orthonormal coordinates of phi(x) in a finite subspace H_k.
-//
-// To bring your own projection, compute its coordinates and pass them on with the linear kernel.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -37,6 +36,9 @@ enum class Sampler {
 
 enum class Basis { fourier, legendre };
 
+/// A user's own features: an m x b matrix for any m rows. It is called from several threads, and may throw.
+using FeatureFunction = std::function<Matrix(const Rows& x)>;
+
 struct Projection {
   ProjectionKind kind = ProjectionKind::automatic;
   /// The dimension k. Unset: the least that meets `tol`.
@@ -51,6 +53,10 @@ struct Projection {
   Basis basis = Basis::fourier;
   /// Where the curves were sampled, increasing within [0, 1]. Default: evenly from 0 to 1.
   std::optional<Vector> grid{};
+  /// Your own projection: orthonormal columns B (d x b), for the coordinates x B, or a function. Under the
+  /// linear kernel these are the coordinates. Any other kernel is applied to them, and projected as above.
+  std::optional<Matrix> subspace{};
+  FeatureFunction function{};
 };
 
 struct FeatureOptions {
@@ -79,6 +85,11 @@ class KernelFeatures {
   /// The kernel with its gamma set. It applies to rows divided by `column_scale()`.
   [[nodiscard]] const Kernel& kernel() const;
   [[nodiscard]] const Vector& column_scale() const;
+  /// The rows, divided by `column_scale()`, whose features span the projection; none for the linear kernel,
+  /// for Fourier features and for a precomputed kernel.
+  [[nodiscard]] const RowMatrix& landmarks() const;
+  /// In their place under a precomputed kernel: the training rows, counted from 0.
+  [[nodiscard]] const std::vector<Index>& landmark_rows() const;
   /// Among its entries, "lost_energy" (or "kernel_error", for Fourier features) says what is lost.
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }

@@ -30,6 +30,7 @@ struct RegressionOptions {
   double epsilon = 0.1;
   int updates = 4;
   std::optional<double> contamination{};
+  /// In place of the method's own.
   GramEstimator estimator{};
   Filter filter = Tikhonov{};
   /// The next four are ways of giving lambda; use one at most.
@@ -40,7 +41,7 @@ struct RegressionOptions {
   std::optional<std::int64_t> steps{};
   /// For cut-off: keep this many leading directions.
   std::optional<Index> n_components{};
-  /// Default: leave-one-out for Tikhonov with a random order, else 5 folds.
+  /// Default: leave-one-out for Tikhonov on the empirical estimator with a random order, else 5 folds.
   std::optional<int> folds{};
   FoldOrder fold_order = FoldOrder::random;
   /// How closely the iterative route must reach the exact projection's answer.
@@ -50,6 +51,8 @@ struct RegressionOptions {
   std::optional<Vector> sample_weight{};
   std::uint64_t random_state = 0;
   Resources resources{};
+  /// In place of the method's own.
+  RowPolicy row_policy{};
 };
 
 /// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.
@@ -66,6 +69,13 @@ class Regressor {
 
   /// m x n_targets. Rows are taken in blocks, so memory does not grow with m beyond the result.
   [[nodiscard]] Matrix predict(const Rows& x, const Resources& resources = {}) const;
+  /// One target's predictions at each lambda, m x regularizations.size(), with the fit's projection, filter,
+  /// row weights and corrected targets. A model file does not hold what this needs.
+  [[nodiscard]] Matrix predict_path(const Rows& x, const Values& regularizations, Index target = 0,
+                                    const Resources& resources = {}) const;
+  /// The positive eigenvalues of one target's Sigma, decreasing. A fit that did not need them finds them now,
+  /// which takes about 2 n^3 operations on the exact route. Blocks have no single Sigma, and throw.
+  [[nodiscard]] Vector spectrum(Index target = 0, const Resources& resources = {}) const;
 
   [[nodiscard]] Index n_columns() const;
   [[nodiscard]] Index n_targets() const;
@@ -77,10 +87,13 @@ class Regressor {
   /// Linear kernel only: predictions are x coef() + intercept()', with coef() n_columns x n_targets.
   [[nodiscard]] Matrix coef() const;
   [[nodiscard]] const Vector& intercept() const;
-  /// Other kernels, but not with Fourier features: predictions are K(x / scale, landmarks())
+  /// Other kernels, but not with Fourier features: predictions are K(x / column_scale(), landmarks())
   /// dual_coef() + intercept()'.
   [[nodiscard]] const RowMatrix& landmarks() const;
+  /// In their place under a precomputed kernel: the training rows, counted from 0.
+  [[nodiscard]] const std::vector<Index>& landmark_rows() const;
   [[nodiscard]] const Matrix& dual_coef() const;
+  [[nodiscard]] const Vector& column_scale() const;
   [[nodiscard]] const Kernel& kernel() const;
   /// "total_ratio" is the sum of the fitted values over the sum of the targets.
   [[nodiscard]] const Report& report() const;

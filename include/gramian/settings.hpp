@@ -7,14 +7,21 @@
 #include <variant>
 #include <vector>
 
-#include "gramian/gram.hpp"
-#include "gramian/pca.hpp"
-#include "gramian/regression.hpp"
+#include "gramian/gram_operator.hpp"
 
 namespace gramian {
 
+/// A user's own stage, for "projection", "estimator" and "row_policy". It is kept apart from the other
+/// settings.
+struct OwnStages {
+  FeatureFunction projection{};
+  GramEstimator estimator{};
+  RowWeighting row_policy{};
+};
+
 /// Text is parsed as the option needs: "0.5", "true", "0.1,1,10", "500MB", "rbf+linear", "auto".
-/// A list for "landmarks" holds row numbers, and a matrix holds points.
+/// A list for "landmarks" holds row numbers, and a matrix holds points. A matrix for "projection" is a
+/// subspace.
 using Setting =
     std::variant<bool, double, std::string, std::vector<double>, RowMatrix, CustomKernel, CustomFilter>;
 using Settings = std::map<std::string, Setting, std::less<>>;
@@ -24,6 +31,22 @@ using Settings = std::map<std::string, Setting, std::less<>>;
 [[nodiscard]] GramOptions gram_options(const Settings& settings);
 [[nodiscard]] PcaOptions pca_options(const Settings& settings);
 [[nodiscard]] RegressionOptions regression_options(const Settings& settings);
+
+/// The same for any of those four, or OperatorOptions, ComponentOptions or FilterOptions, with stages that no
+/// text can name.
+template <class Options>
+[[nodiscard]] Options options_from(const Settings& settings, const OwnStages& own = {});
+
+struct OptionHelp {
+  std::string name;
+  std::string value;  ///< "NUMBER", "NAME" and so on; empty for a switch
+  std::string text;
+  std::string fallback;  ///< the default, unless the text describes it
+};
+
+/// Every option that `options_from<Options>` reads, in the order of the pipeline.
+template <class Options>
+[[nodiscard]] std::vector<OptionHelp> describe_options();
 
 /// These read only their own names: kernel, gamma, degree, coef0, nu; filter, order, step_size;
 /// memory, n_jobs.

@@ -6,12 +6,14 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <set>
 
 #include "cli/help.hpp"
 #include "cli/job.hpp"
 #include "cli/output.hpp"
 #include "core/parse.hpp"
 #include "gramian/error.hpp"
+#include "gramian/settings.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -137,17 +139,58 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
   if (command != Command::info) options.flag("-q,--quiet", "Print only warnings and errors", arguments.quiet);
 }
 
-void add_settings(CLI::App& app, std::string_view command, Arguments& arguments) {
+std::string wrapped(std::string text) {
+  constexpr std::size_t kWidth = 76;
+  for (std::size_t start = 0; text.size() - start > kWidth; text[start++] = '\n')
+    start = text.rfind(' ', start + kWidth);
+  return text;
+}
+
+std::vector<OptionHelp> only(std::vector<OptionHelp> options, const std::set<std::string>& names) {
+  std::erase_if(options, [&](const OptionHelp& option) { return !names.contains(option.name); });
+  return options;
+}
+
+std::vector<OptionHelp> bounds_settings() {
+  std::vector<OptionHelp> options = describe_options<GramOptions>();
+  const std::set<std::string> of_estimates{"method",    "contamination", "row_policy",
+                                           "estimator", "updates",       "shrinkage"};
+  std::erase_if(options, [&](const OptionHelp& option) { return of_estimates.contains(option.name); });
+  options.push_back(only(describe_options<PcaOptions>(), {"n_components"}).front());
+  options.push_back({"kurtosis", "NUMBER", "A bound on the kurtosis in any direction", "estimated"});
+  options.push_back({"s4", "NUMBER", "A bound on (E |x|^4)^(1/4)", "estimated"});
+  return options;
+}
+
+std::vector<OptionHelp> settings_of(Command command) {
+  switch (command) {
+    case Command::gram:
+      return describe_options<GramOptions>();
+    case Command::pca:
+      return describe_options<PcaOptions>();
+    case Command::fit:
+      return describe_options<RegressionOptions>();
+    case Command::bounds:
+      return bounds_settings();
+    case Command::predict:
+      return only(describe_options<FeatureOptions>(), {"memory", "n_jobs"});
+    default:
+      return {};
+  }
+}
+
+void add_settings(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Computation");
-  for (const SettingHelp& setting : kSettingHelp) {
-    if (setting.commands.find(command) == std::string_view::npos) continue;
-    const auto set = [&arguments, &setting](const std::string& text) {
-      arguments.settings[setting.name] = text;
+  for (const OptionHelp& setting : settings_of(command)) {
+    const auto set = [&arguments, name = setting.name](const std::string& text) {
+      arguments.settings[name] = text;
     };
-    if (setting.value != nullptr) {
-      options.value(option_name(setting.name), setting.value, setting.text, set);
+    const std::string help =
+        wrapped(setting.text + (setting.fallback.empty() ? "" : "; default: " + setting.fallback));
+    if (setting.value.empty()) {
+      options.flag(option_name(setting.name), help.c_str(), [set](bool on) { set(on ? "true" : "false"); });
     } else {
-      options.flag(option_name(setting.name), setting.text, [set](bool on) { set(on ? "true" : "false"); });
+      options.value(option_name(setting.name), setting.value.c_str(), help.c_str(), set);
     }
   }
 }
@@ -166,7 +209,7 @@ void add_command(CLI::App& program, const CommandHelp& help, Arguments& argument
     add_column_options(app, help.command, arguments);
   }
   add_output_options(app, help.command, arguments);
-  add_settings(app, help.name, arguments);
+  add_settings(app, help.command, arguments);
   if (help.command != Command::info) add_format_options(app, arguments.format);
 }
 

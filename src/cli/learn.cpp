@@ -8,11 +8,9 @@
 #include "cli/results.hpp"
 #include "cli/table/cells.hpp"
 #include "cli/training_rows.hpp"
-#include "gram/gram_state.hpp"
 #include "gramian/error.hpp"
 #include "gramian/theory/bounds.hpp"
-#include "pca/pca_state.hpp"
-#include "regression/regressor_state.hpp"
+#include "models/states.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -42,14 +40,6 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   return {std::move(sample), std::move(options)};
 }
 
-// One rank knows the weights of its own rows only, and a part of them would pass for all.
-template <class Model>
-Model without_row_weights(const Model& model) {
-  auto state = std::make_shared<typename Model::State>(model.state());
-  state->weights.resize(0, state->weights.cols());
-  return Model(std::move(state));
-}
-
 template <class Model>
 void write_model_and_conclude(Session& session, const TrainingRows& sample, const Model& model) {
   const Arguments& arguments = session.arguments();
@@ -68,7 +58,8 @@ void write_model_and_conclude(Session& session, const TrainingRows& sample, cons
     table.close();
   }
   if (arguments.model && session.job().is_leader()) {
-    const StoredModel stored{session.job().size() > 1 ? without_row_weights(model) : model, sample.schema};
+    const StoredModel stored{session.job().size() > 1 ? detail::without_row_weights(model) : model,
+                             sample.schema};
     session.outputs().open(*arguments.model).write(model_to_bytes(stored));
   }
   session.conclude(model.report());

@@ -39,6 +39,14 @@ void check_count(std::string_view name, Index value) {
   check_option(value >= 1, name, value, "must be at least 1");
 }
 
+void check_at_least_one(std::string_view name, double value) {
+  check_option(value >= 1, name, value, "must be at least 1");
+}
+
+void check_probability(std::string_view name, double value) {
+  check_option(value > 0 && value < 1, name, value, "must lie strictly between 0 and 1");
+}
+
 void check_positive(std::string_view name, double value) {
   check_option(value > 0 && std::isfinite(value), name, value, "must be a positive number");
 }

@@ -17,8 +17,10 @@ void check_option(bool holds, std::string_view name, const T& value, std::string
 }
 
 void check_count(std::string_view name, Index value);  // at least 1
+void check_at_least_one(std::string_view name, double value);
 void check_positive(std::string_view name, double value);
 void check_not_negative(std::string_view name, double value);
+void check_probability(std::string_view name, double value);  // strictly between 0 and 1
 
 // Throws DataError naming the first NaN or infinity. `name` is "x", "y" and so on.
 void check_finite(const Rows& x, std::string_view name);

@@ -58,11 +58,11 @@ class FirstFailure {
 // goes on; but a step holds its task's result, so only a few may be left.
 class StepQueue {
  public:
-  StepQueue(FirstFailure& failure, std::size_t room) : failure_(failure), room_(room) {}
+  StepQueue(FirstFailure& failure, std::size_t capacity) : failure_(failure), capacity_(capacity) {}
 
   void hand_in(Index task, std::function<void()> step) {
     std::unique_lock lock(mutex_);
-    has_moved_.wait(lock, [&] { return task == next_ || left_.size() < room_; });
+    has_moved_.wait(lock, [&] { return task == next_ || left_.size() < capacity_; });
     left_.emplace(task, std::move(step));
     for (; left_.contains(next_); ++next_) failure_.attempt(next_, left_.extract(next_).mapped());
     has_moved_.notify_all();
@@ -70,7 +70,7 @@ class StepQueue {
 
  private:
   FirstFailure& failure_;
-  std::size_t room_;
+  std::size_t capacity_;
   std::mutex mutex_;
   std::condition_variable has_moved_;
   std::map<Index, std::function<void()>> left_;

@@ -63,6 +63,11 @@ double Sample::largest_size(const Values& values) const {
   return stack(RowMatrix::Constant(1, 1, values.lpNorm<Eigen::Infinity>())).maxCoeff();
 }
 
+Index Sample::count_before(Index count) const {
+  const RowMatrix counts = stack(RowMatrix::Constant(1, 1, static_cast<double>(count)));
+  return static_cast<Index>(counts.topRows(cluster_ ? cluster_->rank() : 0).sum());
+}
+
 double Sample::shared_memory() const { return least(Context::memory()); }
 
 double Sample::mean(const Values& values) const { return sum(weights_.dot(values)) / total_weight_; }
@@ -99,6 +104,14 @@ RowMatrix Sample::gather_rows(const Rows& x, const RowList& rows) const { return
 
 Matrix Sample::gather(const Columns& values, const RowList& rows) const {
   return cluster_ ? Matrix(stack(take(values, rows))) : take(values, rows);
+}
+
+RowList rows_with_weight(const Vector& weights) {
+  RowList rows;
+  for (Index row = 0; row < weights.size(); ++row) {
+    if (weights(row) > 0) rows.push_back(row);
+  }
+  return rows;
 }
 
 RowMatrix take_rows(const Rows& x, const RowList& rows) {

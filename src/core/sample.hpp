@@ -21,7 +21,7 @@ enum class Stream : std::uint64_t {
   pilot,
   bandwidth,
   pool,
-  judges,
+  validation,
   pivots,
   frequencies,
   folds,
@@ -56,6 +56,8 @@ class Sample {
   [[nodiscard]] double least(double value) const;
   // The largest absolute value that any process holds, or 0.
   [[nodiscard]] double largest_size(const Values& values) const;
+  // The sum of `count` over the processes before this one.
+  [[nodiscard]] Index count_before(Index count) const;
   [[nodiscard]] bool everywhere(bool holds) const { return least(holds ? 1 : 0) > 0; }
   // The memory budget that every process has, by which all must choose their route.
   [[nodiscard]] double shared_memory() const;
@@ -87,6 +89,8 @@ class Sample {
   double total_weight_ = 0;
   RowList pilot_;
 };
+
+[[nodiscard]] RowList rows_with_weight(const Vector& weights);
 
 // Copies of the listed rows.
 [[nodiscard]] RowMatrix take_rows(const Rows& x, const RowList& rows);

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/checks.hpp"
-#include "gram/method_options.hpp"
 #include "gram/polarization.hpp"
 #include "gram/root_search.hpp"
 #include "linalg/linalg.hpp"
@@ -36,7 +35,7 @@ double energy(const Values& squares, double sharpness) {
 
 double tuned_energy(const Values& squares, double epsilon) {
   check_squares(squares);
-  detail::validate_epsilon(epsilon);
+  detail::check_probability("epsilon", epsilon);
   const double mean = squares.mean();
   if (mean == 0 || squares.size() == 1) return mean;
   const auto n = static_cast<double>(squares.size());
@@ -59,7 +58,7 @@ double directional_energy(const Rows& x, const Values& direction, double epsilon
 
 Matrix polarize(const Rows& w, double epsilon, const Resources& resources) {
   const detail::Context context(resources);
-  detail::validate_epsilon(epsilon);
+  detail::check_probability("epsilon", epsilon);
   detail::check_finite(w, "w");
   const detail::Sample sample(w.rows(), {}, 0, resources.cluster);
   const detail::Coordinates columns(w, sample);

@@ -97,6 +97,20 @@ Spectrum leading_of(const Moments& moments, Index rank, Index count) {
   return pairs;
 }
 
+Vector inverse_where_positive(const Vector& values) {
+  return (values.array() > 1e-300).select(values.cwiseInverse(), 0.0);
+}
+
+Matrix relative_squares(const Columns& block, const Vector& centre, const Vector& per_energy,
+                        const Values& weights) {
+  Matrix squares(block.rows(), block.cols());
+  for (Index j = 0; j < block.cols(); ++j) {
+    squares.col(j) =
+        (weights.array() > 0).select((block.col(j).array() - centre(j)).square() * per_energy(j), 0.0);
+  }
+  return squares;
+}
+
 Vector squared_distances(const Coordinates& z, const Vector& centre) {
   Vector distances = Vector::Zero(z.sample().rows());
   z.for_each_block([&](Range r, const Columns& block) {

@@ -1,18 +1,21 @@
 // Weighted first and second moments of the coordinates, and of targets beside them.
 #pragma once
 
+#include "features/coordinates.hpp"
 #include "gramian/spectrum.hpp"
-#include "projection/coordinates.hpp"
 
 namespace gramian::detail {
+
+// How many directions are examined beyond those wanted, so that one which a few rows displace is still seen.
+inline constexpr Index kSpareDirections = 10;
 
 // Of v = (z, y), divided by the total weight.
 struct Moments {
   double weight = 0;
-  Vector mean;    // zeros if not centred
-  Matrix second;  // about the mean
+  Vector mean{};    // zeros if not centred
+  Matrix second{};  // about the mean
   // For the linear kernel, if asked for: R with R'R = second, which holds twice as many digits.
-  Matrix root;
+  Matrix root{};
   double noise = 0;  // an eigenvalue of the z block below this is rounding error
 
   // The second moment about another point.
@@ -26,6 +29,11 @@ enum class Precision { squares, roots };
 
 // The `count` leading eigenpairs of the first `rank` coordinates; values within the noise become 0.
 [[nodiscard]] Spectrum leading_of(const Moments& moments, Index rank, Index count);
+
+[[nodiscard]] Vector inverse_where_positive(const Vector& values);
+// The squares of a block's columns in units of their energies; 0 in rows without weight, however large.
+[[nodiscard]] Matrix relative_squares(const Columns& block, const Vector& centre, const Vector& per_energy,
+                                      const Values& weights);
 
 // |z - centre|^2 for each row.
 [[nodiscard]] Vector squared_distances(const Coordinates& z, const Vector& centre);

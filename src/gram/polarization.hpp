@@ -1,8 +1,8 @@
 // Giulini's estimator on coordinates that arrive in blocks.
 #pragma once
 
+#include "features/coordinates.hpp"
 #include "gramian/spectrum.hpp"
-#include "projection/coordinates.hpp"
 
 namespace gramian::detail {
 

@@ -13,8 +13,8 @@ namespace {
 
 using simd::InfluenceSum;
 
-constexpr double kBulkReach = 0.11;      // the largest |t| in a well-placed window
-constexpr double kSeriesReach = 0.3;     // past this the series is no guide, and the bulk is taken as linear
+constexpr double kBulkRadius = 0.11;     // the largest |t| in a well-placed window
+constexpr double kSeriesRadius = 0.3;    // past this the series is no guide, and the bulk is taken as linear
 constexpr double kRootTolerance = 2e-8;  // on the bound for the relative error; the error is far below it
 
 // The S at which `influence`, a decreasing function, is 0. Newton's method on 1 / S, where the function
@@ -64,7 +64,7 @@ class SummaryModel {
     const double linear = sharpness_ * (bulk_total() / root - bulk_);
     sum.value += linear;
     sum.slope += linear + sharpness_ * bulk_;
-    if (reach(root) > kSeriesReach) return sum;
+    if (largest_t(root) > kSeriesRadius) return sum;
 
     const Powers t = powers(root);
     // sum sign(t) t^4 is t.fourth less twice the part from t < 0, which changes slowly with S.
@@ -80,8 +80,8 @@ class SummaryModel {
   // A bound on the relative error of a root of the model: from the t^7 term, and from rows whose t has
   // changed sign since the pass.
   [[nodiscard]] double error(double root) const {
-    const double most = reach(root);
-    if (most > kSeriesReach) return 1;
+    const double most = largest_t(root);
+    if (most > kSeriesRadius) return 1;
     const Powers t = powers(root);
     const double truncation = most * most * most * t.fourth / 100;
     const double kink = std::min(0.105 * std::pow(sharpness_, 3) * bulk_, most * t.second) * sharpness_ *
@@ -99,7 +99,7 @@ class SummaryModel {
     double second, third, fourth, fifth;
   };
 
-  [[nodiscard]] double reach(double root) const {
+  [[nodiscard]] double largest_t(double root) const {
     if (window_.centre == 0) return std::numeric_limits<double>::infinity();
     return sharpness_ / root * (window_.width + std::abs(root - window_.centre));
   }
@@ -150,7 +150,7 @@ double SearchSetting::sharpness(double variation) const {
 
 RootSearch::RootSearch(const SearchSetting& setting, double mean, double deviation) : setting_(&setting) {
   window_.centre = std::max(mean, 0.0);
-  window_.width = std::max(kBulkReach * deviation / setting.sharpness(1), 1e-9 * window_.centre);
+  window_.width = std::max(kBulkRadius * deviation / setting.sharpness(1), 1e-9 * window_.centre);
   window_.empty = setting.few_rows;
   if (window_.width < 1e-300) root_ = window_.centre;
 }
@@ -186,7 +186,7 @@ void RootSearch::move_window(double centre) {
     centre = std::sqrt(low_) * std::sqrt(high_);
   }
   window_.centre = centre;
-  window_.width = 0.55 * kBulkReach * centre / sharpness_.value();
+  window_.width = 0.55 * kBulkRadius * centre / sharpness_.value();
   if (window_.width < 1e-300) root_ = centre;
 }
 

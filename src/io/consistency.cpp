@@ -6,12 +6,9 @@
 #include <cmath>
 #include <set>
 
-#include "gram/gram_state.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
-#include "pca/pca_state.hpp"
-#include "projection/features_state.hpp"
-#include "regression/regressor_state.hpp"
+#include "models/states.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -38,7 +35,7 @@ void check_raw_features(const FeatureMap& map) {
   const Index d = map.n_columns();
   if (map.raw == FeatureMap::Raw::columns) return;
   if (map.raw == FeatureMap::Raw::fourier) {
-    expect_finite("frequencies", map.frequencies, map.frequencies.rows(), d);
+    expect_finite("frequencies", map.frequencies, map.frequencies.rows(), map.input_size());
     expect_finite("phases", map.phases, map.frequencies.rows());
     expect(std::isfinite(map.amplitude), "\"amplitude\" is not finite");
   } else if (map.kernel.is<Precomputed>()) {
@@ -46,7 +43,8 @@ void check_raw_features(const FeatureMap& map) {
     for (const Index row : map.landmark_rows) expect(row >= 0 && row < d, "a landmark row is out of range");
   } else {
     expect(map.landmark_rows.empty(), "only a precomputed kernel has landmark rows");
-    if (map.landmarks.rows() > 0) expect_finite("landmarks", map.landmarks, map.landmarks.rows(), d);
+    if (map.landmarks.rows() > 0)
+      expect_finite("landmarks", map.landmarks, map.landmarks.rows(), map.input_size());
   }
 }
 

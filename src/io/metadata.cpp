@@ -2,11 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <limits>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "gramian/error.hpp"
 #include "io/safetensors.hpp"
+#include "kernel/definition.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -21,34 +22,21 @@ json described(const std::vector<Kernel>& kernels) {
   return list;
 }
 
-struct KernelDescriber {
-  static json named(const char* name) { return {{"name", name}}; }
-  static json named(const char* name, const std::optional<double>& gamma, json rest = json::object()) {
-    rest["name"] = name;
-    if (gamma) rest["gamma"] = *gamma;
-    return rest;
+json described(const Kernel& kernel) {
+  if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) {
+    return {{"name", "sum"}, {"terms", described(sum->terms)}, {"weights", sum->weights}};
   }
-
-  json operator()(const Rbf& k) const { return named("rbf", k.gamma); }
-  json operator()(const Linear&) const { return named("linear"); }
-  json operator()(const Polynomial& k) const {
-    return named("poly", k.gamma, {{"degree", k.degree}, {"coef0", k.coef0}});
+  if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
+    return {{"name", "product"}, {"factors", described(product->factors)}};
   }
-  json operator()(const Laplacian& k) const { return named("laplacian", k.gamma); }
-  json operator()(const Matern& k) const { return named("matern", k.gamma, {{"nu", k.nu}}); }
-  json operator()(const Cosine&) const { return named("cosine"); }
-  json operator()(const Sobolev&) const { return named("sobolev"); }
-  json operator()(const Precomputed&) const { return named("precomputed"); }
-  json operator()(const CustomKernel&) const { return named("custom"); }
-  json operator()(const KernelSum& k) const {
-    return named("sum", {}, {{"terms", described(k.terms)}, {"weights", k.weights}});
+  const Leaf leaf = leaf_of(kernel);
+  json entry = {{"name", leaf.definition.name}};
+  for (const Parameter& parameter : leaf.definition.parameters) {
+    const auto value = value_of(leaf.parameters, parameter.name);
+    if (value) entry[parameter.name] = parameter.is_whole ? json(std::lround(*value)) : json(*value);
   }
-  json operator()(const KernelProduct& k) const {
-    return named("product", {}, {{"factors", described(k.factors)}});
-  }
-};
-
-json described(const Kernel& kernel) { return std::visit(KernelDescriber{}, kernel.form()); }
+  return entry;
+}
 
 void require_of_kernel(bool holds, std::string_view part) {
   if (!holds) throw DataError(fmt::format("its kernel has an invalid {}", part));
@@ -60,14 +48,7 @@ class KernelParser {
 
   Kernel parse(const json& entry) {
     const auto name = entry.at("name").get<std::string>();
-    if (name == "rbf") return Rbf{gamma(entry)};
-    if (name == "linear") return Linear{};
-    if (name == "poly") return Polynomial{degree(entry), gamma(entry), entry.at("coef0").get<double>()};
-    if (name == "laplacian") return Laplacian{gamma(entry)};
-    if (name == "matern") return Matern{nu(entry), gamma(entry)};
-    if (name == "cosine") return Cosine{};
-    if (name == "sobolev") return Sobolev{};
-    if (name == "precomputed") return Precomputed{};
+    if (kernel_registry().contains(name)) return leaf(kernel_registry().at(name), entry);
     if (name == "custom") {
       return ++custom_count_ <= custom_.size() ? custom_[custom_count_ - 1] : CustomKernel{};
     }
@@ -81,21 +62,16 @@ class KernelParser {
   [[nodiscard]] std::size_t custom_count() const { return custom_count_; }
 
  private:
-  static double gamma(const json& entry) {
-    const auto value = entry.at("gamma").get<double>();
-    require_of_kernel(value > 0, "gamma");
-    return value;
-  }
-  static int degree(const json& entry) {
-    const json& value = entry.at("degree");
-    require_of_kernel(value.is_number_unsigned() && value.get<double>() <= std::numeric_limits<int>::max(),
-                      "degree");
-    return value.get<int>();
-  }
-  static double nu(const json& entry) {
-    const auto value = entry.at("nu").get<double>();
-    require_of_kernel(value == 0.5 || value == 1.5 || value == 2.5, "nu");
-    return value;
+  static Kernel leaf(const KernelDefinition& definition, const json& entry) {
+    Parameters parameters;
+    for (const Parameter& parameter : definition.parameters) {
+      try {
+        parameter.validate(parameters[parameter.name] = entry.at(parameter.name).get<double>());
+      } catch (const OptionError&) {
+        require_of_kernel(false, parameter.name);
+      }
+    }
+    return named_kernel(definition.name, parameters);
   }
   std::vector<Kernel> parts(const json& list) {
     require_of_kernel(list.is_array() && !list.empty(), "list of parts");

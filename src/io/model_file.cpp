@@ -5,17 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <type_traits>
 
-#include "gram/gram_state.hpp"
+#include "core/context.hpp"
 #include "gramian/error.hpp"
 #include "io/consistency.hpp"
 #include "io/files.hpp"
 #include "io/metadata.hpp"
 #include "io/safetensors.hpp"
-#include "pca/pca_state.hpp"
-#include "projection/features_state.hpp"
-#include "regression/regressor_state.hpp"
+#include "models/states.hpp"
 
 namespace gramian {
 namespace {
@@ -75,13 +74,26 @@ void write_state(const State& state, TensorWriter& file, const detail::ByteSink&
   Vector landmark_rows(std::ssize(state.map.landmark_rows));
   std::copy(state.map.landmark_rows.begin(), state.map.landmark_rows.end(), landmark_rows.data());
   file.array("map.landmark_rows", landmark_rows);
+  const auto function_size = static_cast<double>(state.map.function_size);
+  if (state.map.function) file.array("map.function_size", function_size);
   transfer_arrays(file, state);
+  std::deque<Vector> spectra;  // the writer keeps references
+  if constexpr (std::is_same_v<State, Regressor::State>) {
+    const detail::Context context({});
+    for (Index target = 0; target < std::ssize(state.solutions); ++target) {
+      const detail::SolutionPath& path = state.solutions[target];
+      if (path.has_cheap_spectrum)
+        file.array(fmt::format("spectrum.{}", target), spectra.emplace_back(path.spectrum()));
+    }
+  }
   file.write(sink);
 }
 
 void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
   detail::check_consistency(stored);
-  TensorWriter file;
+  const bool has_function =
+      std::visit([](const auto& model) { return !!model.state().map.function; }, stored.model);
+  TensorWriter file(has_function ? 2 : 1);
   file.text("model", std::string(kModelKinds.at(stored.model.index())));
   file.text("schema", detail::schema_to_json(stored.schema));
   file.text("settings", stored.settings);
@@ -101,10 +113,42 @@ std::vector<Index> read_landmark_rows(const TensorReader& file) {
   return rows;
 }
 
+// What a file cannot hold.
+struct Code {
+  const std::vector<CustomKernel>& kernels;
+  const FeatureFunction& features;
+};
+
+void read_function(const TensorReader& file, const FeatureFunction& function, FeatureMap& map) {
+  if (file.has_array("map.function_size") != static_cast<bool>(function)) {
+    throw OptionError(
+        function ? "a feature function was given, but the model has none"
+                 : "the model's projection is a feature function: a model file holds no code, so it must "
+                   "be passed in when it is loaded");
+  }
+  if (!function) return;
+  double size = 0;
+  file.array("map.function_size", size);
+  if (!(size >= 1 && size < 0x1p31 && size == std::floor(size)))
+    throw DataError("its number of features is not a count");
+  map.function = function;
+  map.function_size = static_cast<Index>(size);
+}
+
+void read_spectra(const TensorReader& file, Regressor::State& state) {
+  for (Index target = 0; target < state.intercept.size(); ++target) {
+    const std::string name = fmt::format("spectrum.{}", target);
+    std::optional<Vector> spectrum;
+    if (file.has_array(name)) file.array(name, spectrum.emplace());
+    state.solutions.push_back(detail::path_of_file(std::move(spectrum)));
+  }
+}
+
 template <class Model>
-Model read_state(const TensorReader& file, const std::vector<CustomKernel>& custom_kernels) {
+Model read_state(const TensorReader& file, const Code& code) {
   auto state = std::make_shared<typename Model::State>();
-  state->map.kernel = detail::kernel_from_json(file.text("kernel"), custom_kernels);
+  state->map.kernel = detail::kernel_from_json(file.text("kernel"), code.kernels);
+  read_function(file, code.features, state->map);
   const auto raw = std::find(kRawFeatureKinds.begin(), kRawFeatureKinds.end(), file.text("raw_features"));
   if (raw == kRawFeatureKinds.end()) throw DataError("its raw features are of an unknown kind");
   state->map.raw = static_cast<FeatureMap::Raw>(raw - kRawFeatureKinds.begin());
@@ -112,24 +156,23 @@ Model read_state(const TensorReader& file, const std::vector<CustomKernel>& cust
   state->report = Report::from_json(file.text("report"));
   state->map.landmark_rows = read_landmark_rows(file);
   transfer_arrays(file, *state);
+  if constexpr (std::is_same_v<Model, Regressor>) read_spectra(file, *state);
   return Model(std::move(state));
 }
 
-decltype(StoredModel::model) read_any_state(const TensorReader& file,
-                                            const std::vector<CustomKernel>& custom) {
+decltype(StoredModel::model) read_any_state(const TensorReader& file, const Code& code) {
   const std::string& kind = file.text("model");
-  if (kind == kModelKinds[0]) return read_state<KernelPca>(file, custom);
-  if (kind == kModelKinds[1]) return read_state<Regressor>(file, custom);
-  if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, custom);
-  if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, custom);
+  if (kind == kModelKinds[0]) return read_state<KernelPca>(file, code);
+  if (kind == kModelKinds[1]) return read_state<Regressor>(file, code);
+  if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, code);
+  if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, code);
   throw DataError(fmt::format("it holds an unknown kind of model, \"{:.40}\"", kind));
 }
 
-StoredModel read_model(std::string_view bytes, std::string_view name,
-                       const std::vector<CustomKernel>& custom) {
+StoredModel read_model(std::string_view bytes, std::string_view name, const Code& code) {
   try {
     const TensorReader file(bytes);
-    StoredModel stored{read_any_state(file, custom), detail::schema_from_json(file.text("schema")),
+    StoredModel stored{read_any_state(file, code), detail::schema_from_json(file.text("schema")),
                        file.text("settings")};
     detail::check_consistency(stored);
     return stored;
@@ -154,9 +197,10 @@ void save_model(const StoredModel& stored, const std::filesystem::path& path) {
   file.commit();
 }
 
-StoredModel load_model(const std::filesystem::path& path, const std::vector<CustomKernel>& custom_kernels) {
+StoredModel load_model(const std::filesystem::path& path, const std::vector<CustomKernel>& custom_kernels,
+                       const FeatureFunction& features) {
   const detail::MappedFile file(path);
-  return read_model(file.bytes(), path.native(), custom_kernels);
+  return read_model(file.bytes(), path.native(), {custom_kernels, features});
 }
 
 std::string model_to_bytes(const StoredModel& stored) {
@@ -165,8 +209,9 @@ std::string model_to_bytes(const StoredModel& stored) {
   return file;
 }
 
-StoredModel model_from_bytes(std::string_view bytes, const std::vector<CustomKernel>& custom_kernels) {
-  return read_model(bytes, "the model", custom_kernels);
+StoredModel model_from_bytes(std::string_view bytes, const std::vector<CustomKernel>& custom_kernels,
+                             const FeatureFunction& features) {
+  return read_model(bytes, "the model", {custom_kernels, features});
 }
 
 }  // namespace gramian

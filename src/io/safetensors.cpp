@@ -116,7 +116,7 @@ std::string TensorWriter::header() const {
   nlohmann::json json;
   nlohmann::json& metadata = json["__metadata__"] = metadata_;
   metadata["format"] = "gramian";
-  metadata["format_version"] = std::to_string(kModelFormatVersion);
+  metadata["format_version"] = std::to_string(version_);
   metadata["checksum"] = kBlankChecksum;
   Index offset = 0;
   for (const Array& array : arrays_) {

@@ -11,7 +11,8 @@
 
 namespace gramian::detail {
 
-inline constexpr int kModelFormatVersion = 1;
+// The newest. A file has the oldest version that can hold its model.
+inline constexpr int kModelFormatVersion = 2;
 inline constexpr std::size_t kMaxModelHeaderBytes = std::size_t{16} << 20;
 inline constexpr int kMaxJsonDepth = 64;
 
@@ -23,6 +24,8 @@ void check_json_limits(std::string_view json, std::size_t max_keys);
 // Keeps references to the arrays, which must outlive it.
 class TensorWriter {
  public:
+  explicit TensorWriter(int version = 1) : version_(version) {}
+
   void text(const std::string& name, std::string value) { metadata_[name] = std::move(value); }
   void array(std::string name, const double& value);
   void array(std::string name, const Vector& values);
@@ -42,6 +45,7 @@ class TensorWriter {
   [[nodiscard]] std::string header() const;
   void write_data(const ByteSink& sink) const;
 
+  int version_;
   std::map<std::string, std::string> metadata_;
   std::vector<Array> arrays_;
 };
@@ -52,6 +56,7 @@ class TensorReader {
  public:
   explicit TensorReader(std::string_view bytes);
 
+  [[nodiscard]] bool has_array(const std::string& name) const { return arrays_.contains(name); }
   [[nodiscard]] const std::string& text(const std::string& name) const;
   void array(const std::string& name, double& value) const;
   void array(const std::string& name, Vector& values) const;

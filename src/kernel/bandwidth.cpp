@@ -11,8 +11,8 @@
 namespace gramian::detail {
 namespace {
 
-// The standard deviation of the values within ten robust sigmas of the median, so that a tame column is
-// standardised as usual. That sigma comes from the non-zero deviations, and so survives ties.
+// The standard deviation of the values within ten robust sigmas of the median, so that a light-tailed column
+// is standardised as usual. That sigma comes from the non-zero deviations, and so survives ties.
 double robust_scale(const Vector& values, const Vector& weights) {
   const Vector deviations = values.array() - median(values, weights);
   const double typical = 1.4826 * positive_median(deviations.cwiseAbs(), weights);
@@ -76,17 +76,13 @@ Vector column_scales(Scale scale, const Rows& x, const Sample& sample) {
   return scale == Scale::robust ? scales : standard_deviations(x, sample, rows.row(0).transpose(), scales);
 }
 
-bool needs_gamma(const Kernel& kernel) {
-  return any_leaf(kernel, [](const Kernel& leaf) { return has_gamma(leaf) && !gamma_of(leaf); });
-}
-
 Kernel with_median_gamma(const Kernel& kernel, const Rows& rows, const Vector& weights,
                          double contamination) {
   return map_leaves(kernel, [&](const Kernel& leaf) {
     if (!needs_gamma(leaf)) return leaf;
-    const auto pairing = leaf.is<Laplacian>() ? simd::Pairing::l1_distance : simd::Pairing::squared_distance;
-    const double distance = median_distance(pairing, rows, weights, contamination);
-    return with_gamma(leaf, 1 / (leaf.is<Matern>() ? std::sqrt(distance) : distance));
+    const MedianHeuristic& rule = leaf_of(leaf).definition.median_heuristic;
+    return with_gamma(leaf,
+                      1 / std::pow(median_distance(rule.distance, rows, weights, contamination), rule.power));
   });
 }
 

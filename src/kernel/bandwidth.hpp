@@ -12,8 +12,6 @@ inline constexpr Index kBandwidthRows = 1000;
 // Positive and finite; 1 for a constant column.
 [[nodiscard]] Vector column_scales(Scale scale, const Rows& x, const Sample& sample);
 
-[[nodiscard]] bool needs_gamma(const Kernel& kernel);
-
 // Sets each unset gamma so that the kernel's argument is 1 at the median of the non-zero distances
 // between these rows.
 [[nodiscard]] Kernel with_median_gamma(const Kernel& kernel, const Rows& rows, const Vector& weights,

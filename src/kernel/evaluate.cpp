@@ -2,30 +2,9 @@
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
-#include "core/overloaded.hpp"
 
 namespace gramian::detail {
 namespace {
-
-using simd::Pairing;
-using simd::Profile;
-
-RowMatrix unit_rows(const Rows& x) {
-  RowMatrix unit = x;
-  for (Index i = 0; i < unit.rows(); ++i) {
-    const double length = unit.row(i).stableNorm();
-    if (length > 0) unit.row(i) /= length;
-  }
-  return unit;
-}
-
-simd::TileFormula matern_formula(const Matern& kernel) {
-  const Profile profile = kernel.nu < 1   ? Profile::matern12
-                          : kernel.nu < 2 ? Profile::matern32
-                                          : Profile::matern52;
-  const double gamma = kernel.gamma.value();
-  return {Pairing::squared_distance, profile, 2 * kernel.nu * gamma * gamma};
-}
 
 Matrix custom_tile(const CustomKernel& kernel, const Rows& a, const Rows& b) {
   Matrix tile = kernel.tile(a, b);
@@ -50,39 +29,22 @@ void evaluate_formula(const simd::TileFormula& formula, const Rows& a, const Row
 
 void evaluate_kernel(const Kernel& kernel, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
   if (out.size() == 0) return;
-  const auto by = [&](const simd::TileFormula& formula) { evaluate_formula(formula, a, b, out); };
   const auto part = [&](const Kernel& inner) {
     Matrix tile(a.rows(), b.rows());
     evaluate_kernel(inner, a, b, tile);
     return tile;
   };
-  std::visit(
-      Overloaded{[&](const Rbf& k) {
-                   by({Pairing::squared_distance, Profile::decay, k.gamma.value()});
-                 },
-                 [&](const Linear&) { by({Pairing::dot}); },
-                 [&](const Polynomial& k) {
-                   by({Pairing::dot, Profile::power, k.gamma.value(), k.coef0, k.degree});
-                 },
-                 [&](const Laplacian& k) {
-                   by({Pairing::l1_distance, Profile::decay, k.gamma.value()});
-                 },
-                 [&](const Matern& k) { by(matern_formula(k)); },
-                 [&](const Cosine&) { evaluate_formula({Pairing::dot}, unit_rows(a), unit_rows(b), out); },
-                 [&](const Sobolev&) { by({Pairing::sobolev}); },
-                 [&](const Precomputed&) {
-                   throw OptionError("kernel = precomputed: there is no function to evaluate");
-                 },
-                 [&](const CustomKernel& k) { out = custom_tile(k, a, b); },
-                 [&](const KernelSum& k) {
-                   out.setZero();
-                   for (std::size_t i = 0; i < k.terms.size(); ++i) out += k.weights[i] * part(k.terms[i]);
-                 },
-                 [&](const KernelProduct& k) {
-                   out.setOnes();
-                   for (const Kernel& factor : k.factors) out.array() *= part(factor).array();
-                 }},
-      kernel.form());
+  if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) {
+    out.setZero();
+    for (std::size_t i = 0; i < sum->terms.size(); ++i) out += sum->weights[i] * part(sum->terms[i]);
+  } else if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
+    out.setOnes();
+    for (const Kernel& factor : product->factors) out.array() *= part(factor).array();
+  } else if (const Leaf leaf = leaf_of(kernel); leaf.definition.tile != nullptr) {
+    leaf.definition.tile(leaf.parameters, a, b, out);
+  } else {
+    out = custom_tile(std::get<CustomKernel>(kernel.form()), a, b);
+  }
 }
 
 Vector kernel_diagonal(const Kernel& kernel, const Rows& x) {

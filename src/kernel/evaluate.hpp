@@ -1,13 +1,10 @@
 // Kernel values, on the calling thread. The kernel must have every gamma set.
 #pragma once
 
-#include "gramian/kernel.hpp"
-#include "kernels/tiles.hpp"
+#include "kernel/definition.hpp"
 
 namespace gramian::detail {
 
-// out(i, j) = formula(a_i, b_j)
-void evaluate_formula(const simd::TileFormula& formula, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out);
 // out(i, j) = k(a_i, b_j)
 void evaluate_kernel(const Kernel& kernel, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out);
 // k(x_i, x_i)

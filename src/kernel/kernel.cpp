@@ -1,7 +1,5 @@
 #include "gramian/kernel.hpp"
 
-#include <array>
-
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
 #include "core/context.hpp"
@@ -35,9 +33,7 @@ std::string Kernel::name() const {
     }
     return text;
   }
-  static constexpr std::array kNames{"rbf",    "linear",  "poly",        "laplacian", "matern",
-                                     "cosine", "sobolev", "precomputed", "custom"};
-  return kNames.at(form_.index());
+  return std::string(detail::leaf_of(*this).definition.name);
 }
 
 Kernel operator+(Kernel a, Kernel b) {
@@ -77,7 +73,7 @@ RowMatrix kernel_matrix(const Kernel& kernel, const Rows& a, const Rows& b, cons
     const RowMatrix rows = take_rows(b, Sample(b.rows()).draw(kBandwidthRows, Stream::bandwidth));
     ready = with_median_gamma(kernel, rows, Vector::Ones(rows.rows()));
   }
-  const bool bounded = is_shift_invariant(ready);
+  const bool bounded = traits_of(ready).bounded;
   Eigen::Map<Matrix> transposed(values.data(), b.rows(), a.rows());
   parallel_ranges(a.rows(), 128, [&](Range r) {
     auto strip = transposed.middleCols(r.begin, r.size);

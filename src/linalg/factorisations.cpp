@@ -68,6 +68,29 @@ void reflect(const Columns& v, const Vector& tau, Output b) {
   });
 }
 
+// Of the matrix over `unit`, whose reflectors stay in its lower triangle.
+struct Tridiagonal {
+  double unit;
+  Vector diagonal;
+  Vector off_diagonal;
+  Vector tau;
+};
+
+Tridiagonal tridiagonalise(Matrix& symmetric) {
+  mirror_lower(symmetric);
+  detail::check_result(symmetric, "the Gram matrix");
+  const int n = to_int(symmetric.rows());
+  // A power of 2 keeps every digit, and keeps the routines' squares within range.
+  Tridiagonal form{std::ldexp(1.0, std::max(std::ilogb(symmetric.lpNorm<Eigen::Infinity>()), -1000)),
+                   Vector(n), Vector(n), Vector(n)};
+  symmetric /= form.unit;
+  run_with_workspace("dsytrd", [&](double* work, const int* size, int* info) {
+    dsytrd_("L", &n, symmetric.data(), &n, form.diagonal.data(), form.off_diagonal.data(), form.tau.data(),
+            work, size, info, 1);
+  });
+  return form;
+}
+
 }  // namespace
 
 // Right-looking and tiled, so that the threads share it and it can be cancelled.
@@ -113,30 +136,28 @@ Spectrum symmetric_eigen(Matrix symmetric) {
   if (order == 0) return {};
   // dstedc works out its workspace of n^2 in 32 bits, so check before asking it.
   static_cast<void>(to_int(order * order + 4 * order + 2));
-  mirror_lower(symmetric);
-  detail::check_result(symmetric, "the Gram matrix");
-  // A power of 2 keeps every digit, and keeps the routines' squares within range.
-  const double unit = std::ldexp(1.0, std::max(std::ilogb(symmetric.lpNorm<Eigen::Infinity>()), -1000));
-  symmetric /= unit;
-
+  Tridiagonal form = tridiagonalise(symmetric);
   const int n = to_int(order);
-  Vector values(n);
-  Vector off_diagonal(n);
-  Vector tau(n);
-  run_with_workspace("dsytrd", [&](double* work, const int* size, int* info) {
-    dsytrd_("L", &n, symmetric.data(), &n, values.data(), off_diagonal.data(), tau.data(), work, size, info,
-            1);
-  });
   Matrix vectors = detail::allocate(n, n);
   const int integer_size = 3 + 5 * n;
   std::vector<int> integers(integer_size);
   run_with_workspace("dstedc", [&](double* work, const int* size, int* info) {
-    dstedc_("I", &n, values.data(), off_diagonal.data(), vectors.data(), &n, work, size, integers.data(),
-            &integer_size, info, 1);
+    dstedc_("I", &n, form.diagonal.data(), form.off_diagonal.data(), vectors.data(), &n, work, size,
+            integers.data(), &integer_size, info, 1);
   });
-  reflect(symmetric.bottomLeftCorner(n - 1, n - 1), tau, vectors.bottomRows(n - 1));
+  reflect(symmetric.bottomLeftCorner(n - 1, n - 1), form.tau, vectors.bottomRows(n - 1));
   vectors.rowwise().reverseInPlace();
-  return {unit * values.reverse(), std::move(vectors)};
+  return {form.unit * form.diagonal.reverse(), std::move(vectors)};
+}
+
+Vector symmetric_eigenvalues(Matrix symmetric) {
+  const int n = to_int(symmetric.rows());
+  if (n == 0) return {};
+  Tridiagonal form = tridiagonalise(symmetric);
+  int info = 0;
+  dsterf_(&n, form.diagonal.data(), form.off_diagonal.data(), &info);
+  if (info != 0) throw NumericalError("LAPACK's dsterf did not converge");
+  return form.unit * form.diagonal.reverse();
 }
 
 Matrix qr_triangle(Matrix a) {

@@ -21,6 +21,7 @@ void dsytrd_(const char* uplo, const int* n, double* a, const int* lda, double* 
              double* work, const int* lwork, int* info, std::size_t uplo_length);
 void dstedc_(const char* compz, const int* n, double* d, double* e, double* z, const int* ldz, double* work,
              const int* lwork, int* iwork, const int* liwork, int* info, std::size_t compz_length);
+void dsterf_(const int* n, double* d, double* e, int* info);
 void dlarft_(const char* direct, const char* storev, const int* n, const int* k, const double* v,
              const int* ldv, const double* tau, double* t, const int* ldt, std::size_t direct_length,
              std::size_t storev_length);

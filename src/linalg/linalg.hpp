@@ -38,6 +38,8 @@ void solve_cholesky(const Columns& lower, Output b);
 
 // All eigenpairs of the matrix whose lower triangle is given, largest first.
 [[nodiscard]] Spectrum symmetric_eigen(Matrix symmetric);
+// Its eigenvalues alone, at a third of the cost.
+[[nodiscard]] Vector symmetric_eigenvalues(Matrix symmetric);
 // vectors diag(values) vectors', exactly symmetric.
 [[nodiscard]] Matrix compose(const Spectrum& spectrum);
 

@@ -14,6 +14,8 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "gramian/gramian.hpp"
+
 namespace gramian::python {
 
 namespace nb = nanobind;
@@ -21,7 +23,27 @@ namespace nb = nanobind;
 // Every call that computes needs this: a Python kernel takes the GIL from the library's own threads.
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
+// Arrays that a model stores are views of it.
+inline constexpr auto kView = nb::rv_policy::reference_internal;
+
+// All that a fit is told beside its rows.
+struct Request {
+  Settings settings;
+  OwnStages own;
+  std::optional<Vector> sample_weight;
+
+  template <class Options>
+  [[nodiscard]] Options options(const Resources& resources) const {
+    auto read = options_from<Options>(settings, own);
+    if constexpr (requires { read.sample_weight; }) read.sample_weight = sample_weight;
+    read.resources = resources;
+    return read;
+  }
+};
+
+void bind_options(nb::module_& m);
 void bind_models(nb::module_& m);
+void bind_model_file(nb::module_& m);
 void bind_theory(nb::module_& m);
 
 }  // namespace gramian::python

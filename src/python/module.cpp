@@ -1,5 +1,4 @@
 // gramian._core: the C++ API as it stands. Arrays are read in place, and results are handed over uncopied.
-#include "gramian/gramian.hpp"
 #include "python/bindings.hpp"
 
 namespace gramian::python {
@@ -15,35 +14,6 @@ void translate_errors(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     PyErr_Format(PyExc_ValueError, "%s", error.what());
   }
-}
-
-bool check_signals(std::string_view /*stage*/, double /*done*/) {
-  const nb::gil_scoped_acquire gil;
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  return true;
-}
-
-// The thread count is settled here, on the caller's thread, where threadpoolctl sets its limits.
-Resources resources_for(const Settings& settings, const std::optional<Progress>& progress) {
-  Resources resources = resources_from(settings);
-  resources.n_jobs = resources.n_jobs.value_or(platform().threads);
-  resources.progress = progress.value_or(check_signals);
-  return resources;
-}
-
-void bind_options(nb::module_& m) {
-  nb::class_<Resources>(m, "Resources").doc() = "The memory, threads and progress callback of one call.";
-  m.def("resources", resources_for, nb::arg("settings"), nb::arg("progress") = nb::none());
-
-  // A Python function gets its own copy of the rows, since it may keep them or write to them.
-  nb::class_<CustomKernel>(m, "CustomKernel")
-      .def("__init__", [](CustomKernel* self, const std::function<Matrix(RowMatrix, RowMatrix)>& tile) {
-        new (self) CustomKernel{.tile = tile};
-      });
-  nb::class_<CustomFilter>(m, "CustomFilter")
-      .def("__init__", [](CustomFilter* self, const std::function<Vector(Vector, double)>& values) {
-        new (self) CustomFilter{.values = values};
-      });
 }
 
 void bind_functions(nb::module_& m) {
@@ -63,9 +33,17 @@ void bind_functions(nb::module_& m) {
         return kernel_matrix(kernel_from(settings), a, b, resources);
       },
       WithoutGil());
-  m.def("filter_values", [](const Settings& settings, const Values& eigenvalues, double regularization) {
-    return filter_values(filter_from(settings), eigenvalues, regularization);
-  });
+  m.def(
+      "eigenpairs",
+      [](const Columns& symmetric, std::optional<Index> count, const Resources& resources) {
+        Spectrum pairs = eigenpairs(symmetric, count, resources);
+        return std::pair(std::move(pairs.values), std::move(pairs.vectors));
+      },
+      WithoutGil(), nb::arg(), nb::arg().none(), nb::arg());
+  m.def("filter_path",
+        [](const Settings& settings, const Values& eigenvalues, const Values& regularizations) {
+          return filter_path(filter_from(settings), eigenvalues, regularizations);
+        });
   m.def("filter_values_after", [](const Settings& settings, const Values& eigenvalues, std::int64_t steps) {
     return filter_values_after(filter_from(settings), eigenvalues, steps);
   });
@@ -82,5 +60,6 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param): nanobind'
   bind_options(m);
   bind_functions(m);
   bind_models(m);
+  bind_model_file(m);
   bind_theory(m);
 }

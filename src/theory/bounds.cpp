@@ -8,7 +8,7 @@
 #include "core/checks.hpp"
 #include "core/context.hpp"
 #include "core/quantile.hpp"
-#include "gram/screen.hpp"
+#include "gram/moments.hpp"
 #include "gramian/gram.hpp"
 #include "linalg/linalg.hpp"
 

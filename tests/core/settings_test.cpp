@@ -37,7 +37,8 @@ TEST_CASE("settings without effect are named, and the same ones pass where they 
 }
 
 TEST_CASE("a bad setting is named with its value and the rule") {
-  CHECK_ERROR(OptionError, pca_options({{"kernel", "sigmoid"s}}), "kernel = sigmoid: must be one of rbf");
+  CHECK_ERROR(OptionError, pca_options({{"kernel", "sigmoid"s}}),
+              "kernel = sigmoid: must be one of cosine, laplacian");
   CHECK_ERROR(OptionError, pca_options({{"rank", "2.5"s}}), "rank = 2.5: must be a whole number");
   CHECK_ERROR(OptionError, pca_options({{"gamma", "0,5"s}}), "a point for decimals");
   CHECK_ERROR(OptionError, pca_options({{"memory", "lots"s}}), "memory = lots");

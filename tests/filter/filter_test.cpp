@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "filter/filter_rules.hpp"
+#include "solve/filter_definition.hpp"
 #include "support/support.hpp"
 
 using namespace gramian;
@@ -38,7 +38,7 @@ TEST_CASE("without regularization every filter is the pseudo-inverse") {
 TEST_CASE("conjugate gradients start with steepest descent and end at the solution") {
   const Vector t = vector_of({5, 1, 1e-2, 1e-5});
   const Vector b = vector_of({1, -2, 0.5, 1e-3});
-  const Matrix path = detail::conjugate_gradient_path(t, b, {1, 4, 100});
+  const Matrix path = detail::filter_registry().at("cg").iterates(t, b, {1, 4, 100});
   CHECK(relative_error(path.col(0), b.squaredNorm() / b.dot(t.cwiseProduct(b)) * b) < 1e-14);
   CHECK(relative_error(path.col(1), b.cwiseQuotient(t)) < 1e-10);
   CHECK(path.col(2) == path.col(1));

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "io/reseal.hpp"
-#include "regression/regressor_state.hpp"
+#include "models/states.hpp"
 #include "support/support.hpp"
 
 namespace gramian::test {

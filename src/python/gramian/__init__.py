@@ -16,15 +16,18 @@ from gramian._estimator import DataWarning
 from gramian._features import KernelFeatures
 from gramian._functions import (
     directional_energy,
+    eigenpairs,
     energy,
     filter_values,
     kernel_matrix,
     platform,
     polarize,
     psi,
+    stage_names,
     tuned_energy,
 )
 from gramian._load import load
+from gramian._operator import GramOperator, gram_operator
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
 
@@ -32,20 +35,24 @@ __version__ = platform().version
 
 __all__ = [
     "DataWarning",
+    "GramOperator",
     "KernelFeatures",
     "KernelPCA",
     "KernelRidge",
     "RobustCovariance",
     "SpectralRegressor",
     "directional_energy",
+    "eigenpairs",
     "energy",
     "filter_values",
+    "gram_operator",
     "kernel_matrix",
     "load",
     "platform",
     "polarize",
     "psi",
     "robust_gram",
+    "stage_names",
     "theory",
     "tuned_energy",
 ]

@@ -16,6 +16,8 @@ from gramian._types import Array, FilterFunction, KernelFunction
 # How check_array is to prepare rows. The library finds NaN itself, and says in which row and column.
 ROW_FORMAT = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
 
+_OWN_STAGES = ("projection", "row_policy", "estimator")
+
 _KERNEL_RULE = (
     "a kernel takes two blocks of rows, A and B, and returns a len(A) x len(B) matrix; for a function f of "
     "two single rows, pass lambda A, B: sklearn.metrics.pairwise_kernels(A, B, metric=f)"
@@ -56,6 +58,47 @@ def as_kernel(function: KernelFunction) -> _core.CustomKernel:
 
 def as_filter(function: FilterFunction) -> _core.CustomFilter:
     return _core.CustomFilter(lambda t, strength: as_vector(function(t, strength), "a filter's result"))
+
+
+def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
+    """One weight for each row; a single number stands for all."""
+    if sample_weight is None:
+        return None
+    is_single = np.asarray(sample_weight).ndim == 0
+    return as_vector(np.full(n_rows, sample_weight) if is_single else sample_weight, "sample_weight")
+
+
+def as_own_stages(options: Mapping[str, Any]) -> _core.OwnStages:
+    """The projection, row policy and estimator, as far as they are functions."""
+    own = _core.OwnStages()
+    projection, row_policy, estimator = (options.get(name) for name in _OWN_STAGES)
+    if callable(projection):
+        own.set_projection(lambda rows: _as_matrix(projection(rows), "projection"))
+    if callable(row_policy):
+        own.set_row_policy(
+            lambda z, y, weights: as_vector(
+                row_policy(z, y if len(y) else None, weights), "a row_policy's result"
+            )
+        )
+    if callable(estimator):
+        own.set_estimator(lambda z, weights: _as_matrix(estimator(z, weights), "estimator"))
+    return own
+
+
+def _as_matrix(result: ArrayLike, stage: str) -> Array:
+    matrix = np.asarray(result)
+    if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{stage}: it must return a matrix of real numbers, not {type(result).__name__} of shape "
+            f"{matrix.shape} and dtype {matrix.dtype}"
+        )
+    return np.asarray(matrix, dtype=np.float64)
+
+
+def as_request(options: Mapping[str, Any], weights: Array | None = None) -> _core.Request:
+    """All that a fit is told beside its rows."""
+    named = {name: value for name, value in options.items() if not (name in _OWN_STAGES and callable(value))}
+    return _core.Request(as_settings(named), as_own_stages(options), weights)
 
 
 def as_settings(options: Mapping[str, Any]) -> _core._Settings:

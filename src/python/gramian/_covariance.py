@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core
 from gramian._estimator import RobustEstimator
@@ -14,7 +16,7 @@ from gramian._parameters import document_parameters
 from gramian._types import Array
 
 
-@document_parameters
+@document_parameters(_core.gram_help())
 @dataclass(kw_only=True, repr=False, eq=False)
 class RobustCovariance(RobustEstimator[_core.GramEstimate]):
     """A covariance matrix that withstands heavy tails and, given `contamination`, gross errors.
@@ -31,6 +33,8 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
     precision_ : ndarray of shape (n_features, n_features)
         The inverse, after raising the eigenvalues to 1e-12 of the largest, with each column on its own
         scale. None is then below `report_["eigenvalue_floor"]`.
+    spectrum_ : ndarray of shape (n_features,)
+        Its eigenvalues, decreasing.
     weights_ : ndarray of shape (n_samples,)
         How much each training row counted, from 0 (set aside) to 1.
     report_ : dict
@@ -45,10 +49,27 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
     location_: Array = field(init=False)
     precision_: Array = field(init=False)
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Estimate from the rows of X. A row of weight 2 counts as two rows; y is ignored."""
-        self._fit(_core.estimate_gram, X, sample_weight)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        communicator: Any = None,
+    ) -> Self:
+        """Estimate from the rows of X. A row of weight 2 counts as two rows; y is ignored.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            self._fit(_core.estimate_gram, X, sample_weight, processes)
         return self
+
+    @cached_property
+    def spectrum_(self) -> Array:
+        """The eigenvalues of `covariance_`, decreasing."""
+        check_is_fitted(self)
+        return self._model.spectrum()
 
     def mahalanobis(self, X: ArrayLike) -> Array:
         """Return the squared Mahalanobis distance of each row from `location_`, under `precision_`."""
@@ -77,6 +98,7 @@ def robust_gram(
     *,
     center: bool = False,
     sample_weight: ArrayLike | None = None,
+    communicator: Any = None,
     **options: Any,
 ) -> Array:
     """Estimate the Gram matrix E[x xᵀ] of the rows of X or, with `center`, their covariance.
@@ -84,6 +106,7 @@ def robust_gram(
     The default is Giulini's estimator. `options` are the other parameters of `RobustCovariance`, such as
     `epsilon`, `updates`, `contamination` and `kernel`.
     """
-    estimator = RobustCovariance(method=method, center=center, **options)
-    estimator._fit(_core.estimate_gram, X, sample_weight)  # not fit, so that warnings point at our caller
-    return estimator.covariance_.copy()
+    model = RobustCovariance(method=method, center=center, **options)
+    with model._fitting(communicator) as processes:  # not fit, so that warnings point at our caller
+        model._fit(_core.estimate_gram, X, sample_weight, processes)
+    return model.covariance_.copy()

@@ -6,11 +6,12 @@ scikit-learn asks. A parameter that is None is left out of the settings, so defa
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -21,9 +22,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gramian import _core, _tables
-from gramian._convert import ROW_FORMAT, as_kernel, as_settings, as_vector
-from gramian._running import run
-from gramian._types import Array, KernelFunction
+from gramian._convert import ROW_FORMAT, as_kernel, as_own_stages, as_request, as_settings, as_weights
+from gramian._processes import Processes
+from gramian._running import jointly, run
+from gramian._types import Array, FeatureFunction, GramEstimator, KernelFunction, RowWeighting
 
 Model = TypeVar("Model", bound="_core._Model")
 
@@ -43,6 +45,7 @@ class Origin:
     parameters: dict[str, Any]  # as they were then, whatever set_params has done since
     flat_target: bool = False  # y was a vector, so predictions are too
     picks_columns: bool = False  # it came from a file, and finds its columns in a table as the command does
+    is_spread: bool = False  # the rows were on several processes
 
     def custom_kernels(self) -> list[_core.CustomKernel]:
         kernel = self.parameters.get("kernel")
@@ -59,7 +62,7 @@ class Estimator(BaseEstimator, Generic[Model]):
     coef0: float | None = None
     nu: float | None = None
     scale: str | None = None
-    projection: str | None = None
+    projection: str | ArrayLike | FeatureFunction | None = None
     rank: int | None = None
     tol: float | None = None
     landmarks: ArrayLike | None = None
@@ -77,7 +80,8 @@ class Estimator(BaseEstimator, Generic[Model]):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `gramian.load` and the `gramian` command both read.
 
-        The file holds no code: a kernel that is a function must be given to `load` again.
+        The file holds no code. A kernel or a projection that is a function must be given to `load` again. An
+        estimator, a row policy or a filter has done its work, and is recorded as "custom".
         """
         check_is_fitted(self)
         parameters = {
@@ -90,43 +94,60 @@ class Estimator(BaseEstimator, Generic[Model]):
             "parameters": parameters,
             "flat_target": self._origin.flat_target,
         }
-        _core.save_model(_core.StoredModel(self._model, self._schema, json.dumps(settings)), path)
+        model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
+        _core.save_model(_core.StoredModel(model, self._schema, json.dumps(settings)), path)
+
+    @contextlib.contextmanager
+    def _fitting(self, communicator: Any) -> Iterator[Processes | None]:
+        """All of a fit goes within, so that one that fails leaves the estimator unfitted."""
+        self._forget()
+        processes = None if communicator is None else Processes(communicator)
+        try:
+            with jointly(processes):
+                yield processes
+        except BaseException:
+            self._forget()
+            raise
+        if self.verbose:
+            print(self._model.summary(), end="", file=sys.stderr)
+        emit_warnings(self.report_, stacklevel=4)
 
     def _fit(
         self,
-        fit: Callable[[Array, _core._Settings, Array | None, _core.Resources], Model],
+        fit: Callable[[Array, _core.Request, _core.Resources], Model],
         X: Any,
         sample_weight: ArrayLike | None,
+        processes: Processes | None,
         targets: list[str] | None = None,
         flat_target: bool = False,
     ) -> None:
-        self._forget()
-        parameters = self.get_params(deep=False) | {"random_state": self._seed()}
-        settings = as_settings({name: value for name, value in parameters.items() if name != "verbose"})
-        rows, columns = self._training_rows(X)
-        if sample_weight is not None and np.asarray(sample_weight).ndim == 0:
-            sample_weight = np.full(len(rows), sample_weight)
-        weights = None if sample_weight is None else as_vector(sample_weight, "sample_weight")
+        parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
+        rows, columns = self._training_rows(X, may_be_empty=processes is not None)
+        options = {name: value for name, value in parameters.items() if name != "verbose"}
+        request = as_request(options, as_weights(sample_weight, len(rows)))
+        if processes:
+            processes.require_same(columns or rows.shape[1], "the columns of X")
+            processes.require_same(
+                {
+                    name: _as_json(options[name])
+                    for name in options
+                    if name not in _SESSION_PARAMETERS and options[name] is not None
+                },
+                "their parameters",
+            )
 
         title = type(self).__name__ if self.verbose else None
-        model = run(lambda resources: fit(rows, settings, weights, resources), settings, title)
-        self._adopt(model, _core.Schema(columns, targets or []), Origin(parameters, flat_target))
-        if self.verbose:
-            print(model.summary(), end="", file=sys.stderr)
-        for warning in self.report_["warnings"]:
-            category = ConvergenceWarning if warning["kind"] == "convergence" else DataWarning
-            warnings.warn(warning["message"], category, stacklevel=3)
+        model = run(lambda resources: fit(rows, request, resources), self._limits(), title, processes)
+        origin = Origin(parameters, flat_target, is_spread=processes is not None)
+        self._adopt(model, _core.Schema(columns, targets or []), origin)
 
-    def _seed(self) -> int | None:
-        if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
-            return int.from_bytes(self.random_state.bytes(4))
-        return self.random_state
-
-    def _training_rows(self, X: Any) -> tuple[Array, list[tuple[str, list[str]]]]:
+    def _training_rows(self, X: Any, may_be_empty: bool) -> tuple[Array, list[tuple[str, list[str]]]]:
         """The rows to fit, and each column's name and levels if they have names."""
         levels = _tables.category_levels(X)
         if not any(levels):
-            rows = validate_data(self, X, "no_validation", **ROW_FORMAT)
+            rows = validate_data(
+                self, X, "no_validation", ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
+            )
             return rows, [(name, []) for name in getattr(self, "feature_names_in_", [])]
         validate_data(self, X, "no_validation", skip_check_array=True)
         if not hasattr(self, "feature_names_in_"):
@@ -134,18 +155,23 @@ class Estimator(BaseEstimator, Generic[Model]):
         columns = list(zip(self.feature_names_in_, levels, strict=True))
         return _tables.expand(X, _core.Schema(columns, [])), columns
 
-    def _rows(self, X: Any) -> Array:
+    def _rows(self, X: Any, may_be_empty: bool = False) -> Array:
         """New rows for the fitted model."""
         check_is_fitted(self)
         if self._origin.picks_columns:
             X = _tables.pick_columns(X, self._schema)
         if any(levels for _, levels in self._schema.columns):
             return _tables.expand(validate_data(self, X, reset=False, skip_check_array=True), self._schema)
-        rows: Array = validate_data(self, X, reset=False, **ROW_FORMAT)
+        rows: Array = validate_data(
+            self, X, reset=False, ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
+        )
         return rows
 
+    def _limits(self) -> _core._Settings:
+        return as_settings({"memory": self.memory, "n_jobs": self.n_jobs})
+
     def _resources(self) -> _core.Resources:
-        return _core.resources(as_settings({"memory": self.memory, "n_jobs": self.n_jobs}))
+        return _core.resources(self._limits())
 
     def _adopt(self, model: Model, schema: _core.Schema, origin: Origin) -> None:
         """Take a model from a fit, a file or a pickle, and set every fitted attribute from it."""
@@ -165,6 +191,17 @@ class Estimator(BaseEstimator, Generic[Model]):
     def _describe(self, model: Model) -> None:
         """Set the fitted attributes that are particular to this kind of model."""
         raise NotImplementedError
+
+    def _describe_landmarks(self, model: _core._WithLandmarks) -> bool:
+        """Set `scale_`, and the landmarks if the model has any."""
+        self.scale_ = model.column_scale()
+        landmarks, rows = model.landmarks(), model.landmark_rows()
+        if rows:
+            self.landmark_rows_ = np.array(rows)
+        elif len(landmarks):
+            are_features = callable(self._origin.parameters.get("projection"))
+            self.landmarks_ = landmarks if are_features else landmarks * self.scale_
+        return bool(rows or len(landmarks))
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if _is_from_fit(name)]:
@@ -189,7 +226,8 @@ class Estimator(BaseEstimator, Generic[Model]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_model" in state:
-            stored = _core.model_from_bytes(state["_model"], self._origin.custom_kernels())
+            own = as_own_stages(self._origin.parameters)
+            stored = _core.model_from_bytes(state["_model"], self._origin.custom_kernels(), own)
             model: Any = stored.model
             self._adopt(model, stored.schema, self._origin)
 
@@ -199,10 +237,27 @@ class RobustEstimator(Estimator[Model]):
     """An estimator that is built on a robust or empirical Gram operator."""
 
     method: str | None = None
+    row_policy: str | RowWeighting | None = None
+    estimator: str | GramEstimator | None = None
     epsilon: float | None = None
     updates: int | None = None
 
     weights_: Array = field(init=False)
+
+
+def seed_from(random_state: Any, processes: Processes | None) -> Any:
+    """A generator gives a seed, which is that of the first process for all."""
+    is_generator = isinstance(random_state, np.random.RandomState | np.random.Generator)
+    seed = int.from_bytes(random_state.bytes(4)) if is_generator else random_state
+    return processes.first(seed) if processes else seed
+
+
+def emit_warnings(report: dict[str, Any], stacklevel: int, known: dict[str, Any] | None = None) -> None:
+    """Raise a report's warnings as Python's, but for those of an earlier stage's."""
+    for warning in report["warnings"]:
+        if known is None or warning not in known["warnings"]:
+            category = ConvergenceWarning if warning["kind"] == "convergence" else DataWarning
+            warnings.warn(warning["message"], category, stacklevel=stacklevel + 1)
 
 
 def _is_from_fit(name: str) -> bool:

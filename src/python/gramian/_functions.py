@@ -1,4 +1,4 @@
-"""The stages of the pipeline that are useful on their own: kernels, energies and filters."""
+"""The stages of the pipeline that are useful on their own: kernels, energies, eigenpairs and filters."""
 
 from __future__ import annotations
 
@@ -25,6 +25,16 @@ class Platform(NamedTuple):
 def platform() -> Platform:
     """Return the version, the SIMD target, the OpenBLAS core, and the default threads and memory."""
     return Platform(*_core.platform())
+
+
+def stage_names() -> dict[str, list[str]]:
+    """Return the names that `kernel`, `row_policy`, `estimator` and `filter` take."""
+    return {
+        "kernel": _core.kernel_names(),
+        "row_policy": _core.row_policy_names(),
+        "estimator": _core.estimator_names(),
+        "filter": _core.filter_names(),
+    }
 
 
 def kernel_matrix(
@@ -82,10 +92,18 @@ def polarize(X: ArrayLike, epsilon: float = 0.1, *, n_jobs: int | None = None) -
     return _core.polarize(as_rows(X, "X"), epsilon, _core.resources(as_settings({"n_jobs": n_jobs})))
 
 
+def eigenpairs(
+    matrix: ArrayLike, count: int | None = None, *, n_jobs: int | None = None
+) -> tuple[Array, Array]:
+    """Return the values and vectors of a positive semi-definite matrix: all, or the `count` leading."""
+    symmetric = np.asfortranarray(as_rows(matrix, "matrix"))
+    return _core.eigenpairs(symmetric, count, _core.resources(as_settings({"n_jobs": n_jobs})))
+
+
 def filter_values(
     filter: str | FilterFunction,
     eigenvalues: ArrayLike,
-    regularization: float | None = None,
+    regularization: ArrayLike | None = None,
     *,
     steps: int | None = None,
     order: float | None = None,
@@ -93,12 +111,19 @@ def filter_values(
 ) -> Array:
     """Return ζ(t), the filter's stand-in for 1 / t, at each eigenvalue t.
 
-    Give `regularization`, or for landweber and the nu-method the number of `steps`.
+    Give `regularization`, or for landweber and the nu-method the number of `steps`. An array of λ gives a
+    column for each. An eigenvalue that rounding made slightly negative counts as 0.
+
+    The default step is 1 over the largest of these eigenvalues, as in a fit, so a `spectrum_` gives its
+    fit's filter. Other points say nothing of its largest eigenvalue: pass its `report_["step_size"]`.
     """
     settings = as_settings({"filter": filter, "order": order, "step_size": step_size})
     spectrum = as_vector(eigenvalues, "eigenvalues")
     if regularization is not None and steps is None:
-        return _core.filter_values(settings, spectrum, regularization)
+        values = _core.filter_path(
+            settings, spectrum, as_vector(np.atleast_1d(regularization), "regularization")
+        )
+        return values[:, 0] if np.ndim(regularization) == 0 else values
     if steps is not None and regularization is None:
         return _core.filter_values_after(settings, spectrum, steps)
     raise ValueError("regularization and steps are two ways of giving lambda; give one")

@@ -7,13 +7,13 @@ import os
 from typing import Any
 
 from gramian import _core
-from gramian._convert import as_kernel
+from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
 from gramian._estimator import Origin
 from gramian._features import KernelFeatures
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
-from gramian._types import KernelFunction
+from gramian._types import FeatureFunction, KernelFunction
 
 _ESTIMATORS: dict[type, Any] = {
     _core.KernelPca: KernelPCA,
@@ -29,14 +29,21 @@ _REPORTED_PARAMETERS = (
 )
 
 
-def load(path: str | os.PathLike[str], *, kernel: KernelFunction | None = None) -> Any:
+def load(
+    path: str | os.PathLike[str],
+    *,
+    kernel: KernelFunction | None = None,
+    projection: FeatureFunction | None = None,
+) -> Any:
     """Return the fitted estimator in a file from `model.save` or from the `gramian` command.
 
     As the command does, it finds its columns in a DataFrame by name, in any order and among others. A file
-    holds no code, so a model whose kernel was a function needs that function again as `kernel`.
+    holds no code, so a kernel or a projection that was a function must be given again.
     """
     os.stat(path)  # a missing file is a FileNotFoundError, not a bad model
-    stored = _core.load_model(path, [] if kernel is None else [as_kernel(kernel)])
+    stored = _core.load_model(
+        path, [] if kernel is None else [as_kernel(kernel)], as_own_stages({"projection": projection})
+    )
     model = stored.model
     settings = _python_settings(stored.settings) or _reported_settings(model)
     is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
@@ -45,6 +52,8 @@ def load(path: str | os.PathLike[str], *, kernel: KernelFunction | None = None) 
     parameters = {name: value for name, value in settings["parameters"].items() if name in known}
     if kernel is not None:
         parameters["kernel"] = kernel
+    if projection is not None:
+        parameters["projection"] = projection
     estimator.set_params(**parameters)
     estimator._adopt(model, stored.schema, Origin(parameters, settings["flat_target"], picks_columns=True))
     return estimator
@@ -65,6 +74,8 @@ def _python_settings(text: str) -> dict[str, Any] | None:
 def _reported_settings(model: _core._Model) -> dict[str, Any]:
     report = json.loads(model.report_json())
     given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
+    if report.get("estimator") == "custom":  # so that a refit cannot pass for the same model
+        given["estimator"] = "custom"
     return {
         "estimator": "",
         "parameters": {name: value for name, value in given.items() if not isinstance(value, list)},

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -16,7 +16,7 @@ from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction
 
 
-@document_parameters
+@document_parameters(_core.pca_help())
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RobustEstimator[_core.KernelPca]):
     """Kernel PCA on a robust or empirical Gram operator.
@@ -28,7 +28,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RobustEstimat
     ----------
     n_components_ : int
         By default, every component with a positive variance and filter weight.
-    explained_variance_ : ndarray of shape (n_components,)
+    explained_variance_, spectrum_ : ndarray of shape (n_components,)
         The eigenvalues μ of the Gram operator, decreasing.
     eigenvalues_ : ndarray of shape (n_components,)
         n μ, which is scikit-learn's scale.
@@ -38,6 +38,10 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RobustEstimat
         μ ζ(μ), by which each component's scores are multiplied.
     components_, mean_ : ndarrays of shapes (n_components, n_features) and (n_features,)
         For the linear kernel only: scores are `(X - mean_) @ components_.T * filter_weights_`.
+    landmarks_, scale_, dual_coef_, offsets_ : ndarrays
+        For other kernels, but not with Fourier features: the eigenfunctions. With K the kernel between
+        `X / scale_` and `landmarks_ / scale_`, scores are `(K @ dual_coef_ - offsets_) * filter_weights_`. A
+        precomputed kernel has `landmark_rows_`, and K is those columns of X.
     weights_ : ndarray of shape (n_samples,)
         How much each training row counted, from 0 (set aside) to 1.
     gamma_ : float
@@ -57,15 +61,29 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RobustEstimat
 
     n_components_: int = field(init=False)
     explained_variance_: Array = field(init=False)
+    spectrum_: Array = field(init=False)
     eigenvalues_: Array = field(init=False)
     empirical_variance_: Array = field(init=False)
     filter_weights_: Array = field(init=False)
     components_: Array = field(init=False)
     mean_: Array = field(init=False)
+    dual_coef_: Array = field(init=False)
+    offsets_: Array = field(init=False)
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Find the components of the rows of X. A row of weight 2 counts as two rows; y is ignored."""
-        self._fit(_core.fit_kernel_pca, X, sample_weight)
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        communicator: Any = None,
+    ) -> Self:
+        """Find the components of the rows of X. A row of weight 2 counts as two rows; y is ignored.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            self._fit(_core.fit_kernel_pca, X, sample_weight, processes)
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -96,12 +114,15 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RobustEstimat
         return -self.reconstruction_error(X, diagonal)
 
     def _describe(self, model: _core.KernelPca) -> None:
-        self.explained_variance_ = model.explained_variance()
+        self.explained_variance_ = self.spectrum_ = model.explained_variance()
         self.n_components_ = len(self.explained_variance_)
         self.eigenvalues_ = model.eigenvalues()
         self.empirical_variance_ = model.empirical_variance()
         self.filter_weights_ = model.filter_weights()
         self.weights_ = model.weights()
+        if self._describe_landmarks(model):
+            self.dual_coef_ = model.dual_coef()
+            self.offsets_ = model.offsets()
         if self.report_["kernel"] == "linear":
             self.components_ = model.components()
             self.mean_ = model.mean()

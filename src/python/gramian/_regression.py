@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
+from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
+from gramian._convert import as_vector
 from gramian._estimator import RobustEstimator
 from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction
@@ -41,20 +44,37 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
     alpha_: Any = field(init=False)
     intercept_: Any = field(init=False)
     coef_: Array = field(init=False)
+    dual_coef_: Array = field(init=False)
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to y, a vector or a matrix with a column for each target. A row of weight 2 counts as two."""
-        if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        given = check_array(y, input_name="y", dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
-        targets = np.asfortranarray(given.reshape(len(given), -1))
-        self._fit(
-            lambda rows, *options: _core.fit_regression(rows, targets, *options),
-            X,
-            sample_weight,
-            _tables.target_names(y),
-            flat_target=given.ndim == 1,
-        )
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, communicator: Any = None
+    ) -> Self:
+        """Fit to y, a vector or a matrix with a column for each target. A row of weight 2 counts as two.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            if y is None:
+                raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            given = check_array(
+                y,
+                input_name="y",
+                dtype=np.float64,
+                ensure_2d=False,
+                ensure_all_finite=False,
+                ensure_min_samples=int(processes is None),
+            )
+            if processes:
+                processes.require_same(given.shape[1:], "the columns of y")
+            targets = np.asfortranarray(given[:, None] if given.ndim == 1 else given)
+            self._fit(
+                lambda rows, *options: _core.fit_regression(rows, targets, *options),
+                X,
+                sample_weight,
+                processes,
+                _tables.target_names(y),
+                flat_target=given.ndim == 1,
+            )
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -62,6 +82,30 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
         rows = self._rows(X)
         predictions = self._model.predict(rows, self._resources())
         return predictions[:, 0] if self._origin.flat_target else predictions
+
+    def predict_path(self, X: ArrayLike, regularizations: ArrayLike) -> Array:
+        """Return predictions at each λ, without refitting: `[:, j]` is what `predict` gives at the j-th.
+
+        The projection, the filter, the row weights and the corrected targets are those of the fit. A model
+        from a file or a pickle does not hold what this needs.
+        """
+        rows = self._rows(X)
+        strengths = as_vector(np.atleast_1d(regularizations), "regularizations")
+        targets = range(len(self._model.intercept()))
+        paths = [self._model.predict_path(rows, strengths, target, self._resources()) for target in targets]
+        return paths[0] if self._origin.flat_target else np.stack(paths, axis=-1)
+
+    @cached_property
+    def spectrum_(self) -> Any:
+        """The positive eigenvalues of the Gram operator, decreasing; with a matrix y, a list of them."""
+        check_is_fitted(self)
+        try:
+            spectra = [
+                self._model.spectrum(t, self._resources()) for t in range(len(self._model.intercept()))
+            ]
+        except ValueError as error:
+            raise AttributeError(str(error)) from None
+        return spectra[0] if self._origin.flat_target else spectra
 
     def _describe(self, model: _core.Regressor) -> None:
         targets = 0 if self._origin.flat_target else slice(None)
@@ -72,11 +116,13 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
         self.weights_ = model.weights()[:, targets]
         if "alpha" in self.report_:
             self.alpha_ = np.atleast_1d(self.report_["alpha"])[targets]
+        if self._describe_landmarks(model):
+            self.dual_coef_ = model.dual_coef()[:, targets]
         if self.report_["kernel"] == "linear":
             self.coef_ = model.coef().T[targets]
 
 
-@document_parameters
+@document_parameters(_core.regression_help())
 @dataclass(kw_only=True, repr=False, eq=False)
 class SpectralRegressor(Regressor):
     """Kernel regression with any spectral filter, robust to heavy-tailed noise.
@@ -96,6 +142,12 @@ class SpectralRegressor(Regressor):
         How much each training row counted, from 0 (set aside) to 1.
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
         For the linear kernel only: predictions are `X @ coef_.T + intercept_`.
+    landmarks_, scale_, dual_coef_ : ndarrays
+        For other kernels, but not with Fourier features. With K the kernel between `X / scale_` and
+        `landmarks_ / scale_`, predictions are `K @ dual_coef_ + intercept_`. A precomputed kernel has
+        `landmark_rows_`, and K is those columns of X.
+    spectrum_ : ndarray, or a list of one for each target
+        The positive eigenvalues of the Gram operator, decreasing. They are found when first asked for.
     intercept_ : float, or ndarray of shape (n_targets,)
         The constant term.
     gamma_ : float
@@ -111,7 +163,7 @@ class SpectralRegressor(Regressor):
     n_components: int | None = None
 
 
-@document_parameters
+@document_parameters(_core.regression_help())
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelRidge(Regressor):
     """Kernel ridge regression, robust to heavy-tailed noise: `SpectralRegressor` with Tikhonov's filter.

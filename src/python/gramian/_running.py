@@ -7,6 +7,7 @@ and the thread, which keeps the inputs alive, ends after its current task.
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import threading
 import time
@@ -15,6 +16,7 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 from gramian import _core
+from gramian._processes import Processes
 
 Result = TypeVar("Result")
 
@@ -44,10 +46,20 @@ class _ProgressLine:
             self._shown = text
 
 
+def jointly(processes: Processes | None) -> contextlib.AbstractContextManager[None]:
+    """Within it, an error on one of several processes is raised on all."""
+    return processes.together() if processes else contextlib.nullcontext()
+
+
 def run(
-    work: Callable[[_core.Resources], Result], settings: _core._Settings, title: str | None = None
+    work: Callable[[_core.Resources], Result],
+    settings: _core._Settings,
+    title: str | None = None,
+    processes: Processes | None = None,
 ) -> Result:
     """Return work(resources), with the resources that `settings` allow. A title turns on the progress."""
+    if processes:
+        return work(processes.resources(settings))
     outcome: Future[Result] = Future()
     finished = threading.Event()
     cancelled = False

@@ -8,4 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[np.float64]
 KernelFunction: TypeAlias = Callable[[Array, Array], ArrayLike]
+FeatureFunction: TypeAlias = Callable[[Array], ArrayLike]
+RowWeighting: TypeAlias = Callable[[Array, Array | None, Array], ArrayLike]
+GramEstimator: TypeAlias = Callable[[Array, Array], ArrayLike]
 FilterFunction: TypeAlias = Callable[[Array, float], ArrayLike]

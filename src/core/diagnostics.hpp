@@ -1,0 +1,113 @@
+// What each stage chose and measured. Stages only write here: what the next stage needs is in their typed
+// results. The user's Report is rendered from it once, at the end of a fit.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "gramian/report.hpp"
+#include "gramian/types.hpp"
+
+namespace gramian::detail {
+
+// One value for each target; empty if the stage did not run.
+using PerTarget = std::vector<double>;
+
+struct KernelSummary {
+  std::string name;
+  std::vector<double> gammas;             // one for each kernel in a sum or product that has one
+  std::vector<Report::Entry> parameters;  // the others, if the kernel stands alone
+};
+
+struct BasisSummary {
+  std::string name;
+  Index rank;
+  double lost_energy;
+};
+
+struct ProjectionSummary {
+  std::string name;
+  Index rank = 0;
+  std::optional<double> lost_energy{};   // the mean share of a row's energy
+  std::optional<double> kernel_error{};  // in its place, for Fourier features
+  std::optional<Index> ritz_rank{};      // the size of the span in which PCA looked for its directions
+};
+
+struct StageSummary {
+  std::optional<std::string> method{};
+  std::optional<std::string> row_policy{};
+  std::optional<std::string> estimator{};
+  std::optional<double> epsilon{};
+  std::optional<Index> updates{};
+  std::optional<double> contamination{};
+  std::optional<bool> center{};
+  std::optional<bool> fit_intercept{};
+  std::optional<Index> n_blocks{};
+};
+
+struct RowSummary {
+  std::optional<Index> set_aside{};
+  PerTarget robustness{};       // from 0, least squares, to 1, the M-estimate
+  PerTarget bias_correction{};  // the share of the M-estimate's bias that was added back
+  PerTarget residual_scale{};
+};
+
+struct EstimateSummary {
+  std::optional<double> shrinkage{};
+  std::optional<double> softness{};
+  std::vector<double> plain_variance{};
+  std::vector<double> zero_energy_columns{};
+  std::optional<double> trace_ratio{};
+  std::optional<double> eigenvalue_floor{};
+};
+
+struct FilterSummary {
+  std::optional<std::string> selection{};
+  std::optional<std::string> name{};
+  PerTarget regularization{};
+  PerTarget alpha{};
+  std::vector<std::int64_t> steps{};
+  PerTarget step_size{};
+  std::optional<std::string> solver{};  // on the exact route
+  std::optional<Index> solver_steps{};  // of conjugate gradients, even if a factorisation then took over
+};
+
+struct Remark {
+  Warning warning;
+  std::string topic;  // the message without its figures
+};
+
+struct Diagnostics {
+  Index n_samples = 0;
+  Index n_features = 0;
+  std::optional<std::string> scale{};
+  std::optional<BasisSummary> basis{};
+  std::optional<KernelSummary> kernel{};
+  std::optional<ProjectionSummary> projection{};
+  StageSummary stages{};
+  RowSummary rows{};
+  EstimateSummary estimate{};
+  FilterSummary filter{};
+  std::vector<double> explained_variance{};
+  PerTarget total_ratio{};
+  std::vector<std::string> notes{};
+  std::vector<Remark> warnings{};
+
+  // A topic is warned of once, with the figures that came first.
+  void warn(Remark remark);
+  template <class... Figures>
+  void warn(Warning::Kind kind, fmt::format_string<const Figures&...> message, const Figures&... figures) {
+    const fmt::string_view topic = message;
+    warn({{kind, fmt::format(message, figures...)}, {topic.data(), topic.size()}});
+  }
+};
+
+// Adds to `earlier`, the report of a projection that was fitted beforehand.
+[[nodiscard]] Report render(const Diagnostics& diagnostics, Report earlier = {});
+
+}  // namespace gramian::detail

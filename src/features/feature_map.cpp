@@ -1,0 +1,136 @@
+#include "features/feature_map.hpp"
+
+#include "core/allocate.hpp"
+#include "core/checks.hpp"
+#include "core/context.hpp"
+#include "kernel/evaluate.hpp"
+#include "kernel/traits.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+
+using linalg::Op;
+
+namespace {
+
+RowMatrix own_features(const FeatureMap& map, const Rows& x) {
+  if (x.rows() == 0) return RowMatrix::Zero(0, map.function_size);
+  RowMatrix features = map.function(x);
+  if (features.rows() != x.rows() || features.cols() != map.function_size) {
+    throw OptionError(
+        fmt::format("projection: it returned a {} x {} matrix for {} rows; the model has {} features",
+                    features.rows(), features.cols(), x.rows(), map.function_size));
+  }
+  if (!features.allFinite()) throw DataError("the projection's function returned NaN or infinity");
+  check_domain(map.kernel, features, Vector::Ones(features.cols()));
+  return features;
+}
+
+}  // namespace
+
+Index FeatureMap::input_size() const {
+  if (function_size > 0) return function_size;
+  return analysis.size() > 0 && kernel.is<Linear>() ? analysis.cols() : n_columns();
+}
+
+Index FeatureMap::raw_size() const {
+  if (raw == Raw::columns) return input_size();
+  if (raw == Raw::fourier) return frequencies.rows();
+  return kernel.is<Precomputed>() ? std::ssize(landmark_rows) : landmarks.rows();
+}
+
+Index FeatureMap::block_rows() const {
+  return std::clamp<Index>((Index{1} << 19) / std::max<Index>({raw_size(), n_columns(), 1}), 32, 512) / 16 *
+         16;
+}
+
+RowMatrix FeatureMap::kernel_inputs(const Rows& x) const {
+  RowMatrix scaled = x.array().rowwise() / scale.transpose().array();
+  if (function) return own_features(*this, scaled);
+  if (analysis.size() == 0) return scaled;
+  const Matrix coefficients = linalg::transpose_times(scaled.transpose(), analysis);
+  return kernel.is<Linear>() ? coefficients : linalg::times_transpose(coefficients, synthesis);
+}
+
+void FeatureMap::raw_features(const Rows& x, Eigen::Ref<Matrix> out) const {
+  if (raw == Raw::columns) {
+    out = kernel_inputs(x);
+  } else if (raw == Raw::fourier) {
+    evaluate_formula({.pairing = simd::Pairing::dot,
+                      .profile = simd::Profile::wave,
+                      .phases = phases.data(),
+                      .amplitude = amplitude},
+                     kernel_inputs(x), frequencies, out);
+  } else if (kernel.is<Precomputed>()) {
+    for (Index j = 0; j < out.cols(); ++j) out.col(j) = x.col(landmark_rows[j]);
+  } else {
+    evaluate_kernel(kernel, kernel_inputs(x), landmarks, out);
+  }
+}
+
+void FeatureMap::coordinates(const Rows& x, Eigen::Ref<Matrix> out) const {
+  Matrix unmixed(is_mixed() ? x.rows() : 0, raw_size());
+  Eigen::Ref<Matrix> features = is_mixed() ? Eigen::Ref<Matrix>(unmixed) : out;
+  raw_features(x, features);
+  if (cholesky.size() > 0) linalg::solve_lower_right(cholesky, features);
+  if (is_mixed()) linalg::multiply_into(out, features, Op::plain, mixing, Op::plain);
+}
+
+void FeatureMap::check_rows(const Rows& x) const {
+  if (x.cols() != n_columns()) {
+    throw DataError(fmt::format("x has {} columns, but the model was fitted on {}{}", x.cols(), n_columns(),
+                                kernel.is<Precomputed>() ? " rows, and needs the kernel against each" : ""));
+  }
+  check_finite(x, "x");
+  if (!function) check_domain(kernel, x, scale);
+}
+
+Matrix FeatureMap::apply(const Rows& x) const {
+  check_rows(x);
+  require_memory(matrix_bytes(x.rows(), rank()), fmt::format("a result of {} x {}", x.rows(), rank()),
+                 "pass fewer rows at a time");
+  Matrix out = allocate(x.rows(), rank());
+  parallel_ranges(x.rows(), block_rows(), [&](Range r) {
+    coordinates(x.middleRows(r.begin, r.size), out.middleRows(r.begin, r.size));
+    Context::report(static_cast<double>(r.begin) / static_cast<double>(x.rows()));
+  });
+  check_result(out, "the result");
+  return out;
+}
+
+Matrix FeatureMap::to_raw(const Columns& coefficients) const {
+  Matrix on_raw = is_mixed() ? linalg::times(mixing, coefficients) : Matrix(coefficients);
+  if (cholesky.size() > 0) linalg::solve_lower(cholesky, Op::transposed, on_raw);
+  return on_raw;
+}
+
+Matrix FeatureMap::from_raw(Matrix sums) const {
+  if (cholesky.size() > 0) linalg::solve_lower(cholesky, Op::plain, sums);
+  return is_mixed() ? linalg::transpose_times(mixing, sums) : sums;
+}
+
+FeatureMap FeatureMap::base() const {
+  FeatureMap first;
+  first.kernel = kernel;
+  first.scale = scale;
+  first.analysis = analysis;
+  first.synthesis = synthesis;
+  first.function = function;
+  first.function_size = function_size;
+  return first;
+}
+
+FeatureMap FeatureMap::then(const Columns& coefficients) const {
+  return {RawFeatures(*this), Matrix(), to_raw(coefficients)};
+}
+
+Matrix FeatureMap::linear_form() const {
+  check_option(kernel.is<Linear>(), "kernel", kernel.name(),
+               "only the linear kernel has coefficients on the columns");
+  Matrix form = to_raw(Matrix::Identity(rank(), rank()));
+  if (function) return form;
+  if (analysis.size() > 0) form = linalg::times(analysis, form);
+  return scale.cwiseInverse().asDiagonal() * form;
+}
+
+}  // namespace gramian::detail

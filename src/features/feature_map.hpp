@@ -1,0 +1,78 @@
+// The function from rows to coordinates that every fitted model holds:
+//
+//     x -> x / scale -> subspace or function -> raw features -> times L^-T -> times mixing
+//
+// Each step but the raw features may be absent. A model multiplies its components or coefficients into the
+// mixing matrix, so that prediction costs one kernel tile and one thin product.
+#pragma once
+
+#include <vector>
+
+#include "gramian/projection.hpp"
+
+namespace gramian::detail {
+
+// What the first three steps need.
+struct RawFeatures {
+  enum class Raw {
+    columns,    // the inputs themselves: the linear kernel
+    landmarks,  // k(x, landmarks), or the `landmark_rows` columns of a precomputed kernel
+    fourier,    // cos(2 pi (x . frequencies + phases)) times `amplitude`
+  };
+
+  Kernel kernel;  // with every gamma set
+  Vector scale;   // one positive divisor for each input column
+
+  // A basis of curves, or a subspace; both are d x b, or both empty. Coefficients are x analysis, and the
+  // smoothed curve is coefficients synthesis'. The linear kernel sees the coefficients, the others the
+  // smoothed curve.
+  Matrix analysis;
+  Matrix synthesis;
+  // Or a user's features, which the kernel then sees.
+  FeatureFunction function;
+  Index function_size = 0;
+
+  Raw raw = Raw::columns;
+  RowMatrix landmarks;               // m x d, already scaled; empty for a precomputed kernel
+  std::vector<Index> landmark_rows;  // m columns of a precomputed kernel; else empty
+  RowMatrix frequencies;             // m x d
+  Vector phases;                     // m
+  double amplitude = 1;
+};
+
+struct FeatureMap : RawFeatures {
+  Matrix cholesky;  // m x m lower triangular L with K(landmarks, landmarks) = L L', or empty
+  Matrix mixing;    // m x k, or 0 x 0
+
+  [[nodiscard]] Index n_columns() const { return scale.size(); }
+  // The width of kernel_inputs().
+  [[nodiscard]] Index input_size() const;
+  [[nodiscard]] Index raw_size() const;
+  [[nodiscard]] bool is_mixed() const { return mixing.rows() > 0 || mixing.cols() > 0; }
+  [[nodiscard]] Index rank() const { return is_mixed() ? mixing.cols() : raw_size(); }
+  // How many rows to map at once, for their features to stay in the cache.
+  [[nodiscard]] Index block_rows() const;
+
+  // The rows as the kernel sees them.
+  [[nodiscard]] RowMatrix kernel_inputs(const Rows& x) const;
+  // The next two take one block of rows, on one thread.
+  void raw_features(const Rows& x, Eigen::Ref<Matrix> out) const;
+  void coordinates(const Rows& x, Eigen::Ref<Matrix> out) const;
+  // Throws DataError unless a user's rows suit the map.
+  void check_rows(const Rows& x) const;
+  // Checks any number of a user's rows, and maps them on all threads.
+  [[nodiscard]] Matrix apply(const Rows& x) const;
+
+  // Coefficients on the coordinates (k x c) as coefficients on the raw features (m x c).
+  [[nodiscard]] Matrix to_raw(const Columns& coefficients) const;
+  // Sums of raw features (m x c) as sums of coordinates (k x c).
+  [[nodiscard]] Matrix from_raw(Matrix sums) const;
+  // The steps as far as the kernel's inputs.
+  [[nodiscard]] FeatureMap base() const;
+  // The map whose outputs are this one's times `coefficients`.
+  [[nodiscard]] FeatureMap then(const Columns& coefficients) const;
+  // For the linear kernel: the d x k matrix that takes rows, or a user's features of them, to outputs.
+  [[nodiscard]] Matrix linear_form() const;
+};
+
+}  // namespace gramian::detail

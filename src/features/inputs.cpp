@@ -1,0 +1,139 @@
+#include "features/inputs.hpp"
+
+#include "core/allocate.hpp"
+#include "core/checks.hpp"
+#include "core/context.hpp"
+#include "core/names.hpp"
+#include "features/basis.hpp"
+#include "features/pool.hpp"
+#include "kernel/bandwidth.hpp"
+#include "kernel/traits.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// What a matrix or a basis may be off by if it was computed in single precision.
+constexpr double kSinglePrecision = 1e-5;
+
+Sample checked_sample(const Rows& x, const FeatureOptions& options) {
+  if (x.cols() == 0) throw DataError("x has no columns; at least 1 is needed");
+  check_finite(x, "x");
+  if (options.kernel.is<Precomputed>() && x.rows() != x.cols()) {
+    throw DataError(
+        fmt::format("a precomputed kernel must be square to fit, but x is {} x {}", x.rows(), x.cols()));
+  }
+  require_memory(matrix_bytes(x.rows(), 4),
+                 fmt::format("keeping a few numbers for each of {} rows", x.rows()),
+                 "spread the rows over several processes");
+  return Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster);
+}
+
+// The columns of a curve are one quantity at many times, and a user's projection is made for the user's
+// units.
+Scale chosen_scale(const FeatureOptions& options) {
+  const Projection& projection = options.projection;
+  const bool keeps_units =
+      projection.kind == ProjectionKind::basis || projection.subspace || projection.function;
+  return options.scale.value_or(traits_of(options.kernel).radial && !keeps_units ? Scale::robust
+                                                                                 : Scale::none);
+}
+
+void set_subspace(Inputs& inputs, const Matrix& basis) {
+  if (basis.rows() != inputs.x.cols() || basis.cols() == 0) {
+    throw DataError(
+        fmt::format("projection: the basis is {} x {}; it needs a row for each of the {} columns of x, "
+                    "and a column for each direction",
+                    basis.rows(), basis.cols(), inputs.x.cols()));
+  }
+  check_finite_columns(basis, "the projection's basis");
+  const double error = (linalg::transpose_times(basis, basis) - Matrix::Identity(basis.cols(), basis.cols()))
+                           .cwiseAbs()
+                           .maxCoeff();
+  if (!(error <= kSinglePrecision)) {
+    throw DataError(
+        fmt::format("projection: the columns of the basis are not orthonormal (B'B is off the identity "
+                    "by {:.3g}); take the Q of its QR factorisation, or pass a function",
+                    error));
+  }
+  inputs.base.analysis = inputs.base.synthesis = basis;
+}
+
+void set_function(Inputs& inputs, const FeatureFunction& function) {
+  const RowMatrix probe = inputs.sample.gather_rows(inputs.x, inputs.sample.draw(2, Stream::pilot));
+  inputs.base.function_size = function(inputs.base.kernel_inputs(probe)).cols();
+  check_option(inputs.base.function_size > 0, "projection", "a function", "it returned no features");
+  inputs.base.function = function;
+}
+
+// A function or a matrix declares nothing. Its values show what it is, so that it gets the rules that the
+// same kernel gets by name.
+KernelTraits measured_traits(const Inputs& inputs) {
+  Matrix values = Pool(inputs, inputs.sample.draw(kBandwidthRows, Stream::bandwidth)).matrix();
+  const double largest = values.cwiseAbs().maxCoeff();
+  if (largest == 0) return {};
+  values /= largest;
+  if ((values - values.transpose()).cwiseAbs().maxCoeff() > kSinglePrecision) {
+    throw DataError("the kernel is not symmetric: k(a, b) differs from k(b, a) on these data");
+  }
+  const auto is_level = [](const Vector& energies) {
+    return (energies.array() == 0 || energies.array() >= (1 - kSinglePrecision) * energies.maxCoeff()).all();
+  };
+  const bool bounded =
+      is_level(values.diagonal()) && is_level(Pool(inputs, inputs.sample.pilot()).diagonal());
+  const bool local = bounded && values.minCoeff() >= 0;
+  values.diagonal().array() += kSinglePrecision / 10 * values.norm();
+  if (!linalg::cholesky_in_place(values)) refuse_indefinite_kernel();
+  return {.bounded = bounded, .local = local};
+}
+
+}  // namespace
+
+Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics) {
+  Inputs inputs{view_of(x), checked_sample(x, options), {}, traits_of(options.kernel)};
+  const Sample& sample = inputs.sample;
+  const Projection& projection = options.projection;
+  FeatureMap& base = inputs.base;
+
+  const Scale scale = chosen_scale(options);
+  base.kernel = options.kernel;
+  base.scale = column_scales(scale, x, sample);
+  if (!projection.function) check_domain(base.kernel, x, base.scale);
+  if (projection.kind == ProjectionKind::basis) fit_basis(inputs, projection, diagnostics);
+  if (projection.subspace) set_subspace(inputs, *projection.subspace);
+  if (projection.function) set_function(inputs, projection.function);
+  if (needs_gamma(base.kernel)) {
+    const RowList drawn = sample.draw(kBandwidthRows, Stream::bandwidth);
+    base.kernel =
+        with_median_gamma(base.kernel, base.kernel_inputs(sample.gather_rows(x, drawn)),
+                          sample.gather(sample.weights(), drawn), options.contamination.value_or(0));
+  }
+  if (!inputs.traits.semidefinite) inputs.traits = measured_traits(inputs);
+
+  diagnostics.n_samples = sample.total_rows();
+  diagnostics.n_features = x.cols();
+  diagnostics.scale = name_of(scale);
+  diagnostics.basis = inputs.basis;
+  diagnostics.kernel = summary_of(base.kernel);
+  return inputs;
+}
+
+Inputs inputs_for(const FeatureMap& fitted, const Rows& x, Sample sample) {
+  fitted.check_rows(x);
+  FeatureMap base = fitted.base();
+  Inputs inputs{view_of(x), std::move(sample), std::move(base), traits_of(fitted.kernel)};
+  // Other rows of a precomputed kernel have no values against each other.
+  if (!inputs.traits.semidefinite && !fitted.kernel.is<Precomputed>())
+    inputs.traits = measured_traits(inputs);
+  return inputs;
+}
+
+Inputs part_of(const Inputs& whole, const Rows& kernel_inputs, const Vector& weights) {
+  FeatureMap base;
+  base.kernel = whole.base.kernel;
+  base.scale = Vector::Ones(kernel_inputs.cols());
+  return {view_of(kernel_inputs), Sample(kernel_inputs.rows(), weights, whole.sample.seed()), std::move(base),
+          whole.traits};
+}
+
+}  // namespace gramian::detail

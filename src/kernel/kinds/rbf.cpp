@@ -1,0 +1,24 @@
+// exp(-gamma |x - x'|^2). Its spectral measure is Gaussian, of variance 2 gamma.
+#include "kernel/definition.hpp"
+
+namespace gramian::detail {
+namespace {
+
+void rbf_tile(const Parameters& p, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
+  evaluate_formula({simd::Pairing::squared_distance, simd::Profile::decay, p.at("gamma")}, a, b, out);
+}
+
+Vector rbf_frequency(const Parameters& p, Index columns, Random& random) {
+  Vector frequency(columns);
+  for (double& each : frequency) each = random.normal();
+  return frequency * std::sqrt(2 * p.at("gamma"));
+}
+
+const bool has_rbf = kernel_registry().add({.name = "rbf",
+                                            .parameters = {gamma_parameter()},
+                                            .traits = {.bounded = true, .local = true, .radial = true},
+                                            .tile = rbf_tile,
+                                            .draw_frequency = rbf_frequency});
+
+}  // namespace
+}  // namespace gramian::detail

@@ -1,0 +1,27 @@
+#include "models/counting.hpp"
+
+namespace gramian::detail {
+
+void describe_stages(const Stages& stages, Diagnostics& diagnostics) {
+  diagnostics.stages = stages.summary;
+  diagnostics.notes.insert(diagnostics.notes.end(), stages.notes.begin(), stages.notes.end());
+}
+
+void count_rows(const Inputs& inputs, Coordinates& z, const Stages& stages, CountedRows& rows,
+                Diagnostics& diagnostics, std::vector<Smoothing> smoothing) {
+  if (!stages.is_classical()) z.keep();
+  smoothing.resize(rows.targets.count());
+  const PolicyInput input{inputs, z, stages.policy_settings, std::move(smoothing)};
+  for (const RowPolicyDefinition* policy : stages.policies) policy->apply(input, rows, diagnostics);
+}
+
+void describe_rows(const Sample& sample, const Stages& stages, const Columns& influence,
+                   Diagnostics& diagnostics) {
+  const PolicySettings& settings = stages.policy_settings;
+  if (settings.contamination || settings.function ||
+      stages.any_policy(&RowPolicyDefinition::sets_rows_aside)) {
+    diagnostics.rows.set_aside = count_set_aside(sample, influence);
+  }
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,37 @@
+#include "core/checks.hpp"
+#include "models/states.hpp"
+#include "options/validate.hpp"
+#include "plan/route.hpp"
+
+namespace gramian {
+
+KernelFeatures fit_kernel_features(const Rows& x, const FeatureOptions& options) {
+  using namespace detail;
+  const Context context(options.resources);
+  validate(options);
+  Diagnostics diagnostics;
+  const Inputs inputs = prepare_inputs(x, options, diagnostics);
+  const ProjectionPlan plan = plan_projection(options.projection, options.contamination, facts_of(inputs));
+  FeatureMap map = shown_coordinates(inputs, plan, diagnostics).map();
+  return model_from<KernelFeatures>({std::move(map), render(diagnostics)});
+}
+
+Matrix KernelFeatures::transform(const Rows& x, const Resources& resources) const {
+  const detail::Context context(resources);
+  return state_->map.apply(x);
+}
+
+Index KernelFeatures::n_columns() const { return state_->map.n_columns(); }
+Index KernelFeatures::rank() const { return state_->map.rank(); }
+const Kernel& KernelFeatures::kernel() const { return state_->map.kernel; }
+const Vector& KernelFeatures::column_scale() const { return state_->map.scale; }
+const RowMatrix& KernelFeatures::landmarks() const { return state_->map.landmarks; }
+const std::vector<Index>& KernelFeatures::landmark_rows() const { return state_->map.landmark_rows; }
+const Report& KernelFeatures::report() const { return state_->report; }
+
+void detail::require_landmarks(const FeatureMap& map) {
+  check_option(map.raw == FeatureMap::Raw::landmarks, "kernel", map.kernel.name(),
+               "this model has no landmarks: it works on the columns or on Fourier features");
+}
+
+}  // namespace gramian

@@ -1,0 +1,60 @@
+// A regression between its stages and its model.
+#pragma once
+
+#include "models/states.hpp"
+#include "plan/route.hpp"
+#include "solve/exact_ridge.hpp"
+
+namespace gramian::detail {
+
+// Targets that share their row weights, and so one Gram operator.
+struct TargetGroup {
+  CountedRows rows;
+  std::vector<Strength> given;  // one for each target; none if they are to be chosen
+  std::shared_ptr<const LinearSystem> system{};
+  std::vector<Filtered> fits{};
+};
+
+struct RegressionFit {
+  Regressor::State state;  // without its report
+  std::vector<Strength> strengths;
+  std::optional<Vector> fitted_means{};  // of each target, if they are known without predicting
+};
+
+// Throws DataError unless the targets suit the rows.
+void check_targets(const Rows& x, const Columns& y);
+
+// One group of all the targets, or one for each.
+[[nodiscard]] std::vector<TargetGroup> group_targets(const Inputs& inputs, const Columns& y,
+                                                     const Stages& stages, bool parts_targets,
+                                                     const std::vector<Strength>& given);
+// The lambda at which the robust rules smooth each target: the given one, if it is given as a lambda.
+[[nodiscard]] std::vector<Smoothing> smoothing_for(const std::vector<Strength>& given, const Filter& filter);
+void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& stages,
+                      Diagnostics& diagnostics);
+
+// One model for all the rows; or the mean of one for each block. `given` is as in a group.
+[[nodiscard]] RegressionFit fit_whole(const Inputs& inputs, const Columns& y,
+                                      const RegressionOptions& options, const std::vector<Strength>& given,
+                                      Diagnostics& diagnostics);
+[[nodiscard]] RegressionFit fit_blocks(const Inputs& inputs, const Columns& y,
+                                       const RegressionOptions& options, std::vector<Strength> given,
+                                       Diagnostics& diagnostics);
+
+// The groups' solutions on the outputs of `map`, in the user's units.
+[[nodiscard]] RegressionFit assemble(const std::shared_ptr<const FeatureMap>& map,
+                                     const std::vector<TargetGroup>& groups, const Filter& filter,
+                                     const Sample& sample, const Stages& stages);
+// Solves again in the whole span, with the groups' targets, weights and lambdas. `rough` coordinates may
+// serve as the preconditioner. Nothing if a lambda is too small for that.
+[[nodiscard]] std::optional<RegressionFit> solve_exactly(const Inputs& inputs,
+                                                         const std::vector<TargetGroup>& groups,
+                                                         const Projected* rough, const Stages& stages,
+                                                         double solver_tol, Diagnostics& diagnostics);
+
+// Enters the filter and the totals, and renders the report.
+[[nodiscard]] Regressor conclude(RegressionFit fit, const Inputs& inputs, const Columns& y,
+                                 const Filter& filter, const Stages& stages, Diagnostics& diagnostics,
+                                 Report earlier = {});
+
+}  // namespace gramian::detail

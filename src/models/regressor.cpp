@@ -1,0 +1,64 @@
+// What a fitted Regressor can do.
+#include "core/checks.hpp"
+#include "core/context.hpp"
+#include "models/states.hpp"
+
+namespace gramian {
+namespace {
+
+const detail::SolutionPath& path_of(const Regressor::State& state, Index target) {
+  detail::check_option(target >= 0 && target < state.intercept.size(), "target", target,
+                       fmt::format("must be from 0 to {}", state.intercept.size() - 1));
+  return state.solutions.at(target);
+}
+
+}  // namespace
+
+Matrix Regressor::predict(const Rows& x, const Resources& resources) const {
+  const detail::Context context(resources);
+  Matrix predictions = state_->map.apply(x);
+  predictions.rowwise() += state_->intercept.transpose();
+  return predictions;
+}
+
+Matrix Regressor::predict_path(const Rows& x, const Values& regularizations, Index target,
+                               const Resources& resources) const {
+  const detail::Context context(resources);
+  const detail::SolutionPath& path = path_of(*state_, target);
+  if (!path.predict) throw OptionError("this model has no path of predictions: " + path.missing);
+  detail::check_option(regularizations.size() > 0, "regularizations", "[]", "at least one is needed");
+  for (const double each : regularizations) detail::check_not_negative("regularizations", each);
+  state_->map.check_rows(x);
+  return path.predict(x, regularizations);
+}
+
+Vector Regressor::spectrum(Index target, const Resources& resources) const {
+  const detail::Context context(resources);
+  const detail::SolutionPath& path = path_of(*state_, target);
+  if (!path.spectrum) throw OptionError("this model has no spectrum: " + path.missing);
+  return path.spectrum();
+}
+
+Matrix Regressor::coef() const {
+  const detail::Context context({});
+  return state_->map.linear_form();
+}
+
+const Matrix& Regressor::dual_coef() const {
+  detail::require_landmarks(state_->map);
+  return state_->map.mixing;
+}
+
+const RowMatrix& Regressor::landmarks() const { return state_->map.landmarks; }
+const std::vector<Index>& Regressor::landmark_rows() const { return state_->map.landmark_rows; }
+const Vector& Regressor::column_scale() const { return state_->map.scale; }
+Index Regressor::n_columns() const { return state_->map.n_columns(); }
+Index Regressor::n_targets() const { return state_->intercept.size(); }
+const Vector& Regressor::regularization() const { return state_->regularization; }
+const std::vector<RegularizationPath>& Regressor::paths() const { return state_->paths; }
+const Matrix& Regressor::weights() const { return state_->weights; }
+const Vector& Regressor::intercept() const { return state_->intercept; }
+const Kernel& Regressor::kernel() const { return state_->map.kernel; }
+const Report& Regressor::report() const { return state_->report; }
+
+}  // namespace gramian

@@ -1,0 +1,69 @@
+// What each fitted model holds. All but a regressor's `solutions` goes into its file.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "features/feature_map.hpp"
+#include "gramian/gram.hpp"
+#include "gramian/pca.hpp"
+#include "models/solution_path.hpp"
+
+namespace gramian {
+
+struct KernelFeatures::State {
+  detail::FeatureMap map;
+  Report report;
+};
+
+struct GramEstimate::State {
+  detail::FeatureMap map;  // to k coordinates
+  Matrix matrix;           // k x k
+  Vector location;         // k
+  Matrix whitening;        // k x k; the precision is whitening whitening'
+  Vector weights;          // one for each training row that this process holds; may be empty
+  Report report;
+};
+
+struct KernelPca::State {
+  detail::FeatureMap map;     // to r + 1 outputs: <phi(x), component j>, then <phi(x), centre>
+  Vector offsets;             // r + 1: the same for the centre in place of phi(x)
+  Vector variance;            // r
+  Vector empirical_variance;  // r
+  Vector filter_weights;      // r
+  double total_weight = 0;    // n
+  RowMatrix preimage_rows;    // some training rows; none if a formula gives pre-images, or nothing can
+  Vector weights;             // one for each training row that this process holds; may be empty
+  Report report;
+};
+
+struct Regressor::State {
+  detail::FeatureMap map;                 // to t outputs: the predictions less the intercept
+  Vector intercept;                       // t
+  Vector regularization;                  // t
+  std::vector<RegularizationPath> paths;  // t
+  Matrix weights;                         // t columns for the training rows held here; may have no rows
+  Report report;
+  std::vector<detail::SolutionPath> solutions;  // t
+};
+
+namespace detail {
+
+template <class Model>
+[[nodiscard]] Model model_from(typename Model::State state) {
+  return Model(std::make_shared<const typename Model::State>(std::move(state)));
+}
+
+// One process knows the weights of its own rows only, and in a file a part of them would pass for all.
+template <class Model>
+[[nodiscard]] Model without_row_weights(const Model& model) {
+  typename Model::State state = model.state();
+  if constexpr (requires { state.weights; }) state.weights.resize(0, state.weights.cols());
+  return model_from<Model>(std::move(state));
+}
+
+// Throws OptionError unless the map's raw features are a kernel against landmarks.
+void require_landmarks(const FeatureMap& map);
+
+}  // namespace detail
+}  // namespace gramian

@@ -1,0 +1,71 @@
+// How each type of field is read from a setting. A field keeps its value if there is no such setting.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <functional>
+#include <type_traits>
+
+#include "core/names.hpp"
+#include "options/reader.hpp"
+
+namespace gramian::detail {
+
+void read_field(SettingsReader& in, std::string_view name, bool& value);
+void read_field(SettingsReader& in, std::string_view name, int& value);
+void read_field(SettingsReader& in, std::string_view name, Index& value);
+void read_field(SettingsReader& in, std::string_view name, double& value);
+void read_field(SettingsReader& in, std::string_view name, std::uint64_t& seed);
+void read_field(SettingsReader& in, std::string_view name, std::optional<int>& value);
+void read_field(SettingsReader& in, std::string_view name, std::optional<Index>& value);
+void read_field(SettingsReader& in, std::string_view name, std::optional<double>& value);
+void read_field(SettingsReader& in, std::string_view name, std::optional<Vector>& values);
+void read_field(SettingsReader& in, std::string_view name, std::optional<Scale>& scale);
+void read_field(SettingsReader& in, std::string_view name, std::optional<Method>& method);
+void read_field(SettingsReader& in, std::string_view name, Regularization& regularization);
+void read_field(SettingsReader& in, std::string_view name, GramEstimator& estimator);
+void read_field(SettingsReader& in, std::string_view name, RowPolicy& policy);
+// These two also read their parameters.
+void read_field(SettingsReader& in, std::string_view name, Kernel& kernel);
+void read_field(SettingsReader& in, std::string_view name, Filter& filter);
+// "projection" or "landmarks", each of which has two forms; "memory" or "n_jobs".
+void read_field(SettingsReader& in, std::string_view name, Projection& projection);
+void read_field(SettingsReader& in, std::string_view name, Resources& resources);
+
+template <class Enum>
+requires std::is_enum_v<Enum>
+void read_field(SettingsReader& in, std::string_view name, Enum& value) {
+  if (const auto position = in.choice(name, names_of(value))) value = static_cast<Enum>(*position);
+}
+
+// One field of one options struct.
+struct Field {
+  bool exists = false;
+  std::function<void(SettingsReader&, std::string_view name)> read{};  // unless the struct is const
+  std::optional<double> number{};                                      // its value, for the checks
+  std::string shown{};                                                 // its value, for the help
+};
+
+template <class Value>
+[[nodiscard]] Field field_of(Value& value) {
+  using Plain = std::remove_const_t<Value>;
+  Field field{true};
+  if constexpr (!std::is_const_v<Value>) {
+    field.read = [&value](SettingsReader& in, std::string_view name) { read_field(in, name, value); };
+  }
+  if constexpr (std::is_arithmetic_v<Plain>) {
+    field.number = static_cast<double>(value);
+    field.shown = fmt::format("{}", value);
+  } else if constexpr (std::is_enum_v<Plain>) {
+    field.shown = name_of(value);
+  } else if constexpr (std::is_same_v<Plain, Kernel>) {
+    field.shown = value.name();
+  } else if constexpr (std::is_same_v<Plain, Filter>) {
+    field.shown = filter_name(value);
+  } else if constexpr (requires { requires std::is_arithmetic_v<typename Plain::value_type>; }) {
+    if (value) field.number = static_cast<double>(*value);
+  }
+  return field;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,138 @@
+#include "gramian/settings.hpp"
+
+#include "options/table.hpp"
+#include "plan/route.hpp"
+
+namespace gramian {
+namespace {
+
+using namespace detail;
+
+template <class Options>
+const char* task_name() {
+  if constexpr (std::is_same_v<Options, OperatorOptions>) return "a Gram operator";
+  if constexpr (std::is_same_v<Options, ComponentOptions>) return "an operator's PCA";
+  if constexpr (std::is_same_v<Options, FilterOptions>) return "an operator's regression";
+  constexpr std::array kNames{"a projection", "a Gram matrix", "PCA", "regression"};
+  return kNames.at(static_cast<std::size_t>(kTaskOf<Options>));
+}
+
+// The defaults that follow from other options, and the stages that no text can name.
+template <class Options>
+Options starting_point(SettingsReader& in, const OwnStages& own) {
+  Options options;
+  if constexpr (requires { options.projection; }) {
+    options.projection.function = own.projection;
+    if (own.projection || std::get_if<RowMatrix>(in.find("projection")) != nullptr) options.kernel = Linear{};
+  } else {
+    check_option(!own.projection, "projection", "a function",
+                 fmt::format("{} has no such option", task_name<Options>()));
+  }
+  if constexpr (requires { options.estimator; }) {
+    options.estimator = own.estimator;
+    if (own.row_policy) options.row_policy = own.row_policy;
+  } else {
+    check_option(!own.estimator && !own.row_policy, own.estimator ? "estimator" : "row_policy", "a function",
+                 fmt::format("{} has no such option", task_name<Options>()));
+  }
+  if constexpr (requires { options.alpha; }) {
+    if (in.integer("n_components")) options.filter = Cutoff{};
+  }
+  if constexpr (std::is_same_v<Options, PcaOptions>) {
+    if (in.integer("n_blocks").value_or(1) != 1)
+      in.refuse("n_blocks", "divide-and-average is for regression, not PCA");
+  }
+  return options;
+}
+
+template <class Options>
+std::vector<std::string> idle_names(const Settings& settings, const Options& options) {
+  Choices choices{&options.kernel, &options.projection};
+  std::optional<Stages> stages;
+  if constexpr (requires { options.method; }) {
+    choices.stages = &stages.emplace(resolve_stages(kTaskOf<Options>, robustness_part(options), {}));
+  }
+  if constexpr (requires { options.filter; }) choices.filter = &options.filter;
+  if constexpr (requires { options.folds; }) {
+    choices.holds_out =
+        !given_strength(filter_part(options), 1) && !std::holds_alternative<Lepski>(options.regularization);
+  }
+  std::vector<std::string> names;
+  for (const Option& option : option_table(options)) {
+    if (option.has_effect == nullptr || !settings.contains(option.name)) continue;
+    if (!option.has_effect(option.name, choices)) names.push_back(option.name);
+  }
+  return names;
+}
+
+template <class Value>
+Value read_alone(const Settings& settings, std::initializer_list<std::string_view> names) {
+  SettingsReader in(settings);
+  Value value{};
+  for (const std::string_view name : names) read_field(in, name, value);
+  return value;
+}
+
+}  // namespace
+
+template <class Options>
+Options options_from(const Settings& settings, const OwnStages& own) {
+  SettingsReader in(settings);
+  auto options = starting_point<Options>(in, own);
+  for (const Option& option : option_table(options)) {
+    if (option.field.read) option.field.read(in, option.name);
+  }
+  in.refuse_unread(task_name<Options>());
+  check_fields(option_table(options));
+  return options;
+}
+
+template <class Options>
+std::vector<OptionHelp> describe_options() {
+  Options defaults;
+  std::vector<OptionHelp> help;
+  for (const Option& option : option_table(defaults)) {
+    help.push_back({option.name, option.value, option.help, option.field.shown});
+  }
+  return help;
+}
+
+#define GRAMIAN_OFFER(Options)                                               \
+  template Options options_from<Options>(const Settings&, const OwnStages&); \
+  template std::vector<OptionHelp> describe_options<Options>()
+GRAMIAN_OFFER(FeatureOptions);
+GRAMIAN_OFFER(GramOptions);
+GRAMIAN_OFFER(PcaOptions);
+GRAMIAN_OFFER(RegressionOptions);
+GRAMIAN_OFFER(OperatorOptions);
+GRAMIAN_OFFER(ComponentOptions);
+GRAMIAN_OFFER(FilterOptions);
+#undef GRAMIAN_OFFER
+
+FeatureOptions feature_options(const Settings& settings) { return options_from<FeatureOptions>(settings); }
+GramOptions gram_options(const Settings& settings) { return options_from<GramOptions>(settings); }
+PcaOptions pca_options(const Settings& settings) { return options_from<PcaOptions>(settings); }
+RegressionOptions regression_options(const Settings& settings) {
+  return options_from<RegressionOptions>(settings);
+}
+
+Kernel kernel_from(const Settings& settings) { return read_alone<Kernel>(settings, {"kernel"}); }
+Filter filter_from(const Settings& settings) { return read_alone<Filter>(settings, {"filter"}); }
+Resources resources_from(const Settings& settings) {
+  return read_alone<Resources>(settings, {"memory", "n_jobs"});
+}
+
+std::vector<std::string> idle_settings(const Settings& settings, const FeatureOptions& options) {
+  return idle_names(settings, options);
+}
+std::vector<std::string> idle_settings(const Settings& settings, const GramOptions& options) {
+  return idle_names(settings, options);
+}
+std::vector<std::string> idle_settings(const Settings& settings, const PcaOptions& options) {
+  return idle_names(settings, options);
+}
+std::vector<std::string> idle_settings(const Settings& settings, const RegressionOptions& options) {
+  return idle_names(settings, options);
+}
+
+}  // namespace gramian

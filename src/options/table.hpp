@@ -1,0 +1,143 @@
+// Every option, once: its name, its field, its help, its rule, and when it has an effect. Parsing, the
+// checks, the command's flags and Python's help all come from here. An option belongs to each struct that has
+// its field.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/checks.hpp"
+#include "options/fields.hpp"
+#include "plan/stages.hpp"
+
+namespace gramian::detail {
+
+// The choices on which it depends whether other options have an effect.
+struct Choices {
+  const Kernel* kernel = nullptr;
+  const Projection* projection = nullptr;
+  const Stages* stages = nullptr;
+  const Filter* filter = nullptr;
+  bool holds_out = false;  // lambda is chosen on held-out rows
+};
+
+struct Option {
+  std::string name;
+  Field field;
+  const char* value;  // what stands for it in the help; empty for a switch
+  std::string help;
+  void (*check)(std::string_view name, double value) = nullptr;
+  bool (*has_effect)(std::string_view name, const Choices& choices) = nullptr;
+};
+
+// Rules, and conditions for an effect.
+void check_whole_count(std::string_view name, double value);
+void check_share(std::string_view name, double value);
+void check_tol(std::string_view name, double value);
+void check_contamination(std::string_view name, double value);
+void check_updates(std::string_view name, double value);
+void check_folds(std::string_view name, double value);
+bool if_basis(std::string_view name, const Choices& choices);
+bool if_sampled(std::string_view name, const Choices& choices);
+bool if_rank_is_open(std::string_view name, const Choices& choices);
+bool if_a_stage_reads(std::string_view name, const Choices& choices);
+bool if_held_out(std::string_view name, const Choices& choices);
+
+// Puts the parameters that kernels and filters declare after those two, and drops options without a field.
+[[nodiscard]] std::vector<Option> completed_table(std::vector<Option> options);
+// "a, b or c"
+[[nodiscard]] std::string alternatives(std::vector<std::string> names);
+[[nodiscard]] std::string estimators_for(Task task);
+[[nodiscard]] std::string policies_for(Task task);
+[[nodiscard]] std::string filters_for(Task task);
+
+// An operator takes the stages of regression or of covariance, as it has a target or not.
+template <class Options>
+inline constexpr Task kTaskOf =
+    std::is_same_v<Options, FeatureOptions>                                            ? Task::features
+    : std::is_same_v<Options, GramOptions>                                             ? Task::covariance
+    : std::is_same_v<Options, PcaOptions> || std::is_same_v<Options, ComponentOptions> ? Task::pca
+                                                                                       : Task::regression;
+
+#define FIELD(member)                                                  \
+  [](auto& of) {                                                       \
+    if constexpr (requires { of.member; }) return field_of(of.member); \
+    return Field{};                                                    \
+  }(options)
+
+template <class Options>
+[[nodiscard]] std::vector<Option> option_table(Options& options) {
+  constexpr Task task = kTaskOf<std::remove_const_t<Options>>;
+  constexpr bool is_pca = task == Task::pca;
+  return completed_table({
+      {"kernel", FIELD(kernel), "NAME",
+       alternatives(kernel_names()) + "; or a sum of products, such as rbf + 0.5 * linear"},
+      {"scale", FIELD(scale), "NAME",
+       "What columns are divided by: robust (the default for rbf, laplacian and matern), standard or none"},
+      {"projection", FIELD(projection), "NAME", "auto (the default), exact, nystrom, fourier or basis"},
+      {"basis", FIELD(projection.basis), "NAME", "For rows that are sampled curves: fourier or legendre",
+       nullptr, if_basis},
+      {"grid", FIELD(projection.grid), "FILE|LIST",
+       "Where in [0, 1] the curves were sampled; evenly by default"},
+      {"sampler", FIELD(projection.sampler), "NAME", "How landmarks are drawn: pivoted or uniform", nullptr,
+       if_sampled},
+      {"landmarks", FIELD(projection), "FILE|LIST", "A table of points, or row numbers counted from 0"},
+      {"rank", FIELD(projection.rank), "COUNT",
+       "The projection's dimension; by default the least that meets tol", check_whole_count},
+      {"tol", FIELD(projection.tol), "NUMBER",
+       "The mean share of a row's energy that the projection may lose", check_tol, if_rank_is_open},
+
+      {"center", FIELD(center), "", "Subtract a centre, which is as robust as the method"},
+      {"fit_intercept", FIELD(fit_intercept), "", "Fit an intercept, which is not penalised"},
+      {"method", FIELD(method), "NAME",
+       std::string("A preset of row policy and estimator: auto, empirical") +
+           (is_pca                     ? ", catoni or spherical"
+            : task == Task::regression ? ", catoni or reweighted"
+                                       : " or catoni")},
+      {"contamination", FIELD(contamination), "SHARE",
+       "The share of rows that may be arbitrary, up to 0.25; at 0, every row is real", check_contamination},
+      {"row_policy", FIELD(row_policy), "NAME", "In place of the method's own: " + policies_for(task)},
+      {"estimator", FIELD(estimator), "NAME",
+       "Of the Gram operator, in place of the method's own: " + estimators_for(task)},
+      {"epsilon", FIELD(epsilon), "NUMBER", "Each robust energy holds with confidence 1 - 2 epsilon",
+       check_probability, if_a_stage_reads},
+      {"updates", FIELD(updates), "COUNT",
+       "How often catoni polarizes again in the basis of its last estimate", check_updates, if_a_stage_reads},
+      {"shrinkage", FIELD(shrinkage), "SHARE",
+       "The weight of a multiple of the identity; by default 0, or chosen under auto", check_share},
+
+      {"n_components", FIELD(n_components), "COUNT",
+       is_pca ? "How many components; by default all"
+              : "In place of lambda, for cutoff: the directions to keep",
+       check_whole_count},
+      {"filter", FIELD(filter), "NAME", filters_for(task)},
+      {"regularization", FIELD(regularization), "LIST",
+       is_pca ? "Lambda; by default the variance of the last component"
+              : "Lambda, a list to choose from, or lepski; by default chosen from the data"},
+      {"alpha", FIELD(alpha), "NUMBER",
+       "In place of lambda, scikit-learn's penalty: lambda times the number of rows", check_not_negative},
+      {"steps", FIELD(steps), "COUNT", "In place of lambda, for an iterative filter", check_whole_count},
+      {"folds", FIELD(folds), "COUNT",
+       "For choosing lambda; by default leave-one-out where it has a closed form, else 5", check_folds,
+       if_held_out},
+      {"fold_order", FIELD(fold_order), "NAME", "random, or consecutive for time series", nullptr,
+       if_held_out},
+      {"solver_tol", FIELD(solver_tol), "NUMBER",
+       "How closely an iterative route must reach the exact answer", check_positive},
+      {"n_blocks", FIELD(n_blocks), "COUNT", "Fit this many random blocks of rows, and average them",
+       check_whole_count},
+
+      {"random_state", FIELD(random_state), "SEED", "The seed of every random draw"},
+      {"memory", FIELD(resources), "SIZE",
+       "Working memory beside the input, such as 500MB; by default half of what there is"},
+      {"n_jobs", FIELD(resources), "COUNT",
+       "Threads, which do not change the result; by default all that are allowed"},
+  });
+}
+
+#undef FIELD
+
+// Throws OptionError for the first field that breaks its own rule.
+void check_fields(const std::vector<Option>& table);
+
+}  // namespace gramian::detail

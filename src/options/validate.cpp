@@ -1,0 +1,130 @@
+#include "options/validate.hpp"
+
+#include "kernel/traits.hpp"
+#include "options/table.hpp"
+#include "solve/filter.hpp"
+
+namespace gramian::detail {
+namespace {
+
+void validate_projection(const Projection& projection, const Kernel& kernel) {
+  const ProjectionKind kind = projection.kind;
+  const std::string_view name = name_of(kind);
+  const bool has_landmarks = projection.landmarks || projection.landmark_rows;
+  if (const auto rank = projection.rank) {
+    check_option(kind != ProjectionKind::exact, "rank", *rank,
+                 "projection = exact keeps the whole span; use nystrom");
+    check_option(!has_landmarks, "rank", *rank, "the landmarks fix the rank; give one or the other");
+  }
+  check_option(!has_landmarks || kind == ProjectionKind::automatic || kind == ProjectionKind::nystrom,
+               "projection", name, "landmarks are for projection = nystrom");
+  check_option(!(projection.landmarks && projection.landmark_rows), "landmarks", "points and row numbers",
+               "give one or the other");
+  check_option(!projection.grid || kind == ProjectionKind::basis, "projection", name,
+               "grid is for projection = basis");
+  check_option(
+      kind != ProjectionKind::fourier || has_spectral_measure(kernel), "projection", name,
+      fmt::format("it needs a shift-invariant kernel (rbf, laplacian or matern), not {}", kernel.name()));
+  check_option(kind != ProjectionKind::basis || !kernel.is<Precomputed>(), "projection", name,
+               "it needs sampled curves, and a precomputed kernel has none");
+  if (!projection.subspace && !projection.function) return;
+  check_option(!(projection.subspace && projection.function) && kind != ProjectionKind::basis, "projection",
+               "your own", "give one of a subspace, a function and a basis of curves");
+  check_option(!kernel.is<Precomputed>(), "projection", "your own",
+               "it needs columns, and a precomputed kernel has none");
+}
+
+template <class Options>
+void validate_features(const Options& options) {
+  validate_kernel(options.kernel);
+  validate_projection(options.projection, options.kernel);
+  if (!options.kernel.template is<Precomputed>()) return;
+  const Scale scale = options.scale.value_or(Scale::none);
+  check_option(scale == Scale::none, "scale", name_of(scale), "a precomputed kernel has no columns to scale");
+  check_option(!options.resources.cluster || options.resources.cluster->size() == 1, "kernel", "precomputed",
+               "its rows cannot be spread over several processes");
+}
+
+template <class Options>
+void validate_strength(const Options& options) {
+  validate_filter(options.filter);
+  if (const auto* number = std::get_if<double>(&options.regularization))
+    check_not_negative("regularization", *number);
+  if (const auto* list = std::get_if<std::vector<double>>(&options.regularization)) {
+    check_option(!list->empty(), "regularization", "[]", "a list to choose from cannot be empty");
+    for (const double value : *list) check_not_negative("regularization", value);
+  }
+}
+
+template <class Options>
+void validate_pca_filter(const Options& options) {
+  validate_strength(options);
+  check_option(definition_of(options.filter).is_linear(), "filter", filter_name(options.filter),
+               "it depends on a target, and PCA has none");
+  check_option(!std::holds_alternative<Lepski>(options.regularization), "regularization", "lepski",
+               "it depends on a target, and PCA has none");
+  if (!options.steps) return;
+  validate_steps(options.filter, *options.steps);
+  check_option(options.regularization.index() == 0, "steps", *options.steps,
+               "regularization is given too; they are two ways of giving lambda");
+}
+
+template <class Options>
+void validate_regression_filter(const Options& options) {
+  validate_strength(options);
+  const FilterDefinition& filter = definition_of(options.filter);
+  std::vector<const char*> ways;
+  if (options.regularization.index() != 0) ways.push_back("regularization");
+  if (options.alpha) ways.push_back("alpha");
+  if (options.steps) ways.push_back("steps");
+  if (options.n_components) ways.push_back("n_components");
+  if (ways.size() > 1) {
+    throw OptionError(fmt::format("{} and {} are two ways of giving lambda; give one", ways[0], ways[1]));
+  }
+  if (options.steps) validate_steps(options.filter, *options.steps);
+  check_option(!options.n_components || filter.is_projector, "n_components", options.n_components.value_or(0),
+               "in regression it is for filter = cutoff");
+  check_option(filter.is_linear() || !std::holds_alternative<Lepski>(options.regularization),
+               "regularization", "lepski",
+               fmt::format("it needs a linear filter, and {} depends on y", filter.name));
+}
+
+template <class Options>
+void validate_fit(const Options& options) {
+  check_fields(option_table(options));
+  static_cast<void>(resolve_stages(kTaskOf<Options>, robustness_part(options), {}));
+  validate_features(options);
+}
+
+}  // namespace
+
+void validate(const FeatureOptions& options) {
+  check_fields(option_table(options));
+  validate_features(options);
+}
+
+void validate(const GramOptions& options) { validate_fit(options); }
+
+void validate(const PcaOptions& options) {
+  validate_fit(options);
+  validate_pca_filter(options);
+}
+
+void validate(const RegressionOptions& options) {
+  validate_fit(options);
+  validate_regression_filter(options);
+}
+
+void validate(const OperatorOptions& options) { check_fields(option_table(options)); }
+
+void validate(const ComponentOptions& options) {
+  check_fields(option_table(options));
+  validate_pca_filter(options);
+}
+
+void validate(const FilterOptions& options) {
+  check_fields(option_table(options));
+  validate_regression_filter(options);
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,16 @@
+// Each throws OptionError for a field that breaks its rule, or a combination without meaning.
+#pragma once
+
+#include "gramian/gram_operator.hpp"
+
+namespace gramian::detail {
+
+void validate(const FeatureOptions& options);
+void validate(const GramOptions& options);
+void validate(const PcaOptions& options);
+void validate(const RegressionOptions& options);
+void validate(const OperatorOptions& options);
+void validate(const ComponentOptions& options);
+void validate(const FilterOptions& options);
+
+}  // namespace gramian::detail

@@ -1,0 +1,172 @@
+#include "plan/route.hpp"
+
+#include <cmath>
+
+#include "core/allocate.hpp"
+#include "features/kernel_tiles.hpp"
+#include "kernel/traits.hpp"
+#include "select/bandwidth_search.hpp"
+
+namespace gramian::detail {
+namespace {
+
+constexpr Index kUncappedRows = 4000;  // rows whose whole span is still affordable
+constexpr Index kPoolRows = 30'000;    // candidates for landmarks, when `tol` sets the rank
+constexpr Index kExactRows = 30'000;   // beyond, the exact route takes minutes, and must be asked for
+// A regression can need directions of very little energy, so it goes on past `tol` while rows times rank
+// squared is below this: a few tenths of a second, with what follows.
+constexpr double kCheapWork = 2e9;
+constexpr Index kTrialRankCap = 800;     // a trial only compares kernels
+constexpr Index kFewestSearchRows = 50;  // with fewer, the likelihood cannot tell bandwidths apart
+
+// The largest rank whose k x k matrices leave half the memory free.
+Index affordable_rank(const Facts& facts) {
+  return static_cast<Index>(std::sqrt(facts.memory / matrix_bytes(kSquareCopies, 2)));
+}
+
+Index rank_for_work(double work, const Facts& facts) {
+  return static_cast<Index>(std::sqrt(work / static_cast<double>(facts.rows)));
+}
+
+// The kernel matrix is the smallest way to the exact answer only if the feature space is no smaller.
+ExactRoute exact_route(const ProjectionPlan& projection, const Facts& facts) {
+  if (facts.is_linear || facts.dimension < static_cast<double>(facts.rows)) return ExactRoute::never;
+  if (projection.asked.kind == ProjectionKind::exact) return ExactRoute::at_once;
+  const bool is_affordable =
+      facts.rows <= kExactRows && KernelTiles::bytes_for(facts.rows) <= 0.7 * facts.memory;
+  const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed;
+  return is_open && is_affordable ? ExactRoute::if_needed : ExactRoute::never;
+}
+
+}  // namespace
+
+Facts facts_of(const Inputs& inputs) {
+  const Kernel& kernel = inputs.base.kernel;
+  return {inputs.sample.live_rows(), feature_dimension(kernel, inputs.base.input_size()), inputs.traits,
+          kernel.is<Linear>(), inputs.sample.shared_memory()};
+}
+
+ProjectionPlan plan_projection(const Projection& asked, std::optional<double> contamination,
+                               const Facts& facts) {
+  const auto plan = [&](Span span, Index largest_rank, Index candidates, bool is_fixed = true) {
+    return ProjectionPlan{asked, span, largest_rank, is_fixed, candidates, 0, contamination.value_or(0)};
+  };
+  if (asked.kind == ProjectionKind::fourier) {
+    const Index cap = std::clamp<Index>(affordable_rank(facts), 8, kRankCap);
+    return plan(Span::fourier, asked.rank.value_or(cap), 0, asked.rank.has_value());
+  }
+  if (facts.is_linear) return plan(Span::columns, 0, 0);
+
+  const Index n = facts.rows;
+  const auto span = static_cast<Index>(std::min(static_cast<double>(n), facts.dimension));
+  if (asked.kind == ProjectionKind::exact) return plan(Span::whole_sample, span, n);
+  if (asked.landmarks || asked.landmark_rows) {
+    const Index given = asked.landmarks ? asked.landmarks->rows() : std::ssize(*asked.landmark_rows);
+    return plan(Span::landmarks, given, given);
+  }
+  if (asked.rank && asked.kind != ProjectionKind::basis) {
+    const Index rank = std::min(*asked.rank, span);
+    const Index enough = std::max<Index>(8 * rank, 2000);
+    return plan(Span::landmarks, rank, n <= 3 * enough ? n : enough);
+  }
+  if (asked.kind != ProjectionKind::nystrom && asked.sampler == Sampler::pivoted && n <= kAlwaysExact) {
+    return plan(Span::whole_sample, span, n);
+  }
+  const Index cap = std::min({span, n <= kUncappedRows ? n : kRankCap, affordable_rank(facts)});
+  return plan(Span::landmarks, std::max<Index>(cap, 1), std::min(n, kPoolRows), false);
+}
+
+CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts) {
+  CovarianceRoute route{plan_projection(options.projection, options.contamination, facts),
+                        resolve_stages(Task::covariance, robustness_part(options), facts.traits)};
+  route.stages.estimator.settings.may_shrink = !options.shrinkage;
+  return route;
+}
+
+PcaRoute plan_pca(const PcaOptions& options, const Facts& facts) {
+  PcaRoute route{plan_projection(options.projection, options.contamination, facts),
+                 resolve_stages(Task::pca, robustness_part(options), facts.traits)};
+  Stages& stages = route.stages;
+  stages.policy_settings.directions = stages.estimator.settings.directions = options.n_components;
+  stages.estimator.settings.precision = Precision::roots;
+  if (!stages.is_classical()) return route;
+
+  ProjectionPlan& projection = route.projection;
+  route.exact = exact_route(projection, facts);
+  // Lanczos iteration is for a few directions.
+  const bool wants_many = options.n_components.value_or(facts.rows) >= facts.rows / 8;
+  if (route.exact == ExactRoute::if_needed && wants_many) route.exact = ExactRoute::never;
+  projection.has_fallback = projection.may_stop_early = route.exact == ExactRoute::if_needed;
+  route.tries_ritz = facts.traits.radial && projection.span == Span::landmarks && !projection.is_fixed &&
+                     options.projection.sampler == Sampler::pivoted &&
+                     options.projection.kind != ProjectionKind::basis;
+  return route;
+}
+
+Selection plan_selection(const FilterOptions& options, const Stages& stages, const KernelTraits& traits) {
+  const bool has_closed_form = definition_of(options.filter).is_ridge &&
+                               stages.estimator.definition->is_empirical && !options.folds &&
+                               options.fold_order == FoldOrder::random;
+  const Criterion criterion = std::holds_alternative<Lepski>(options.regularization) ? Criterion::lepski
+                              : !has_closed_form                                     ? Criterion::folds
+                              : stages.is_automatic ? Criterion::marginal_likelihood
+                                                    : Criterion::leave_one_out;
+  return {criterion, stages.policy_settings.contamination > 0 && traits.local};
+}
+
+RegressionRoute plan_regression(const RegressionOptions& options, const Facts& facts,
+                                const std::optional<Strength>& given) {
+  RegressionRoute route{plan_projection(options.projection, options.contamination, facts),
+                        resolve_stages(Task::regression, robustness_part(options), facts.traits)};
+  Stages& stages = route.stages;
+  const bool is_empirical = stages.estimator.definition->is_empirical;
+  const bool is_ridge = is_empirical && definition_of(options.filter).is_ridge;
+  stages.policy_settings.solves_ridge = is_ridge && given;
+  route.selection = plan_selection(filter_part(options), stages, facts.traits);
+  route.parts_targets = !is_empirical || stages.any_policy(&RowPolicyDefinition::keeps_weights, false);
+
+  ProjectionPlan& projection = route.projection;
+  projection.cheap_rank = rank_for_work(kCheapWork, facts);
+  if (is_ridge && (!given || given->regularization > 0)) route.exact = exact_route(projection, facts);
+  // Anything but classical ridge at a given lambda needs coordinates, and those of the whole span are exact.
+  if (route.exact == ExactRoute::at_once && !(given && stages.is_classical()))
+    route.exact = ExactRoute::never;
+  projection.has_fallback = route.exact == ExactRoute::if_needed;
+  projection.may_stop_early = projection.has_fallback && given;
+  return route;
+}
+
+RegressionRoute without_exact_route(RegressionRoute route) {
+  route.exact = ExactRoute::never;
+  route.projection.has_fallback = route.projection.may_stop_early = false;
+  return route;
+}
+
+std::optional<ProjectionPlan> plan_bandwidth_search(const RegressionOptions& options, Facts facts) {
+  const bool is_open = is_leaf(options.kernel) && facts.traits.radial && needs_gamma(options.kernel);
+  if (!is_open || facts.rows < kFewestSearchRows ||
+      !resolve_stages(Task::regression, robustness_part(options), facts.traits).is_automatic) {
+    return std::nullopt;
+  }
+  facts.rows = std::min(facts.rows, kSearchRows);
+  const Projection asked{.kind = ProjectionKind::nystrom,
+                         .rank = projection_of_part(options.projection).rank};
+  ProjectionPlan trial = plan_projection(asked, options.contamination, facts);
+  if (!trial.is_fixed) trial.largest_rank = std::min(trial.largest_rank, kTrialRankCap);
+  trial.cheap_rank = rank_for_work(kCheapWork / 8, facts);
+  return trial;
+}
+
+Projection projection_of_part(Projection whole) {
+  if (whole.kind == ProjectionKind::basis) return {.tol = whole.tol, .sampler = whole.sampler};
+  whole.subspace.reset();
+  whole.function = nullptr;
+  return whole;
+}
+
+FilterOptions filter_part(const RegressionOptions& options) {
+  return {options.filter,       options.regularization, options.alpha,     options.steps,
+          options.n_components, options.folds,          options.fold_order};
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,57 @@
+// A Method is a preset. It is resolved here, once, into row policies and an estimator; no stage sees it.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "estimators/estimator.hpp"
+#include "robust/row_policy.hpp"
+
+namespace gramian::detail {
+
+enum class Task { features, covariance, pca, regression };
+
+// The options that bear on those two stages.
+struct Robustness {
+  std::optional<Method> method{};  // none: the empirical estimator, unless another is given
+  std::optional<double> contamination{};
+  GramEstimator estimator{};
+  RowPolicy row_policy{};
+  double epsilon = 0.1;
+  int updates = 4;
+  bool centred = true;
+};
+
+template <class Options>
+[[nodiscard]] Robustness robustness_part(const Options& options) {
+  Robustness asked{options.method,     options.contamination, options.estimator,
+                   options.row_policy, options.epsilon,       options.updates};
+  if constexpr (requires { options.center; }) {
+    asked.centred = options.center;
+  } else {
+    asked.centred = options.fit_intercept;
+  }
+  return asked;
+}
+
+struct Stages {
+  std::vector<const RowPolicyDefinition*> policies;  // in the order in which they run
+  PolicySettings policy_settings;
+  Estimator estimator;
+  // The library was left to choose, so it may also search for gamma and weigh the marginal likelihood.
+  bool is_automatic = false;
+  StageSummary summary{};
+  std::vector<std::string> notes{};
+
+  // The textbook algorithm, for which there are short cuts.
+  [[nodiscard]] bool is_classical() const { return policies.empty() && estimator.definition->is_empirical; }
+  [[nodiscard]] bool any_policy(bool RowPolicyDefinition::*trait, bool value = true) const;
+  // Whether a stage reads this option, of those that only some do.
+  [[nodiscard]] bool reads(std::string_view option) const;
+};
+
+// Throws OptionError for a combination without meaning.
+[[nodiscard]] Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& traits);
+
+}  // namespace gramian::detail

@@ -1,0 +1,78 @@
+"""One fit on the rows of several processes, through an mpi4py communicator.
+
+A process that fails must not leave the others waiting. So each exchange begins with a roll call, at which a
+process that has failed gives its error instead, and all of them raise.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gramian import _core
+from gramian._types import Array
+
+
+class Processes:
+    """The exchanges of a fit. They run on the calling thread, which every level of MPI's threading allows."""
+
+    def __init__(self, communicator: Any) -> None:
+        if not all(hasattr(communicator, name) for name in ("allgather", "Reduce", "Bcast", "Allgatherv")):
+            raise ValueError(f"communicator = {communicator!r}: must be one of mpi4py's, such as COMM_WORLD")
+        self._communicator = communicator
+        self._heard_of_failure = False
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """Everything that could fail on one process alone goes within."""
+        self._heard_of_failure = False
+        try:
+            yield
+            self._roll_call()
+        except BaseException as error:
+            if not self._heard_of_failure:
+                self._communicator.allgather((f"{type(error).__name__}: {error}", None))
+            raise
+
+    def first(self, value: Any) -> Any:
+        """The value of process 0."""
+        return self._roll_call(value)[0]
+
+    def require_same(self, value: Any, what: str) -> None:
+        values = self._roll_call(value)
+        for rank, other in enumerate(values):
+            if other != values[0]:
+                raise ValueError(f"processes 0 and {rank} differ in {what}: {values[0]} and {other}")
+
+    def resources(self, settings: _core._Settings) -> _core.Resources:
+        """Processes on one machine share its cores and memory, unless the settings say how much each gets."""
+        neighbours = self._roll_call(socket.gethostname()).count(socket.gethostname())
+        *_, threads, memory = _core.platform()
+        shares = {"n_jobs": float(max(threads // neighbours, 1)), "memory": float(memory // neighbours)}
+        own = _core.resources(shares | dict(settings))
+        return own.across(self._communicator.rank, self._communicator.size, self._sum, self._gather)
+
+    def _roll_call(self, value: Any = None) -> list[Any]:
+        answers = self._communicator.allgather((None, value))
+        for rank, (error, _) in enumerate(answers):
+            if error is not None:
+                self._heard_of_failure = True
+                raise ValueError(f"the fit failed on process {rank}, with {error}")
+        return [each for _, each in answers]
+
+    def _sum(self, values: Array) -> Array:
+        self._roll_call()
+        total = np.empty_like(values)
+        self._communicator.Reduce(values, total)  # Allreduce does not promise the same bits to all
+        self._communicator.Bcast(total)
+        return total
+
+    def _gather(self, values: Array) -> Array:
+        sizes = self._roll_call(len(values))
+        joined = np.empty(sum(sizes))
+        self._communicator.Allgatherv(values, (joined, sizes))
+        return joined

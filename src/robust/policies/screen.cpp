@@ -1,0 +1,35 @@
+// Sets aside the rows that could disturb the leading directions: those beyond a gap in distance, and under
+// `contamination` those too many for how far out they lie.
+#include "robust/constants.hpp"
+#include "robust/row_policy.hpp"
+#include "robust/rules.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// Under a radial kernel a far row is only orthogonal to the others, and no farther from their centre than
+// they are. So its gap is looked for among the inputs.
+Vector rows_before_any_gap(const PolicyInput& input, double contamination) {
+  const Inputs& inputs = input.inputs;
+  if (!inputs.traits.radial) return rows_before_gap(input.z, contamination, input.settings.centred);
+  FeatureMap columns = inputs.base;
+  columns.kernel = Linear{};
+  return rows_before_gap(Coordinates(inputs.x, inputs.sample, columns), contamination, true);
+}
+
+void screen(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
+  const PolicySettings& settings = input.settings;
+  const double contamination = settings.contamination.value_or(0);
+  const Index directions = std::min(settings.directions.value_or(input.z.rank()), input.z.rank());
+  if (directions == 0) return;
+  const Vector kept = trim_rows(input.z, rows_before_any_gap(input, contamination), contamination, directions,
+                                settings.centred);
+  if (!settings.contamination) warn_of_gross_rows(input.z.sample(), kept, diagnostics);
+  rows.weigh(kept);
+}
+
+const bool has_screen =
+    row_policy_registry().add({.name = "screen", .apply = screen, .sets_rows_aside = true});
+
+}  // namespace
+}  // namespace gramian::detail

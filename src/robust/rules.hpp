@@ -1,0 +1,68 @@
+// The robust rules that row policies are made of. None produces a model: each says which rows to set aside,
+// how to weight the rest or what their targets should have been. A result called `kept` is 1 for a row to
+// keep, else 0. Targets come normalised, with median 0 if there is an intercept.
+#pragma once
+
+#include "core/diagnostics.hpp"
+#include "solve/smoother.hpp"
+
+namespace gramian::detail {
+
+// Whether a few rows, each with a large share of the energy, hold half of it together.
+[[nodiscard]] bool is_dominated(const Sample& sample, const Vector& energies, const Vector& weights);
+
+// Drops the few rows beyond a tenfold gap in the distance from the centre; more, if `contamination` allows
+// or the gap is too wide for them to be a group of sound rows.
+[[nodiscard]] Vector rows_before_gap(const Coordinates& z, double contamination, bool centred);
+// For a user who has not said that there are gross errors.
+void warn_of_gross_rows(const Sample& sample, const Vector& kept, Diagnostics& diagnostics);
+
+// Then drops, up to that share in all, the rows that could disturb the `components` leading directions.
+[[nodiscard]] Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components,
+                               bool centred);
+
+// The M-estimate with psi(r) = r / (1 + (r / c)^2), at the width c of least asymptotic variance.
+struct MEstimate {
+  Vector target;  // the pseudo-observations, whose least-squares fit it is
+  SmoothFit fit;
+  double gain = 1;  // the variance of least squares over its own
+};
+[[nodiscard]] MEstimate m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y,
+                                   SmoothFit plain, const Smoothing& smoothing);
+
+// The M-estimate, plus its bias where that is significant, so that it aims at the conditional mean.
+struct CorrectedTarget {
+  Vector target;          // whose least-squares fit that is
+  Vector row_weights;     // the share of each row's residual that counted
+  double robustness = 0;  // from 0, least squares, to 1
+  double correction = 0;  // the share of the bias that was added back
+};
+[[nodiscard]] CorrectedTarget bias_corrected_target(const Smoother& smoother, const Observations& rows,
+                                                    const Vector& y, const Smoothing& smoothing);
+
+// Drops, up to the share `contamination`, the rows whose held-out residuals lie beyond a gap.
+struct InlierPlan {
+  double contamination;
+  bool intercept;
+  bool is_local;  // the kernel is
+  Smoothing smoothing{};
+};
+[[nodiscard]] Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held,
+                                  const InlierPlan& plan);
+
+// Weights psi(t) / t with t = residual * leverage / scale, iterated to a fixed point.
+struct Reweighting {
+  Vector row_weights;
+  Vector target;  // whose unweighted Tikhonov fit is the weighted one
+  double scale = 0;
+  bool converged = false;
+};
+struct ReweightingPlan {
+  double epsilon;
+  bool sharp;     // the scale of the median residual, in place of the wide one that aims at the mean
+  bool is_local;  // the kernel is, so the empirical Gram operator gives sound leverages
+};
+[[nodiscard]] Reweighting reweight(const Smoother& smoother, const Observations& rows, const Vector& y,
+                                   const Smoothing& smoothing, const ReweightingPlan& plan);
+
+}  // namespace gramian::detail

@@ -1,0 +1,138 @@
+#include "select/held_out.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "core/random.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// Equal runs of the live rows; or at random, each `folds` neighbouring observations being dealt one to a
+// fold.
+Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order, const RowList& observations) {
+  Vector numbers = Vector::Constant(sample.rows(), -1);
+  const std::uint64_t key = keyed_bits(sample.seed(), static_cast<std::uint64_t>(Stream::folds));
+  Index position = sample.first_live_row();
+  for (Index row = 0; row < sample.rows(); ++row) {
+    if (sample.weights()(row) == 0) continue;
+    const Index number = observations.empty() ? position : observations[position];
+    const auto turn = static_cast<Index>(keyed_bits(key, number / folds) % static_cast<std::uint64_t>(folds));
+    const Index fold =
+        order == FoldOrder::consecutive ? position * folds / sample.live_rows() : (number + turn) % folds;
+    numbers(row) = static_cast<double>(fold);
+    ++position;
+  }
+  return numbers;
+}
+
+// The moments of the rows in `whole` that are not in `part`.
+Moments without(const Moments& whole, const Moments& part) {
+  Moments rest;
+  rest.weight = whole.weight - part.weight;
+  const Vector offset = part.weight / rest.weight * (whole.mean - part.mean);
+  rest.mean = whole.mean + offset;
+  rest.second = (whole.weight * whole.second - part.weight * part.about(whole.mean)) / rest.weight -
+                linalg::times_transpose(offset, offset);
+  rest.noise = 4 * whole.noise;
+  return rest;
+}
+
+// On the rows of `whole` that are not in `part`, which have these weights.
+NormalEquations training_equations(const Evidence& data, const Moments& whole, const Moments& part,
+                                   const Vector& weights) {
+  if (data.gram.refit) return data.gram.refit(weights);
+  // Columns may differ too much in scale for a difference of squares.
+  return decompose(data.z.map().kernel.is<Linear>() ? moments_of(data.z, weights, data.rows.targets.values,
+                                                                 data.intercept, Precision::roots)
+                                                    : without(whole, part),
+                   data.z.rank());
+}
+
+}  // namespace
+
+Matrix leave_one_out_errors(const Evidence& data, const std::vector<Strength>& candidates) {
+  const NormalEquations& equations = data.gram.system->equations();
+  const Matrix& y = data.rows.targets.values;
+  Context::begin_stage("leave-one-out");
+  const Sample& sample = data.z.sample();
+  const Index count = std::ssize(candidates);
+  Matrix filters(equations.values.size(), count);
+  for (Index j = 0; j < count; ++j) {
+    filters.col(j) = 1 / (equations.values.array() + candidates[j].regularization);
+  }
+  const double total = sample.sum(data.rows.weights().sum());
+  const RowList& pilot = sample.pilot();
+
+  Matrix errors = Matrix::Zero(count + 1, y.cols());  // the last row sums the weight
+  const Partition parts(std::ssize(pilot), 512);
+  parallel_ordered(parts.count(), [&](Index task) {
+    const RowList rows(pilot.begin() + parts[task].begin,
+                       pilot.begin() + parts[task].begin + parts[task].size);
+    const Matrix rotated =
+        linalg::times(data.z.own_rows(rows).rowwise() - equations.z_mean.transpose(), equations.vectors);
+    const Matrix leverages = linalg::times(rotated.cwiseAbs2(), filters).array() + (data.intercept ? 1 : 0);
+    const Vector weights = take(data.rows.weights(), rows);
+    Matrix part(count + 1, y.cols());
+    for (Index t = 0; t < y.cols(); ++t) {
+      const Matrix offsets = (take(y.col(t), rows).array() - equations.y_mean(t)).replicate(1, count);
+      const Matrix residuals =
+          offsets - linalg::times(rotated, equations.moments.col(t).asDiagonal() * filters);
+      const Matrix one_minus_leverage =
+          1 - (take(data.rows.held().col(t), rows).col(0).asDiagonal() * leverages).array() / total;
+      // A row that the fit interpolates says nothing of how it would be predicted; assume the worst.
+      const Matrix left_out = (one_minus_leverage.array() > 1e-9)
+                                  .select(residuals.cwiseQuotient(one_minus_leverage), 10 * offsets);
+      part.col(t) << (weights.cwiseSqrt().asDiagonal() * left_out).colwise().squaredNorm().transpose(),
+          weights.sum();
+    }
+    return [&errors, part = std::move(part)] { errors += part; };
+  });
+  sample.sum(errors);
+  return errors.topRows(count) / std::max(errors(count, 0), 1e-300);
+}
+
+Matrix fold_errors(const Evidence& data, const FilterOptions& options,
+                   const std::vector<Strength>& candidates) {
+  const NormalEquations& equations = data.gram.system->equations();
+  const Matrix& y = data.rows.targets.values;
+  const Sample& sample = data.z.sample();
+  const Index k = data.z.rank();
+  if (const auto given = options.folds) {
+    check_option(*given <= sample.live_rows(), "folds", *given,
+                 fmt::format("it needs at least {} rows, but n_samples = {}", *given, sample.live_rows()));
+  }
+  const Index folds = std::min<Index>(options.folds.value_or(5), sample.live_rows());
+  const Vector numbers = fold_numbers(sample, folds, options.fold_order, data.observations);
+  const Moments whole = moments_of(data.z, data.rows.weights(), y, data.intercept);
+
+  Matrix errors = Matrix::Zero(std::ssize(candidates), y.cols());
+  for (Index fold = 0; fold < folds; ++fold) {
+    const Vector weights = (numbers.array() == static_cast<double>(fold)).select(data.rows.weights(), 0.0);
+    const double share = sample.sum(weights.sum()) / whole.weight;
+    if (share == 0 || share > 1 - 1e-12) continue;
+    const Moments part = moments_of(data.z, weights, y, data.intercept);
+    const NormalEquations training = training_equations(data, whole, part, data.rows.weights() - weights);
+    Vector centre(part.mean.size());
+    centre << training.z_mean, training.y_mean;
+    const Matrix test = part.about(centre);
+    // A step size that suits the whole sample must suit its parts too.
+    const Vector values = definition_of(options.filter).counts_steps()
+                              ? training.values.cwiseMin(equations.largest())
+                              : training.values;
+    for (Index t = 0; t < y.cols(); ++t) {
+      const Matrix beta =
+          linalg::times(training.vectors,
+                        filtered_coefficients(values, training.moments.col(t), options.filter, candidates));
+      const Matrix pulled =
+          linalg::times(test.topLeftCorner(k, k), beta).colwise() - 2 * test.col(k + t).head(k);
+      errors.col(t).array() +=
+          share * (beta.cwiseProduct(pulled).colwise().sum().transpose().array() + test(k + t, k + t)).abs();
+    }
+  }
+  return errors;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,117 @@
+#include "select/selector.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "robust/constants.hpp"
+#include "select/lepski.hpp"
+
+namespace gramian::detail {
+namespace {
+
+constexpr std::array kCriterionNames{"leave-one-out", "marginal likelihood and leave-one-out", "folds",
+                                     "lepski"};
+
+// The user's list, or else a grid that spans the spectrum; strongest first.
+std::vector<Strength> candidates_of(const FilterOptions& options, const NormalEquations& equations) {
+  const FilterDefinition& filter = definition_of(options.filter);
+  const auto* list = std::get_if<std::vector<double>>(&options.regularization);
+  std::vector<double> values;
+  if (list != nullptr) {
+    values = *list;
+    std::sort(values.begin(), values.end(), std::greater<>());
+  } else if (filter.is_linear()) {
+    const Vector grid = regularization_grid(equations);
+    values.assign(grid.begin(), grid.end());
+  } else {
+    const Index most = std::clamp<Index>(equations.values.size(), 1, 300);
+    for (Index steps = 1; steps <= most; steps += 1 + steps / 12)
+      values.push_back(1 / static_cast<double>(steps));
+  }
+  std::vector<Strength> candidates;
+  for (const double value : values) {
+    const Strength next = resolved({value}, options.filter, equations.values);
+    if (list == nullptr && next.steps > filter.most_searched_steps) break;
+    if (candidates.empty() || next.regularization != candidates.back().regularization)
+      candidates.push_back(next);
+  }
+  return candidates;
+}
+
+// The strongest candidate among those that only rounding tells from the best.
+Index best_candidate(const Evidence& data, Index target, const RegularizationPath& path,
+                     Criterion criterion) {
+  Vector scores = (path.error.array() + 1e-300).log();
+  if (criterion == Criterion::marginal_likelihood) {
+    // The likelihood alone oversmooths a little if the kernel is too wide; leave-one-out alone is erratic.
+    const Observations rows = data.rows.observations(target);
+    const double held_out =
+        data.rows.is_corrected[target] ? 0 : rows.count * rows.sample.on_pilot(rows.shares).sum();
+    scores = held_out * scores + deviances(data.gram.system->equations(), target, path.regularization,
+                                           rows.count, data.intercept);
+  }
+  const double good = scores.minCoeff() + 1e-10;
+  return std::find_if(scores.begin(), scores.end() - 1, [&](double score) { return score <= good; }) -
+         scores.begin();
+}
+
+// Nothing holds a local kernel's fit where rows were set aside, and at a tiny lambda it can swing there to
+// thousands of times any target. No held-out row sees that, so lambda is raised until it stops.
+void keep_within_bounds(const Evidence& data, Index target, const Filter& filter, Solution& solution,
+                        Diagnostics& diagnostics) {
+  const Sample& sample = data.z.sample();
+  const double limit = bounding::kLargestFit * sample.largest_size(data.rows.targets.values.col(target));
+  for (int step = 0; step < 20; ++step) {
+    const Vector fitted = data.z.times(solution.coefficients).array() + solution.intercept;
+    if (sample.largest_size(fitted) <= limit) return;
+    solution = data.gram.system->solve(filter, {10 * solution.strength.regularization}, target);
+    diagnostics.notes.emplace_back(
+        "lambda was raised, to keep the fit within bounds where rows were set aside");
+  }
+}
+
+}  // namespace
+
+std::optional<Strength> given_strength(const FilterOptions& options, double total_weight) {
+  if (options.steps) return Strength{.steps = *options.steps};
+  if (options.n_components) return Strength{.leading = *options.n_components};
+  if (options.alpha) return Strength{*options.alpha / total_weight};
+  if (const auto* number = std::get_if<double>(&options.regularization)) return Strength{*number};
+  return std::nullopt;
+}
+
+std::vector<Filtered> select_and_filter(const Evidence& data, const FilterOptions& options,
+                                        const Selection& selection, const std::vector<Strength>& given,
+                                        Diagnostics& diagnostics) {
+  const LinearSystem& system = *data.gram.system;
+  const Filter& filter = options.filter;
+  if (definition_of(filter).counts_steps())
+    warn_of_unequal_columns(data.z, system.equations().values, diagnostics);
+  std::vector<Filtered> fits;
+  if (!given.empty()) {
+    for (Solution& solution : system.solve(filter, given)) fits.push_back({std::move(solution)});
+    return fits;
+  }
+
+  const Criterion criterion = selection.criterion;
+  diagnostics.filter.selection = kCriterionNames.at(static_cast<std::size_t>(criterion));
+  const std::vector<Strength> candidates = candidates_of(options, system.equations());
+  Vector values(std::ssize(candidates));
+  for (Index j = 0; j < values.size(); ++j) values(j) = candidates[j].regularization;
+  const Matrix errors = criterion == Criterion::lepski  ? Matrix()
+                        : criterion == Criterion::folds ? fold_errors(data, options, candidates)
+                                                        : leave_one_out_errors(data, candidates);
+  for (Index t = 0; t < data.rows.targets.count(); ++t) {
+    Filtered& fit = fits.emplace_back();
+    if (criterion != Criterion::lepski) fit.path = {values, errors.col(t)};
+    const Index best = criterion != Criterion::lepski
+                           ? best_candidate(data, t, fit.path, criterion)
+                           : balanced_candidate(system.equations(), t, filter, candidates,
+                                                data.rows.observations(t).count, data.intercept);
+    fit.solution = system.solve(filter, candidates[best], t);
+    if (selection.bounds_fit) keep_within_bounds(data, t, filter, fit.solution, diagnostics);
+  }
+  return fits;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,52 @@
+#include "solve/normal_equations.hpp"
+
+#include <cmath>
+
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+
+NormalEquations decompose(const Moments& moments, Index rank) {
+  Context::begin_stage("eigendecomposition");
+  const Index targets = moments.mean.size() - rank;
+  Spectrum pairs;
+  Matrix cross;
+  if (moments.root.size() > 0 && rank > 0) {
+    const Index rows = std::min(rank, moments.root.rows());
+    const linalg::Svd svd = linalg::thin_svd(moments.root.topLeftCorner(rows, rank));
+    pairs = {svd.values.cwiseAbs2(), svd.right};
+    cross = svd.values.asDiagonal() *
+            linalg::transpose_times(svd.left, moments.root.topRightCorner(rows, targets));
+  } else {
+    pairs = linalg::symmetric_eigen(moments.second.topLeftCorner(rank, rank));
+    cross = linalg::transpose_times(pairs.vectors, moments.second.topRightCorner(rank, targets));
+  }
+  const Index positive = (pairs.values.array() > moments.noise).count();
+  return {pairs.values.head(positive), pairs.vectors.leftCols(positive),
+          moments.mean.head(rank),     cross.topRows(positive),
+          moments.mean.tail(targets),  moments.second.bottomRightCorner(targets, targets).diagonal()};
+}
+
+Vector deviances(const NormalEquations& equations, Index target, const Vector& regularization, double count,
+                 bool intercept) {
+  const double energy = equations.y_energy(target);
+  const Vector explained = (equations.moments.col(target).array() / equations.values.array().sqrt()).square();
+  return regularization.unaryExpr([&](double strength) {
+    const Eigen::ArrayXd ratios = equations.values / std::max(strength, 1e-100 * equations.largest());
+    const double left =
+        std::max(energy - (explained.array() * ratios / (1 + ratios)).sum(), 1e-14 * energy + 1e-300);
+    return (count - (intercept ? 1 : 0)) * std::log(left) + (1 + ratios).log().sum();
+  });
+}
+
+Vector regularization_grid(const NormalEquations& equations) {
+  const double smallest = equations.values.size() > 0 ? equations.values.minCoeff() : 1;
+  const double decades = std::clamp(std::log10(equations.largest() / smallest) + 3, 8.0, 24.0) + 2;
+  Vector grid(static_cast<Index>(4 * decades + 1e-6) + 1);
+  for (Index j = 0; j < grid.size(); ++j) {
+    grid(j) = equations.largest() * std::pow(10, 2 - static_cast<double>(j) / 4);
+  }
+  return grid;
+}
+
+}  // namespace gramian::detail
