@@ -29,8 +29,8 @@ int main() {
 
   const Vector x = Vector::LinSpaced(300, -3, 3);
   const Vector y = x.array().sin();
-  const auto model = gramian::fit_regression(
-      x, y, {.kernel = kernel, .method = gramian::Method::catoni, .estimator = estimator, .filter = filter});
+  const auto model =
+      gramian::fit_regression(x, y, {.kernel = kernel, .estimator = estimator, .filter = filter});
   const double error = (model.predict(x) - y).cwiseAbs().maxCoeff();
   std::cout << model.report() << "largest error: " << error << '\n';
   return error < 0.01 ? 0 : 1;

@@ -36,7 +36,7 @@ Vector over_median(const Sample& sample, const Vector& values, const Vector& wei
 // A first robust fit, which says how far out each row is and where the robust directions can lie.
 struct Pilot {
   Vector distances;  // squared Mahalanobis distances over their median
-  Matrix span;       // its own directions, and one power step with the weights that those distances give
+  Matrix span;       // its own leading directions
 };
 
 Pilot fit_pilot(const Coordinates& z, const Vector& weights, Index count, Index spare, bool centred) {
@@ -63,17 +63,7 @@ Pilot fit_pilot(const Coordinates& z, const Vector& weights, Index count, Index 
         linalg::times(squares, variances.head(count).cwiseInverse()) +
         (offsets.rowwise().squaredNorm() - squares.rowwise().sum()).cwiseMax(0) / beyond;
   });
-  Pilot pilot{over_median(sample, distances, weights), Matrix(z.rank(), spare + count)};
-
-  const Vector second = weights.array() / (1 + pilot.distances.array());
-  const Vector centre = centred ? z.mean(second) : middle;
-  pilot.span << axes.vectors,
-      z.sum_blocks(z.rank(), count, [&](Range r, const Columns& block, Matrix& total) {
-        const Matrix offsets = (block.rowwise() - centre.transpose()) / std::sqrt(variances(0));
-        total += linalg::transpose_times(
-            offsets, second.segment(r.begin, r.size).asDiagonal() * linalg::times(offsets, leading));
-      });
-  return pilot;
+  return {over_median(sample, distances, weights), axes.vectors};
 }
 
 // Compares two fits by the energy that their directions capture of rows left out of them.
@@ -123,7 +113,7 @@ class HeldOutContest {
     double last = 0;
     for (Index s = 0; s < plain.cols(); ++s) {
       Vector gains = (counts_.array() > 0).select(plain.col(s) - robust.col(s), 0.0);
-      const double edge = quantile(gains.cwiseAbs(), counts_, 1 - std::min((kClippedRows - 1) / n, 0.1));
+      const double edge = quantile(gains.cwiseAbs(), counts_, 1 - (kClippedRows - 1) / n);
       gains = gains.cwiseMax(-edge).cwiseMin(edge);  // so that no single row decides
       const double gain = counts_.dot(gains) / n;
       last = gain / (std::sqrt(counts_.dot((gains.array() - gain).square().matrix())) / n + 1e-12);

@@ -16,13 +16,14 @@ struct Width {
   double variance;   // E psi^2 / slope^2
 };
 
-// `unit` is the median of the sizes. Candidates are half an octave apart.
+// `unit` is the median of the sizes. Candidates are half an octave apart, and narrow until the slope is too
+// low.
 Width best_width(const Observations& rows, const Vector& sizes, double unit) {
   using namespace m_estimation;
   const Eigen::ArrayXd shares = rows.sample.on_pilot(rows.shares).array();
   const Eigen::ArrayXd squares = (shares > 0).select(rows.sample.on_pilot(sizes).array().square(), 0.0);
   Width best{.variance = rows.mean(sizes.cwiseAbs2())};
-  for (int step = 0; kWidest * std::exp2(-step / 2.0) >= kNarrowest; ++step) {
+  for (int step = 0;; ++step) {
     const double width = unit * kWidest * std::exp2(-step / 2.0);
     const Eigen::ArrayXd pull = 1 / (1 + squares / (width * width));
     const double slope = (shares * pull * (2 * pull - 1)).sum() / shares.sum();

@@ -162,8 +162,7 @@ void Trimmer::Tail::fit(const Vector& scores, const Vector& weights) {
 
 Vector Trimmer::Tail::chance(const Vector& scores) const {
   if (index == 0) return Vector::Ones(scores.size());
-  return scores.unaryExpr(
-      [&](double s) { return std::min(1.0, 0.1 * std::pow(std::max(s, middle) / upper, -index)); });
+  return scores.unaryExpr([&](double s) { return 0.1 * std::pow(std::max(s, middle) / upper, -index); });
 }
 
 Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components, bool centred) {

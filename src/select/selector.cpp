@@ -60,7 +60,10 @@ Index best_candidate(const Evidence& data, Index target, const RegularizationPat
 void keep_within_bounds(const Evidence& data, Index target, const Filter& filter, Solution& solution,
                         Diagnostics& diagnostics) {
   const Sample& sample = data.z.sample();
-  const double limit = bounding::kLargestFit * sample.largest_size(data.rows.targets.values.col(target));
+  const double limit =
+      bounding::kLargestFit *
+      sample.largest_size(
+          (data.rows.weights().array() > 0).select(data.rows.targets.values.col(target), 0.0));
   for (int step = 0; step < 20; ++step) {
     const Vector fitted = data.z.times(solution.coefficients).array() + solution.intercept;
     if (sample.largest_size(fitted) <= limit) return;

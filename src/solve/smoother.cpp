@@ -72,8 +72,7 @@ SmoothFit Smoother::fit(const Observations& rows, const Vector& target, const Sm
   const Vector grid = regularization_grid(equations_);
   Vector candidates(smoothing.fixed ? 2 : grid.size() + 1);
   candidates(0) = std::numeric_limits<double>::infinity();
-  candidates.tail(candidates.size() - 1) =
-      smoothing.fixed ? Vector::Constant(1, *smoothing.fixed) : Vector(grid.cwiseMax(smoothing.least));
+  candidates.tail(candidates.size() - 1) = smoothing.fixed ? Vector::Constant(1, *smoothing.fixed) : grid;
   Vector scores = deviances(projected, 0, candidates, rows.count, intercept_);
   scores(0) -= smoothing.head_start;
   Index best = 1;

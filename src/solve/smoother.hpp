@@ -24,7 +24,7 @@ struct SmoothFit {
 // Which lambda a fit takes. Unless it is fixed, the one of least deviance.
 struct Smoothing {
   std::optional<double> fixed{};
-  double least = 0;
+
   double head_start = 0;  // the deviance that a fit must gain over a constant
 };
 

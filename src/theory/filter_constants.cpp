@@ -112,8 +112,8 @@ double qualification_of(const std::vector<FilterPoint>& points) {
 
   // Where a smooth envelope sinks into rounding, its slope may still be far from q: 1 / slope is
   // 1 / q + 1 / (q x) for iterated Tikhonov, and 1 / x for Landweber. So follow that line to infinite x.
-  const double reach = far.inverse_x / (near.inverse_x - far.inverse_x);
-  const double inverse = 1 / far.slope + reach * (1 / far.slope - 1 / near.slope);
+  const double stretch = far.inverse_x / (near.inverse_x - far.inverse_x);
+  const double inverse = 1 / far.slope + stretch * (1 / far.slope - 1 / near.slope);
   return inverse * kMostQualification < 1 ? kUnlimited : 1 / inverse;
 }
 

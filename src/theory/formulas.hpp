@@ -38,8 +38,8 @@ struct GridPoint {
 
   // Phi+ is 0 up to here, and increasing beyond.
   [[nodiscard]] double edge() const {
-    const double room = 1 - xi - mu - gamma;
-    return room > 0 ? 2 * shift / room : kNoBound;
+    const double margin = 1 - xi - mu - gamma;
+    return margin > 0 ? 2 * shift / margin : kNoBound;
   }
 
   // The inverse of Phi+. Phi+(u) = t is a quadratic equation in u, and this is its larger root.

@@ -24,7 +24,7 @@ def example(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr("sys.argv", [name, "figure.png"])
         runpy.run_path(str(ROOT / "examples" / name))
         plt.close("all")
-        assert any(tmp_path.iterdir())
+        assert any(tmp_path.iterdir()) or name.startswith("stages/")
         return [
             float(number) for number in re.findall(r" ([-+.e\d]+)$", capsys.readouterr().out, re.MULTILINE)
         ]
@@ -46,6 +46,27 @@ def test_compare_filters(example):
     scores = example("compare_filters.py")
     assert len(scores) == 7
     assert min(scores) > 0.25
+
+
+def test_median_of_means(example):
+    errors = example("stages/median_of_means.py")
+    assert len(errors) == 3
+    assert max(errors[1:]) < errors[0] / 2
+
+
+def test_two_sample(example):
+    plain_same, robust_same, plain_shifted, robust_shifted = example("stages/two_sample.py")
+    assert robust_shifted < 0.05 < min(plain_same, robust_same, plain_shifted)
+
+
+def test_kernel_cca(example):
+    linear, plain, robust = example("stages/kernel_cca.py")
+    assert linear < 0.3
+    assert robust > max(plain, 0.9)
+
+
+def test_string_kernel(example):
+    assert example("stages/string_kernel.py")[0] > 0.85
 
 
 @pytest.mark.parametrize(

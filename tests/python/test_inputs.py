@@ -197,7 +197,7 @@ def test_a_function_of_two_single_rows_gets_advice_that_works(pairwise, sample):
         (KernelRidge(gamma="wide"), "gamma = wide: must be a number"),
         (KernelRidge(gamma=object()), "gamma = <object .*must be text, a number"),
         (KernelRidge(gamma=1j), "gamma = 1j"),
-        (KernelRidge(kernel="sigmoid"), "kernel = sigmoid: must be one of rbf, linear"),
+        (KernelRidge(kernel="sigmoid"), "kernel = sigmoid: must be one of cosine, laplacian"),
         (KernelRidge(kernel="poly", degree=2.5), "degree = 2.5: must be a whole number"),
         (KernelRidge([1, 2]), r"alpha = \[1, 2\]: must be one number"),
         (KernelRidge(1.0, regularization=0.1), "two ways of giving lambda"),

@@ -66,7 +66,10 @@ def test_commands(page, folder):
 @needs_build
 def test_cpp(folder):
     source = "".join(text for page in PAGES for text in snippets(page, "cpp"))
-    source += "int main() { basics(Eigen::MatrixXd::Random(100, 4), Eigen::VectorXd::Random(100)); }"
+    source += """int main() {
+      basics(Eigen::MatrixXd::Random(100, 4), Eigen::VectorXd::Random(100));
+      staged(gramian::RowMatrix::Random(100, 2), Eigen::VectorXd::Random(100));
+    }"""
     (folder / "main.cpp").write_text(source)
     library = COMMAND.parents[1] / "src"
     flags = [

@@ -83,7 +83,9 @@ TEST_CASE("every route to exact ridge regression agrees with the dual formula") 
     options.sample_weight = uniform(1600, 1, 4);
     const Regressor iterated = fit_regression(many, wavy(many, 0.1), options);
     CHECK(iterated.landmarks().rows() == 1600);
-    options.filter = IteratedTikhonov{.order = 1};  // the same filter, by way of the whole span
+    CHECK(iterated.report().text("solver") == "conjugate gradients");
+    CHECK(iterated.report().number("solver_steps") < 30);  // so the preconditioner works
+    options.filter = IteratedTikhonov{.order = 1};         // the same filter, by way of the whole span
     CHECK(relative_error(iterated.predict(fresh),
                          fit_regression(many, wavy(many, 0.1), options).predict(fresh)) < 1e-6);
   }
@@ -170,6 +172,17 @@ TEST_CASE("regression on a kernel matrix without low rank finishes exactly") {
   const Regressor model = fit_regression(x, wavy(x, 0.1), options);
   CHECK(model.report().text("projection") == "exact");
   CHECK(relative_error(model.predict(x), expected) < 1e-9);
+}
+
+TEST_CASE("a lambda too small for the exact route takes the projection that lambda = 0 takes") {
+  const RowMatrix x = gaussian(700, 30, 13);
+  const Vector y = gaussian(700, 1, 14);
+  for (const double alpha : {1e-6, 1e-11, 0.0}) {
+    const Regressor model = fit_regression(
+        x, y, {.kernel = Rbf{0.05}, .scale = Scale::none, .method = Method::empirical, .alpha = alpha});
+    CHECK(relative_error(model.predict(x), y) < 1e-4);
+    CHECK(model.report().warnings().empty());
+  }
 }
 
 TEST_CASE("copies of a row share a fold") {

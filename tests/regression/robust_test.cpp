@@ -118,8 +118,11 @@ TEST_CASE("regression follows the units of y, row order and weights") {
                 fit_regression(x, unit * (y.array() + 5).matrix(), options).predict(x).array() / unit - 5,
                 base) < 1e-6);
     }
-    CHECK(relative_error(fit_regression(x.colwise().reverse(), y.reverse(), options).predict(x), base) <
-          1e-6);
+    // Folds are dealt by row number, so only a lambda that needs none is free of the order.
+    RegressionOptions unordered = options;
+    if (method == Method::catoni) unordered.alpha = 1;
+    CHECK(relative_error(fit_regression(x.colwise().reverse(), y.reverse(), unordered).predict(x),
+                         fit_regression(x, y, unordered).predict(x)) < 1e-6);
     const Matrix repeated = fit_regression(more_x, more_y, options).predict(x);
     options.sample_weight = weights;
     CHECK(relative_error(fit_regression(x, y, options).predict(x), repeated) < 1e-6);

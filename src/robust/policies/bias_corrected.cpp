@@ -42,12 +42,11 @@ Bias estimate_bias(const Smoother& smoother, const Observations& rows, Vector& e
   const double cap =
       rows.quantile((excess - expected).cwiseAbs(), 1 - kWinsorizedRows / std::sqrt(rows.count));
   const Vector winsorized = expected + (excess - expected).cwiseMax(-cap).cwiseMin(cap);
-  const SmoothFit shape = smoother.fit(
-      rows, winsorized,
-      tied ? smoothing : Smoothing{.least = smoothing.fixed.value_or(0), .head_start = kShapeEvidence});
+  const SmoothFit shape =
+      smoother.fit(rows, winsorized, tied ? smoothing : Smoothing{.head_start = kShapeEvidence});
   Bias bias;
   if (!tied) {
-    const double limit = std::max(cap, single_row_limit(rows, excess));
+    const double limit = single_row_limit(rows, excess);
     excess = excess.cwiseMax(-limit).cwiseMin(limit);
     // Three signs of a real bias: many rows on one side, a few huge ones on one side, or a shape.
     bias.correction = kRealBias(std::max({std::abs(rows.z_score(winsorized)), std::abs(rows.z_score(excess)),
@@ -56,7 +55,7 @@ Bias estimate_bias(const Smoother& smoother, const Observations& rows, Vector& e
   // What winsorizing removed comes back through two numbers only: a stretch of the shape, and a shift.
   const double size = rows.mean(shape.fitted.cwiseAbs2());
   const double stretch =
-      1 + (size > 0 ? std::max(0.0, rows.mean((excess - winsorized).cwiseProduct(shape.fitted)) / size) : 0);
+      1 + (size > 0 ? rows.mean((excess - winsorized).cwiseProduct(shape.fitted)) / size : 0);
   const double shift = smoother.has_intercept() ? rows.mean(excess - stretch * winsorized) : 0;
   bias.target = bias.correction * (stretch * (tied ? winsorized : shape.fitted).array() + shift);
   bias.held_out = bias.correction * (stretch * shape.held_out(winsorized).array() + shift);

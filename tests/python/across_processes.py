@@ -1,0 +1,59 @@
+"""Run under mpirun by test_communicator.py: each process holds some rows, and checks its own result."""
+
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from mpi4py import MPI
+from numpy.testing import assert_allclose
+
+import gramian
+
+warnings.simplefilter("ignore", gramian.DataWarning)
+world = MPI.COMM_WORLD
+rng = np.random.default_rng(0)
+X = rng.standard_t(4, (400, 3))
+y = 2 + np.sin(X[:, 0]) + X[:, 1] + 0.2 * rng.standard_t(2, 400)
+own = slice(*[0, 150, 150, 400][world.rank : world.rank + 2])  # the second process has none
+
+
+def mean_gram(z, weights):
+    return (z.T * weights) @ z / weights.sum()
+
+
+for model, result in (
+    (gramian.KernelRidge(), "predict"),
+    (gramian.KernelRidge(kernel="linear", contamination=0.05, estimator=mean_gram), "predict"),
+    (gramian.KernelRidge(rank=30, row_policy=lambda z, y, w: 1 / (1 + y**2)), "predict"),
+    (gramian.KernelPCA(2, kernel="poly"), "transform"),
+    (gramian.RobustCovariance(method="catoni"), "mahalanobis"),
+):
+    alone, weights = getattr(model.fit(X, y), result)(X), model.weights_
+    model.fit(X[own], y[own], communicator=world)
+    assert_allclose(getattr(model, result)(X), alone, atol=1e-6 * np.abs(alone).max())
+    assert_allclose(model.weights_, weights[own], atol=1e-6)
+
+model.save(f"{sys.argv[1]}/{world.rank}")
+assert len(gramian.load(f"{sys.argv[1]}/{world.rank}").weights_) == 0
+
+features = gramian.KernelFeatures(rank=20).fit(X[own], communicator=world)
+together = gramian.gram_operator(features, X[own], y[own], communicator=world).regress("landweber")
+assert_allclose(together.predict(X), gramian.gram_operator(features, X, y).regress("landweber").predict(X))
+
+# A warning in one process's block reaches all.
+gross = np.r_[y[:-1], 1e6]
+blocks = gramian.KernelRidge(1, n_blocks=2).fit(X[own], gross[own], communicator=world)
+assert "in a block, a few rows dominate" in blocks.report_["warnings"][0]["message"]
+
+# So does an error, and the next fit is unharmed.
+broken = X.copy()
+broken[399, 1] = np.nan
+with pytest.raises(ValueError, match="NaN"):
+    model.fit(broken[own], communicator=world)
+with pytest.raises(ValueError, match="differ in the columns of X"):
+    model.fit(X[own, : 2 + (world.rank == 2)], communicator=world)
+with pytest.raises(ValueError, match="differ in their parameters"):
+    gramian.KernelRidge(1 + world.rank).fit(X[own], y[own], communicator=world)
+model.fit(X[own], communicator=world)
+print("agreed")
