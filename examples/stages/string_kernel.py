@@ -23,7 +23,7 @@ def encode(strings: list[str]) -> Array:
 def spectrum_kernel(a: Array, b: Array) -> Array:
     def counts(rows: Array) -> Array:
         triples = np.lib.stride_tricks.sliding_window_view(rows.astype(int), 3, axis=1)
-        found = zip(triples @ [25, 5, 1], triples.all(axis=2), strict=True)
+        found = zip(triples @ [25, 5, 1], triples.min(axis=2) > 0, strict=True)
         return np.array([np.bincount(codes[whole], minlength=125) for codes, whole in found], float)
 
     return counts(a) @ counts(b).T
