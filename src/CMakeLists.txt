@@ -16,7 +16,7 @@ target_compile_options(gramian_objects PRIVATE $<$<CONFIG:Sanitize>:-O1>)
 # Optimised even inside a project that names no build type; the inner loops are so in every build.
 target_compile_options(gramian_objects PRIVATE -fno-semantic-interposition $<$<CONFIG:>:-O2>)
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O2)
-set_source_files_properties(core/platform.cpp PROPERTIES COMPILE_DEFINITIONS GRAMIAN_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(linalg/platform.cpp PROPERTIES COMPILE_DEFINITIONS GRAMIAN_VERSION="${PROJECT_VERSION}")
 target_include_directories(gramian_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(gramian_objects SYSTEM PRIVATE ${GRAMIAN_SPECTRA_INCLUDE} ${GRAMIAN_OPENBLAS_INCLUDE})
 target_link_libraries(gramian_objects PUBLIC gramian_internal

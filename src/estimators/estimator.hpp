@@ -24,7 +24,7 @@ struct EstimatorSettings {
   bool centred = true;
   double epsilon = 0.1;
   int updates = 4;
-  bool may_shrink = true;                    // false if the user gave a shrinkage
+  bool may_shrink = true;                    // in a covariance, unless the user gave a shrinkage
   Precision precision = Precision::squares;  // roots, if small eigenvalues matter
   std::optional<Index> directions{};         // how many leading ones are wanted; unset: all
   Centre centre = Centre::tested_mean;

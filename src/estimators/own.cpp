@@ -56,6 +56,10 @@ Estimate estimate_by_function(const Coordinates& z, const Vector& weights, const
   Spectrum& spectrum = estimate.spectrum.emplace(linalg::symmetric_eigen(moments.second));
   const bool is_indefinite = spectrum.values.minCoeff() < -moments.noise;
   spectrum.values = spectrum.values.cwiseMax(0);
+  if (spectrum.values(0) == 0 && plain_trace > moments.noise) {
+    diagnostics.warn(Warning::Kind::data,
+                     "the estimator's matrix has no positive eigenvalue, though the rows vary");
+  }
   if (is_indefinite) {
     moments.second = linalg::compose(spectrum);
     diagnostics.notes.emplace_back("the estimator's matrix has negative eigenvalues, which were raised to 0");

@@ -146,6 +146,10 @@ Regressor GramOperator::regress(const FilterOptions& options) const {
   std::vector<TargetGroup> groups = s.groups;
   TargetGroup& group = groups.front();
   if (const auto strength = given_strength(options, sample.total_weight())) group.given = {*strength};
+  if (!group.given.empty() && s.stages.any_policy(&RowPolicyDefinition::needs_targets)) {
+    diagnostics.notes.emplace_back(
+        "the row policy ran before the filter was known, at a lambda of its own choice");
+  }
   const RowList observations = group.given.empty() ? observation_numbers(s.x, s.y, sample) : RowList();
   const Evidence evidence{s.z, group.rows, s.joint, s.stages.policy_settings.centred, observations};
   group.fits = select_and_filter(evidence, options, plan_selection(options, s.stages, s.inputs.traits),

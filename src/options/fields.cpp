@@ -71,6 +71,7 @@ void read_landmarks(SettingsReader& in, Projection& projection) {
 // A word other than "auto".
 std::optional<std::string> chosen_word(SettingsReader& in, std::string_view name) {
   auto word = in.word(name);
+  if (word == "custom") in.refuse(name, "it was a function, which a model file does not hold; pass it again");
   return word == "auto" ? std::nullopt : word;
 }
 

@@ -135,6 +135,7 @@ Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& tr
                  {.centred = asked.centred,
                   .epsilon = asked.epsilon,
                   .updates = asked.updates,
+                  .may_shrink = task == Task::covariance,
                   .centre = centre,
                   .function = asked.estimator}},
                 is_automatic};

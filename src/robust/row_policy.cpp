@@ -15,11 +15,12 @@ void apply_own_weighting(const PolicyInput& input, CountedRows& rows, Diagnostic
   const Vector y = rows.targets.count() > 0 ? Vector(sample.gather(rows.targets.in_units(0), own)) : Vector();
   const Matrix z = input.z.gather(own);
   const Vector given = input.settings.function(z, y, sample.gather(rows.weights(), own));
-  if (given.size() != z.rows() || !(given.array() >= 0 && given.array() <= 1).all() || given.isZero(0)) {
-    throw OptionError(fmt::format(
-        "row_policy: it must return a number from 0 to 1 for each of the {} rows, and not 0 for all",
-        z.rows()));
+  if (given.size() != z.rows()) {
+    throw OptionError(fmt::format("row_policy: it returned {} values for {} rows", given.size(), z.rows()));
   }
+  for (const double each : given)
+    check_option(each >= 0 && each <= 1, "a row_policy's result", each, "must be from 0 to 1");
+  if (given.isZero(0)) throw OptionError("row_policy: it set every row aside");
   const Index first = sample.count_before(std::ssize(own));
   Vector factors = Vector::Ones(sample.rows());
   for (Index i = 0; i < std::ssize(own); ++i) factors(own[i]) = given(first + i);

@@ -240,7 +240,7 @@ TEST_CASE(
       } else {
         const Matrix twice = fit_regression(repeated_x, repeated_y, regression).coef();
         regression.sample_weight = weights;
-        CHECK(relative_error(twice, slopes) < 0.1);
+        CHECK(relative_error(twice, slopes) < 0.05);
         CHECK(relative_error(fit_regression(x, y, regression).coef(), twice) < tolerance);
       }
       PcaOptions pca{.kernel = Linear{},

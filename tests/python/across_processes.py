@@ -55,5 +55,11 @@ with pytest.raises(ValueError, match="differ in the columns of X"):
     model.fit(X[own, : 2 + (world.rank == 2)], communicator=world)
 with pytest.raises(ValueError, match="differ in their parameters"):
     gramian.KernelRidge(1 + world.rank).fit(X[own], y[own], communicator=world)
+with pytest.raises(ValueError, match="differ in their features"):
+    gramian.gram_operator(gramian.KernelFeatures().fit(X[world.rank :: 3]), X[own], communicator=world)
+with pytest.raises(ValueError, match="differ in their parameters"):
+    gramian.gram_operator(features, X[own], y[own] if world.rank else None, communicator=world)
+with pytest.raises(ValueError, match="differ in their last stage"):
+    gramian.gram_operator(features, X[own], communicator=world).pca(1 + world.rank)
 model.fit(X[own], communicator=world)
 print("agreed")

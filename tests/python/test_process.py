@@ -19,9 +19,10 @@ from gramian import KernelPCA, KernelRidge, RobustCovariance
 def test_a_fit_and_a_transform_release_the_gil(rng):
     X = rng.normal(size=(3000, 6))
     model = KernelPCA(2, rank=300, n_jobs=1).fit(X)
-    settings, resources = {"rank": 300.0}, gramian._core.resources({"n_jobs": 1.0}, lambda stage, done: True)
+    request = gramian._core.Request({"rank": 300.0}, gramian._core.OwnStages(), None)
+    resources = gramian._core.resources({"n_jobs": 1.0}, lambda stage, done: True)
     for work in (
-        lambda: gramian._core.fit_kernel_pca(X, settings, None, resources),
+        lambda: gramian._core.fit_kernel_pca(X, request, resources),
         lambda: model.transform(X),
     ):
         assert _main_thread_sees_it_running(work)

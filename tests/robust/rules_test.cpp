@@ -158,3 +158,20 @@ TEST_CASE("reweighting reaches a fixed point of its weights") {
   CHECK((result.row_weights.array() - t.unaryExpr(&psi) / t).abs().maxCoeff() < 2e-3);
   CHECK(result.row_weights.minCoeff() < 0.7);
 }
+
+TEST_CASE("the clipped estimator shrinks correlations that are noise, and keeps real ones") {
+  const auto correlation = [](const RowMatrix& x) {
+    const Matrix matrix = estimate_gram(x, {.estimator = named_estimator("clipped")}).matrix();
+    return (matrix - Matrix(matrix.diagonal().asDiagonal())).norm() / matrix.diagonal().norm();
+  };
+  const RowMatrix noise = gaussian(40, 30, 15);
+  CHECK(correlation(noise) < 0.15);  // the plain estimate has sqrt(29 / 40)
+  CHECK(correlation(noise.colwise() + 5 * gaussian(40, 1, 16).col(0)) > 4.5);  // the truth has 5.2
+}
+
+TEST_CASE("PCA does not weight down rare rows that hold the leading direction") {
+  RowMatrix x = gaussian(2000, 4, 17) * vector_of({0.3, 1.5, 1, 1}).asDiagonal();
+  x.col(0).head(100) *= 35;  // its variance is then 5.6
+  const KernelPca pca = fit_kernel_pca(x, {.kernel = Linear{}, .n_components = 1, .contamination = 0});
+  CHECK(std::abs(pca.components()(0, 0)) > 0.99);
+}

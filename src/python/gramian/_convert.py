@@ -115,6 +115,9 @@ def _as_setting(name: str, value: Any) -> _core._Setting:
         return float(value)
     if callable(value) and name in ("kernel", "filter"):
         return as_kernel(value) if name == "kernel" else as_filter(value)
+    if name in _OWN_STAGES and not (name == "projection" and np.ndim(value) == 2):
+        forms = "a name, a matrix or a function" if name == "projection" else "a name or a function"
+        raise ValueError(f"{name}: must be {forms}, not {type(value).__name__}")
     array = np.asarray(value)
     if array.dtype.kind not in "iuf" or array.ndim > 2:
         raise ValueError(f"{name} = {value!r}: must be text, a number, or a list or matrix of numbers")

@@ -84,14 +84,9 @@ class Estimator(BaseEstimator, Generic[Model]):
         estimator, a row policy or a filter has done its work, and is recorded as "custom".
         """
         check_is_fitted(self)
-        parameters = {
-            name: _as_json(value)
-            for name, value in self._origin.parameters.items()
-            if value is not None and name not in _SESSION_PARAMETERS
-        }
         settings = {
             "estimator": type(self).__name__,
-            "parameters": parameters,
+            "parameters": comparable(self._origin.parameters),
             "flat_target": self._origin.flat_target,
         }
         model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
@@ -127,14 +122,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         request = as_request(options, as_weights(sample_weight, len(rows)))
         if processes:
             processes.require_same(columns or rows.shape[1], "the columns of X")
-            processes.require_same(
-                {
-                    name: _as_json(options[name])
-                    for name in options
-                    if name not in _SESSION_PARAMETERS and options[name] is not None
-                },
-                "their parameters",
-            )
+            processes.require_same(comparable(options), "their parameters")
 
         title = type(self).__name__ if self.verbose else None
         model = run(lambda resources: fit(rows, request, resources), self._limits(), title, processes)
@@ -250,6 +238,12 @@ def seed_from(random_state: Any, processes: Processes | None) -> Any:
     is_generator = isinstance(random_state, np.random.RandomState | np.random.Generator)
     seed = int.from_bytes(random_state.bytes(4)) if is_generator else random_state
     return processes.first(seed) if processes else seed
+
+
+def comparable(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that shape a model, as plain values."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: _as_json(value) for name, value in given.items() if name not in _SESSION_PARAMETERS}
 
 
 def emit_warnings(report: dict[str, Any], stacklevel: int, known: dict[str, Any] | None = None) -> None:

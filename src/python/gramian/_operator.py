@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from gramian import _core, _tables
 from gramian._convert import as_request, as_settings, as_vector, as_weights
 from gramian._covariance import RobustCovariance
-from gramian._estimator import Estimator, Origin, emit_warnings, seed_from
+from gramian._estimator import Estimator, Origin, comparable, emit_warnings, seed_from
 from gramian._features import KernelFeatures
 from gramian._pca import KernelPCA
 from gramian._processes import Processes
@@ -90,6 +91,8 @@ class GramOperator:
         limits = as_settings({name: earlier.get(name) for name in ("memory", "n_jobs")})
         with jointly(self._processes):
             request = as_request(options)
+            if self._processes:
+                self._processes.require_same((type(fitted).__name__, comparable(options)), "their last stage")
             model = run(lambda resources: stage(request, resources), limits, processes=self._processes)
         known = fitted.get_params()
         given = earlier | {"fit_intercept": earlier["center"]} | options
@@ -149,6 +152,10 @@ def gram_operator(
             "n_jobs": n_jobs,
         }
         request = as_request(options, as_weights(sample_weight, len(rows)))
+        if processes:
+            file = _core.model_to_bytes(_core.StoredModel(features._model, features._schema, ""))
+            processes.require_same(zlib.crc32(file), "their features, so fit those with the communicator too")
+            processes.require_same(comparable(options) | {"has y": y is not None}, "their parameters")
         core = run(
             lambda resources: _core.gram_operator(features._model, rows, target, request, resources),
             as_settings({"memory": memory, "n_jobs": n_jobs}),
