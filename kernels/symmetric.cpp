@@ -44,6 +44,32 @@ void multiply_both_ways_here(const double* HWY_RESTRICT tile, std::size_t rows, 
   }
 }
 
+void multiply_single_here(const float* HWY_RESTRICT tile, std::size_t side, const double* HWY_RESTRICT x,
+                          const double* HWY_RESTRICT y, double* HWY_RESTRICT left,
+                          double* HWY_RESTRICT right) {
+  const hn::CappedTag<double, 8> tag;
+  const hn::Rebind<float, decltype(tag)> single;
+  for (std::size_t j = 0; j < side; j += 4, tile += 4 * side) {
+    const auto x0 = hn::Set(tag, x[j]), x1 = hn::Set(tag, x[j + 1]);
+    const auto x2 = hn::Set(tag, x[j + 2]), x3 = hn::Set(tag, x[j + 3]);
+    auto sum0 = hn::Zero(tag), sum1 = sum0, sum2 = sum0, sum3 = sum0;
+    for (std::size_t i = 0; i < side; i += hn::Lanes(tag)) {
+      const auto entries = [&](std::size_t column) HWY_ATTR {
+        return hn::PromoteTo(tag, hn::LoadU(single, tile + column * side + i));
+      };
+      const auto t0 = entries(0), t1 = entries(1), t2 = entries(2), t3 = entries(3);
+      const auto other = hn::LoadU(tag, y + i);
+      sum0 = hn::MulAdd(t0, other, sum0), sum1 = hn::MulAdd(t1, other, sum1);
+      sum2 = hn::MulAdd(t2, other, sum2), sum3 = hn::MulAdd(t3, other, sum3);
+      const auto two = hn::MulAdd(t1, x1, hn::MulAdd(t0, x0, hn::LoadU(tag, left + i)));
+      hn::StoreU(hn::MulAdd(t3, x3, hn::MulAdd(t2, x2, two)), tag, left + i);
+    }
+    right[j] = hn::GetLane(hn::SumOfLanes(tag, sum0)), right[j + 1] = hn::GetLane(hn::SumOfLanes(tag, sum1));
+    right[j + 2] = hn::GetLane(hn::SumOfLanes(tag, sum2)),
+              right[j + 3] = hn::GetLane(hn::SumOfLanes(tag, sum3));
+  }
+}
+
 }  // namespace HWY_NAMESPACE
 }  // namespace gramian::simd
 HWY_AFTER_NAMESPACE();
@@ -52,6 +78,12 @@ HWY_AFTER_NAMESPACE();
 namespace gramian::simd {
 
 HWY_EXPORT(multiply_both_ways_here);
+HWY_EXPORT(multiply_single_here);
+
+void multiply_both_ways(const float* tile, std::size_t side, const double* x, const double* y, double* left,
+                        double* right) {
+  HWY_DYNAMIC_DISPATCH(multiply_single_here)(tile, side, x, y, left, right);
+}
 
 void multiply_both_ways(const double* tile, std::size_t rows, std::size_t columns, const double* x,
                         const double* y, double* left, double* right) {

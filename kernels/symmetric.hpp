@@ -10,4 +10,8 @@ namespace gramian::simd {
 void multiply_both_ways(const double* tile, std::size_t rows, std::size_t columns, const double* x,
                         const double* y, double* left, double* right);
 
+// The same for a square tile in single precision, whose side is a multiple of 8. The sums are in double.
+void multiply_both_ways(const float* tile, std::size_t side, const double* x, const double* y, double* left,
+                        double* right);
+
 }  // namespace gramian::simd

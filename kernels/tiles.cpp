@@ -11,6 +11,8 @@
 #include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
+#include "kernels/decay-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace gramian::simd {
 namespace HWY_NAMESPACE {
@@ -73,35 +75,12 @@ HWY_INLINE Vec integer_power(Vec base, int degree) {
   return hn::Mul(result, base);
 }
 
-// exp(-v) for v >= 0, to 2 ulp, and 0 where that is not a normal number. With only this range to serve
-// it takes a third of the time of Highway's Exp: exp(-v) = 2^k exp(r), by Taylor's series for |r| < 0.35.
-HWY_INLINE Vec decay(Vec v) {
-  const Tag tag;
-  const auto c = [&](double value) HWY_ATTR { return hn::Set(tag, value); };
-  // Adding 1.5 * 2^52 rounds to the integer k, and leaves the biased exponent of 2^k in the low bits.
-  const Vec rounder = c(0x1.8p52 + 1023);
-  const Vec rounded = hn::NegMulAdd(v, c(std::numbers::log2e), rounder);
-  const Vec k = hn::Sub(rounded, rounder);
-  // The two constants add up to ln 2.
-  const Vec r = hn::MulSub(k, c(-0x1.a39ef35793c76p-33), hn::MulAdd(k, c(0x1.62e42feep-1), v));
-  const Vec r2 = hn::Mul(r, r);
-  Vec even = hn::MulAdd(r2, c(1.0 / 479001600), c(1.0 / 3628800));
-  Vec odd = hn::MulAdd(r2, c(1.0 / 39916800), c(1.0 / 362880));
-  even = hn::MulAdd(r2, hn::MulAdd(r2, even, c(1.0 / 40320)), c(1.0 / 720));
-  odd = hn::MulAdd(r2, hn::MulAdd(r2, odd, c(1.0 / 5040)), c(1.0 / 120));
-  even = hn::MulAdd(r2, hn::MulAdd(r2, even, c(1.0 / 24)), c(0.5));
-  odd = hn::MulAdd(r2, hn::MulAdd(r2, odd, c(1.0 / 6)), c(1));
-  const Vec series = hn::MulAdd(r, hn::MulAdd(r, even, odd), c(1));
-  const Vec power = hn::BitCast(tag, hn::ShiftLeft<52>(hn::BitCast(hn::RebindToUnsigned<Tag>(), rounded)));
-  return hn::IfThenElseZero(hn::Lt(v, c(708)), hn::Mul(series, power));
-}
-
 template <Profile kProfile>
 HWY_INLINE Vec shape(Vec v, int degree, Vec amplitude) {
   const Tag tag;
   if constexpr (kProfile == Profile::identity) return v;
   if constexpr (kProfile == Profile::power) return integer_power(v, degree);
-  if constexpr (kProfile == Profile::decay) return decay(v);
+  if constexpr (kProfile == Profile::decay) return decay(tag, v);
   if constexpr (kProfile == Profile::wave) {
     const Vec angle = hn::Mul(hn::Sub(v, hn::Round(v)), hn::Set(tag, 2 * std::numbers::pi));
     return hn::Mul(amplitude, hn::Cos(tag, angle));
@@ -110,7 +89,7 @@ HWY_INLINE Vec shape(Vec v, int degree, Vec amplitude) {
   const Vec r = hn::Sqrt(hn::Min(v, hn::Set(tag, 1e7)));
   const Vec one = hn::Set(tag, 1);
   const Vec slope = kProfile == Profile::matern52 ? hn::MulAdd(r, hn::Set(tag, 1.0 / 3), one) : one;
-  return kProfile == Profile::matern12 ? decay(r) : hn::Mul(hn::MulAdd(r, slope, one), decay(r));
+  return kProfile == Profile::matern12 ? decay(tag, r) : hn::Mul(hn::MulAdd(r, slope, one), decay(tag, r));
 }
 
 // `height` is a whole number of pairs of vectors; `out` may be `run` itself.

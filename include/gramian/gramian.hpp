@@ -3,6 +3,7 @@
 
 #include "gramian/energy.hpp"
 #include "gramian/error.hpp"
+#include "gramian/explain.hpp"
 #include "gramian/filter.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/gram_operator.hpp"

@@ -19,8 +19,10 @@ namespace gramian {
 struct Schema {
   struct Column {
     std::string name;
-    /// Empty for a column of numbers. Otherwise the column becomes one 0/1 column for each level.
+    /// Empty for a column of numbers. Otherwise the column becomes one 0/1 column for each level, or a code.
     std::vector<std::string> levels{};
+    /// If they are known, each level's share of the training rows: what its 0/1 column holds for a new level.
+    std::vector<double> shares{};
   };
 
   /// In the model's order. Empty if the model was fitted to a bare matrix.
@@ -30,11 +32,22 @@ struct Schema {
   /// Set if the table had no header: how many columns it had. Names are then numbers, counted from 1.
   std::optional<Index> headerless_width{};
 
-  /// The names of the model's columns: "age", "region=north", "region=south" and so on.
+  /// The model takes each category as one column of codes, as a learned kernel does.
+  bool has_codes = false;
+
+  /// The names of the numbers and the levels: "age", "region=north", "region=south" and so on.
   [[nodiscard]] std::vector<std::string> feature_names() const;
+  /// The number of the model's columns.
+  [[nodiscard]] Index width() const;
+  /// The positions of the columns that have levels.
+  [[nodiscard]] std::vector<Index> categorical() const;
+  /// Whether a level that the fit did not see gets the pooled prediction; if not, it is an error.
+  [[nodiscard]] bool pools_new_levels() const;
   /// The model's rows from `cells`, which has one column for each of `columns`. A categorical cell
-  /// holds the position of its level, counted from 0.
+  /// holds the position of its level, counted from 0; the number of levels, for a new one; or NaN, for a gap.
   [[nodiscard]] RowMatrix expand(const Rows& cells) const;
+  /// Sets the shares from the training cells, of every process if there is a cluster.
+  void count_levels(const Rows& cells, const Cluster* cluster = nullptr);
 };
 
 struct StoredModel {

@@ -19,6 +19,13 @@ enum class Scale {
   none,
   standard,  ///< the standard deviation
   robust,    ///< a standard deviation that far values cannot inflate and ties cannot send to zero
+  learned,   ///< regression with a radial kernel only: a length for each column, learned from the target
+};
+
+/// What NaN in a row means.
+enum class Missing {
+  error,
+  impute,  ///< a gap, which gets its expected value given the rest of its row, in fitting and afterwards
 };
 
 enum class ProjectionKind {
@@ -70,6 +77,7 @@ struct FeatureOptions {
   std::optional<Vector> sample_weight{};
   std::uint64_t random_state = 0;
   Resources resources{};
+  Missing missing = Missing::error;
 };
 
 /// A fitted projection: immutable, cheap to copy and safe to share between threads.

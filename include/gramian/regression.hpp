@@ -53,6 +53,14 @@ struct RegressionOptions {
   Resources resources{};
   /// In place of the method's own.
   RowPolicy row_policy{};
+  /// Leaves the kernel open, as Python and the command do by default: a blend of kernels, with a length and a
+  /// warp for each column, is learned from the target. If that does not predict validation rows better, the
+  /// RBF kernel stands. `kernel` and `scale` must be left as they are.
+  bool learn_kernel = false;
+  /// With `learn_kernel`: the columns, counted from 0, that hold a category's whole-number codes. A code that
+  /// the fit did not see is a new level, and gets what all levels have in common.
+  std::vector<Index> categorical{};
+  Missing missing = Missing::error;
 };
 
 /// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.
@@ -87,7 +95,7 @@ class Regressor {
   /// Linear kernel only: predictions are x coef() + intercept()', with coef() n_columns x n_targets.
   [[nodiscard]] Matrix coef() const;
   [[nodiscard]] const Vector& intercept() const;
-  /// Other kernels, but not with Fourier features: predictions are K(x / column_scale(), landmarks())
+  /// Other kernels, but not with Fourier features: predictions are K(kernel_inputs(x), landmarks())
   /// dual_coef() + intercept()'.
   [[nodiscard]] const RowMatrix& landmarks() const;
   /// In their place under a precomputed kernel: the training rows, counted from 0.
@@ -95,6 +103,11 @@ class Regressor {
   [[nodiscard]] const Matrix& dual_coef() const;
   [[nodiscard]] const Vector& column_scale() const;
   [[nodiscard]] const Kernel& kernel() const;
+  /// The rows as `kernel()` sees them, to be paired with `landmarks()`: filled, shifted, scaled or warped.
+  [[nodiscard]] RowMatrix kernel_inputs(const Rows& x) const;
+  /// Under `learn_kernel`, a few hundred of the training rows, for the functions of explain.hpp.
+  [[nodiscard]] const RowMatrix& reference_rows() const;
+  /// "held_out_loss" estimates the mean squared error on new rows, if lambda was chosen by it.
   /// "total_ratio" is the sum of the fitted values over the sum of the targets.
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }

@@ -9,6 +9,8 @@
 #include "cli/results.hpp"
 #include "cli/table/cells.hpp"
 #include "gramian/error.hpp"
+#include "gramian/explain.hpp"
+#include "models/states.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -23,13 +25,65 @@ StoredModel load_without_code(const std::string& path) {
 
 // The columns that a table must supply. A model fitted to a bare matrix takes them by position.
 Schema input_schema(const StoredModel& stored) {
-  Schema schema{.columns = stored.schema.columns, .headerless_width = stored.schema.headerless_width};
+  Schema schema{.columns = stored.schema.columns,
+                .headerless_width = stored.schema.headerless_width,
+                .has_codes = stored.schema.has_codes};
   if (!schema.columns.empty()) return schema;
   schema.headerless_width = std::visit([](const auto& model) { return model.n_columns(); }, stored.model);
   for (std::string& name : numbered_names("", *schema.headerless_width)) {
     schema.columns.push_back({std::move(name)});
   }
   return schema;
+}
+
+RowPolicy policy_for(const StoredModel& stored, const Arguments& arguments) {
+  const bool imputes =
+      std::visit([](const auto& model) { return model.state().map.imputer != nullptr; }, stored.model);
+  RowPolicy policy = arguments.policy;
+  if (policy.keeps_gaps && !imputes) throw OptionError("--missing impute: the model was not fitted with it");
+  policy.keeps_gaps = imputes && arguments.missing.value_or("impute") == "impute";
+  return policy;
+}
+
+RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Schema& schema) {
+  const Arguments& arguments = session.arguments();
+  if (arguments.data.empty()) {
+    const RowMatrix& rows = std::get<Regressor>(stored.model).reference_rows();
+    if (rows.rows() > 0) return rows;
+    throw OptionError("only a model that chose its own kernel keeps rows to explain it on; give DATA too");
+  }
+  Batch batch(schema, policy_for(stored, arguments));
+  for (const std::string& file : arguments.data) {
+    const std::unique_ptr<Table> table = session.open(file);
+    batch.read(*table, match_roles(table->heading(), arguments.choice, schema));
+  }
+  return batch.take_cells(schema);
+}
+
+// One line of output for each prefix.
+RowLabels labels_from(std::vector<std::string> prefixes) {
+  std::vector<bool> kept(prefixes.size(), true);
+  return {std::move(kept), std::move(prefixes)};
+}
+
+void write_effects(Session& session, const Regressor& model, const RowMatrix& cells, const Schema& schema,
+                   const std::vector<std::string>& names) {
+  CsvWriter table(session.job(), session.outputs(), session.arguments().effects.value(),
+                  joined({"column", "value"}, names));
+  for (Index j = 0; j < cells.cols(); ++j) {
+    const Schema::Column& column = schema.columns[j];
+    const ColumnEffect effect = column_effect(model, cells, j, schema, session.own_resources());
+    std::vector<std::string> prefixes;
+    for (const double value : effect.values) {
+      const auto level = static_cast<std::size_t>(column.levels.empty() ? 0 : value);
+      const std::string text = column.levels.empty()          ? fmt::format("{}", value)
+                               : level < column.levels.size() ? csv_text(column.levels[level])
+                                                              : "(new)";
+      prefixes.push_back(fmt::format("{},{},", csv_text(column.name), text));
+    }
+    table.write(effect.predictions, labels_from(std::move(prefixes)));
+  }
+  table.close();
 }
 
 std::string description_of(const StoredModel& stored) {
@@ -61,14 +115,14 @@ void run_predict(Session& session) {
   const StoredModel stored = load_without_code(*arguments.model);
   const Schema schema = input_schema(stored);
   const RowResults results = results_of(stored, session);
-  const Index block = results.block_rows(std::ssize(schema.feature_names()));
+  const Index block = results.block_rows(schema.width());
 
   // The leader's header waits for its first file, which names the ids.
   std::optional<CsvWriter> output;
   if (!session.job().is_leader()) {
     output.emplace(session.job(), session.outputs(), arguments.output, results.names);
   }
-  Batch batch(schema, arguments.policy);
+  Batch batch(schema, policy_for(stored, arguments));
   Report report;
   for (const std::string& file : own_files(session.job(), arguments.data)) {
     const std::unique_ptr<Table> table = session.open(file);
@@ -88,7 +142,36 @@ void run_predict(Session& session) {
     }
   }
   if (output) output->close();
+  if (const auto& [count, first] = batch.new_levels(); count > 0) {
+    session.warn(fmt::format(
+        "{} cell(s) hold a level that the fit did not see, and got the pooled prediction; the first is {}",
+        count, first));
+  }
   session.conclude(report);
+}
+
+void run_explain(Session& session) {
+  if (session.job().size() > 1) throw OptionError("explain runs in one process: start it without mpirun");
+  const Arguments& arguments = session.arguments();
+  const StoredModel stored = load_without_code(*arguments.model);
+  const auto* model = std::get_if<Regressor>(&stored.model);
+  if (model == nullptr) throw OptionError("explain needs a regression model");
+  const Schema schema = input_schema(stored);
+  const RowMatrix cells = cells_to_explain(session, stored, schema);
+  const std::vector<std::string> targets = results_of(stored, session).names;
+
+  std::vector<std::string> header{"column"};
+  for (const std::string& target : targets) {
+    header.push_back(targets.size() > 1 ? "importance_" + target : "importance");
+  }
+  std::vector<std::string> prefixes;
+  for (const Schema::Column& column : schema.columns) prefixes.push_back(csv_text(column.name) + ",");
+  const Matrix importances = column_importances(*model, cells, schema, session.own_resources());
+  CsvWriter table(session.job(), session.outputs(), arguments.output, header);
+  table.write(importances, labels_from(std::move(prefixes)));
+  table.close();
+  if (arguments.effects) write_effects(session, *model, cells, schema, targets);
+  session.outputs().commit();
 }
 
 void run_info(Session& session) {

@@ -93,32 +93,43 @@ void add_format_options(CLI::App& app, TableFormat& format) {
                 [&](const std::string& text) { format.skip = line_count(text); });
 }
 
+bool reads_model(Command command) { return command == Command::predict || command == Command::explain; }
+
 void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Columns (names, numbers from 1 or ranges, separated by commas)");
   ColumnChoice& choice = arguments.choice;
   if (command == Command::fit) options.columns("--target", "What to predict", choice.targets)->required();
-  options.columns("--columns",
-                  command == Command::predict ? "The model's columns in its order, if names do not match"
-                                              : "Use only these",
-                  choice.columns);
+  options.columns(
+      "--columns",
+      reads_model(command) ? "The model's columns in its order, if names do not match" : "Use only these",
+      choice.columns);
   options.columns("--ignore", "Use all but these", choice.ignore);
-  if (command != Command::predict) {
-    options.columns("--categorical", "Turn each level into a 0/1 column", choice.categorical);
+  if (!reads_model(command)) {
+    options.columns("--categorical", "These hold levels, not numbers", choice.categorical);
   }
-  if (command != Command::predict && command != Command::bounds) {
+  if (!reads_model(command) && command != Command::bounds) {
     options.columns("--weights", "A row of weight 2 counts as two rows", choice.weights)->type_name("COLUMN");
   }
-  if (command != Command::bounds) {
+  if (command != Command::bounds && command != Command::explain) {
     options.columns("--id", "Copy these to each row of the output", choice.id);
     options.flag("--line-numbers", "Start each row of the output with its line in the input",
                  arguments.policy.line_numbers);
   }
-  options.value("--missing", "error|drop", "What to do about a row with a missing cell; default: error",
-                [&](const std::string& text) {
-                  if (text != "error" && text != "drop") {
-                    throw OptionError(fmt::format("--missing {}: must be error or drop", text));
+  const bool can_impute = command == Command::fit || reads_model(command);
+  options.value("--missing", can_impute ? "error|drop|impute" : "error|drop",
+                reads_model(command)
+                    ? "What to do about a row with a missing cell; default: impute if the fit did, else error"
+                    : "What to do about a row with a missing cell; default: error",
+                [&arguments, command, can_impute](const std::string& text) {
+                  if (text != "error" && text != "drop" && !(can_impute && text == "impute")) {
+                    throw OptionError(fmt::format("--missing {}: must be error or drop{}", text,
+                                                  can_impute ? ", or impute" : ""));
                   }
-                  arguments.policy.drop_missing = text == "drop";
+                  arguments.missing = text;
+                  arguments.policy.drop_missing =
+                      text != "error";  // under impute, for want of a target or a weight
+                  arguments.policy.keeps_gaps = text == "impute";
+                  if (text == "impute" && command == Command::fit) arguments.settings["missing"] = text;
                 });
 }
 
@@ -135,14 +146,20 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
                  arguments.outlier_score);
     options.flag("--pre-images", "Add each row as rebuilt from its PCA scores", arguments.pre_images);
   }
+  if (command == Command::explain) {
+    options.file("--effects", "Write the mean prediction at each of some values of each column",
+                 arguments.effects);
+    return;
+  }
   options.file("--report", "Write the summary as JSON", arguments.report);
   if (command != Command::info) options.flag("-q,--quiet", "Print only warnings and errors", arguments.quiet);
 }
 
 std::string wrapped(std::string text) {
   constexpr std::size_t kWidth = 76;
-  for (std::size_t start = 0; text.size() - start > kWidth; text[start++] = '\n')
+  for (std::size_t start = 0; text.size() - start > kWidth; text[start++] = '\n') {
     start = text.rfind(' ', start + kWidth);
+  }
   return text;
 }
 
@@ -173,6 +190,7 @@ std::vector<OptionHelp> settings_of(Command command) {
     case Command::bounds:
       return bounds_settings();
     case Command::predict:
+    case Command::explain:
       return only(describe_options<FeatureOptions>(), {"memory", "n_jobs"});
     default:
       return {};
@@ -182,6 +200,7 @@ std::vector<OptionHelp> settings_of(Command command) {
 void add_settings(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Computation");
   for (const OptionHelp& setting : settings_of(command)) {
+    if (setting.name == "missing") continue;  // it is among the options of the columns
     const auto set = [&arguments, name = setting.name](const std::string& text) {
       arguments.settings[name] = text;
     };
@@ -199,12 +218,12 @@ void add_command(CLI::App& program, const CommandHelp& help, Arguments& argument
   CLI::App& app = *program.add_subcommand(help.name, help.summary)->group("Commands");
   app.footer(fmt::format("Examples:\n{}", help.examples));
   app.callback([&] { arguments.command = help.command; });
-  if (help.command == Command::predict || help.command == Command::info) {
+  if (reads_model(help.command) || help.command == Command::info) {
     OptionList(app, "Positionals").file("MODEL", "A model file", arguments.model)->required();
   }
   if (help.command != Command::info) {
     app.add_option("DATA", arguments.data, "CSV, TSV or .npy; several are read as one; - is standard input")
-        ->required()
+        ->required(help.command != Command::explain)
         ->type_name("FILE");
     add_column_options(app, help.command, arguments);
   }

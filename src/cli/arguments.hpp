@@ -12,7 +12,7 @@
 
 namespace gramian::cli {
 
-enum class Command { gram, pca, fit, predict, bounds, info };
+enum class Command { gram, pca, fit, predict, explain, bounds, info };
 
 struct Arguments {
   Command command = Command::info;
@@ -21,6 +21,8 @@ struct Arguments {
   std::string output = "-";
   std::optional<std::string> report;
   std::optional<std::string> row_weights;
+  std::optional<std::string> effects;
+  std::optional<std::string> missing;
   bool quiet = false;
 
   TableFormat format;

@@ -12,6 +12,7 @@ void run_bounds(Session& session);
 
 // These read a model.
 void run_predict(Session& session);
+void run_explain(Session& session);
 void run_info(Session& session);
 
 }  // namespace gramian::cli

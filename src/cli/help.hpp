@@ -15,7 +15,7 @@ struct CommandHelp {
   const char* examples;
 };
 
-inline constexpr std::array<CommandHelp, 6> kCommandHelp{{
+inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
     {Command::gram, "gram", "Estimate the Gram matrix E[xx'] or, with --center, the covariance",
      "  gramian gram returns.csv --center -o covariance.csv\n"
      "  gramian gram returns.csv --center --method auto --contamination 0.05 --row-weights weights.csv"},
@@ -29,6 +29,9 @@ inline constexpr std::array<CommandHelp, 6> kCommandHelp{{
     {Command::predict, "predict", "Apply a model to new rows; columns are matched by name",
      "  gramian predict price.safetensors new.csv --id address -o prices.csv\n"
      "  zcat new.csv.gz | gramian predict pca.safetensors - --outlier-score"},
+    {Command::explain, "explain", "Write how much a regression depends on each column, and how",
+     "  gramian explain price.safetensors --effects effects.csv\n"
+     "  gramian explain linear.safetensors houses.csv    # a model with a named kernel needs rows"},
     {Command::bounds, "bounds", "Certified intervals for the energy along each leading direction",
      "  gramian bounds data.npy --kurtosis 3 --s4 2.5 --epsilon 0.05"},
     {Command::info, "info", "Describe a model file", "  gramian info price.safetensors --report price.json"},

@@ -27,9 +27,14 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   Settings without_files = settings;
   without_files.erase("landmarks");
   without_files.erase("grid");
-  static_cast<void>(parse(without_files));
+  [[maybe_unused]] const Options early = parse(without_files);
 
-  TrainingRows sample = read_training_rows(session);
+  Levels levels = Levels::columns;
+  if constexpr (requires { early.learn_kernel; }) {
+    const bool has_landmarks = settings.contains("landmarks") && !settings.contains("kernel");
+    levels = early.learn_kernel && !has_landmarks ? Levels::codes : Levels::pooled;
+  }
+  TrainingRows sample = read_training_rows(session, levels);
   read_setting_files(settings, session, sample.schema);
   Options options = parse(settings);
   for (const std::string& name : idle_settings(settings, options)) {
@@ -37,6 +42,9 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   }
   options.sample_weight = std::exchange(sample.weights, std::nullopt);
   options.resources = session.fit_resources();
+  if constexpr (requires { options.categorical; }) {
+    if (sample.schema.has_codes) options.categorical = sample.schema.categorical();
+  }
   return {std::move(sample), std::move(options)};
 }
 

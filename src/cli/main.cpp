@@ -24,6 +24,8 @@ void run_command(Session& session) {
       return run_bounds(session);
     case Command::predict:
       return run_predict(session);
+    case Command::explain:
+      return run_explain(session);
     case Command::info:
       return run_info(session);
   }

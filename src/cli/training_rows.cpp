@@ -86,7 +86,7 @@ RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
 
 }  // namespace
 
-TrainingRows read_training_rows(Session& session) {
+TrainingRows read_training_rows(Session& session, Levels levels) {
   const Arguments& arguments = session.arguments();
   const Job& job = session.job();
   TrainingRows sample;
@@ -126,7 +126,12 @@ TrainingRows read_training_rows(Session& session) {
   refuse_empty_sample(session, batch);
   agree_on_levels(sample.schema, batch, job);
   for (const Schema::Column& column : sample.schema.columns) warn_of_similar_levels(session, column);
-  if (!sample.mapped) sample.copied = batch.take_features(sample.schema);
+  if (!sample.mapped) sample.copied = batch.take_cells(sample.schema);
+  if (!sample.schema.categorical().empty()) {
+    sample.schema.has_codes = levels == Levels::codes;
+    if (levels == Levels::pooled) sample.schema.count_levels(sample.copied, &job);
+    sample.copied = sample.schema.expand(sample.copied);
+  }
   sample.targets = batch.targets();
 
   if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
@@ -143,7 +148,9 @@ void read_setting_files(Settings& settings, Session& session, const Schema& sche
   format.skip = 0;
   if (given.contains("landmarks") && !is_number_list(given.at("landmarks"))) {
     const auto table = open_table(Input::open(given.at("landmarks")), format);
-    const Schema features{.columns = schema.columns, .headerless_width = schema.headerless_width};
+    const Schema features{.columns = schema.columns,
+                          .headerless_width = schema.headerless_width,
+                          .has_codes = schema.has_codes};
     settings["landmarks"] = read_whole(*table, match_roles(table->heading(), {}, features), features);
   }
   if (given.contains("grid") && !is_number_list(given.at("grid"))) {

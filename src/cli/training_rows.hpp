@@ -26,7 +26,14 @@ struct TrainingRows {
   [[nodiscard]] Rows x() const { return mapped ? Rows(*mapped) : Rows(copied); }
 };
 
-[[nodiscard]] TrainingRows read_training_rows(Session& session);
+// How a model takes a category.
+enum class Levels {
+  columns,  // a 0/1 column for each level
+  pooled,   // the same, and a new level gets their shares
+  codes,
+};
+
+[[nodiscard]] TrainingRows read_training_rows(Session& session, Levels levels);
 
 // Replaces a "landmarks" or "grid" setting that names a file by that file's numbers.
 void read_setting_files(Settings& settings, Session& session, const Schema& schema);

@@ -17,7 +17,7 @@ template <class Dense = Matrix>
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t kHugePage = std::size_t{1} << 21U;
   void* start = matrix.data();
-  std::size_t bytes = sizeof(double) * static_cast<std::size_t>(matrix.size());
+  std::size_t bytes = sizeof(typename Dense::Scalar) * static_cast<std::size_t>(matrix.size());
   if (std::align(kHugePage, kHugePage, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
 #endif
   return matrix;

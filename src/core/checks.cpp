@@ -16,7 +16,7 @@ bool is_finite(const Block& block) {
 }
 
 template <class Data>
-void check_every_cell(const Data& x, std::string_view name) {
+void check_every_cell(const Data& x, std::string_view name, bool allows_gaps = false) {
   const Partition parts(x.rows(), Index{1} << 14);
   std::vector<char> finite(static_cast<std::size_t>(parts.count()));
   parallel_for(parts.count(), [&](Index i) {
@@ -26,7 +26,7 @@ void check_every_cell(const Data& x, std::string_view name) {
   if (first_bad == finite.end()) return;
   for (Index row = parts[first_bad - finite.begin()].begin; row < x.rows(); ++row) {
     for (Index column = 0; column < x.cols(); ++column) {
-      if (std::isfinite(x(row, column))) continue;
+      if (std::isfinite(x(row, column)) || (allows_gaps && std::isnan(x(row, column)))) continue;
       throw DataError(fmt::format("{} contains {} at row {}, column {}; every value must be finite", name,
                                   std::isnan(x(row, column)) ? "NaN" : "infinity", row + 1, column + 1));
     }
@@ -58,6 +58,21 @@ void check_not_negative(std::string_view name, double value) {
 void check_finite(const Rows& x, std::string_view name) { check_every_cell(x, name); }
 
 void check_finite_columns(const Columns& x, std::string_view name) { check_every_cell(x, name); }
+
+void check_cells(const Rows& x, bool allows_gaps) { check_every_cell(x, "x", allows_gaps); }
+
+void check_codes(const Rows& x, const std::vector<Index>& columns) {
+  constexpr double kLargestCode = 1 << 24;
+  for (Index row = 0; row < x.rows(); ++row) {
+    for (const Index column : columns) {
+      const double code = x(row, column);
+      if (std::isnan(code) || (code == std::floor(code) && std::abs(code) <= kLargestCode)) continue;
+      throw DataError(
+          fmt::format("x is {} at row {}, column {}; a category's code must be a whole number up to {}", code,
+                      row + 1, column + 1, kLargestCode));
+    }
+  }
+}
 
 void check_result(const Columns& result, std::string_view what) {
   if (is_finite(result)) return;

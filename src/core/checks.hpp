@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <string_view>
+#include <vector>
 
 #include "gramian/error.hpp"
 #include "gramian/types.hpp"
@@ -25,6 +26,11 @@ void check_probability(std::string_view name, double value);  // strictly betwee
 // Throws DataError naming the first NaN or infinity. `name` is "x", "y" and so on.
 void check_finite(const Rows& x, std::string_view name);
 void check_finite_columns(const Columns& x, std::string_view name);
+
+// The same for the rows x, in which NaN may stand for a gap.
+void check_cells(const Rows& x, bool allows_gaps);
+// Throws DataError unless these columns hold whole numbers, which single precision can tell apart, or gaps.
+void check_codes(const Rows& x, const std::vector<Index>& columns);
 
 // Throws NumericalError if a result has overflowed.
 void check_result(const Columns& result, std::string_view what);

@@ -27,6 +27,8 @@ struct ReportWriter {
 void write_features(ReportWriter& out, const Diagnostics& d) {
   out.report.set("n_samples", d.n_samples);
   out.report.set("n_features", d.n_features);
+  if (d.imputed_cells) out.report.set("missing", std::string("impute"));
+  out.entry("imputed_cells", d.imputed_cells);
   if (d.basis) {
     out.report.set("basis", d.basis->name);
     out.report.set("basis_rank", d.basis->rank);
@@ -38,6 +40,8 @@ void write_features(ReportWriter& out, const Diagnostics& d) {
     for (const auto& [name, value] : d.kernel->parameters) out.report.set(name, value);
   }
   out.entry("scale", d.scale);
+  out.entry("metric_lead", d.metric.lead);
+  out.list("term_shares", d.metric.term_shares);
   if (d.projection) {
     out.report.set("projection", d.projection->name);
     out.report.set("rank", d.projection->rank);
@@ -80,6 +84,7 @@ void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.list("explained_variance", d.explained_variance);
   out.entry("trace_ratio", d.estimate.trace_ratio);
   out.entry("eigenvalue_floor", d.estimate.eigenvalue_floor);
+  out.each("held_out_loss", d.held_out_loss);
   out.each("total_ratio", d.total_ratio);
 }
 
@@ -96,8 +101,9 @@ Report render(const Diagnostics& diagnostics, Report earlier) {
   write_estimate(out, diagnostics);
   write_model_figures(out, diagnostics);
   for (const std::string& note : diagnostics.notes) out.report.note(note);
-  for (const Remark& remark : diagnostics.warnings)
+  for (const Remark& remark : diagnostics.warnings) {
     out.report.warn(remark.warning.kind, remark.warning.message);
+  }
   return std::move(out.report);
 }
 

@@ -24,6 +24,11 @@ struct KernelSummary {
   std::vector<Report::Entry> parameters;  // the others, if the kernel stands alone
 };
 
+struct MetricSummary {
+  std::optional<double> lead{};  // over one length for all columns, on validation rows, in standard errors
+  std::vector<double> term_shares{};  // of a learned kernel's variance
+};
+
 struct BasisSummary {
   std::string name;
   Index rank;
@@ -86,6 +91,8 @@ struct Diagnostics {
   Index n_samples = 0;
   Index n_features = 0;
   std::optional<std::string> scale{};
+  std::optional<Index> imputed_cells{};
+  MetricSummary metric{};
   std::optional<BasisSummary> basis{};
   std::optional<KernelSummary> kernel{};
   std::optional<ProjectionSummary> projection{};
@@ -94,6 +101,7 @@ struct Diagnostics {
   EstimateSummary estimate{};
   FilterSummary filter{};
   std::vector<double> explained_variance{};
+  PerTarget held_out_loss{};
   PerTarget total_ratio{};
   std::vector<std::string> notes{};
   std::vector<Remark> warnings{};

@@ -48,4 +48,16 @@ std::vector<Index> ascending_order(const Values& values) {
   return order;
 }
 
+std::vector<Index> lexicographic_order(const Rows& x) {
+  std::vector<Index> order(static_cast<std::size_t>(x.rows()));
+  std::iota(order.begin(), order.end(), 0);
+  const auto is_less = [](double a, double b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
+  std::stable_sort(order.begin(), order.end(), [&](Index i, Index j) {
+    const double* first = x.row(i).data();
+    const double* second = x.row(j).data();
+    return std::lexicographical_compare(first, first + x.cols(), second, second + x.cols(), is_less);
+  });
+  return order;
+}
+
 }  // namespace gramian::detail

@@ -20,4 +20,7 @@ namespace gramian::detail {
 // The positions of the values from least to greatest; equal ones keep their order.
 [[nodiscard]] std::vector<Index> ascending_order(const Values& values);
 
+// The same for rows, by their first column that differs; NaN comes last.
+[[nodiscard]] std::vector<Index> lexicographic_order(const Rows& x);
+
 }  // namespace gramian::detail

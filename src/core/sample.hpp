@@ -26,7 +26,9 @@ enum class Stream : std::uint64_t {
   frequencies,
   folds,
   blocks,
-  anchors
+  anchors,
+  metric,
+  span
 };
 
 class Sample {

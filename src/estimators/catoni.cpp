@@ -19,7 +19,8 @@ Estimate catoni(const Coordinates& z, const Vector& weights, const EstimatorSett
   Vector centre = settings.centred ? robust_mean(z, weights, plain.mean) : plain.mean;
   Spectrum spectrum =
       catoni_spectrum(z, centre, plain.about(centre), settings.updates, {weights, settings.epsilon});
-  return {.moments = {plain.weight, std::move(centre), linalg::compose(spectrum), {}, plain.noise},
+  Matrix second = linalg::compose(spectrum);
+  return {.moments = {plain.weight, std::move(centre), std::move(second), {}, plain.noise},
           .spectrum = std::move(spectrum),
           .plain_energies = plain.second.diagonal()};
 }

@@ -50,8 +50,9 @@ Estimate estimate_by_function(const Coordinates& z, const Vector& weights, const
       checked_matrix(settings.function(coordinates, sample.gather(weights, rows)), z.rank(), diagnostics);
   // The rows that it withstood must not set its noise.
   const double plain_trace = estimate.plain_energies->sum();
-  if (plain_trace > moments.noise)
+  if (plain_trace > moments.noise) {
     moments.noise *= std::min(std::abs(moments.second.trace()) / plain_trace, 1.0);
+  }
 
   Spectrum& spectrum = estimate.spectrum.emplace(linalg::symmetric_eigen(moments.second));
   const bool is_indefinite = spectrum.values.minCoeff() < -moments.noise;

@@ -40,7 +40,7 @@ RegressionOperator estimate_operator(const Coordinates& z, CountedRows& rows, co
                                      bool needs_spectrum, Diagnostics& diagnostics) {
   const Matrix& y = rows.targets.values;
   const bool is_empirical = estimator.definition->is_empirical;
-  if (const Smoother* smoother = rows.known_smoother(); smoother != nullptr && is_empirical) {
+  if (const SpectralSmoother* smoother = rows.known_smoother(); smoother != nullptr && is_empirical) {
     return {std::make_shared<LinearSystem>(smoother->equations(rows.observations(0), y))};
   }
   Moments plain = moments_of(z, rows.weights(), y, estimator.settings.centred, Precision::roots);

@@ -87,8 +87,9 @@ Matrix Coordinates::accumulate(Index rows, Index columns, const Accumulate& add)
   // Threads are held back if their partial sums would take over half the memory.
   const double affordable = Context::memory() / (4 * matrix_bytes(rows, columns) + 1);
   std::optional<Context> fewer;
-  if (affordable < Context::threads())
+  if (affordable < Context::threads()) {
     fewer.emplace(Resources{.n_jobs = std::max(static_cast<int>(affordable), 1)});
+  }
   parallel_ordered(parts.count(), [&](Index i) {
     Matrix part = Matrix::Zero(rows, columns);
     Matrix scratch;

@@ -29,6 +29,7 @@ RowMatrix own_features(const FeatureMap& map, const Rows& x) {
 }  // namespace
 
 Index FeatureMap::input_size() const {
+  if (coding) return coding->size();
   if (function_size > 0) return function_size;
   return analysis.size() > 0 && kernel.is<Linear>() ? analysis.cols() : n_columns();
 }
@@ -45,7 +46,10 @@ Index FeatureMap::block_rows() const {
 }
 
 RowMatrix FeatureMap::kernel_inputs(const Rows& x) const {
-  RowMatrix scaled = x.array().rowwise() / scale.transpose().array();
+  RowMatrix scaled = filled(x);
+  if (coding) return coding->inputs(x, scaled);
+  if (shift.size() > 0) scaled.rowwise() -= shift.transpose();
+  scaled.array().rowwise() /= scale.transpose().array();
   if (function) return own_features(*this, scaled);
   if (analysis.size() == 0) return scaled;
   const Matrix coefficients = linalg::transpose_times(scaled.transpose(), analysis);
@@ -81,7 +85,8 @@ void FeatureMap::check_rows(const Rows& x) const {
     throw DataError(fmt::format("x has {} columns, but the model was fitted on {}{}", x.cols(), n_columns(),
                                 kernel.is<Precomputed>() ? " rows, and needs the kernel against each" : ""));
   }
-  check_finite(x, "x");
+  check_cells(x, imputer != nullptr);
+  if (coding) check_codes(x, coding->categorical);
   if (!function) check_domain(kernel, x, scale);
 }
 
@@ -112,7 +117,10 @@ Matrix FeatureMap::from_raw(Matrix sums) const {
 FeatureMap FeatureMap::base() const {
   FeatureMap first;
   first.kernel = kernel;
+  first.imputer = imputer;
+  first.shift = shift;
   first.scale = scale;
+  first.coding = coding;
   first.analysis = analysis;
   first.synthesis = synthesis;
   first.function = function;

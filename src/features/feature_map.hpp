@@ -1,18 +1,22 @@
 // The function from rows to coordinates that every fitted model holds:
 //
-//     x -> x / scale -> subspace or function -> raw features -> times L^-T -> times mixing
+//     x -> gaps filled -> (x - shift) / scale -> subspace, function or learned coding -> raw features
+//       -> times L^-T -> times mixing
 //
 // Each step but the raw features may be absent. A model multiplies its components or coefficients into the
 // mixing matrix, so that prediction costs one kernel tile and one thin product.
 #pragma once
 
+#include <memory>
 #include <vector>
 
+#include "features/coding.hpp"
+#include "features/imputer.hpp"
 #include "gramian/projection.hpp"
 
 namespace gramian::detail {
 
-// What the first three steps need.
+// The steps as far as the raw features.
 struct RawFeatures {
   enum class Raw {
     columns,    // the inputs themselves: the linear kernel
@@ -20,8 +24,10 @@ struct RawFeatures {
     fourier,    // cos(2 pi (x . frequencies + phases)) times `amplitude`
   };
 
-  Kernel kernel;  // with every gamma set
-  Vector scale;   // one positive divisor for each input column
+  Kernel kernel;                           // with every gamma set
+  std::shared_ptr<const Imputer> imputer;  // without one, a gap is an error
+  Vector shift;                            // one for each input column, or empty
+  Vector scale;                            // one positive divisor for each input column
 
   // A basis of curves, or a subspace; both are d x b, or both empty. Coefficients are x analysis, and the
   // smoothed curve is coefficients synthesis'. The linear kernel sees the coefficients, the others the
@@ -31,6 +37,8 @@ struct RawFeatures {
   // Or a user's features, which the kernel then sees.
   FeatureFunction function;
   Index function_size = 0;
+  // Or the inputs of a learned kernel, from columns that are neither shifted nor scaled.
+  std::shared_ptr<const ColumnCoding> coding;
 
   Raw raw = Raw::columns;
   RowMatrix landmarks;               // m x d, already scaled; empty for a precomputed kernel
@@ -53,6 +61,7 @@ struct FeatureMap : RawFeatures {
   // How many rows to map at once, for their features to stay in the cache.
   [[nodiscard]] Index block_rows() const;
 
+  [[nodiscard]] RowMatrix filled(const Rows& x) const { return imputer ? imputer->filled(x) : RowMatrix(x); }
   // The rows as the kernel sees them.
   [[nodiscard]] RowMatrix kernel_inputs(const Rows& x) const;
   // The next two take one block of rows, on one thread.

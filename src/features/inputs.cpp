@@ -4,6 +4,7 @@
 #include "core/checks.hpp"
 #include "core/context.hpp"
 #include "core/names.hpp"
+#include "core/quantile.hpp"
 #include "features/basis.hpp"
 #include "features/pool.hpp"
 #include "kernel/bandwidth.hpp"
@@ -18,7 +19,7 @@ constexpr double kSinglePrecision = 1e-5;
 
 Sample checked_sample(const Rows& x, const FeatureOptions& options) {
   if (x.cols() == 0) throw DataError("x has no columns; at least 1 is needed");
-  check_finite(x, "x");
+  check_cells(x, options.missing == Missing::impute);
   if (options.kernel.is<Precomputed>() && x.rows() != x.cols()) {
     throw DataError(
         fmt::format("a precomputed kernel must be square to fit, but x is {} x {}", x.rows(), x.cols()));
@@ -29,6 +30,14 @@ Sample checked_sample(const Rows& x, const FeatureOptions& options) {
   return Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster);
 }
 
+void check_categorical(const Rows& x, const RowList& columns) {
+  for (const Index column : columns) {
+    check_option(column >= 0 && column < x.cols() && std::ranges::count(columns, column) == 1, "categorical",
+                 column, fmt::format("it must list columns from 0 to {}, each once", x.cols() - 1));
+  }
+  check_codes(x, columns);
+}
+
 // The columns of a curve are one quantity at many times, and a user's projection is made for the user's
 // units.
 Scale chosen_scale(const FeatureOptions& options) {
@@ -37,6 +46,39 @@ Scale chosen_scale(const FeatureOptions& options) {
       projection.kind == ProjectionKind::basis || projection.subspace || projection.function;
   return options.scale.value_or(traits_of(options.kernel).radial && !keeps_units ? Scale::robust
                                                                                  : Scale::none);
+}
+
+// Returns whether it standardised them. Under the linear kernel every column is a coordinate, and none can
+// hide.
+bool review_columns(Inputs& inputs, bool may_standardise, Diagnostics& diagnostics) {
+  // A share of the energy is the square of a ratio of sizes, so this one is a tenth of the default `tol`.
+  constexpr double kHiddenRatio = 100;
+  FeatureMap& base = inputs.base;
+  if (inputs.traits.bounded || !inputs.traits.semidefinite || base.kernel.is<Linear>()) return false;
+  const RowList drawn = inputs.sample.draw(kBandwidthRows, Stream::bandwidth);
+  const RowMatrix rows = base.kernel_inputs(inputs.sample.gather_rows(inputs.x, drawn));
+  const Vector weights = inputs.sample.gather(inputs.sample.weights(), drawn);
+  Vector centres(rows.cols());
+  Vector spreads(rows.cols());
+  double least = std::numeric_limits<double>::infinity();
+  double largest = 0;
+  for (Index j = 0; j < rows.cols(); ++j) {
+    centres(j) = median(rows.col(j), weights);
+    spreads(j) = robust_scale(rows.col(j), weights);
+    if (is_constant(rows.col(j))) continue;
+    least = std::min(least, spreads(j));
+    largest = std::max(largest, std::abs(centres(j)) + spreads(j));
+  }
+  if (largest <= kHiddenRatio * least) return false;
+  inputs.hides_columns = !may_standardise;
+  if (!may_standardise) return false;
+  base.shift = centres;
+  base.scale = spreads;
+  diagnostics.notes.emplace_back(
+      "the columns differ so much in size, or lie so far from 0, that they were centred and scaled; scale = "
+      "none "
+      "keeps them as they are");
+  return true;
 }
 
 void set_subspace(Inputs& inputs, const Matrix& basis) {
@@ -89,20 +131,31 @@ KernelTraits measured_traits(const Inputs& inputs) {
 
 }  // namespace
 
-Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics) {
+Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics,
+                      const InputPlan& plan) {
+  const RowList& categorical = plan.categorical;
   Inputs inputs{view_of(x), checked_sample(x, options), {}, traits_of(options.kernel)};
   const Sample& sample = inputs.sample;
   const Projection& projection = options.projection;
   FeatureMap& base = inputs.base;
 
-  const Scale scale = chosen_scale(options);
+  Scale scale = chosen_scale(options);
   base.kernel = options.kernel;
-  base.scale = column_scales(scale, x, sample);
+  check_categorical(x, categorical);
+  if (options.missing == Missing::impute) {
+    base.imputer = std::make_shared<const Imputer>(fit_imputer(x, sample, categorical));
+    diagnostics.imputed_cells =
+        static_cast<Index>(sample.sum(static_cast<double>(x.array().isNaN().count())));
+  }
+  base.scale = column_scales(scale == Scale::learned ? Scale::robust : scale, x, sample);
+  if (plan.looks_for_hidden_columns && review_columns(inputs, plan.may_standardise, diagnostics)) {
+    scale = Scale::robust;
+  }
   if (!projection.function) check_domain(base.kernel, x, base.scale);
   if (projection.kind == ProjectionKind::basis) fit_basis(inputs, projection, diagnostics);
   if (projection.subspace) set_subspace(inputs, *projection.subspace);
   if (projection.function) set_function(inputs, projection.function);
-  if (needs_gamma(base.kernel)) {
+  if (needs_gamma(base.kernel) && categorical.empty()) {
     const RowList drawn = sample.draw(kBandwidthRows, Stream::bandwidth);
     base.kernel =
         with_median_gamma(base.kernel, base.kernel_inputs(sample.gather_rows(x, drawn)),
@@ -112,9 +165,9 @@ Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics&
 
   diagnostics.n_samples = sample.total_rows();
   diagnostics.n_features = x.cols();
-  diagnostics.scale = name_of(scale);
+  diagnostics.scale = name_of(scale == Scale::learned ? Scale::robust : scale);
   diagnostics.basis = inputs.basis;
-  diagnostics.kernel = summary_of(base.kernel);
+  if (categorical.empty()) diagnostics.kernel = summary_of(base.kernel);
   return inputs;
 }
 
@@ -123,8 +176,9 @@ Inputs inputs_for(const FeatureMap& fitted, const Rows& x, Sample sample) {
   FeatureMap base = fitted.base();
   Inputs inputs{view_of(x), std::move(sample), std::move(base), traits_of(fitted.kernel)};
   // Other rows of a precomputed kernel have no values against each other.
-  if (!inputs.traits.semidefinite && !fitted.kernel.is<Precomputed>())
+  if (!inputs.traits.semidefinite && !fitted.kernel.is<Precomputed>()) {
     inputs.traits = measured_traits(inputs);
+  }
   return inputs;
 }
 

@@ -15,6 +15,14 @@ using RowView = Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>>;
   return {x.data(), x.rows(), x.cols(), Eigen::OuterStride<>(x.outerStride())};
 }
 
+// What learning the metric found out about the noise.
+struct LearnedNoise {
+  double regularization;  // the lambda that it implies
+  Vector gap_factors;  // of each row's weight: below 1 if its gaps make it less certain; empty without gaps
+  double
+      optimism;  // the held-out loss of rows that took no part in the learning, over that of those that did
+};
+
 // The rows must outlive it, and it must outlive any coordinates made from it.
 struct Inputs {
   RowView x;
@@ -22,10 +30,22 @@ struct Inputs {
   FeatureMap base;      // as far as the kernel's inputs: it has no raw features yet
   KernelTraits traits;  // as declared, or as measured on a user's function or matrix
   std::optional<BasisSummary> basis{};
+  std::optional<LearnedNoise> learned{};
+  // The kernel's energy grows with the inputs, and some columns are so much larger than others, or so far
+  // from the origin, that what the others add is a negligible share of it.
+  bool hides_columns = false;
+};
+
+// For regression, whose target may depend on a column however small it is.
+struct InputPlan {
+  RowList categorical{};  // these columns hold codes, which are not imputed
+  bool looks_for_hidden_columns = false;
+  bool may_standardise = false;  // if it finds some
 };
 
 // Checks the data, then chooses the column scales, the basis and any unset gamma. The options must be valid.
-[[nodiscard]] Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics);
+[[nodiscard]] Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics,
+                                    const InputPlan& plan = {});
 
 // Rows for a projection that was fitted beforehand.
 [[nodiscard]] Inputs inputs_for(const FeatureMap& fitted, const Rows& x, Sample sample);
@@ -36,8 +56,10 @@ struct Inputs {
 // The options that all fits share.
 template <class Options>
 [[nodiscard]] FeatureOptions feature_part(const Options& options) {
-  return {options.kernel,        options.scale,        options.projection, options.contamination,
-          options.sample_weight, options.random_state, options.resources};
+  FeatureOptions part{options.kernel,        options.scale,        options.projection, options.contamination,
+                      options.sample_weight, options.random_state, options.resources};
+  if constexpr (requires { options.missing; }) part.missing = options.missing;
+  return part;
 }
 
 }  // namespace gramian::detail

@@ -51,8 +51,9 @@ Factored factor_pool(const Inputs& inputs, const ProjectionPlan& plan, Index can
   Pool pool =
       has_landmarks ? Pool::of_landmarks(inputs, asked) : Pool(inputs, sample.draw(candidates, Stream::pool));
   // Candidates flatter a projection built from them, so validation rows measure its loss.
-  if (!whole)
+  if (!whole) {
     pool.append(Pool(inputs, sample.draw(plan.is_fixed ? 1000 : candidates / 5, Stream::validation)));
+  }
   const bool is_sampled = !has_landmarks && plan.span == Span::landmarks;
   PivotedCholesky cholesky(pool,
                            {candidates, largest_rank, is_sampled ? asked.sampler : Sampler::pivoted,

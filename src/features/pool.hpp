@@ -16,6 +16,8 @@ class Pool {
 
   [[nodiscard]] Index size() const { return weights_.size(); }
   [[nodiscard]] const Vector& weights() const { return weights_; }
+  [[nodiscard]] const Kernel& kernel() const { return base_->kernel; }
+  [[nodiscard]] const RowMatrix& inputs() const { return inputs_; }
   [[nodiscard]] Pool subset(const RowList& members) const;
   void append(const Pool& other);
   // The same members, no longer reading the rows of the fit. That copies a precomputed kernel.

@@ -8,6 +8,7 @@
 
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
+#include "kernel/blend.hpp"
 #include "models/states.hpp"
 
 namespace gramian::detail {
@@ -43,9 +44,25 @@ void check_raw_features(const FeatureMap& map) {
     for (const Index row : map.landmark_rows) expect(row >= 0 && row < d, "a landmark row is out of range");
   } else {
     expect(map.landmark_rows.empty(), "only a precomputed kernel has landmark rows");
-    if (map.landmarks.rows() > 0)
+    if (map.landmarks.rows() > 0) {
       expect_finite("landmarks", map.landmarks, map.landmarks.rows(), map.input_size());
+    }
   }
+}
+
+void check_table_steps(const FeatureMap& map) {
+  const Index d = map.n_columns();
+  if (map.shift.size() > 0) expect_finite("shift", map.shift, d);
+  if (const Blend* blend = blend_of(map.kernel)) {
+    expect(blend->weights.rows() == map.input_size(), "the learned kernel does not suit the inputs");
+  }
+  if (!map.imputer) return;
+  const Imputer& imputer = *map.imputer;
+  for (const Vector* each : {&imputer.centre, &imputer.spread, &imputer.low, &imputer.high, &imputer.mean}) {
+    expect_finite("imputer", *each, d);
+  }
+  expect((imputer.low.array() <= imputer.high.array()).all(), "the imputer's ranges are empty");
+  if (imputer.precision.size() > 0) expect_finite("imputer.precision", imputer.precision, d, d);
 }
 
 // Returns the number of outputs.
@@ -58,6 +75,7 @@ Index check_map(const FeatureMap& map) {
     expect_finite("analysis", map.analysis, d, map.analysis.cols());
     expect_finite("synthesis", map.synthesis, d, map.analysis.cols());
   }
+  check_table_steps(map);
   check_raw_features(map);
   const Index m = map.raw_size();
   if (map.cholesky.rows() > 0 || map.cholesky.cols() > 0) {
@@ -99,12 +117,16 @@ void check_state(const Regressor::State& state) {
     expect_shape("path error", path.error, path.regularization.size());
   }
   if (state.weights.rows() > 0) expect_shape("weights", state.weights, state.weights.rows(), t);
+  if (state.bounds.size() == 0) return;
+  expect_finite("bounds", state.bounds, 2, t);
+  expect_shape("reference_rows", state.reference_rows, state.reference_rows.rows(), state.map.n_columns());
 }
 
 void check_schema(const Schema& schema, Index n_columns, Index n_targets) {
-  Index width = 0;
+  const Index width = schema.width();
   for (const Schema::Column& column : schema.columns) {
-    width += std::max<Index>(1, std::ssize(column.levels));
+    expect(column.shares.empty() || column.shares.size() == column.levels.size(),
+           "a column lacks a share for each level");
     const std::set<std::string_view> levels(column.levels.begin(), column.levels.end());
     expect(levels.size() == column.levels.size(), "a categorical column repeats a level");
     expect(is_utf8(column.name) && std::all_of(levels.begin(), levels.end(), is_utf8),

@@ -7,6 +7,7 @@
 
 #include "gramian/error.hpp"
 #include "io/safetensors.hpp"
+#include "kernel/blend.hpp"
 #include "kernel/definition.hpp"
 
 namespace gramian::detail {
@@ -28,6 +29,15 @@ json described(const Kernel& kernel) {
   }
   if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
     return {{"name", "product"}, {"factors", described(product->factors)}};
+  }
+  if (const Blend* blend = blend_of(kernel)) {
+    const auto list = [](const auto& array) {
+      return std::vector(array.data(), array.data() + array.size());
+    };
+    return {{"name", "learned"},
+            {"numeric", blend->numeric},
+            {"weights", list(blend->weights)},
+            {"variances", list(blend->variances)}};
   }
   const Leaf leaf = leaf_of(kernel);
   json entry = {{"name", leaf.definition.name}};
@@ -52,6 +62,7 @@ class KernelParser {
     if (name == "custom") {
       return ++custom_count_ <= custom_.size() ? custom_[custom_count_ - 1] : CustomKernel{};
     }
+    if (name == "learned") return learned(entry);
     if (name == "product") return KernelProduct{parts(entry.at("factors"))};
     require_of_kernel(name == "sum", "name");
     KernelSum sum{parts(entry.at("terms")), entry.at("weights").get<std::vector<double>>()};
@@ -72,6 +83,21 @@ class KernelParser {
       }
     }
     return named_kernel(definition.name, parameters);
+  }
+  static Kernel learned(const json& entry) {
+    const auto weights = entry.at("weights").get<std::vector<double>>();
+    const auto variances = entry.at("variances").get<std::vector<double>>();
+    const auto numeric = entry.at("numeric").get<double>();
+    const Index inputs = std::ssize(weights) / kBlendTerms;
+    require_of_kernel(inputs > 0 && inputs * kBlendTerms == std::ssize(weights) &&
+                          std::ssize(variances) == kRadialTerms && numeric >= 0 &&
+                          numeric <= static_cast<double>(inputs),
+                      "shape");
+    const Blend blend{static_cast<Index>(numeric),
+                      Eigen::Map<const RowMatrix>(weights.data(), inputs, kBlendTerms),
+                      Eigen::Map<const Vector>(variances.data(), kRadialTerms)};
+    require_of_kernel(blend.weights.minCoeff() >= 0 && blend.variances.minCoeff() >= 0, "weight");
+    return as_kernel(blend);
   }
   std::vector<Kernel> parts(const json& list) {
     require_of_kernel(list.is_array() && !list.empty(), "list of parts");
@@ -121,18 +147,22 @@ std::string schema_to_json(const Schema& schema) {
   for (const Schema::Column& column : schema.columns) {
     columns.push_back({{"name", column.name}});
     if (!column.levels.empty()) columns.back()["levels"] = column.levels;
+    if (!column.shares.empty()) columns.back()["shares"] = column.shares;
   }
   json object = {{"columns", std::move(columns)}, {"targets", schema.targets}};
   if (schema.headerless_width) object["headerless_width"] = *schema.headerless_width;
+  if (schema.has_codes) object["has_codes"] = true;
   return object.dump();
 }
 
 Schema schema_from_json(std::string_view text) {
   return read_json(text, "schema", [](const json& object) {
     using Names = std::vector<std::string>;
-    Schema schema{.targets = object.at("targets").get<Names>()};
+    Schema schema{.targets = object.at("targets").get<Names>(),
+                  .has_codes = object.value("has_codes", false)};
     for (const json& column : object.at("columns")) {
-      schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Names{})});
+      schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Names{}),
+                                column.value("shares", std::vector<double>{})});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {
       if (!width->is_number_unsigned()) throw DataError("its schema is damaged: a width is not a count");

@@ -14,6 +14,8 @@
 #include "io/files.hpp"
 #include "io/metadata.hpp"
 #include "io/safetensors.hpp"
+#include "io/table_steps.hpp"
+#include "kernel/blend.hpp"
 #include "models/states.hpp"
 
 namespace gramian {
@@ -78,22 +80,38 @@ void write_state(const State& state, TensorWriter& file, const detail::ByteSink&
   if (state.map.function) file.array("map.function_size", function_size);
   transfer_arrays(file, state);
   std::deque<Vector> spectra;  // the writer keeps references
+  std::deque<RowMatrix> made;
+  detail::write_table_steps(state.map, file, made);
   if constexpr (std::is_same_v<State, Regressor::State>) {
+    if (state.bounds.size() > 0) {
+      file.array("bounds", state.bounds);
+      file.array("reference_rows", state.reference_rows);
+    }
     const detail::Context context({});
     for (Index target = 0; target < std::ssize(state.solutions); ++target) {
       const detail::SolutionPath& path = state.solutions[target];
-      if (path.has_cheap_spectrum)
+      if (path.has_cheap_spectrum) {
         file.array(fmt::format("spectrum.{}", target), spectra.emplace_back(path.spectrum()));
+      }
     }
   }
   file.write(sink);
 }
 
+// The oldest whose readers would predict the same.
+int version_for(const StoredModel& stored) {
+  const FeatureMap& map =
+      std::visit([](const auto& model) -> const FeatureMap& { return model.state().map; }, stored.model);
+  const auto* regressor = std::get_if<Regressor>(&stored.model);
+  const bool has_bounds = regressor != nullptr && regressor->state().bounds.size() > 0;
+  return map.function || detail::has_table_steps(map) || detail::blend_of(map.kernel) != nullptr || has_bounds
+             ? 2
+             : 1;
+}
+
 void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
   detail::check_consistency(stored);
-  const bool has_function =
-      std::visit([](const auto& model) { return !!model.state().map.function; }, stored.model);
-  TensorWriter file(has_function ? 2 : 1);
+  TensorWriter file(version_for(stored));
   file.text("model", std::string(kModelKinds.at(stored.model.index())));
   file.text("schema", detail::schema_to_json(stored.schema));
   file.text("settings", stored.settings);
@@ -129,8 +147,9 @@ void read_function(const TensorReader& file, const FeatureFunction& function, Fe
   if (!function) return;
   double size = 0;
   file.array("map.function_size", size);
-  if (!(size >= 1 && size < 0x1p31 && size == std::floor(size)))
+  if (!(size >= 1 && size < 0x1p31 && size == std::floor(size))) {
     throw DataError("its number of features is not a count");
+  }
   map.function = function;
   map.function_size = static_cast<Index>(size);
 }
@@ -156,7 +175,14 @@ Model read_state(const TensorReader& file, const Code& code) {
   state->report = Report::from_json(file.text("report"));
   state->map.landmark_rows = read_landmark_rows(file);
   transfer_arrays(file, *state);
-  if constexpr (std::is_same_v<Model, Regressor>) read_spectra(file, *state);
+  detail::read_table_steps(file, state->map);
+  if constexpr (std::is_same_v<Model, Regressor>) {
+    read_spectra(file, *state);
+    if (file.has_array("bounds")) {
+      file.array("bounds", state->bounds);
+      file.array("reference_rows", state->reference_rows);
+    }
+  }
   return Model(std::move(state));
 }
 

@@ -1,6 +1,7 @@
 #include "kernel/bandwidth.hpp"
 
 #include <cmath>
+#include <set>
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
@@ -11,24 +12,16 @@
 namespace gramian::detail {
 namespace {
 
-// The standard deviation of the values within ten robust sigmas of the median, so that a light-tailed column
-// is standardised as usual. That sigma comes from the non-zero deviations, and so survives ties.
-double robust_scale(const Vector& values, const Vector& weights) {
-  const Vector deviations = values.array() - median(values, weights);
-  const double typical = 1.4826 * positive_median(deviations.cwiseAbs(), weights);
-  if (typical == 0) return 1;
-  const Vector near = (deviations.array().abs() <= 10 * typical).select(weights, 0.0);
-  const Vector relative = (deviations / typical).cwiseMax(-10).cwiseMin(10);
-  const double mean = relative.dot(near) / near.sum();
-  return typical * std::sqrt((relative.array() - mean).square().matrix().dot(near) / near.sum());
-}
-
 // Measured from one of the rows and in `unit`s, so that a constant column gives exactly 0 and squares
-// cannot overflow.
+// cannot overflow. A gap counts as the origin.
 Vector standard_deviations(const Rows& x, const Sample& sample, const Vector& origin, const Vector& unit) {
   Matrix mean = Matrix::Zero(x.cols(), 1);
   Matrix variance = mean;
-  const auto offset = [&](Index i) { return (x.row(i).transpose() - origin).cwiseQuotient(unit); };
+  const auto offset = [&](Index i) {
+    return (x.row(i).transpose() - origin).cwiseQuotient(unit).unaryExpr([](double v) {
+      return std::isnan(v) ? 0 : v;
+    });
+  };
   for (Index i = 0; i < x.rows(); ++i) mean += sample.weights()(i) / sample.total_weight() * offset(i);
   sample.sum(mean);
   for (Index i = 0; i < x.rows(); ++i) {
@@ -36,8 +29,7 @@ Vector standard_deviations(const Rows& x, const Sample& sample, const Vector& or
   }
   sample.sum(variance);
   check_result(variance, "a column's variance");
-  const Vector deviations = (variance / sample.total_weight()).cwiseSqrt().cwiseProduct(unit);
-  return (deviations.array() > 0).select(deviations, 1.0);
+  return (variance / sample.total_weight()).cwiseSqrt().cwiseProduct(unit);
 }
 
 double median_distance(simd::Pairing pairing, const Rows& rows, const Vector& weights, double contamination) {
@@ -63,6 +55,27 @@ double median_distance(simd::Pairing pairing, const Rows& rows, const Vector& we
 
 }  // namespace
 
+// Rounding leaves a few values that agree to five digits, and differ by small multiples of a power of two.
+// Close values that someone measured or counted are many, or far apart, or differ by any amount.
+bool is_constant(const Vector& values) {
+  const double range = values.maxCoeff() - values.minCoeff();
+  if (range > std::min(1e-5 * std::abs(values(0)), 1e-3)) return false;
+  int exponent = 0;
+  const double digits = 4096 * std::frexp(range, &exponent);
+  return digits == std::floor(digits) && std::set<double>(values.begin(), values.end()).size() <= 32;
+}
+
+double robust_scale(const Vector& values, const Vector& weights) {
+  const Vector deviations = values.array() - median(values, weights);
+  const double typical = 1.4826 * positive_median(deviations.cwiseAbs(), weights);
+  if (typical == 0) return 1;
+  if (is_constant(values)) return std::abs(values(0));
+  const Vector near = (deviations.array().abs() <= 10 * typical).select(weights, 0.0);
+  const Vector relative = (deviations / typical).cwiseMax(-10).cwiseMin(10);
+  const double mean = relative.dot(near) / near.sum();
+  return typical * std::sqrt((relative.array() - mean).square().matrix().dot(near) / near.sum());
+}
+
 Vector column_scales(Scale scale, const Rows& x, const Sample& sample) {
   Vector scales = Vector::Ones(x.cols());
   if (scale == Scale::none) return scales;
@@ -71,9 +84,20 @@ Vector column_scales(Scale scale, const Rows& x, const Sample& sample) {
   const RowList drawn = sample.draw(size, Stream::pilot);
   const RowMatrix rows = sample.gather_rows(x, drawn);
   const Vector weights = sample.gather(sample.weights(), drawn);
-  parallel_for(x.cols(), [&](Index j) { scales(j) = robust_scale(rows.col(j), weights); });
+  Vector origin = Vector::Zero(x.cols());
+  Vector rounding = Vector::Zero(x.cols());  // a smaller deviation is that of a constant
+  parallel_for(x.cols(), [&](Index j) {
+    const RowList seen = rows_with_weight((!rows.col(j).array().isNaN()).cast<double>());
+    if (seen.empty()) return;
+    const Vector values = rows(seen, j);
+    scales(j) = robust_scale(values, weights(seen));
+    origin(j) = values.size() < rows.rows() ? median(values, weights(seen)) : values(0);
+    if (is_constant(values)) rounding(j) = 1e-5 * std::abs(values(0));
+  });
   check_result(scales, "a column's scale");
-  return scale == Scale::robust ? scales : standard_deviations(x, sample, rows.row(0).transpose(), scales);
+  if (scale == Scale::robust) return scales;
+  const Vector deviations = standard_deviations(x, sample, origin, scales);
+  return (deviations.array() > rounding.array()).select(deviations, scales);
 }
 
 Kernel with_median_gamma(const Kernel& kernel, const Rows& rows, const Vector& weights,

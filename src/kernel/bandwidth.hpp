@@ -9,6 +9,13 @@ namespace gramian::detail {
 // Rows enough for the median of their distances to be within about 2%.
 inline constexpr Index kBandwidthRows = 1000;
 
+// Whether the values are all one number, but for the rounding of a subtraction: the steps of a clock, say.
+[[nodiscard]] bool is_constant(const Vector& values);
+
+// The standard deviation of the values within ten robust sigmas of the median, so that a light-tailed column
+// is standardised as usual. That sigma comes from the non-zero deviations, and so survives ties.
+[[nodiscard]] double robust_scale(const Vector& values, const Vector& weights);
+
 // Positive and finite; 1 for a constant column.
 [[nodiscard]] Vector column_scales(Scale scale, const Rows& x, const Sample& sample);
 

@@ -2,6 +2,7 @@
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
+#include "kernel/blend.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -40,6 +41,8 @@ void evaluate_kernel(const Kernel& kernel, const Rows& a, const Rows& b, Eigen::
   } else if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
     out.setOnes();
     for (const Kernel& factor : product->factors) out.array() *= part(factor).array();
+  } else if (const Blend* blend = blend_of(kernel)) {
+    blend->tile(a, b, out);
   } else if (const Leaf leaf = leaf_of(kernel); leaf.definition.tile != nullptr) {
     leaf.definition.tile(leaf.parameters, a, b, out);
   } else {

@@ -68,7 +68,7 @@ void check_domain(const Kernel& kernel, const Rows& x, const Vector& scale) {
     for (Index row = 0; domain && row < x.rows(); ++row) {
       for (Index column = 0; column < x.cols(); ++column) {
         const double value = x(row, column) / scale(column);
-        if (value >= domain->low && value <= domain->high) continue;
+        if (std::isnan(value) || (value >= domain->low && value <= domain->high)) continue;
         throw DataError(
             fmt::format("x is {}{} at row {}, column {}; the {} kernel needs values from {} to {}", value,
                         scale(column) == 1 ? "" : " after scaling", row + 1, column + 1, leaf.definition.name,
@@ -108,6 +108,15 @@ double feature_dimension(const Kernel& kernel, Index columns) {
     total = kernel.is<KernelSum>() ? total + dimension : total * dimension;
   }
   return total;
+}
+
+bool is_open_to_standardising(const Kernel& kernel) {
+  if (kernel.is<KernelProduct>()) return false;
+  if (kernel.is<KernelSum>()) return std::ranges::all_of(*parts_of(kernel), is_open_to_standardising);
+  const Leaf leaf = leaf_of(kernel);
+  const bool is_polynomial = leaf.definition.dimension != nullptr && !leaf.definition.traits.bounded &&
+                             value_of(leaf.parameters, "coef0") != 0;
+  return (is_polynomial || leaf.definition.traits.radial) && !leaf.parameters.contains("gamma");
 }
 
 bool needs_gamma(const Kernel& kernel) {

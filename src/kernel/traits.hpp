@@ -25,6 +25,10 @@ void check_domain(const Kernel& kernel, const Rows& x, const Vector& scale);
 // An upper bound on the dimension of the feature space; infinity if there is none.
 [[nodiscard]] double feature_dimension(const Kernel& kernel, Index columns);
 
+// Whether it spans the same functions when the columns are shifted and scaled, and no gamma ties it to their
+// units.
+[[nodiscard]] bool is_open_to_standardising(const Kernel& kernel);
+
 // Whether a gamma is left to be chosen.
 [[nodiscard]] bool needs_gamma(const Kernel& kernel);
 [[nodiscard]] Kernel with_gamma(const Kernel& leaf, double gamma);

@@ -1,4 +1,6 @@
 // Dense factorisations, on LAPACK.
+#include <cblas.h>
+
 #include <algorithm>
 #include <cmath>
 #include <string_view>
@@ -25,6 +27,28 @@ void run_with_workspace(std::string_view name, const Routine& routine) {
   routine(work.data(), &size, &info);
   if (info != 0) throw NumericalError(fmt::format("LAPACK's {} failed with status {}", name, info));
   detail::Context::poll();
+}
+
+// Overwrites the lower triangle L with L^-1, and clears the upper one. With L = [A 0; B C], the corner of the
+// inverse is -C^-1 B A^-1; by halves, most of the work runs at the speed of a product, as dtrtri's does not.
+void invert_lower(Output lower) {
+  const int n = to_int(lower.rows());
+  const int stride = leading(lower);
+  if (n <= 32) {
+    int info = 0;
+    if (n > 0) dtrtri_("L", "N", &n, lower.data(), &stride, &info, 1, 1);
+    if (info != 0) throw NumericalError("a triangular factor is singular");
+    lower.triangularView<Eigen::StrictlyUpper>().setZero();
+    return;
+  }
+  const int half = (n / 2 + 7) / 8 * 8;
+  invert_lower(lower.topLeftCorner(half, half));
+  invert_lower(lower.bottomRightCorner(n - half, n - half));
+  lower.topRightCorner(half, n - half).setZero();
+  cblas_dtrmm(CblasColMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, n - half, half, -1,
+              lower.data(), stride, &lower(half, 0), stride);
+  cblas_dtrmm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, n - half, half, 1,
+              &lower(half, half), stride, &lower(half, 0), stride);
 }
 
 Vector householder_in_place(Matrix& a) {
@@ -115,6 +139,31 @@ bool cholesky_in_place(Output symmetric) {
   return symmetric.diagonal().allFinite();
 }
 
+// With L = [A 0; B C], they are [-C^-1 B A^-1, C^-1].
+Matrix last_rows_of_inverse(const Columns& lower, Index count) {
+  const Index first = lower.rows() - count;
+  Matrix rows = lower.bottomRows(count);
+  invert_lower(rows.rightCols(count));
+  if (first == 0) return rows;
+  cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasNoTrans, CblasNonUnit, to_int(count), to_int(first),
+              -1, lower.data(), leading(lower), rows.data(), leading(rows));
+  cblas_dtrmm(CblasColMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, to_int(count), to_int(first),
+              1, &rows(0, first), leading(rows), rows.data(), leading(rows));
+  return rows;
+}
+
+std::optional<double> invert_in_place(Output symmetric) {
+  if (!cholesky_in_place(symmetric)) return std::nullopt;
+  const double log_determinant = 2 * symmetric.diagonal().array().log().sum();
+  invert_lower(symmetric);
+  const int n = to_int(symmetric.rows());
+  const int stride = leading(symmetric);
+  int info = 0;
+  dlauum_("L", &n, symmetric.data(), &stride, &info, 1);
+  mirror_lower(symmetric);
+  return log_determinant;
+}
+
 double inverse_norm(const Columns& lower) {
   if (lower.size() == 0) return 0;
   const int n = to_int(lower.rows());
@@ -175,6 +224,22 @@ Matrix qr_basis(Matrix a) {
     });
   }
   return a.leftCols(rank);
+}
+
+Svd graded_svd(Matrix a) {
+  detail::check_result(a, "the data's triangular factor");
+  const int rows = to_int(a.rows());
+  const int columns = to_int(a.cols());
+  Svd svd{std::move(a), Vector(columns), Matrix(columns, columns)};
+  const int size = rows + columns + 6;
+  Vector work(size);
+  int info = 0;
+  dgesvj_("G", "U", "V", &rows, &columns, svd.left.data(), &rows, svd.values.data(), &columns,
+          svd.right.data(), &columns, work.data(), &size, &info, 1, 1, 1);
+  // A positive status says that directions of pure rounding error did not settle, which does no harm.
+  if (info < 0) throw NumericalError(fmt::format("LAPACK's dgesvj failed with status {}", info));
+  svd.values *= work(0);
+  return svd;
 }
 
 Svd thin_svd(Matrix a) {

@@ -14,6 +14,13 @@
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t uplo_length);
+void dtrtri_(const char* uplo, const char* diag, const int* n, double* a, const int* lda, int* info,
+             std::size_t uplo_length, std::size_t diag_length);
+void dlauum_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t uplo_length);
+void dgesvj_(const char* joba, const char* jobu, const char* jobv, const int* m, const int* n, double* a,
+             const int* lda, double* sva, const int* mv, double* v, const int* ldv, double* work,
+             const int* lwork, int* info, std::size_t joba_length, std::size_t jobu_length,
+             std::size_t jobv_length);
 void dtrcon_(const char* norm, const char* uplo, const char* diag, const int* n, const double* a,
              const int* lda, double* rcond, double* work, int* iwork, int* info, std::size_t norm_length,
              std::size_t uplo_length, std::size_t diag_length);

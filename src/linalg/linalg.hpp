@@ -2,6 +2,8 @@
 // of a fixed size for the context's threads, and run serially when called from a parallel task.
 #pragma once
 
+#include <optional>
+
 #include "gramian/spectrum.hpp"
 #include "gramian/types.hpp"
 
@@ -33,6 +35,11 @@ void solve_lower(const Columns& lower, Op op, Output b);
 void solve_lower_right(const Columns& lower, Output b);
 // b = (L L')^-1 b
 void solve_cholesky(const Columns& lower, Output b);
+// Of L^-1, for the lower triangle L.
+[[nodiscard]] Matrix last_rows_of_inverse(const Columns& lower, Index count);
+// Overwrites a positive definite matrix, given by its lower triangle, with its whole inverse, and returns the
+// logarithm of its determinant. Nothing if it is not positive definite.
+[[nodiscard]] std::optional<double> invert_in_place(Output symmetric);
 // An estimate of |L^-1| in the 1-norm.
 [[nodiscard]] double inverse_norm(const Columns& lower);
 
@@ -54,5 +61,8 @@ struct Svd {
   Matrix right;   // a = left diag(values) right'
 };
 [[nodiscard]] Svd thin_svd(Matrix a);
+// For columns of very different sizes, and no fewer rows: by Jacobi's rotations, which are slower but find
+// small values to their own precision.
+[[nodiscard]] Svd graded_svd(Matrix a);
 
 }  // namespace gramian::linalg

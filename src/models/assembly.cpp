@@ -35,8 +35,9 @@ SolutionPath spectral_path(const std::shared_ptr<const FeatureMap>& map,
   return {.predict =
               [=](const Rows& x, const Values& regularizations) {
                 std::vector<Solution> solutions;
-                for (const double each : regularizations)
+                for (const double each : regularizations) {
                   solutions.push_back(system->solve(filter, {each}, target));
+                }
                 return predictions_of(*map, solutions, units, x);
               },
           .spectrum = [system] { return system->eigenvalues(); },
@@ -95,10 +96,16 @@ class Assembly {
     RegularizationPath& losses =
         state.paths.emplace_back(group.fits.empty() ? RegularizationPath() : group.fits[t].path);
     losses.error = (losses.error * unit * unit).cwiseMin(std::numeric_limits<double>::max());
+    if (auto loss = group.fits.empty() ? std::nullopt : group.fits[t].held_out) {
+      loss->of_fit.raw = loss->of_fit.raw * unit * unit;
+      loss->of_mean.raw = loss->of_mean.raw * unit * unit;
+      fit_.held_out.push_back(*loss);
+    }
     state.solutions.push_back(std::move(path));
     fit_.strengths.push_back(solution.strength);
-    if (fit_.fitted_means)
+    if (fit_.fitted_means) {
       (*fit_.fitted_means)(column) = targets.origin(t) + unit * sample_.mean(targets.values.col(t));
+    }
   }
 
   // `bytes` is what all the paths keep alive together.
@@ -152,6 +159,26 @@ RegressionFit assemble(const std::shared_ptr<const FeatureMap>& map, const std::
       *map, matrix_bytes(map->rank(), map->raw_size() + std::ssize(groups) * map->rank()));
 }
 
+RegressionFit assemble(WholeSpan& span, const std::vector<TargetGroup>& groups, const Sample& sample,
+                       const Stages& stages) {
+  const Pool& cells = span.cells();
+  const double bytes = cells.detached_bytes();
+  const auto kept = bytes <= largest_path_bytes() ? std::make_shared<const Pool>(cells.detached()) : nullptr;
+  const ExactRidge::Plan plan{stages.policy_settings.centred, span.plan().solver_tol.value_or(1e-6),
+                              sample.shared_memory(), sample.seed()};
+  Assembly assembly(groups, cells.size(), sample, stages);
+  for (const TargetGroup& group : groups) {
+    const auto smoother = span.smoother(group.rows.weights());
+    for (Index t = 0; t < std::ssize(group.fits); ++t) {
+      const Vector means = smoother->cell_means(group.rows.targets.values.col(t));
+      SolutionPath path =
+          kept ? exact_path(kept, plan, smoother->cell_shares(), means, units_of(group, t)) : SolutionPath();
+      assembly.add(group, t, group.fits[t].solution, std::move(path));
+    }
+  }
+  return std::move(assembly).finish(cells.as_landmarks(), bytes);
+}
+
 std::optional<RegressionFit> solve_exactly(const Inputs& inputs, const std::vector<TargetGroup>& groups,
                                            const Projected* rough, const Stages& stages, double solver_tol,
                                            Diagnostics& diagnostics) {
@@ -195,9 +222,11 @@ Regressor conclude(RegressionFit fit, const Inputs& inputs, const Columns& y, co
   describe_rows(inputs.sample, stages, fit.state.weights, diagnostics);
   describe_filter(filter, fit.strengths, diagnostics.filter);
   if (definition_of(filter).is_ridge) {
-    for (const double each : fit.state.regularization)
+    for (const double each : fit.state.regularization) {
       diagnostics.filter.alpha.push_back(each * inputs.sample.total_weight());
+    }
   }
+  describe_held_out(fit, inputs, diagnostics);
   describe_totals(fit, inputs, y, stages, diagnostics);
   fit.state.report = render(diagnostics, std::move(earlier));
   return model_from<Regressor>(std::move(fit.state));

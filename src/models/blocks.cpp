@@ -21,8 +21,7 @@ RowMatrix block_inputs(const Inputs& inputs, const RowList& rows) {
 // Chosen on the pilot rows, which are all the rows unless there are very many. Then it is carried to the
 // whole sample as n^(-1/2), the middle of the rates that theory allows.
 std::vector<Strength> whole_sample_strengths(const Inputs& inputs, const Columns& y,
-                                             RegressionOptions options,
-                                             std::vector<RegularizationPath>& paths,
+                                             RegressionOptions options, RegressionFit& average,
                                              Diagnostics& diagnostics) {
   const Sample& sample = inputs.sample;
   const RowMatrix x = sample.stack(block_inputs(inputs, sample.pilot()));
@@ -30,7 +29,8 @@ std::vector<Strength> whole_sample_strengths(const Inputs& inputs, const Columns
   Diagnostics of_pilot;
   RegressionFit fit = fit_whole(part_of(inputs, x, sample.on_pilot(sample.weights())),
                                 sample.gather(y, sample.pilot()), options, {}, of_pilot);
-  paths = std::move(fit.state.paths);
+  average.state.paths = std::move(fit.state.paths);
+  average.held_out = std::move(fit.held_out);
   diagnostics.filter.selection = of_pilot.filter.selection;
   for (Remark& remark : of_pilot.warnings) {
     if (remark.warning.kind == Warning::Kind::data) diagnostics.warn(std::move(remark));
@@ -159,10 +159,12 @@ RegressionFit fit_blocks(const Inputs& inputs, const Columns& y, const Regressio
   const Sample& sample = inputs.sample;
   const std::vector<RowList> blocks = deal_blocks(sample, options.n_blocks);
   RegressionOptions of_block = options;
-  Regressor::State average{
-      shared_features(inputs, of_block, diagnostics), {}, {}, {}, Matrix::Ones(y.rows(), y.cols()), {}, {}};
+  RegressionFit fit{};
+  Regressor::State& average = fit.state;
+  average.map = shared_features(inputs, of_block, diagnostics);
+  average.weights.setOnes(y.rows(), y.cols());
   average.paths.resize(y.cols());
-  if (given.empty()) given = whole_sample_strengths(inputs, y, of_block, average.paths, diagnostics);
+  if (given.empty()) given = whole_sample_strengths(inputs, y, of_block, fit, diagnostics);
 
   FeatureMap& map = average.map;
   const bool shares_features = map.raw != FeatureMap::Raw::landmarks;
@@ -202,9 +204,11 @@ RegressionFit fit_blocks(const Inputs& inputs, const Columns& y, const Regressio
   }
   share_warnings(sample, of_blocks.warnings, diagnostics);
   diagnostics.stages.n_blocks = options.n_blocks;
-  if (map.raw != FeatureMap::Raw::fourier)
+  if (map.raw != FeatureMap::Raw::fourier) {
     diagnostics.projection = {"one for each block", map.raw_size(), means(0, 2)};
-  return {std::move(average), std::move(given)};
+  }
+  fit.strengths = std::move(given);
+  return fit;
 }
 
 }  // namespace gramian::detail

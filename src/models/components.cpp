@@ -36,8 +36,9 @@ Vector mean_squares(const Coordinates& scores, const Vector& weights) {
 void warn_of_dominant_rows(const Coordinates& scores, const Vector& weights, const Vector& captured,
                            const Vector& plain, Diagnostics& diagnostics) {
   for (Index j = 0; j < std::min<Index>(scores.rank(), 3) && captured(j) > 1e-12 * captured(0); ++j) {
-    if (!is_dominated(scores.sample(), scores.times(Vector::Unit(scores.rank(), j)).cwiseAbs2(), weights))
+    if (!is_dominated(scores.sample(), scores.times(Vector::Unit(scores.rank(), j)).cwiseAbs2(), weights)) {
       continue;
+    }
     diagnostics.warn(Warning::Kind::data,
                      "a few rows dominate component {}, with over half of its energy; set contamination if "
                      "they are errors",
@@ -61,8 +62,9 @@ Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows
   const Vector empirical =
       sample.everywhere(weights == sample.weights()) ? captured : mean_squares(scores, sample.weights());
   Vector variance = found.values;
-  if (estimate.needs_variances)
+  if (estimate.needs_variances) {
     variance = (variance.array() > 0).select(clipped_energies(scores, weights, captured), 0.0);
+  }
   if (!is_classical && !inputs.traits.bounded) {
     warn_of_dominant_rows(scores, weights, captured, estimate.plain_variance, diagnostics);
   }
@@ -72,8 +74,9 @@ Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows
   const Vector signs = signs_of(scores, weights);
   Components components{Matrix(z.rank(), scores.rank()), take(variance, order),
                         take(empirical, order).cwiseMin(std::numeric_limits<double>::max())};
-  for (Index j = 0; j < scores.rank(); ++j)
+  for (Index j = 0; j < scores.rank(); ++j) {
     components.vectors.col(j) = signs(order[j]) * found.vectors.col(order[j]);
+  }
   return components;
 }
 

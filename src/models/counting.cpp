@@ -8,10 +8,11 @@ void describe_stages(const Stages& stages, Diagnostics& diagnostics) {
 }
 
 void count_rows(const Inputs& inputs, Coordinates& z, const Stages& stages, CountedRows& rows,
-                Diagnostics& diagnostics, std::vector<Smoothing> smoothing) {
+                Diagnostics& diagnostics, std::vector<Smoothing> smoothing,
+                const SmootherSource& whole_span) {
   if (!stages.is_classical()) z.keep();
   smoothing.resize(rows.targets.count());
-  const PolicyInput input{inputs, z, stages.policy_settings, std::move(smoothing)};
+  const PolicyInput input{inputs, z, stages.policy_settings, std::move(smoothing), whole_span};
   for (const RowPolicyDefinition* policy : stages.policies) policy->apply(input, rows, diagnostics);
 }
 

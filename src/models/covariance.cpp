@@ -64,8 +64,9 @@ void review_covariance(const Coordinates& z, const CountedRows& rows, const Esti
     review_columns(z, rows.weights(), stages.estimator.settings, estimate, diagnostics);
   }
   if (stages.is_classical() ||
-      !is_dominated(z.sample(), squared_distances(z, estimate.moments.mean), rows.weights()))
+      !is_dominated(z.sample(), squared_distances(z, estimate.moments.mean), rows.weights())) {
     return;
+  }
   diagnostics.warn(
       Warning::Kind::data,
       "a few rows dominate the result, with over half of the energy; set contamination if they are errors");

@@ -98,8 +98,9 @@ GramOperator make_operator(const KernelFeatures& features, const Rows& x, Matrix
 }
 
 void require_target(const GramOperator::State& state) {
-  if (state.y.cols() == 0)
+  if (state.y.cols() == 0) {
     throw OptionError("this operator was estimated without a target; pass y to gram_operator");
+  }
 }
 
 }  // namespace

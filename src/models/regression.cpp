@@ -1,5 +1,8 @@
-// fit_regression: project, count the rows, estimate Sigma and gamma, choose lambda and filter. If the
-// projection fell short, the same lambda, weights and targets are solved again in the whole span.
+// fit_regression: learn the metric, project, count the rows, estimate Sigma and gamma, choose lambda and
+// filter. If the projection falls short, the later stages run in the whole span instead; or, on a small
+// sample, their lambda, weights and targets are solved again there.
+#include "kernel/traits.hpp"
+#include "metric/learn.hpp"
 #include "models/counting.hpp"
 #include "models/regression_fit.hpp"
 #include "options/validate.hpp"
@@ -25,18 +28,42 @@ void solve_on(Coordinates& z, const Inputs& inputs, const RegressionRoute& route
   warn_of_far_rows(inputs, z, stages, diagnostics);
 }
 
+RegressionFit solve_in_span(Projected& rough, const Inputs& inputs, const RegressionRoute& route,
+                            std::vector<TargetGroup>& groups, Diagnostics& diagnostics) {
+  const Stages& stages = route.stages;
+  WholeSpan span(inputs, rough.z, route.whole_span.value(), stages.policy_settings.centred);
+  for (TargetGroup& group : groups) {
+    count_rows(inputs, rough.z, stages, group.rows, diagnostics, smoothing_for(group.given, Tikhonov{}),
+               [&](const Vector& weights) { return span.smoother(weights); });
+    group.rows.forget_smoother();
+    for (Index t = 0; t < group.rows.targets.count(); ++t) {
+      const auto given = group.given.empty() ? std::nullopt : std::optional(group.given[t]);
+      group.fits.push_back(
+          select_and_solve(span, group.rows, t, route.selection.criterion, given, diagnostics));
+    }
+  }
+  warn_of_far_rows(inputs, rough.z, stages, diagnostics);
+  describe_exact_route(inputs.sample, rough.summary, diagnostics);
+  return assemble(span, groups, inputs.sample, stages);
+}
+
 // Nothing if it cut the projection short for an exact solve, which then declined.
 std::optional<RegressionFit> follow(const RegressionRoute& route, const Inputs& inputs, const Columns& y,
                                     const RegressionOptions& options, const std::vector<Strength>& given,
                                     Diagnostics& diagnostics) {
   const Stages& stages = route.stages;
-  std::vector<TargetGroup> groups = group_targets(inputs, y, stages, route.parts_targets, given);
+  std::vector<TargetGroup> groups =
+      group_targets(inputs, y, stages, route.parts_targets, given, route.whole_span.has_value());
   if (route.exact == ExactRoute::at_once) {
     return solve_exactly(inputs, groups, nullptr, stages, options.solver_tol, diagnostics);
   }
   Projected projected = project(inputs, route.projection, diagnostics);
+  if (projected.fell_short && route.whole_span) {
+    return solve_in_span(projected, inputs, route, groups, diagnostics);
+  }
   projected.z = within_span(std::move(projected.z));
-  const RowList observations = given.empty() ? observation_numbers(inputs.x, y, inputs.sample) : RowList();
+  const bool has_folds = given.empty() && route.selection.criterion == Criterion::folds;
+  const RowList observations = has_folds ? observation_numbers(inputs.x, y, inputs.sample) : RowList();
   solve_on(projected.z, inputs, route, filter_part(options), groups, observations, diagnostics);
 
   if (projected.fell_short && route.exact == ExactRoute::if_needed) {
@@ -45,6 +72,26 @@ std::optional<RegressionFit> follow(const RegressionRoute& route, const Inputs& 
     warn_of_lost_energy(projected.summary, options.projection.tol, diagnostics);
   }
   return assemble(projected.z.shared_map(), groups, options.filter, inputs.sample, stages);
+}
+
+// Whatever the options leave open of the kernel and of the columns' scales.
+void choose_metric(Inputs& inputs, const Columns& y, const RegressionOptions& options,
+                   Diagnostics& diagnostics) {
+  if (const auto plan = plan_metric(options)) {
+    if (auto metric = learn_metric(inputs, y, *plan, diagnostics)) {
+      inputs.base = std::move(metric->base);
+      inputs.traits = traits_of(inputs.base.kernel);
+      inputs.learned = std::move(metric->noise);
+      return;
+    }
+  }
+  if (const auto trial = plan_bandwidth_search(options, facts_of(inputs))) {
+    const bool has_robust_scales = options.scale.value_or(Scale::learned) == Scale::learned &&
+                                   inputs.base.analysis.size() == 0 && !inputs.base.function;
+    if (has_robust_scales) review_scales(inputs, y, *trial, options.fit_intercept, diagnostics);
+    const double hint = scan_common_weight(inputs, y, options.fit_intercept, trial->contamination);
+    inputs.base.kernel = search_bandwidth(inputs, y, *trial, options.fit_intercept, hint, diagnostics);
+  }
 }
 
 }  // namespace
@@ -67,12 +114,10 @@ Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOption
   validate(options);
   check_targets(x, y);
   Diagnostics diagnostics;
-  Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics);
+  Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, plan_inputs(options));
+  choose_metric(inputs, y, options, diagnostics);
   const Stages stages = resolve_stages(Task::regression, robustness_part(options), inputs.traits);
   describe_stages(stages, diagnostics);
-  if (const auto trial = plan_bandwidth_search(options, facts_of(inputs))) {
-    inputs.base.kernel = search_bandwidth(inputs, y, *trial, options.fit_intercept, diagnostics);
-  }
 
   std::vector<Strength> given;
   if (const auto strength = given_strength(filter_part(options), inputs.sample.total_weight())) {
@@ -80,6 +125,7 @@ Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOption
   }
   RegressionFit fit = options.n_blocks > 1 ? fit_blocks(inputs, y, options, given, diagnostics)
                                            : fit_whole(inputs, y, options, given, diagnostics);
+  if (options.learn_kernel) keep_training_range(fit.state, inputs, y);
   return conclude(std::move(fit), inputs, y, options.filter, stages, diagnostics);
 }
 

@@ -18,6 +18,7 @@ struct TargetGroup {
 struct RegressionFit {
   Regressor::State state;  // without its report
   std::vector<Strength> strengths;
+  std::vector<HeldOutLoss> held_out{};   // in the user's units, if lambda was chosen by it
   std::optional<Vector> fitted_means{};  // of each target, if they are known without predicting
 };
 
@@ -27,7 +28,8 @@ void check_targets(const Rows& x, const Columns& y);
 // One group of all the targets, or one for each.
 [[nodiscard]] std::vector<TargetGroup> group_targets(const Inputs& inputs, const Columns& y,
                                                      const Stages& stages, bool parts_targets,
-                                                     const std::vector<Strength>& given);
+                                                     const std::vector<Strength>& given,
+                                                     bool may_use_span = false);
 // The lambda at which the robust rules smooth each target: the given one, if it is given as a lambda.
 [[nodiscard]] std::vector<Smoothing> smoothing_for(const std::vector<Strength>& given, const Filter& filter);
 void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& stages,
@@ -45,6 +47,8 @@ void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& 
 [[nodiscard]] RegressionFit assemble(const std::shared_ptr<const FeatureMap>& map,
                                      const std::vector<TargetGroup>& groups, const Filter& filter,
                                      const Sample& sample, const Stages& stages);
+[[nodiscard]] RegressionFit assemble(WholeSpan& span, const std::vector<TargetGroup>& groups,
+                                     const Sample& sample, const Stages& stages);
 // Solves again in the whole span, with the groups' targets, weights and lambdas. `rough` coordinates may
 // serve as the preconditioner. Nothing if a lambda is too small for that.
 [[nodiscard]] std::optional<RegressionFit> solve_exactly(const Inputs& inputs,
@@ -52,6 +56,10 @@ void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& 
                                                          const Projected* rough, const Stages& stages,
                                                          double solver_tol, Diagnostics& diagnostics);
 
+// For a kernel that the library chose: bounds on the predictions, and some rows to explain them on.
+void keep_training_range(Regressor::State& state, const Inputs& inputs, const Columns& y);
+// Enters the held-out loss, and warns if it is no better than the mean's.
+void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics);
 // Enters the filter and the totals, and renders the report.
 [[nodiscard]] Regressor conclude(RegressionFit fit, const Inputs& inputs, const Columns& y,
                                  const Filter& filter, const Stages& stages, Diagnostics& diagnostics,

@@ -12,12 +12,17 @@ const detail::SolutionPath& path_of(const Regressor::State& state, Index target)
   return state.solutions.at(target);
 }
 
+void keep_within(const Matrix& bounds, Index target, Eigen::Ref<Matrix> predictions) {
+  if (bounds.size() > 0) predictions = predictions.cwiseMax(bounds(0, target)).cwiseMin(bounds(1, target));
+}
+
 }  // namespace
 
 Matrix Regressor::predict(const Rows& x, const Resources& resources) const {
   const detail::Context context(resources);
   Matrix predictions = state_->map.apply(x);
   predictions.rowwise() += state_->intercept.transpose();
+  for (Index t = 0; t < predictions.cols(); ++t) keep_within(state_->bounds, t, predictions.middleCols(t, 1));
   return predictions;
 }
 
@@ -29,7 +34,9 @@ Matrix Regressor::predict_path(const Rows& x, const Values& regularizations, Ind
   detail::check_option(regularizations.size() > 0, "regularizations", "[]", "at least one is needed");
   for (const double each : regularizations) detail::check_not_negative("regularizations", each);
   state_->map.check_rows(x);
-  return path.predict(x, regularizations);
+  Matrix predictions = path.predict(x, regularizations);
+  keep_within(state_->bounds, target, predictions);
+  return predictions;
 }
 
 Vector Regressor::spectrum(Index target, const Resources& resources) const {
@@ -49,6 +56,13 @@ const Matrix& Regressor::dual_coef() const {
   return state_->map.mixing;
 }
 
+RowMatrix Regressor::kernel_inputs(const Rows& x) const {
+  const detail::Context context({});
+  state_->map.check_rows(x);
+  return state_->map.kernel_inputs(x);
+}
+
+const RowMatrix& Regressor::reference_rows() const { return state_->reference_rows; }
 const RowMatrix& Regressor::landmarks() const { return state_->map.landmarks; }
 const std::vector<Index>& Regressor::landmark_rows() const { return state_->map.landmark_rows; }
 const Vector& Regressor::column_scale() const { return state_->map.scale; }

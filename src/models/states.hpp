@@ -45,6 +45,9 @@ struct Regressor::State {
   Matrix weights;                         // t columns for the training rows held here; may have no rows
   Report report;
   std::vector<detail::SolutionPath> solutions;  // t
+  // The next two are empty unless the library chose the kernel.
+  Matrix bounds{};             // 2 x t: the least and the greatest prediction
+  RowMatrix reference_rows{};  // some training rows
 };
 
 namespace detail {

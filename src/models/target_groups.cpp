@@ -13,7 +13,8 @@ void check_targets(const Rows& x, const Columns& y) {
 }
 
 std::vector<TargetGroup> group_targets(const Inputs& inputs, const Columns& y, const Stages& stages,
-                                       bool parts_targets, const std::vector<Strength>& given) {
+                                       bool parts_targets, const std::vector<Strength>& given,
+                                       bool may_use_span) {
   const bool is_classical = stages.is_classical();
   require_memory(matrix_bytes(y.rows(), 3 * y.cols() + (is_classical ? 2 : 16)),
                  fmt::format("keeping the weights and residuals of {} rows", y.rows()),
@@ -24,9 +25,13 @@ std::vector<TargetGroup> group_targets(const Inputs& inputs, const Columns& y, c
   for (Index first = 0; first < y.cols(); first += size) {
     Targets targets =
         normalised_targets(inputs.sample, y.middleCols(first, size), stages.policy_settings.centred);
-    Matrix held =
-        is_classical && !given.empty() ? Matrix() : held_out_weights(inputs.x, targets.values, inputs.sample);
+    Matrix held = is_classical && !given.empty() && !may_use_span
+                      ? Matrix()
+                      : held_out_weights(inputs.x, targets.values, inputs.sample);
     groups.push_back({CountedRows(inputs.sample, std::move(targets), std::move(held)), {}});
+    if (inputs.learned && !inputs.sample.everywhere(inputs.learned->gap_factors.size() == 0)) {
+      groups.back().rows.weigh(inputs.learned->gap_factors);
+    }
     if (!given.empty()) groups.back().given.assign(given.begin() + first, given.begin() + first + size);
   }
   return groups;
@@ -45,8 +50,9 @@ std::vector<Smoothing> smoothing_for(const std::vector<Strength>& given, const F
 void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& stages,
                       Diagnostics& diagnostics) {
   if (stages.is_classical() || inputs.traits.bounded ||
-      stages.any_policy(&RowPolicyDefinition::sets_rows_aside))
+      stages.any_policy(&RowPolicyDefinition::sets_rows_aside)) {
     return;
+  }
   const Vector& weights = inputs.sample.weights();
   if (!is_dominated(inputs.sample, squared_distances(z, z.mean(weights)), weights)) return;
   diagnostics.warn(

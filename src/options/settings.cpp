@@ -39,10 +39,17 @@ Options starting_point(SettingsReader& in, const OwnStages& own) {
     if (in.integer("n_components")) options.filter = Cutoff{};
   }
   if constexpr (std::is_same_v<Options, PcaOptions>) {
-    if (in.integer("n_blocks").value_or(1) != 1)
+    if (in.integer("n_blocks").value_or(1) != 1) {
       in.refuse("n_blocks", "divide-and-average is for regression, not PCA");
+    }
   }
   return options;
+}
+
+// "auto" or "learned", if the kernel's setting is one of those.
+std::optional<std::string> open_kernel(SettingsReader& in) {
+  const auto word = std::get_if<std::string>(in.find("kernel")) != nullptr ? in.word("kernel") : std::nullopt;
+  return word == "auto" || word == "learned" ? word : std::nullopt;
 }
 
 template <class Options>
@@ -79,8 +86,17 @@ template <class Options>
 Options options_from(const Settings& settings, const OwnStages& own) {
   SettingsReader in(settings);
   auto options = starting_point<Options>(in, own);
+  constexpr bool can_learn = requires { options.learn_kernel; };
+  const auto kernel = can_learn ? open_kernel(in) : std::nullopt;
   for (const Option& option : option_table(options)) {
-    if (option.field.read) option.field.read(in, option.name);
+    if (option.field.read && !(kernel && option.name == "kernel")) option.field.read(in, option.name);
+  }
+  if constexpr (can_learn) {
+    const bool is_unasked = kernel == "auto" || in.find("kernel") == nullptr;
+    if (kernel) read_field(in, "", options.kernel);  // its parameters alone
+    options.learn_kernel = kernel == "learned" || (is_unasked && !in.number("gamma") &&
+                                                   options.scale.value_or(Scale::learned) == Scale::learned &&
+                                                   suits_learned_kernel(options));
   }
   in.refuse_unread(task_name<Options>());
   check_fields(option_table(options));
@@ -92,7 +108,8 @@ std::vector<OptionHelp> describe_options() {
   Options defaults;
   std::vector<OptionHelp> help;
   for (const Option& option : option_table(defaults)) {
-    help.push_back({option.name, option.value, option.help, option.field.shown});
+    const bool is_described = option.name == "kernel" && std::is_same_v<Options, RegressionOptions>;
+    help.push_back({option.name, option.value, option.help, is_described ? "" : option.field.shown});
   }
   return help;
 }

@@ -69,11 +69,19 @@ template <class Options>
 [[nodiscard]] std::vector<Option> option_table(Options& options) {
   constexpr Task task = kTaskOf<std::remove_const_t<Options>>;
   constexpr bool is_pca = task == Task::pca;
+  constexpr bool can_learn = requires { options.learn_kernel; };
   return completed_table({
       {"kernel", FIELD(kernel), "NAME",
-       alternatives(kernel_names()) + "; or a sum of products, such as rbf + 0.5 * linear"},
+       alternatives(kernel_names()) + "; or a sum of products, such as rbf + 0.5 * linear" +
+           (can_learn ? "; or learned, from the target. That is the default unless gamma, scale, lambda, or "
+                        "another "
+                        "method, filter or projection is given, and rbf is otherwise"
+                      : "")},
       {"scale", FIELD(scale), "NAME",
-       "What columns are divided by: robust (the default for rbf, laplacian and matern), standard or none"},
+       std::string("What columns are divided by: robust (the default for rbf, laplacian and matern), "
+                   "standard or none") +
+           (can_learn ? "; or learned, a length for each column under those three kernels" : "")},
+      {"missing", FIELD(missing), "NAME", "What NaN in a row means: error, or impute to fill the gap"},
       {"projection", FIELD(projection), "NAME", "auto (the default), exact, nystrom, fourier or basis"},
       {"basis", FIELD(projection.basis), "NAME", "For rows that are sampled curves: fourier or legendre",
        nullptr, if_basis},

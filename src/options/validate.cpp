@@ -34,10 +34,37 @@ void validate_projection(const Projection& projection, const Kernel& kernel) {
                "it needs columns, and a precomputed kernel has none");
 }
 
+void validate_metric(const RegressionOptions& options) {
+  check_option(options.learn_kernel || options.categorical.empty(), "categorical", "codes",
+               "only a learned kernel takes them; set learn_kernel, or give each level a 0/1 column");
+  if (!options.learn_kernel && options.scale != Scale::learned) return;
+  const char* name = options.learn_kernel ? "kernel" : "scale";
+  const Projection& projection = options.projection;
+  check_option(projection.kind != ProjectionKind::basis && !projection.subspace && !projection.function, name,
+               "learned", "it is for a table's own columns, not for a basis or your own projection");
+  check_option(
+      traits_of(options.kernel).radial, name, "learned",
+      fmt::format("it needs a radial kernel (rbf, laplacian or matern), not {}", options.kernel.name()));
+  if (!options.learn_kernel) return;
+  check_option(options.kernel.is<Rbf>() && needs_gamma(options.kernel) &&
+                   options.scale.value_or(Scale::learned) == Scale::learned,
+               name, "learned",
+               "it chooses the kernel, gamma and scale itself; to name a kernel, use scale = learned");
+  check_option(projection.kind != ProjectionKind::fourier, name, "learned",
+               "it has no Fourier features; name a kernel, and use scale = learned");
+}
+
 template <class Options>
 void validate_features(const Options& options) {
   validate_kernel(options.kernel);
   validate_projection(options.projection, options.kernel);
+  check_option(options.scale != Scale::learned || kTaskOf<Options> == Task::regression, "scale", "learned",
+               "it needs a target, so it is for regression");
+  if constexpr (requires { options.missing; }) {
+    const bool has_columns = !options.kernel.template is<Precomputed>();
+    check_option(options.missing == Missing::error || has_columns, "missing", name_of(options.missing),
+                 "a precomputed kernel has no columns to impute from");
+  }
   if (!options.kernel.template is<Precomputed>()) return;
   const Scale scale = options.scale.value_or(Scale::none);
   check_option(scale == Scale::none, "scale", name_of(scale), "a precomputed kernel has no columns to scale");
@@ -48,8 +75,9 @@ void validate_features(const Options& options) {
 template <class Options>
 void validate_strength(const Options& options) {
   validate_filter(options.filter);
-  if (const auto* number = std::get_if<double>(&options.regularization))
+  if (const auto* number = std::get_if<double>(&options.regularization)) {
     check_not_negative("regularization", *number);
+  }
   if (const auto* list = std::get_if<std::vector<double>>(&options.regularization)) {
     check_option(!list->empty(), "regularization", "[]", "a list to choose from cannot be empty");
     for (const double value : *list) check_not_negative("regularization", value);
@@ -112,6 +140,7 @@ void validate(const PcaOptions& options) {
 
 void validate(const RegressionOptions& options) {
   validate_fit(options);
+  validate_metric(options);
   validate_regression_filter(options);
 }
 

@@ -6,6 +6,7 @@
 #include "features/kernel_tiles.hpp"
 #include "kernel/traits.hpp"
 #include "select/bandwidth_search.hpp"
+#include "span/clusters.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -18,6 +19,21 @@ constexpr Index kExactRows = 30'000;   // beyond, the exact route takes minutes,
 constexpr double kCheapWork = 2e9;
 constexpr Index kTrialRankCap = 800;     // a trial only compares kernels
 constexpr Index kFewestSearchRows = 50;  // with fewer, the likelihood cannot tell bandwidths apart
+
+// The whole span takes a few minutes at this many rows, and its cost grows as their square.
+constexpr Index kSpanRows = 100'000;
+// Up to here, the coordinates of the whole span cost less than iterating in it.
+constexpr Index kDecomposedRows = 600;
+// Its preconditioner. More of either saves steps, but no time.
+constexpr Index kSpanRank = 192;
+constexpr Index kSpanNeighbours = 128;
+// Past this many rows the kernel matrix is not all stored, and a product costs more than a closer
+// preconditioner.
+constexpr Index kStoredRows = 18'000;
+constexpr Index kSolveNeighbours = 768;
+constexpr Index kSpanCandidates = 8000;  // enough to draw that many landmarks from
+// Storing more of the kernel matrix would speed only the largest fits, and by a fraction.
+constexpr double kMostStoredBytes = 7e8;
 
 // The largest rank whose k x k matrices leave half the memory free.
 Index affordable_rank(const Facts& facts) {
@@ -38,12 +54,56 @@ ExactRoute exact_route(const ProjectionPlan& projection, const Facts& facts) {
   return is_open && is_affordable ? ExactRoute::if_needed : ExactRoute::never;
 }
 
+// The preconditioner shrinks to fit the memory. Nothing if too little of it is left.
+std::optional<SpanPlan> span_plan(const RegressionOptions& options, const Facts& facts) {
+  const bool is_close =
+      options.solver_tol != RegressionOptions().solver_tol || (!facts.noise && facts.rows <= kExactRows);
+  SpanPlan plan{kSpanRank, kSpanNeighbours, facts.rows > kStoredRows ? kSolveNeighbours : kSpanNeighbours,
+                std::min(facts.memory / 3, kMostStoredBytes),
+                is_close ? std::optional(options.solver_tol) : std::nullopt};
+  // The coordinates in four forms, three approximate inverses, and the solver's iterates.
+  const auto bytes = [&] {
+    return matrix_bytes(facts.rows, 4 * plan.rank + 3 * (kClusterRows + plan.neighbours) + 100);
+  };
+  for (; bytes() > 0.6 * facts.memory && plan.rank > 0; plan.rank /= 2) {
+    plan.solve_neighbours = plan.neighbours /= 2;
+  }
+  return facts.rows <= kSpanRows && plan.rank >= 16 ? std::optional(plan) : std::nullopt;
+}
+
+// A named kernel goes there only if the cap on the rank or the memory would otherwise decide the answer.
+void plan_whole_span(RegressionRoute& route, const RegressionOptions& options, const Facts& facts,
+                     bool is_given) {
+  ProjectionPlan& projection = route.projection;
+  const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed &&
+                       facts.dimension >= static_cast<double>(facts.rows);
+  const bool can_choose =
+      is_given || (options.regularization.index() == 0 && route.selection.criterion != Criterion::folds);
+  const bool is_needed = facts.noise
+                             ? facts.rows > kDecomposedRows
+                             : route.exact == ExactRoute::never || (!is_given && facts.rows > kUncappedRows);
+  if (!is_open || !can_choose || !is_needed) return;
+  route.whole_span = span_plan(options, facts);
+  if (!route.whole_span) return;
+  route.exact = ExactRoute::never;
+  projection.has_fallback = true;
+  projection.may_stop_early = !route.stages.any_policy(&RowPolicyDefinition::works_in_whole_span, false);
+  if (!facts.noise || !projection.may_stop_early) return;
+  projection.may_stop_early = false;
+  projection.largest_rank = std::min(projection.largest_rank, route.whole_span->rank);
+  if (facts.rows > kSpanCandidates) projection.candidates = kSpanCandidates;
+}
+
 }  // namespace
 
 Facts facts_of(const Inputs& inputs) {
   const Kernel& kernel = inputs.base.kernel;
-  return {inputs.sample.live_rows(), feature_dimension(kernel, inputs.base.input_size()), inputs.traits,
-          kernel.is<Linear>(), inputs.sample.shared_memory()};
+  const Index rows = inputs.sample.live_rows();
+  Facts facts{rows, feature_dimension(kernel, inputs.base.input_size()), inputs.traits, kernel.is<Linear>(),
+              inputs.sample.shared_memory()};
+  facts.hides_columns = inputs.hides_columns;
+  if (inputs.learned) facts.noise = inputs.learned->regularization * static_cast<double>(rows);
+  return facts;
 }
 
 ProjectionPlan plan_projection(const Projection& asked, std::optional<double> contamination,
@@ -127,12 +187,22 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
 
   ProjectionPlan& projection = route.projection;
   projection.cheap_rank = rank_for_work(kCheapWork, facts);
+  if (facts.hides_columns && projection.asked.tol == Projection().tol) projection.asked.tol = 0;
   if (is_ridge && (!given || given->regularization > 0)) route.exact = exact_route(projection, facts);
   // Anything but classical ridge at a given lambda needs coordinates, and those of the whole span are exact.
-  if (route.exact == ExactRoute::at_once && !(given && stages.is_classical()))
+  if (route.exact == ExactRoute::at_once && !(given && stages.is_classical())) {
     route.exact = ExactRoute::never;
+  }
   projection.has_fallback = route.exact == ExactRoute::if_needed;
   projection.may_stop_early = projection.has_fallback && given;
+  if (is_ridge && (!given || given->regularization > 0)) {
+    plan_whole_span(route, options, facts, given.has_value());
+  }
+  // The energy that a row loses bounds what the lost directions could explain of its target. So where the
+  // noise is known, `tol` is a share of that.
+  if (facts.noise && (projection.has_fallback || *facts.noise > 1)) {
+    projection.asked.tol = std::min(projection.asked.tol * *facts.noise, 0.1);
+  }
   return route;
 }
 
@@ -140,6 +210,33 @@ RegressionRoute without_exact_route(RegressionRoute route) {
   route.exact = ExactRoute::never;
   route.projection.has_fallback = route.projection.may_stop_early = false;
   return route;
+}
+
+// Standardising leaves the functions that such a kernel can fit as they are, and changes only their penalty.
+InputPlan plan_inputs(const RegressionOptions& options) {
+  const Projection& projection = options.projection;
+  const bool has_own_units =
+      projection.kind == ProjectionKind::basis || projection.subspace || projection.function;
+  const bool is_open = !options.scale && options.fit_intercept && !given_strength(filter_part(options), 1) &&
+                       options.regularization.index() == 0 && !has_own_units;
+  return {options.categorical, true, is_open && is_open_to_standardising(options.kernel)};
+}
+
+std::optional<MetricPlan> plan_metric(const RegressionOptions& options) {
+  if (!options.learn_kernel && options.scale != Scale::learned) return std::nullopt;
+  return MetricPlan{options.learn_kernel, options.fit_intercept, options.contamination.value_or(0),
+                    options.categorical};
+}
+
+// A learned kernel is rough, so it needs the whole span, which is for Tikhonov's filter and leave-one-out.
+bool suits_learned_kernel(const RegressionOptions& options) {
+  const Projection& projection = options.projection;
+  return options.method == Method::automatic && !options.estimator && options.row_policy.index() == 0 &&
+         std::holds_alternative<Tikhonov>(options.filter) && options.regularization.index() == 0 &&
+         !options.alpha && !options.steps && !options.n_components && !options.folds &&
+         options.fold_order == FoldOrder::random && options.n_blocks == 1 &&
+         projection.kind == ProjectionKind::automatic && !projection.rank && !projection.landmarks &&
+         !projection.landmark_rows && !projection.subspace && !projection.function;
 }
 
 std::optional<ProjectionPlan> plan_bandwidth_search(const RegressionOptions& options, Facts facts) {

@@ -4,8 +4,9 @@
 
 #include "features/project.hpp"
 #include "gramian/gram_operator.hpp"
+#include "metric/learning_rows.hpp"
 #include "plan/stages.hpp"
-#include "select/selector.hpp"
+#include "select/span_selector.hpp"
 
 namespace gramian::detail {
 
@@ -15,7 +16,9 @@ struct Facts {
   double dimension;  // of the feature space, at most
   KernelTraits traits;
   bool is_linear;
-  double memory;  // bytes
+  double memory;                  // bytes
+  bool hides_columns = false;     // see Inputs
+  std::optional<double> noise{};  // a mean row's variance over the kernel's, if a metric was learned
 };
 
 [[nodiscard]] Facts facts_of(const Inputs& inputs);
@@ -43,6 +46,8 @@ struct RegressionRoute {
   ProjectionPlan projection;
   Stages stages;
   ExactRoute exact = ExactRoute::never;
+  std::optional<SpanPlan>
+      whole_span{};  // in its place: if the projection falls short, all later stages run there
   Selection selection{};
   bool parts_targets = false;  // each has its own row weights or its own Sigma, so they cannot share a solve
 };
@@ -58,6 +63,11 @@ struct RegressionRoute {
 [[nodiscard]] RegressionRoute without_exact_route(RegressionRoute route);
 [[nodiscard]] Selection plan_selection(const FilterOptions& options, const Stages& stages,
                                        const KernelTraits& traits);
+[[nodiscard]] InputPlan plan_inputs(const RegressionOptions& options);
+// What to learn from the target before any projection; nothing if the options leave nothing open.
+[[nodiscard]] std::optional<MetricPlan> plan_metric(const RegressionOptions& options);
+// Whether options that name no kernel, gamma or scale leave enough open for the kernel to be learned unasked.
+[[nodiscard]] bool suits_learned_kernel(const RegressionOptions& options);
 // How to project the subsample on which gamma is searched for; nothing if it is not.
 [[nodiscard]] std::optional<ProjectionPlan> plan_bandwidth_search(const RegressionOptions& options,
                                                                   Facts facts);

@@ -81,8 +81,9 @@ std::vector<const RowPolicyDefinition*> chosen_policies(Task task, const Robustn
   if (asked.contamination > 0 && !policy->sets_rows_aside) {
     policies.push_back(&row_policy_registry().at(screen_of(task)));
   }
-  if (policy->name != "none" && (asked.contamination != 0 || !policy->sets_rows_aside))
+  if (policy->name != "none" && (asked.contamination != 0 || !policy->sets_rows_aside)) {
     policies.push_back(policy);
+  }
   return policies;
 }
 
@@ -140,8 +141,9 @@ Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& tr
                   .function = asked.estimator}},
                 is_automatic};
   stages.summary = summarise(task, asked, stages);
-  if (has_light_tails)
+  if (has_light_tails) {
     stages.notes.emplace_back("a bounded kernel has light tails, so the rows are not weighted");
+  }
   return stages;
 }
 

@@ -20,7 +20,9 @@ void bind_schema(nb::module_& m) {
       .def_prop_ro("columns",
                    [](const Schema& schema) {
                      NamedLevels columns;
-                     for (const auto& [name, levels] : schema.columns) columns.emplace_back(name, levels);
+                     for (const auto& column : schema.columns) {
+                       columns.emplace_back(column.name, column.levels);
+                     }
                      return columns;
                    })
       .def_ro("targets", &Schema::targets)
@@ -30,6 +32,14 @@ void bind_schema(nb::module_& m) {
              schema.targets = std::move(targets);
              return schema;
            })
+      .def_rw("has_codes", &Schema::has_codes)
+      .def("pools_new_levels", &Schema::pools_new_levels)
+      .def(
+          "count_levels",
+          [](Schema& schema, const Rows& cells, const Resources& resources) {
+            schema.count_levels(cells, resources.cluster.get());
+          },
+          WithoutGil())
       .def("feature_names", &Schema::feature_names)
       .def("expand", &Schema::expand, WithoutGil());
 }

@@ -1,6 +1,7 @@
 // The four fits, the Gram operator and the models.
 #include <sstream>
 
+#include "models/states.hpp"
 #include "python/bindings.hpp"
 
 namespace gramian::python {
@@ -78,6 +79,8 @@ void bind_regression(nb::module_& m) {
       .def("predict_path", &Regressor::predict_path, WithoutGil())
       .def("spectrum", &Regressor::spectrum, WithoutGil())
       .def("coef", &Regressor::coef, WithoutGil())
+      .def("reference_rows", &Regressor::reference_rows, kView)
+      .def("column_shift", [](const Regressor& model) { return model.state().map.shift; })
       .def("dual_coef", &Regressor::dual_coef, kView)
       .def("paths", &Regressor::paths, nb::rv_policy::copy)
       .def("regularization", &Regressor::regularization, kView)
@@ -85,8 +88,22 @@ void bind_regression(nb::module_& m) {
       .def("weights", &Regressor::weights, kView);
   m.def(
       "fit_regression",
-      [](const Rows& x, const Columns& y, const Request& request, const Resources& resources) {
-        return fit_regression(x, y, request.options<RegressionOptions>(resources));
+      [](const Rows& x, const Columns& y, const Schema& schema, const Request& request,
+         const Resources& resources) {
+        auto options = request.options<RegressionOptions>(resources);
+        if (schema.has_codes) options.categorical = schema.categorical();
+        return fit_regression(x, y, options);
+      },
+      WithoutGil());
+  m.def("learns_kernel",
+        [](const Request& request) { return request.options<RegressionOptions>({}).learn_kernel; });
+  m.def("column_importances", column_importances, WithoutGil());
+  m.def(
+      "column_effect",
+      [](const Regressor& model, const Rows& cells, Index column, const Schema& schema,
+         const Resources& resources) {
+        ColumnEffect effect = column_effect(model, cells, column, schema, resources);
+        return std::pair(std::move(effect.values), std::move(effect.predictions));
       },
       WithoutGil());
 }

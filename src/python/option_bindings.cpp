@@ -77,8 +77,9 @@ void bind_own_stages(nb::module_& m) {
 template <class Options>
 std::map<std::string, std::pair<std::string, std::string>> help_for() {
   std::map<std::string, std::pair<std::string, std::string>> help;
-  for (const OptionHelp& option : describe_options<Options>())
+  for (const OptionHelp& option : describe_options<Options>()) {
     help[option.name] = {option.text, option.fallback};
+  }
   return help;
 }
 

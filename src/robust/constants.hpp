@@ -117,6 +117,8 @@ inline constexpr double kJump = 2;
 inline constexpr double kSpreadAllowance = 1.5;
 // Leverage excuses a residual threefold at most, or far rows would excuse themselves.
 inline constexpr double kMostInflation = 9;
+// The least that can agree with their own median by more than chance (levels.cpp).
+inline constexpr Index kFewestLevelRows = 3;
 }  // namespace residual_screen
 
 namespace reweighting {  // policies/reweighted.cpp

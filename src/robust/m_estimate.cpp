@@ -8,33 +8,26 @@
 #include "robust/rules.hpp"
 
 namespace gramian::detail {
-namespace {
 
-struct Width {
-  double value = std::numeric_limits<double>::infinity();
-  double slope = 1;  // E psi'
-  double variance;   // E psi^2 / slope^2
-};
+Width width_at(double width, const Vector& squares, const Vector& weights) {
+  const auto shares = weights.array();
+  const Eigen::ArrayXd pull = 1 / (1 + squares.array() / (width * width));
+  const double slope = (shares * pull * (2 * pull - 1)).sum() / shares.sum();
+  return {width, slope, (shares * pull.square() * squares.array()).sum() / shares.sum() / (slope * slope)};
+}
 
-// `unit` is the median of the sizes. Candidates are half an octave apart, and narrow until the slope is too
-// low.
-Width best_width(const Observations& rows, const Vector& sizes, double unit) {
+// Candidates are half an octave apart, and narrow until the slope is too low.
+Width best_width(const Vector& sizes, const Vector& weights, double unit, double mean_square) {
   using namespace m_estimation;
-  const Eigen::ArrayXd shares = rows.sample.on_pilot(rows.shares).array();
-  const Eigen::ArrayXd squares = (shares > 0).select(rows.sample.on_pilot(sizes).array().square(), 0.0);
-  Width best{.variance = rows.mean(sizes.cwiseAbs2())};
+  const Vector squares = (weights.array() > 0).select(sizes.cwiseAbs2(), 0.0);
+  Width best{std::numeric_limits<double>::infinity(), 1, mean_square};
   for (int step = 0;; ++step) {
-    const double width = unit * kWidest * std::exp2(-step / 2.0);
-    const Eigen::ArrayXd pull = 1 / (1 + squares / (width * width));
-    const double slope = (shares * pull * (2 * pull - 1)).sum() / shares.sum();
-    if (!(slope >= kLeastSlope)) break;
-    const double variance = (shares * pull.square() * squares).sum() / shares.sum() / (slope * slope);
-    if (variance < best.variance) best = {width, slope, variance};
+    const Width next = width_at(unit * kWidest * std::exp2(-step / 2.0), squares, weights);
+    if (!(next.slope >= kLeastSlope)) break;
+    if (next.variance < best.variance) best = next;
   }
   return best;
 }
-
-}  // namespace
 
 MEstimate m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y, SmoothFit plain,
                      const Smoothing& smoothing) {
@@ -47,12 +40,14 @@ MEstimate m_estimate(const Smoother& smoother, const Observations& rows, const V
     const Vector sizes =
         (y - fit.held_out(estimate.target)).cwiseAbs().cwiseProduct(fit.one_minus_leverage.cwiseSqrt());
     const double unit = rows.quantile(sizes, 0.5);
-    if (unit <= 1e-12 * std::sqrt(rows.mean(estimate.target.cwiseAbs2())))
+    if (unit <= 1e-12 * std::sqrt(rows.mean(estimate.target.cwiseAbs2()))) {
       break;  // an exact fit of most rows
-    const Width width = best_width(rows, sizes, unit);
-    estimate.gain = rows.mean(sizes.cwiseAbs2()) / width.variance;
-    estimate.target = fit.fitted.array() +
-                      (y - fit.fitted).array() / ((1 + (sizes.array() / width.value).square()) * width.slope);
+    }
+    const double mean_square = rows.mean(sizes.cwiseAbs2());
+    const Width width =
+        best_width(rows.sample.on_pilot(sizes), rows.sample.on_pilot(rows.shares), unit, mean_square);
+    estimate.gain = mean_square / width.variance;
+    estimate.target = fit.fitted + (y - fit.fitted).cwiseProduct(width.kept(sizes));
     const Vector before = std::move(fit.fitted);
     fit = smoother.fit(rows, estimate.target, smoothing);
     if (rows.mean((fit.fitted - before).cwiseAbs2()) < kSettled * width.variance / rows.count) break;

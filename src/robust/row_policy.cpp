@@ -18,8 +18,9 @@ void apply_own_weighting(const PolicyInput& input, CountedRows& rows, Diagnostic
   if (given.size() != z.rows()) {
     throw OptionError(fmt::format("row_policy: it returned {} values for {} rows", given.size(), z.rows()));
   }
-  for (const double each : given)
+  for (const double each : given) {
     check_option(each >= 0 && each <= 1, "a row_policy's result", each, "must be from 0 to 1");
+  }
   if (given.isZero(0)) throw OptionError("row_policy: it set every row aside");
   const Index first = sample.count_before(std::ssize(own));
   Vector factors = Vector::Ones(sample.rows());
@@ -31,6 +32,7 @@ void apply_own_weighting(const PolicyInput& input, CountedRows& rows, Diagnostic
 
 CountedRows::CountedRows(const Sample& sample, Targets given, Matrix held)
     : targets(std::move(given)),
+      raw(held.size() > 0 || sample.rows() == 0 ? targets.values.cwiseMax(-1e150).cwiseMin(1e150) : Matrix()),
       influence(Matrix::Ones(sample.rows(), std::max<Index>(targets.count(), 1))),
       is_corrected(targets.count()),
       sample_(&sample),
@@ -42,10 +44,11 @@ void CountedRows::weigh(const Vector& factors) {
   if (held_.cols() > 0) held_.array().colwise() *= factors.array();
   // The square of a gross target could overflow.
   for (auto target : targets.values.colwise()) target = (factors.array() > 0).select(target, 0.0);
+  for (auto target : raw.colwise()) target = (factors.array() > 0).select(target, 0.0);
   smoother_.reset();
 }
 
-const Smoother& CountedRows::smoother(const Coordinates& z, bool intercept) {
+const SpectralSmoother& CountedRows::smoother(const Coordinates& z, bool intercept) {
   return smoother_ ? *smoother_ : smoother_.emplace(z, weights(), intercept);
 }
 

@@ -10,7 +10,7 @@
 #include "features/inputs.hpp"
 #include "gramian/method.hpp"
 #include "robust/targets.hpp"
-#include "solve/smoother.hpp"
+#include "solve/spectral_smoother.hpp"
 
 namespace gramian::detail {
 
@@ -28,15 +28,22 @@ class CountedRows {
   [[nodiscard]] Observations observations(Index target) const {
     return {*sample_, weights(), held_.col(target)};
   }
+  // The sample's, but 0 for rows that were set aside.
+  [[nodiscard]] Vector scored_weights() const {
+    return (weights().array() > 0).select(sample_->weights(), 0.0);
+  }
   // Multiplies each row's weight by a factor from 0 to 1.
   void weigh(const Vector& factors);
 
   // The decomposition at these weights, which policies share with each other and with the last solve.
-  [[nodiscard]] const Smoother& smoother(const Coordinates& z, bool intercept);
-  [[nodiscard]] const Smoother* known_smoother() const { return smoother_ ? &*smoother_ : nullptr; }
+  [[nodiscard]] const SpectralSmoother& smoother(const Coordinates& z, bool intercept);
+  [[nodiscard]] const SpectralSmoother* known_smoother() const { return smoother_ ? &*smoother_ : nullptr; }
   void forget_smoother() { smoother_.reset(); }
 
   Targets targets;
+  // What held-out predictions are scored against: the targets as given, plus whatever a policy has let each
+  // row add to its own prediction through the targets of the others. Empty if nothing will be held out.
+  Matrix raw;
   // How much each row counted, for the user: a column for each target, or one. 0 means set aside.
   Matrix influence;
   // Whether a target's noise was made light-tailed, so that the marginal likelihood alone should choose
@@ -47,7 +54,7 @@ class CountedRows {
   const Sample* sample_;
   std::optional<Vector> weights_;
   Matrix held_;
-  std::optional<Smoother> smoother_;
+  std::optional<SpectralSmoother> smoother_;
 };
 
 struct PolicySettings {
@@ -64,6 +71,7 @@ struct PolicyInput {
   const Coordinates& z;
   const PolicySettings& settings;
   std::vector<Smoothing> smoothing{};  // for each target: at the user's lambda, if there is one
+  SmootherSource whole_span{};         // set if the fit will be in the whole span, where `z` is too rough
 };
 
 struct RowPolicyDefinition {
@@ -74,6 +82,7 @@ struct RowPolicyDefinition {
   bool sets_rows_aside = false;
   // It changes targets alone, so that several share one Gram operator. Otherwise it sees one at a time.
   bool keeps_weights = false;
+  bool works_in_whole_span = false;         // else it needs coordinates that are good enough for the fit
   std::vector<std::string_view> options{};  // those that only some stages read, such as "epsilon"
 };
 

@@ -4,7 +4,8 @@
 #pragma once
 
 #include "core/diagnostics.hpp"
-#include "solve/smoother.hpp"
+#include "features/inputs.hpp"
+#include "solve/spectral_smoother.hpp"
 
 namespace gramian::detail {
 
@@ -21,7 +22,22 @@ void warn_of_gross_rows(const Sample& sample, const Vector& kept, Diagnostics& d
 [[nodiscard]] Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components,
                                bool centred);
 
-// The M-estimate with psi(r) = r / (1 + (r / c)^2), at the width c of least asymptotic variance.
+// For psi(r) = r / (1 + (r / c)^2), the width c of least asymptotic variance; infinite for least squares.
+struct Width {
+  double value;
+  double slope;     // E psi'
+  double variance;  // E psi^2 / slope^2
+
+  // The share of a residual of each size that a pseudo-observation keeps.
+  [[nodiscard]] Vector kept(const Vector& sizes) const {
+    return 1 / ((1 + (sizes.array() / value).square()) * slope);
+  }
+};
+[[nodiscard]] Width width_at(double width, const Vector& squares, const Vector& weights);
+// From the residuals' sizes and weights, their median, and their mean square.
+[[nodiscard]] Width best_width(const Vector& sizes, const Vector& weights, double unit, double mean_square);
+
+// The M-estimate at that width.
 struct MEstimate {
   Vector target;  // the pseudo-observations, whose least-squares fit it is
   SmoothFit fit;
@@ -36,9 +52,14 @@ struct CorrectedTarget {
   Vector row_weights;     // the share of each row's residual that counted
   double robustness = 0;  // from 0, least squares, to 1
   double correction = 0;  // the share of the bias that was added back
+  Vector leak{};          // how much of its own target each row put into the bias, if there is one
 };
-[[nodiscard]] CorrectedTarget bias_corrected_target(const Smoother& smoother, const Observations& rows,
-                                                    const Vector& y, const Smoothing& smoothing);
+// The bias is broad, so a smoother of low rank is enough to estimate it. It is asked for only if it is
+// needed.
+[[nodiscard]] CorrectedTarget bias_corrected_target(const Smoother& smoother,
+                                                    const std::function<const Smoother&()>& for_bias,
+                                                    const Observations& rows, const Vector& y,
+                                                    const Smoothing& smoothing);
 
 // Drops, up to the share `contamination`, the rows whose held-out residuals lie beyond a gap.
 struct InlierPlan {
@@ -46,9 +67,15 @@ struct InlierPlan {
   bool intercept;
   bool is_local;  // the kernel is
   Smoothing smoothing{};
+  SmootherSource whole_span{};  // in place of the coordinates' smoother
 };
 [[nodiscard]] Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held,
                                   const InlierPlan& plan);
+
+// The rows of one level of a category lie off any fit that has not seen that level. So if most of a level was
+// set aside, its rows are judged again about their own median residual. Adds those that pass to `kept`.
+[[nodiscard]] Vector readmit_levels(const Inputs& inputs, const std::function<Vector()>& residuals,
+                                    Vector kept);
 
 // Weights psi(t) / t with t = residual * leverage / scale, iterated to a fixed point.
 struct Reweighting {
@@ -62,7 +89,7 @@ struct ReweightingPlan {
   bool sharp;     // the scale of the median residual, in place of the wide one that aims at the mean
   bool is_local;  // the kernel is, so the empirical Gram operator gives sound leverages
 };
-[[nodiscard]] Reweighting reweight(const Smoother& smoother, const Observations& rows, const Vector& y,
-                                   const Smoothing& smoothing, const ReweightingPlan& plan);
+[[nodiscard]] Reweighting reweight(const SpectralSmoother& smoother, const Observations& rows,
+                                   const Vector& y, const Smoothing& smoothing, const ReweightingPlan& plan);
 
 }  // namespace gramian::detail

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "kernel/bandwidth.hpp"
 #include "kernel/traits.hpp"
 #include "robust/row_policy.hpp"
 #include "robust/rules.hpp"
@@ -13,6 +14,10 @@ namespace {
 
 constexpr Index kSearchTargets = 8;
 constexpr int kFarthestPower = 3;  // the error is flat within a factor of 3
+// Standard deviations in robust ones: at this many, the far values are apart from all else at any bandwidth.
+constexpr double kIdleRatio = 10;
+constexpr double kStraightTargets = 4;  // typical sizes; larger targets count by their logarithm
+constexpr double kScaleEvidence = 10;   // of deviance, before the robust scale is given up
 
 CountedRows corrected_rows(const Inputs& part, const Coordinates& z, const Columns& y, double contamination,
                            bool intercept) {
@@ -27,10 +32,12 @@ CountedRows corrected_rows(const Inputs& part, const Coordinates& z, const Colum
     if (rows.weights().dot(kept) > sample.total_weight() / 2) rows.weigh(kept);
     rows.targets.values.col(t).array() *= kept.array();
   }
-  const Smoother smoother(z, rows.weights(), intercept);
+  const SpectralSmoother smoother(z, rows.weights(), intercept);
   for (Index t = 0; t < y.cols(); ++t) {
     auto target = rows.targets.values.col(t);
-    target = bias_corrected_target(smoother, rows.observations(t), target, {}).target;
+    target = bias_corrected_target(smoother, [&]() -> const Smoother& { return smoother; },
+                                   rows.observations(t), target, {})
+                 .target;
   }
   return rows;
 }
@@ -48,8 +55,43 @@ double least_deviance(const Coordinates& z, const CountedRows& rows, bool interc
 
 }  // namespace
 
+void review_scales(Inputs& inputs, const Columns& y, const ProjectionPlan& trial, bool intercept,
+                   Diagnostics& diagnostics) {
+  const Sample& sample = inputs.sample;
+  const RowList drawn = sample.draw(kBandwidthRows, Stream::bandwidth);
+  const RowMatrix x = inputs.base.kernel_inputs(sample.gather_rows(inputs.x, drawn));
+  const Vector weights = sample.gather(sample.weights(), drawn);
+  const Vector deviations = column_scales(Scale::standard, x, Sample(x.rows(), weights));
+  if (deviations.maxCoeff() <= kIdleRatio) return;
+  const Vector divisors = (deviations.array() > kIdleRatio).select(deviations, 1.0);
+
+  const Matrix targets = sample.gather(y.leftCols(std::min(y.cols(), kSearchTargets)), drawn);
+  Parameters open = leaf_of(inputs.base.kernel).parameters;
+  open.erase("gamma");
+  const auto deviance_on = [&](const RowMatrix& scaled, const Kernel& kernel) {
+    Inputs part = part_of(inputs, scaled, weights);
+    part.base.kernel = kernel;
+    Targets squashed = normalised_targets(part.sample, targets, intercept);
+    squashed.values = (squashed.values.array() / kStraightTargets).asinh();
+    const Matrix held = held_out_weights(scaled, squashed.values, part.sample);
+    Diagnostics of_trial;
+    ProjectionPlan plan = trial;
+    plan.candidates = std::min(plan.candidates, scaled.rows());
+    return least_deviance(project(part, plan, of_trial).z, CountedRows(part.sample, squashed, held),
+                          intercept);
+  };
+  const RowMatrix other = x * divisors.cwiseInverse().asDiagonal();
+  const Kernel kernel =
+      with_median_gamma(named_kernel(inputs.base.kernel.name(), open), other, weights, trial.contamination);
+  if (deviance_on(other, kernel) > deviance_on(x, inputs.base.kernel) - kScaleEvidence) return;
+  inputs.base.scale.array() *= divisors.array();
+  inputs.base.kernel = kernel;
+  diagnostics.notes.emplace_back(
+      "the far values of some columns explain the target, so those are on their standard deviation");
+}
+
 Kernel search_bandwidth(const Inputs& inputs, const Columns& y, const ProjectionPlan& trial, bool intercept,
-                        Diagnostics& diagnostics) {
+                        double hint, Diagnostics& diagnostics) {
   const Sample& sample = inputs.sample;
   const RowList drawn = sample.draw(kSearchRows, Stream::bandwidth);
   const RowMatrix x = inputs.base.kernel_inputs(sample.gather_rows(inputs.x, drawn));
@@ -75,14 +117,23 @@ Kernel search_bandwidth(const Inputs& inputs, const Columns& y, const Projection
   double least = least_deviance(*start, rows, intercept);
   start.reset();
   int best = 0;
-  for (const int step : {1, -1}) {
-    while (std::abs(best + step) <= kFarthestPower && best * step >= 0) {
-      const double next = least_deviance(coordinates_at(best + step), rows, intercept);
-      if (!(next < least - 0.01)) break;
-      least = next;
-      best += step;
+  const auto moves_to = [&](int power) {
+    const double next = least_deviance(coordinates_at(power), rows, intercept);
+    if (!(next < least - 0.01)) return false;
+    least = next;
+    best = power;
+    return true;
+  };
+  const auto walk_from = [&](int origin) {
+    for (const int step : {1, -1}) {
+      while (std::abs(best + step - origin) <= kFarthestPower && (best - origin) * step >= 0 &&
+             moves_to(best + step)) {
+      }
     }
-  }
+  };
+  walk_from(0);
+  const auto hinted = static_cast<int>(std::lround(std::log(hint) / std::log(3.0)));
+  if (hinted > std::min(best + 1, kFarthestPower) && moves_to(hinted)) walk_from(hinted);
 
   diagnostics.kernel = summary_of(kernel_at(best));
   if (best != 0) {

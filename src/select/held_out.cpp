@@ -51,22 +51,33 @@ NormalEquations training_equations(const Evidence& data, const Moments& whole, c
                    data.z.rank());
 }
 
+// Of each column of coefficients for one target, on rows with this second moment about the fit's centre.
+Vector mean_squared_errors(const Matrix& second, const Matrix& beta, Index target) {
+  const Index k = beta.rows();
+  const Matrix pulled =
+      linalg::times(second.topLeftCorner(k, k), beta).colwise() - 2 * second.col(k + target).head(k);
+  return (beta.cwiseProduct(pulled).colwise().sum().transpose().array() + second(k + target, k + target))
+      .abs();
+}
+
 }  // namespace
 
-Matrix leave_one_out_errors(const Evidence& data, const std::vector<Strength>& candidates) {
+HeldOutErrors leave_one_out_errors(const Evidence& data, const std::vector<Strength>& candidates) {
   const NormalEquations& equations = data.gram.system->equations();
   const Matrix& y = data.rows.targets.values;
   Context::begin_stage("leave-one-out");
   const Sample& sample = data.z.sample();
-  const Index count = std::ssize(candidates);
-  Matrix filters(equations.values.size(), count);
-  for (Index j = 0; j < count; ++j) {
+  const Index count = std::ssize(candidates) + 1;
+  const Vector scored = data.rows.scored_weights();
+  Matrix filters = Matrix::Zero(equations.values.size(), count);
+  for (Index j = 0; j + 1 < count; ++j) {
     filters.col(j) = 1 / (equations.values.array() + candidates[j].regularization);
   }
   const double total = sample.sum(data.rows.weights().sum());
   const RowList& pilot = sample.pilot();
 
-  Matrix errors = Matrix::Zero(count + 1, y.cols());  // the last row sums the weight
+  // The fitted errors, then the raw ones. The last row sums the weight.
+  Matrix errors = Matrix::Zero(count + 1, 2 * y.cols());
   const Partition parts(std::ssize(pilot), 512);
   parallel_ordered(parts.count(), [&](Index task) {
     const RowList rows(pilot.begin() + parts[task].begin,
@@ -74,8 +85,13 @@ Matrix leave_one_out_errors(const Evidence& data, const std::vector<Strength>& c
     const Matrix rotated =
         linalg::times(data.z.own_rows(rows).rowwise() - equations.z_mean.transpose(), equations.vectors);
     const Matrix leverages = linalg::times(rotated.cwiseAbs2(), filters).array() + (data.intercept ? 1 : 0);
-    const Vector weights = take(data.rows.weights(), rows);
-    Matrix part(count + 1, y.cols());
+    const auto sums = [&](const Matrix& residuals, const Vector& weights) {
+      Vector column(count + 1);
+      column << (weights.cwiseSqrt().asDiagonal() * residuals).colwise().squaredNorm().transpose(),
+          weights.sum();
+      return column;
+    };
+    Matrix part(count + 1, 2 * y.cols());
     for (Index t = 0; t < y.cols(); ++t) {
       const Matrix offsets = (take(y.col(t), rows).array() - equations.y_mean(t)).replicate(1, count);
       const Matrix residuals =
@@ -85,17 +101,19 @@ Matrix leave_one_out_errors(const Evidence& data, const std::vector<Strength>& c
       // A row that the fit interpolates says nothing of how it would be predicted; assume the worst.
       const Matrix left_out = (one_minus_leverage.array() > 1e-9)
                                   .select(residuals.cwiseQuotient(one_minus_leverage), 10 * offsets);
-      part.col(t) << (weights.cwiseSqrt().asDiagonal() * left_out).colwise().squaredNorm().transpose(),
-          weights.sum();
+      const Vector changes = data.rows.raw(rows, t) - y(rows, t);
+      part.col(t) = sums(left_out, data.rows.weights()(rows));
+      part.col(y.cols() + t) = sums(left_out.colwise() + changes, scored(rows));
     }
     return [&errors, part = std::move(part)] { errors += part; };
   });
   sample.sum(errors);
-  return errors.topRows(count) / std::max(errors(count, 0), 1e-300);
+  const Matrix means = errors.topRows(count) * errors.row(count).cwiseMax(1e-300).cwiseInverse().asDiagonal();
+  return {means.leftCols(y.cols()), means.rightCols(y.cols())};
 }
 
-Matrix fold_errors(const Evidence& data, const FilterOptions& options,
-                   const std::vector<Strength>& candidates) {
+HeldOutErrors fold_errors(const Evidence& data, const FilterOptions& options,
+                          const std::vector<Strength>& candidates) {
   const NormalEquations& equations = data.gram.system->equations();
   const Matrix& y = data.rows.targets.values;
   const Sample& sample = data.z.sample();
@@ -108,7 +126,12 @@ Matrix fold_errors(const Evidence& data, const FilterOptions& options,
   const Vector numbers = fold_numbers(sample, folds, options.fold_order, data.observations);
   const Moments whole = moments_of(data.z, data.rows.weights(), y, data.intercept);
 
-  Matrix errors = Matrix::Zero(std::ssize(candidates), y.cols());
+  const Vector scored = data.rows.scored_weights();
+  const double scored_total = sample.sum(scored.sum());
+  const bool is_raw = sample.everywhere(scored == data.rows.weights() && data.rows.raw == y);
+
+  const Matrix zeros = Matrix::Zero(std::ssize(candidates) + 1, y.cols());
+  HeldOutErrors errors{zeros, zeros};
   for (Index fold = 0; fold < folds; ++fold) {
     const Vector weights = (numbers.array() == static_cast<double>(fold)).select(data.rows.weights(), 0.0);
     const double share = sample.sum(weights.sum()) / whole.weight;
@@ -118,18 +141,21 @@ Matrix fold_errors(const Evidence& data, const FilterOptions& options,
     Vector centre(part.mean.size());
     centre << training.z_mean, training.y_mean;
     const Matrix test = part.about(centre);
+    const Moments raw =
+        is_raw ? part
+               : moments_of(data.z, (weights.array() > 0).select(scored, 0.0), data.rows.raw, data.intercept);
+    const Matrix raw_test = raw.about(centre);
     // A step size that suits the whole sample must suit its parts too.
     const Vector values = definition_of(options.filter).counts_steps()
                               ? training.values.cwiseMin(equations.largest())
                               : training.values;
     for (Index t = 0; t < y.cols(); ++t) {
-      const Matrix beta =
+      Matrix beta = Matrix::Zero(k, zeros.rows());
+      beta.leftCols(std::ssize(candidates)) =
           linalg::times(training.vectors,
                         filtered_coefficients(values, training.moments.col(t), options.filter, candidates));
-      const Matrix pulled =
-          linalg::times(test.topLeftCorner(k, k), beta).colwise() - 2 * test.col(k + t).head(k);
-      errors.col(t).array() +=
-          share * (beta.cwiseProduct(pulled).colwise().sum().transpose().array() + test(k + t, k + t)).abs();
+      errors.fitted.col(t) += share * mean_squared_errors(test, beta, t);
+      errors.raw.col(t) += raw.weight / scored_total * mean_squared_errors(raw_test, beta, t);
     }
   }
   return errors;

@@ -9,8 +9,9 @@
 namespace gramian::detail {
 namespace {
 
-constexpr std::array kCriterionNames{"leave-one-out", "marginal likelihood and leave-one-out", "folds",
-                                     "lepski"};
+// Observations times the logarithm of a ratio of held-out losses: about two standard errors of their
+// difference.
+constexpr double kClearLoss = 16;
 
 // The user's list, or else a grid that spans the spectrum; strongest first.
 std::vector<Strength> candidates_of(const FilterOptions& options, const NormalEquations& equations) {
@@ -25,31 +26,33 @@ std::vector<Strength> candidates_of(const FilterOptions& options, const NormalEq
     values.assign(grid.begin(), grid.end());
   } else {
     const Index most = std::clamp<Index>(equations.values.size(), 1, 300);
-    for (Index steps = 1; steps <= most; steps += 1 + steps / 12)
+    for (Index steps = 1; steps <= most; steps += 1 + steps / 12) {
       values.push_back(1 / static_cast<double>(steps));
+    }
   }
   std::vector<Strength> candidates;
   for (const double value : values) {
     const Strength next = resolved({value}, options.filter, equations.values);
     if (list == nullptr && next.steps > filter.most_searched_steps) break;
-    if (candidates.empty() || next.regularization != candidates.back().regularization)
+    if (candidates.empty() || next.regularization != candidates.back().regularization) {
       candidates.push_back(next);
+    }
   }
   return candidates;
 }
 
 // The strongest candidate among those that only rounding tells from the best.
-Index best_candidate(const Evidence& data, Index target, const RegularizationPath& path,
+Index best_candidate(const Evidence& data, Index target, const Vector& candidates, const Vector& losses,
                      Criterion criterion) {
-  Vector scores = (path.error.array() + 1e-300).log();
-  if (criterion == Criterion::marginal_likelihood) {
-    // The likelihood alone oversmooths a little if the kernel is too wide; leave-one-out alone is erratic.
-    const Observations rows = data.rows.observations(target);
-    const double held_out =
-        data.rows.is_corrected[target] ? 0 : rows.count * rows.sample.on_pilot(rows.shares).sum();
-    scores = held_out * scores + deviances(data.gram.system->equations(), target, path.regularization,
-                                           rows.count, data.intercept);
-  }
+  const Observations rows = data.rows.observations(target);
+  const Scoring scoring =
+      scoring_of(criterion, data.rows, target, rows.count * rows.sample.on_pilot(rows.shares).sum());
+  const Vector deviance = scoring.of_deviance > 0 ? deviances(data.gram.system->equations(), target,
+                                                              candidates, rows.count, data.intercept)
+                                                  : Vector::Zero(candidates.size());
+  const double least = losses.minCoeff();
+  const Vector scores =
+      losses.binaryExpr(deviance, [&](double loss, double each) { return scoring(loss, each, least); });
   const double good = scores.minCoeff() + 1e-10;
   return std::find_if(scores.begin(), scores.end() - 1, [&](double score) { return score <= good; }) -
          scores.begin();
@@ -75,6 +78,23 @@ void keep_within_bounds(const Evidence& data, Index target, const Filter& filter
 
 }  // namespace
 
+const char* name_of(Criterion criterion) {
+  constexpr std::array kNames{"leave-one-out", "marginal likelihood and leave-one-out", "folds", "lepski"};
+  return kNames.at(static_cast<std::size_t>(criterion));
+}
+
+// The likelihood alone oversmooths a little if the kernel is too wide; leave-one-out alone is erratic. But
+// the likelihood assumes even Gaussian noise, and can be far off without it. So it only chooses among the
+// candidates that held-out rows cannot tell from the best.
+Scoring scoring_of(Criterion criterion, const CountedRows& rows, Index target, double held_out) {
+  const Observations observations = rows.observations(target);
+  const bool trusts_likelihood =
+      criterion == Criterion::marginal_likelihood &&
+      observations.likelihood_count(rows.targets.values.col(target)) == observations.count;
+  if (!trusts_likelihood) return {1, 0, std::numeric_limits<double>::infinity()};
+  return {rows.is_corrected[target] ? 0 : held_out, 1, std::exp(kClearLoss / held_out)};
+}
+
 std::optional<Strength> given_strength(const FilterOptions& options, double total_weight) {
   if (options.steps) return Strength{.steps = *options.steps};
   if (options.n_components) return Strength{.leading = *options.n_components};
@@ -88,8 +108,9 @@ std::vector<Filtered> select_and_filter(const Evidence& data, const FilterOption
                                         Diagnostics& diagnostics) {
   const LinearSystem& system = *data.gram.system;
   const Filter& filter = options.filter;
-  if (definition_of(filter).counts_steps())
+  if (definition_of(filter).counts_steps()) {
     warn_of_unequal_columns(data.z, system.equations().values, diagnostics);
+  }
   std::vector<Filtered> fits;
   if (!given.empty()) {
     for (Solution& solution : system.solve(filter, given)) fits.push_back({std::move(solution)});
@@ -97,20 +118,24 @@ std::vector<Filtered> select_and_filter(const Evidence& data, const FilterOption
   }
 
   const Criterion criterion = selection.criterion;
-  diagnostics.filter.selection = kCriterionNames.at(static_cast<std::size_t>(criterion));
+  diagnostics.filter.selection = name_of(criterion);
   const std::vector<Strength> candidates = candidates_of(options, system.equations());
   Vector values(std::ssize(candidates));
   for (Index j = 0; j < values.size(); ++j) values(j) = candidates[j].regularization;
-  const Matrix errors = criterion == Criterion::lepski  ? Matrix()
-                        : criterion == Criterion::folds ? fold_errors(data, options, candidates)
-                                                        : leave_one_out_errors(data, candidates);
+  const HeldOutErrors errors = criterion == Criterion::lepski  ? HeldOutErrors()
+                               : criterion == Criterion::folds ? fold_errors(data, options, candidates)
+                                                               : leave_one_out_errors(data, candidates);
   for (Index t = 0; t < data.rows.targets.count(); ++t) {
     Filtered& fit = fits.emplace_back();
-    if (criterion != Criterion::lepski) fit.path = {values, errors.col(t)};
-    const Index best = criterion != Criterion::lepski
-                           ? best_candidate(data, t, fit.path, criterion)
-                           : balanced_candidate(system.equations(), t, filter, candidates,
-                                                data.rows.observations(t).count, data.intercept);
+    const double count = data.rows.observations(t).count;
+    const Index best =
+        criterion != Criterion::lepski
+            ? best_candidate(data, t, values, errors.fitted.col(t).head(values.size()), criterion)
+            : balanced_candidate(system.equations(), t, filter, candidates, count, data.intercept);
+    if (criterion != Criterion::lepski) {
+      fit.path = {values, errors.raw.col(t).head(values.size())};
+      fit.held_out = {errors.at(best, t), errors.at(values.size(), t), count};
+    }
     fit.solution = system.solve(filter, candidates[best], t);
     if (selection.bounds_fit) keep_within_bounds(data, t, filter, fit.solution, diagnostics);
   }

@@ -1,6 +1,9 @@
 // The last stage of regression: choose each target's lambda unless it is given, and apply the filter.
 #pragma once
 
+#include <cmath>
+#include <limits>
+
 #include "select/held_out.hpp"
 
 namespace gramian::detail {
@@ -12,6 +15,23 @@ enum class Criterion {
   lepski,
 };
 
+[[nodiscard]] const char* name_of(Criterion criterion);
+
+// What a criterion minimises, from a candidate's held-out loss and its deviance.
+struct Scoring {
+  double of_log_loss;
+  double of_deviance;
+
+  double largest_loss;  // over the least: a candidate beyond it is ruled out
+
+  double operator()(double loss, double deviance, double least_loss) const {
+    if (loss > largest_loss * least_loss + 1e-300) return std::numeric_limits<double>::infinity();
+    return of_log_loss * std::log(loss + 1e-300) + of_deviance * deviance;
+  }
+};
+// `held_out` observations were scored.
+[[nodiscard]] Scoring scoring_of(Criterion criterion, const CountedRows& rows, Index target, double held_out);
+
 struct Selection {
   Criterion criterion = Criterion::folds;
   bool bounds_fit = false;  // raise a chosen lambda until the fit is within bounds on the rows set aside
@@ -22,7 +42,8 @@ struct Selection {
 
 struct Filtered {
   Solution solution;
-  RegularizationPath path{};
+  RegularizationPath path{};  // of the raw errors
+  std::optional<HeldOutLoss> held_out{};
 };
 
 // `given` has a strength for each target, or none, to choose them.

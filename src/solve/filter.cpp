@@ -143,8 +143,9 @@ Vector filter_values(const Filter& filter, const Values& eigenvalues, double reg
 
 Matrix filter_path(const Filter& filter, const Values& eigenvalues, const Values& regularizations) {
   Matrix values(eigenvalues.size(), regularizations.size());
-  for (Index j = 0; j < values.cols(); ++j)
+  for (Index j = 0; j < values.cols(); ++j) {
     values.col(j) = filter_values(filter, eigenvalues, regularizations(j));
+  }
   return values;
 }
 

@@ -6,7 +6,44 @@
 
 namespace gramian::detail {
 
+namespace {
+
+// Past this ratio between the sizes of columns, the usual decomposition starts to lose the small ones.
+constexpr double kGradedRatio = 1e6;
+constexpr Index kMostGradedColumns = 1000;  // Jacobi's rotations take seconds there
+
+// Rounding errs in each column by a share of that column's own size, its mean included. So a direction is
+// noise only if it is small beside the columns that it is made of. Nothing if the columns are alike in size.
+std::optional<NormalEquations> decompose_graded(const Moments& moments, Index rank) {
+  if (moments.root.size() == 0 || rank > std::min(moments.root.rows(), kMostGradedColumns) || rank < 2) {
+    return std::nullopt;
+  }
+  const Index targets = moments.mean.size() - rank;
+  const Vector spreads = moments.root.leftCols(rank).colwise().norm();
+  const Vector sizes = spreads + moments.mean.head(rank).cwiseAbs();
+  const double rounding = 1e-15 * std::sqrt(static_cast<double>(rank));
+  const double least =
+      (spreads.array() > rounding * sizes.array()).select(spreads, sizes.maxCoeff()).minCoeff();
+  if (sizes.maxCoeff() <= kGradedRatio * least) return std::nullopt;
+
+  const linalg::Svd svd = linalg::graded_svd(moments.root.topLeftCorner(rank, rank));
+  const Vector noises = rounding * (sizes.asDiagonal() * svd.right).colwise().norm();
+  const RowList kept = rows_with_weight(svd.values - noises);
+  const Vector roots = svd.values(kept);
+  const Matrix left = svd.left(Eigen::all, kept);
+  return NormalEquations{
+      roots.cwiseAbs2(),
+      svd.right(Eigen::all, kept),
+      moments.mean.head(rank),
+      roots.asDiagonal() * linalg::transpose_times(left, moments.root.topRightCorner(rank, targets)),
+      moments.mean.tail(targets),
+      moments.second.bottomRightCorner(targets, targets).diagonal()};
+}
+
+}  // namespace
+
 NormalEquations decompose(const Moments& moments, Index rank) {
+  if (auto graded = decompose_graded(moments, rank)) return std::move(*graded);
   Context::begin_stage("eigendecomposition");
   const Index targets = moments.mean.size() - rank;
   Spectrum pairs;
@@ -41,7 +78,7 @@ Vector deviances(const NormalEquations& equations, Index target, const Vector& r
 
 Vector regularization_grid(const NormalEquations& equations) {
   const double smallest = equations.values.size() > 0 ? equations.values.minCoeff() : 1;
-  const double decades = std::clamp(std::log10(equations.largest() / smallest) + 3, 8.0, 24.0) + 2;
+  const double decades = std::clamp(std::log10(equations.largest() / smallest) + 3, 8.0, 80.0) + 2;
   Vector grid(static_cast<Index>(4 * decades + 1e-6) + 1);
   for (Index j = 0; j < grid.size(); ++j) {
     grid(j) = equations.largest() * std::pow(10, 2 - static_cast<double>(j) / 4);

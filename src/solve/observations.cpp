@@ -1,63 +1,61 @@
 #include "solve/observations.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <functional>
+#include <limits>
 #include <numeric>
+#include <set>
 
 #include "core/quantile.hpp"
-#include "core/random.hpp"
+#include "solve/copies.hpp"
 
 namespace gramian::detail {
 namespace {
 
-// 52 bits, so that it travels between processes as a double.
-double fingerprint(const Rows& x, Index row) {
-  std::uint64_t hash = 0;
-  for (Index j = 0; j < x.cols(); ++j) hash = keyed_bits(hash, std::bit_cast<std::uint64_t>(x(row, j) + 0.0));
-  return static_cast<double>(hash >> 12U);
-}
-
-// Calls `visit` with the positions among the live rows of each set of rows that are equal in x. False if
-// the sample is too large for that; a copy is then one neighbour among many, and does no harm.
-bool for_each_cell(const Rows& x, const Sample& sample,
-                   const std::function<void(std::span<const Index>)>& visit) {
-  const RowList& rows = sample.pilot();
-  if (sample.sum(static_cast<double>(rows.size())) < static_cast<double>(sample.live_rows())) return false;
-  Vector own_cells(x.rows());
-  for (const Index row : rows) own_cells(row) = fingerprint(x, row);
-  const Vector cells = sample.on_pilot(own_cells);
-  const RowList order = ascending_order(cells);
-  for (auto begin = order.begin(), end = begin; begin != order.end(); begin = end) {
-    end = std::find_if(begin, order.end(), [&](Index i) { return cells(i) != cells(*begin); });
-    visit({&*begin, static_cast<std::size_t>(end - begin)});
-  }
-  return true;
-}
+// In least weights. Counts of a few are the usual frequencies; a mean above this is more often an exposure.
+constexpr double kSmallFrequency = 10;
 
 bool are_copies(std::span<const Index> cell, const Columns& targets) {
   return std::all_of(cell.begin(), cell.end(),
                      [&](Index i) { return targets.row(i) == targets.row(cell.front()); });
 }
 
+// The weight of one observation, if the weights count observations: they are whole multiples of the least,
+// and either small, or those of a frequency table, which lists no row twice. Any other weight belongs to
+// its row's one observation, in whatever unit it comes.
+double observation_weight(const Vector& weights, const Copies& copies) {
+  const double least = weights.minCoeff();
+  const Eigen::ArrayXd multiples = weights / least;
+  bool are_counts = ((multiples - multiples.round()).abs() <= 1e-9 * multiples).all();
+  if (are_counts && multiples.mean() > kSmallFrequency) {
+    copies.for_each_cell([&](std::span<const Index> cell) {
+      std::set<double> values;
+      for (const Index i : cell) values.insert(copies.targets()(i, 0));
+      are_counts = are_counts && values.size() == cell.size();
+    });
+  }
+  return are_counts ? least : std::numeric_limits<double>::infinity();
+}
+
 }  // namespace
 
 Matrix held_out_weights(const Rows& x, const Columns& y, const Sample& sample) {
-  const RowList& rows = sample.pilot();
-  const Vector weights = sample.on_pilot(sample.weights());
-  const Matrix targets = sample.gather(y, rows);
-  const double unit = sample.total_weight() / sample.count();
   Matrix held = sample.weights().replicate(1, y.cols());
-  for_each_cell(x, sample, [&](std::span<const Index> cell) {
+  const auto copies = Copies::find(x, y, sample);
+  if (!copies) return held;
+  const RowList rows = sample.live();
+  const Vector weights = sample.gather(sample.weights(), rows);
+  const double unit = observation_weight(weights, *copies);
+  copies->for_each_cell([&](std::span<const Index> cell) {
+    if (cell.size() == 1) return;
     const double total =
         std::accumulate(cell.begin(), cell.end(), 0.0, [&](double sum, Index i) { return sum + weights(i); });
     for (Index t = 0; t < y.cols(); ++t) {
-      const bool copies = are_copies(cell, targets.col(t));
+      const bool leave_together = are_copies(cell, copies->targets().col(t));
       for (const Index i : cell) {
         const Index local = i - sample.first_live_row();
         if (local >= 0 && local < std::ssize(rows)) {
-          held(rows[local], t) = copies ? total : std::min(weights(i), unit);
+          held(rows[local], t) = leave_together ? total : std::min(weights(i), unit);
         }
       }
     }
@@ -66,14 +64,14 @@ Matrix held_out_weights(const Rows& x, const Columns& y, const Sample& sample) {
 }
 
 RowList observation_numbers(const Rows& x, const Columns& y, const Sample& sample) {
-  const Matrix targets = sample.gather(y, sample.pilot());
+  const auto copies = Copies::find(x, y, sample);
+  if (!copies) return {};
   // At first, the position of each row's first copy.
-  RowList numbers(static_cast<std::size_t>(targets.rows()));
-  const bool is_small = for_each_cell(x, sample, [&](std::span<const Index> cell) {
-    const bool copies = are_copies(cell, targets);
-    for (const Index i : cell) numbers[i] = copies ? cell.front() : i;
+  RowList numbers(static_cast<std::size_t>(sample.live_rows()));
+  copies->for_each_cell([&](std::span<const Index> cell) {
+    const bool leave_together = are_copies(cell, copies->targets());
+    for (const Index i : cell) numbers[i] = leave_together ? cell.front() : i;
   });
-  if (!is_small) return {};
   for (Index i = 0, next = 0; i < std::ssize(numbers); ++i) {
     numbers[i] = numbers[i] == i ? next++ : numbers[numbers[i]];
   }
@@ -94,6 +92,12 @@ double Observations::mean(const Values& values) const {
 
 double Observations::quantile(const Values& values, double share) const {
   return detail::quantile(sample.on_pilot(values), sample.on_pilot(shares), share);
+}
+
+double Observations::likelihood_count(const Values& target) const {
+  const Vector squares = (target.array() - mean(target)).square();
+  const double effective = mean(squares) / mean(held.cwiseProduct(squares));
+  return effective < count / 2 ? std::max(effective, 2.0) : count;
 }
 
 double Observations::z_score(const Values& values) const {

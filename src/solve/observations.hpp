@@ -1,8 +1,8 @@
 // What leaving out one observation means, when rows have weights and may be repeated.
 //
 // A row of weight 2 must act as two rows, yet a copy left behind would make any held-out error look
-// tiny. So rows equal in x and y are one observation, and leave together. Rows equal in x alone are
-// true replicates, and leave one unit of weight at a time.
+// tiny. So rows equal in x and y, up to rounding, are one observation, and leave together. Rows equal in x
+// alone are true replicates, and leave one observation at a time.
 #pragma once
 
 #include "core/sample.hpp"
@@ -13,7 +13,7 @@ namespace gramian::detail {
 [[nodiscard]] Matrix held_out_weights(const Rows& x, const Columns& y, const Sample& sample);
 
 // For each live row of the whole sample, its observation's number in order of first appearance. Empty if
-// the sample is so large that each row may stand for itself.
+// each row must stand for itself: see Copies::find().
 [[nodiscard]] RowList observation_numbers(const Rows& x, const Columns& y, const Sample& sample);
 
 // Rows as the regression sees them for one target.
@@ -22,6 +22,9 @@ struct Observations {
 
   [[nodiscard]] double mean(const Values& values) const;
   [[nodiscard]] double quantile(const Values& values, double share) const;
+  // The likelihood takes a row's noise variance to be one over its weight. Where uneven weights do not mean
+  // that, the sample is worth fewer observations: the variance of one over that of the weighted mean.
+  [[nodiscard]] double likelihood_count(const Values& target) const;
   // The mean over its standard error. Self-normalised, so about N(0, 1) for any symmetric law.
   [[nodiscard]] double z_score(const Values& values) const;
 

@@ -1,10 +1,11 @@
-// Tikhonov fits of any target at any lambda from one decomposition: the workhorse of the robust rules,
-// which refit changed targets instead of decomposing a changed matrix.
+// Tikhonov fits of any target at fixed row weights: the workhorse of the robust rules, which refit changed
+// targets instead of factorising a changed matrix.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 
-#include "solve/normal_equations.hpp"
 #include "solve/observations.hpp"
 
 namespace gramian::detail {
@@ -30,34 +31,17 @@ struct Smoothing {
 
 class Smoother {
  public:
-  Smoother(const Coordinates& z, const Vector& weights, bool intercept);
+  virtual ~Smoother() = default;
 
-  [[nodiscard]] bool has_intercept() const { return intercept_; }
-  [[nodiscard]] const Vector& eigenvalues() const { return equations_.values; }
-  [[nodiscard]] const Matrix& eigenvectors() const { return equations_.vectors; }
-
+  [[nodiscard]] virtual bool has_intercept() const = 0;
   // `rows` must have the smoother's weights, up to a factor.
-  [[nodiscard]] NormalEquations equations(const Observations& rows, const Columns& targets) const;
-  [[nodiscard]] SmoothFit fit(const Observations& rows, const Vector& target,
-                              const Smoothing& smoothing) const;
-  // The fitted values alone, at a given lambda.
-  [[nodiscard]] Vector fitted(const Observations& rows, const Vector& target, double regularization) const;
-
-  // Each row's leverage for a unit share of the weight: 1 + z' (Sigma + lambda)^-1 z, with z centred. Its
-  // mean stands in if the rows are too many for it to matter.
-  [[nodiscard]] Vector unit_leverages(double regularization) const;
-  // The coordinates in the eigenbasis, times a matrix; and whether there are so few that they are kept.
-  [[nodiscard]] Coordinates rotated(const Columns& mixing) const;
-  [[nodiscard]] bool is_small() const { return rotated_.has_value(); }
-
- private:
-  [[nodiscard]] NormalEquations project(const Observations& rows, const Columns& targets) const;
-  [[nodiscard]] Vector predict(const NormalEquations& projected, double regularization) const;
-
-  const Coordinates& z_;
-  bool intercept_;
-  NormalEquations equations_;
-  std::optional<Coordinates> rotated_;  // kept when each row's own leverage is affordable
+  [[nodiscard]] virtual SmoothFit fit(const Observations& rows, const Vector& target,
+                                      const Smoothing& smoothing) const = 0;
+  // Each row's leverage for a unit share of the weight.
+  [[nodiscard]] virtual Vector unit_leverages(double regularization) const = 0;
 };
+
+// Gives one for any row weights.
+using SmootherSource = std::function<std::shared_ptr<const Smoother>(const Vector& weights)>;
 
 }  // namespace gramian::detail

@@ -196,7 +196,8 @@ TEST_CASE("every PCA gives ordered variances, consistent scores and outlier scor
 TEST_CASE("every Gram estimate is positive, and near the empirical one on light tails") {
   for (const Features& space : every_feature_space()) {
     const Matrix z = coordinates_of(space, space.kernel, space.x);
-    for (const auto& [name, definition] : detail::estimator_registry()) {
+    for (const std::string& name : estimator_names()) {
+      const auto& definition = detail::estimator_registry().at(name);
       if (definition.gives_directions_only) continue;
       INFO(space.name, ", ", name);
       const Matrix estimate = estimate_gram(space.x, {.kernel = space.kernel,
@@ -223,8 +224,10 @@ TEST_CASE(
   repeated_y << y, y.head(100);
   Vector weights = Vector::Ones(300);
   weights.head(100).setConstant(2);
-  for (const auto& [policy, of_policy] : detail::row_policy_registry()) {
-    for (const auto& [estimator, of_estimator] : detail::estimator_registry()) {
+  for (const std::string& policy : row_policy_names()) {
+    for (const std::string& estimator : estimator_names()) {
+      const auto& of_policy = detail::row_policy_registry().at(policy);
+      const auto& of_estimator = detail::estimator_registry().at(estimator);
       INFO(of_policy.name, ", ", of_estimator.name);
       // A row of weight under 1 counts as one observation, so two such rows are not quite one of twice the
       // weight.
@@ -263,9 +266,10 @@ TEST_CASE(
 
 TEST_CASE("every kernel has the traits that it declares, and is saved") {
   const RowMatrix x = uniform(30, 2, 7);
-  for (const auto& [name, definition] : detail::kernel_registry()) {
+  for (const std::string& name : kernel_names()) {
     if (name == "precomputed") continue;
-    INFO(definition.name);
+    const auto& definition = detail::kernel_registry().at(name);
+    INFO(name);
     const KernelFeatures features =
         fit_kernel_features(x, {.kernel = named_kernel(name), .scale = Scale::none});
     const Kernel& kernel = features.kernel();

@@ -20,7 +20,7 @@ struct Bench {
   detail::Coordinates z;
   Vector ones = sample.weights();
   detail::Observations observations{sample, ones, ones};
-  detail::Smoother smoother{z, ones, true};
+  detail::SpectralSmoother smoother{z, ones, true};
 };
 
 double root_mean_square(const Vector& values) { return values.norm() / std::sqrt(values.size()); }
@@ -120,14 +120,15 @@ TEST_CASE("the bias is added back under skewed noise alone") {
   const Bench bench(x);
   const Vector skewed =
       truth.array() + gaussian(3000, 1, 8).array().exp() - 1;  // with median 0, and mean 0.65
-  const auto corrected = bias_corrected_target(bench.smoother, bench.observations, skewed, {});
+  const auto same = [&]() -> const detail::Smoother& { return bench.smoother; };
+  const auto corrected = bias_corrected_target(bench.smoother, same, bench.observations, skewed, {});
   CHECK(corrected.robustness == 1);
   CHECK(corrected.correction == 1);
   CHECK((corrected.target - truth).mean() == doctest::Approx(std::exp(0.5) - 1).scale(0).epsilon(0.15));
-  CHECK(bias_corrected_target(bench.smoother, bench.observations, truth + student(3000, 1, 2, 9), {})
+  CHECK(bias_corrected_target(bench.smoother, same, bench.observations, truth + student(3000, 1, 2, 9), {})
             .correction == 0);
   const Vector light = truth + gaussian(3000, 1, 10);
-  CHECK(bias_corrected_target(bench.smoother, bench.observations, light, {}).target == light);
+  CHECK(bias_corrected_target(bench.smoother, same, bench.observations, light, {}).target == light);
 }
 
 TEST_CASE("the residual screen drops gross targets and a far cluster, and little else") {

@@ -11,7 +11,10 @@
 namespace gramian::cli {
 
 Batch::Batch(const Schema& schema, const RowPolicy& policy)
-    : policy_(policy), cells_(0, std::ssize(schema.columns)), targets_(0, std::ssize(schema.targets)) {
+    : policy_(policy),
+      pools_new_levels_(schema.pools_new_levels()),
+      cells_(0, std::ssize(schema.columns)),
+      targets_(0, std::ssize(schema.targets)) {
   for (const Schema::Column& column : schema.columns) {
     auto& codes = codes_.emplace_back();
     for (const std::string& level : column.levels) codes.emplace(level, static_cast<double>(codes.size()));
@@ -25,8 +28,10 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
     grow(with_features);
     const std::optional<Index> missing = read_row(table, roles, with_features);
     if (missing && !policy_.drop_missing) {
-      throw DataError(fmt::format("{}: the value is missing. Pass --missing drop to leave out such rows",
-                                  table.place(*missing)));
+      throw DataError(
+          fmt::format("{}: the value is missing. Pass --missing drop to leave out such rows, or fit a "
+                      "regression with --missing impute",
+                      table.place(*missing)));
     }
     label(table, roles, !missing);
     if (!missing) ++size_;
@@ -50,6 +55,9 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     if (std::isnan(value) && !missing) missing = column;
     return value;
   };
+  const auto is_gap = [&](Index feature, const std::string& level) {
+    return (level.empty() || level == "NA") && !codes_[feature].contains(level);
+  };
   const Index features = with_features ? std::ssize(roles.features) : 0;
   bool has_levels = false;
   for (Index j = 0; j < features; ++j) {
@@ -58,19 +66,18 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
       continue;
     }
     has_levels = true;
-    const std::string level = table.text(roles.features[j]);
-    if ((level.empty() || level == "NA") && !codes_[j].contains(level) && !missing) {
-      missing = roles.features[j];
-    }
+    if (!missing && is_gap(j, table.text(roles.features[j]))) missing = roles.features[j];
   }
+  if (policy_.keeps_gaps) missing.reset();
   for (Index j = 0; j < std::ssize(roles.targets); ++j) targets_(size_, j) = number(roles.targets[j]);
   if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
     throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
   }
   // Only now, so that a dropped row adds no level.
   for (Index j = 0; j < features && has_levels && !missing; ++j) {
-    const Index column = roles.features[j];
-    if (roles.is_categorical[j]) cells_(size_, j) = level_code(table, column, j, table.text(column));
+    if (!roles.is_categorical[j]) continue;
+    const std::string level = table.text(roles.features[j]);
+    cells_(size_, j) = is_gap(j, level) ? std::nan("") : level_code(table, roles.features[j], j, level);
   }
   return missing;
 }
@@ -78,6 +85,12 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
 double Batch::level_code(const Table& table, Index column, Index feature, const std::string& level) {
   auto& codes = codes_[feature];
   if (const auto known = codes.find(level); known != codes.end()) return known->second;
+  if (levels_are_fixed_ && pools_new_levels_) {
+    if (new_levels_.first++ == 0) {
+      new_levels_.second = fmt::format("{} in {}", shown(level), table.place(column));
+    }
+    return static_cast<double>(codes.size());
+  }
   if (levels_are_fixed_) {
     throw DataError(
         fmt::format("{}: the level {} did not occur in training; `gramian info` lists those that did",
@@ -127,14 +140,18 @@ std::vector<std::string> Batch::levels(Index feature) const {
 }
 
 RowMatrix Batch::take_features(const Schema& schema) {
+  RowMatrix cells = take_cells(schema);
+  if (schema.categorical().empty()) return cells;
+  return schema.expand(cells);
+}
+
+RowMatrix Batch::take_cells(const Schema& schema) {
   RowMatrix cells = std::move(cells_);
   cells_.resize(0, std::ssize(codes_));
   cells.conservativeResize(size_, std::ssize(codes_));
-  bool has_levels = false;
-  for (Index j = 0; j < cells.cols(); ++j) {
+  if (levels_are_fixed_) return cells;
+  for (const Index j : schema.categorical()) {
     const auto& levels = schema.columns[j].levels;
-    if (levels.empty()) continue;
-    has_levels = true;
     std::vector<double> positions(codes_[j].size());
     for (std::size_t position = 0; position < levels.size(); ++position) {
       const auto code = codes_[j].find(levels[position]);
@@ -142,9 +159,10 @@ RowMatrix Batch::take_features(const Schema& schema) {
         positions[static_cast<std::size_t>(code->second)] = static_cast<double>(position);
       }
     }
-    for (Index i = 0; i < size_; ++i) cells(i, j) = positions[static_cast<std::size_t>(cells(i, j))];
+    for (double& cell : cells.col(j)) {
+      if (!std::isnan(cell)) cell = positions[static_cast<std::size_t>(cell)];
+    }
   }
-  if (has_levels) return schema.expand(cells);
   return cells;
 }
 

@@ -16,6 +16,7 @@ inline constexpr std::size_t kMaxLevels = 10'000;
 
 struct RowPolicy {
   bool drop_missing = false;
+  bool keeps_gaps = false;  // in the features, for the model to impute
   bool line_numbers = false;
 };
 
@@ -27,7 +28,7 @@ struct RowLabels {
 
 class Batch {
  public:
-  // If the schema has levels they are the only ones allowed. Otherwise they are collected.
+  // If the schema has levels, others are pooled if it can, and else refused. Otherwise they are collected.
   Batch(const Schema& schema, const RowPolicy& policy);
 
   // Appends at most `limit` rows, and returns how many. `with_features` is false if the caller has them.
@@ -40,8 +41,12 @@ class Batch {
   [[nodiscard]] bool ends_in_totals(Index first_row, const Roles& roles) const;
   // The levels seen in a feature, in no special order.
   [[nodiscard]] std::vector<std::string> levels(Index feature) const;
-  // The model's rows, given a schema that has every level seen. Leaves the batch without features.
+  // The cells that Schema::expand() takes, given a schema that has every level collected; or the model's
+  // rows. Both leave the batch without features.
+  [[nodiscard]] RowMatrix take_cells(const Schema& schema);
   [[nodiscard]] RowMatrix take_features(const Schema& schema);
+  // Of the cells whose level was pooled: how many there were, and where the first was.
+  [[nodiscard]] const std::pair<Index, std::string>& new_levels() const { return new_levels_; }
   [[nodiscard]] Matrix targets() const { return targets_.topRows(size_); }
   [[nodiscard]] Vector weights() const { return weights_.head(size_); }
   [[nodiscard]] RowLabels& labels() { return labels_; }
@@ -56,6 +61,8 @@ class Batch {
 
   RowPolicy policy_;
   bool levels_are_fixed_ = false;
+  bool pools_new_levels_;
+  std::pair<Index, std::string> new_levels_;
   std::vector<std::map<std::string, double>> codes_;  // for each feature
   Index size_ = 0;
   RowMatrix cells_;

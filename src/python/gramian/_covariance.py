@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core
-from gramian._estimator import RobustEstimator
+from gramian._estimator import RobustEstimator, on_rows
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
@@ -62,7 +62,7 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
         with self._fitting(communicator) as processes:
-            self._fit(_core.estimate_gram, X, sample_weight, processes)
+            self._fit(on_rows(_core.estimate_gram), X, sample_weight, processes)
         return self
 
     @cached_property
@@ -108,5 +108,5 @@ def robust_gram(
     """
     model = RobustCovariance(method=method, center=center, **options)
     with model._fitting(communicator) as processes:  # not fit, so that warnings point at our caller
-        model._fit(_core.estimate_gram, X, sample_weight, processes)
+        model._fit(on_rows(_core.estimate_gram), X, sample_weight, processes)
     return model.covariance_.copy()

@@ -109,29 +109,38 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def _fit(
         self,
-        fit: Callable[[Array, _core.Request, _core.Resources], Model],
+        fit: Callable[[Array, _core.Schema, _core.Request, _core.Resources], Model],
         X: Any,
         sample_weight: ArrayLike | None,
         processes: Processes | None,
         targets: list[str] | None = None,
         flat_target: bool = False,
     ) -> None:
+        """`fit` gets a table's cells, with each level as its position, and may complete the schema."""
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
-        rows, columns = self._training_rows(X, may_be_empty=processes is not None)
         options = {name: value for name, value in parameters.items() if name != "verbose"}
-        request = as_request(options, as_weights(sample_weight, len(rows)))
+        cells, columns = self._training_cells(X, options, may_be_empty=processes is not None)
+        request = as_request(options, as_weights(sample_weight, len(cells)))
         if processes:
-            processes.require_same(columns or rows.shape[1], "the columns of X")
+            processes.require_same(columns or cells.shape[1], "the columns of X")
             processes.require_same(comparable(options), "their parameters")
 
+        schema = _core.Schema(columns, targets or [])
         title = type(self).__name__ if self.verbose else None
-        model = run(lambda resources: fit(rows, request, resources), self._limits(), title, processes)
-        origin = Origin(parameters, flat_target, is_spread=processes is not None)
-        self._adopt(model, _core.Schema(columns, targets or []), origin)
+        model = run(
+            lambda resources: fit(cells, schema, request, resources), self._limits(), title, processes
+        )
+        self._adopt(model, schema, Origin(parameters, flat_target, is_spread=processes is not None))
 
-    def _training_rows(self, X: Any, may_be_empty: bool) -> tuple[Array, list[tuple[str, list[str]]]]:
-        """The rows to fit, and each column's name and levels if they have names."""
-        levels = _tables.category_levels(X)
+    def _takes_text(self, options: dict[str, Any]) -> bool:
+        """Whether a column of text is a category without being declared one."""
+        return False
+
+    def _training_cells(
+        self, X: Any, options: dict[str, Any], may_be_empty: bool
+    ) -> tuple[Array, list[tuple[str, list[str]]]]:
+        """The cells to fit, and each column's name and levels if they have names."""
+        levels = _tables.category_levels(X, self._takes_text(options))
         if not any(levels):
             rows = validate_data(
                 self, X, "no_validation", ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
@@ -141,19 +150,28 @@ class Estimator(BaseEstimator, Generic[Model]):
         if not hasattr(self, "feature_names_in_"):
             raise ValueError("a table with categorical columns needs column names that are text")
         columns = list(zip(self.feature_names_in_, levels, strict=True))
-        return _tables.expand(X, _core.Schema(columns, [])), columns
+        return _tables.cells_of(X, _core.Schema(columns, []), _imputes(options))[0], columns
 
-    def _rows(self, X: Any, may_be_empty: bool = False) -> Array:
-        """New rows for the fitted model."""
+    def _cells(self, X: Any, may_be_empty: bool = False) -> Array:
+        """A new table for the fitted model, with each level as its position."""
         check_is_fitted(self)
         if self._origin.picks_columns:
             X = _tables.pick_columns(X, self._schema)
-        if any(levels for _, levels in self._schema.columns):
-            return _tables.expand(validate_data(self, X, reset=False, skip_check_array=True), self._schema)
-        rows: Array = validate_data(
-            self, X, reset=False, ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
-        )
-        return rows
+        if not _tables.has_levels(self._schema):
+            rows: Array = validate_data(
+                self, X, reset=False, ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
+            )
+            return rows
+        table = validate_data(self, X, reset=False, skip_check_array=True)
+        cells, new_levels = _tables.cells_of(table, self._schema, _imputes(self.report_))
+        if new_levels:
+            message = "rows with a level that the fit did not see get the pooled prediction: "
+            warnings.warn(message + "; ".join(new_levels), DataWarning, stacklevel=4)
+        return cells
+
+    def _rows(self, X: Any, may_be_empty: bool = False) -> Array:
+        """New rows for the fitted model."""
+        return _tables.expand(self._cells(X, may_be_empty), self._schema)
 
     def _limits(self) -> _core._Settings:
         return as_settings({"memory": self.memory, "n_jobs": self.n_jobs})
@@ -201,6 +219,7 @@ class Estimator(BaseEstimator, Generic[Model]):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        tags.input_tags.allow_nan = _imputes(vars(self))
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
@@ -231,6 +250,17 @@ class RobustEstimator(Estimator[Model]):
     updates: int | None = None
 
     weights_: Array = field(init=False)
+
+
+def on_rows(
+    fit: Callable[[Array, _core.Request, _core.Resources], Model],
+) -> Callable[[Array, _core.Schema, _core.Request, _core.Resources], Model]:
+    """For a fit that takes a 0/1 column for each level."""
+    return lambda cells, schema, request, resources: fit(_tables.expand(cells, schema), request, resources)
+
+
+def _imputes(options: dict[str, Any]) -> bool:
+    return str(options.get("missing")).lower() == "impute"
 
 
 def seed_from(random_state: Any, processes: Processes | None) -> Any:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gramian import _core
-from gramian._estimator import Estimator
+from gramian._estimator import Estimator, on_rows
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
@@ -36,6 +36,8 @@ class KernelFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         What was chosen and why. "lost_energy", or "kernel_error" for Fourier features, says what is lost.
     """
 
+    missing: str | None = None
+
     rank_: int = field(init=False)
     scale_: Array = field(init=False)
 
@@ -52,7 +54,7 @@ class KernelFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
         with self._fitting(communicator) as processes:
-            self._fit(_core.fit_kernel_features, X, sample_weight, processes)
+            self._fit(on_rows(_core.fit_kernel_features), X, sample_weight, processes)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

@@ -25,7 +25,7 @@ _ESTIMATORS: dict[type, Any] = {
 # The entries of a report that can be given back as parameters, in any combination.
 _REPORTED_PARAMETERS = (
     *("kernel", "gamma", "degree", "coef0", "nu", "scale", "contamination", "method", "epsilon", "updates"),
-    *("center", "fit_intercept", "filter", "n_components", "n_blocks"),
+    *("center", "fit_intercept", "filter", "n_components", "n_blocks", "missing"),
 )
 
 
@@ -74,6 +74,8 @@ def _python_settings(text: str) -> dict[str, Any] | None:
 def _reported_settings(model: _core._Model) -> dict[str, Any]:
     report = json.loads(model.report_json())
     given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
+    if report["kernel"] == "learned":
+        del given["gamma"]
     if report.get("estimator") == "custom":  # so that a refit cannot pass for the same model
         given["estimator"] = "custom"
     return {

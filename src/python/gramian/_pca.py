@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core
 from gramian._convert import as_rows, as_vector
-from gramian._estimator import RobustEstimator
+from gramian._estimator import RobustEstimator, on_rows
 from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction
 
@@ -83,7 +83,7 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, RobustEstimat
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
         with self._fitting(communicator) as processes:
-            self._fit(_core.fit_kernel_pca, X, sample_weight, processes)
+            self._fit(on_rows(_core.fit_kernel_pca), X, sample_weight, processes)
         return self
 
     def transform(self, X: ArrayLike) -> Array:

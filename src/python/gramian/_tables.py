@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,25 @@ from gramian import _core
 from gramian._convert import as_rows
 from gramian._types import Array
 
+_NUMBER_OR_DATE = re.compile(r"[\s$€£%+(-]*\d[\d\s.,'/:TZeE+-]*[\s$€£%)]*")
 
-def category_levels(table: Any) -> list[list[str]]:
-    """The levels of each column of a DataFrame, as text: none, unless it has pandas' category dtype."""
+
+def category_levels(table: Any, takes_text: bool = False) -> list[list[str]]:
+    """The levels of each column of a DataFrame, as text: none, unless it has pandas' category dtype.
+
+    With `takes_text`, a column of text is a category too.
+    """
     if not hasattr(table, "iloc") or table.ndim != 2:
         return []
     levels = []
-    for name, dtype in table.dtypes.items():
+    for j, (name, dtype) in enumerate(table.dtypes.items()):
+        if (
+            takes_text
+            and dtype.name in ("str", "string", "object")
+            and (found := _text_levels(table.iloc[:, j]))
+        ):
+            levels.append(found)
+            continue
         if dtype.name in ("str", "string"):
             raise ValueError(
                 f'column "{name}" holds text; drop it, or give it a 0/1 column for each level with '
@@ -26,6 +39,20 @@ def category_levels(table: Any) -> list[list[str]]:
         if dtype.kind in "mM":
             raise ValueError(f'column "{name}" holds times; drop it, or turn it into numbers')
         levels.append([str(level) for level in dtype.categories] if dtype.name == "category" else [])
+    return levels
+
+
+def _text_levels(column: Any) -> list[str]:
+    values = column.dropna().unique()
+    if not any(isinstance(value, str) for value in values):
+        return []
+    levels = sorted({str(value) for value in values})
+    numeric = [level for level in levels if _NUMBER_OR_DATE.fullmatch(level)]
+    if 2 * len(numeric) > len(levels):
+        raise ValueError(
+            f'column "{column.name}" holds numbers or dates as text, such as "{numeric[0]}"; turn it into '
+            'numbers, or say that it is a category with .astype("category")'
+        )
     return levels
 
 
@@ -49,8 +76,17 @@ def pick_columns(table: Any, schema: _core.Schema) -> Any:
     return table if list(table.columns) == names else table[names]
 
 
-def expand(table: Any, schema: _core.Schema) -> Array:
-    """The model's rows, from a table with the schema's columns in order."""
+def has_levels(schema: _core.Schema) -> bool:
+    return any(levels for _, levels in schema.columns)
+
+
+def expand(cells: Array, schema: _core.Schema) -> Array:
+    """The model's rows."""
+    return schema.expand(cells) if has_levels(schema) else cells
+
+
+def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array, list[str]]:
+    """A table with the schema's columns in order, with each level as its position; and any new levels."""
     is_frame = hasattr(table, "iloc")
     source = table.iloc if is_frame else np.asarray(table, dtype=object)
     shape = table.shape if is_frame else source.shape
@@ -58,29 +94,39 @@ def expand(table: Any, schema: _core.Schema) -> Array:
     if len(shape) != 2 or shape[1] != len(columns):
         raise ValueError(f"X has shape {shape}, but the model takes a table of {len(columns)} columns")
     cells = np.empty(shape)
+    new_levels = []
     for j, (name, levels) in enumerate(columns):
-        if levels:
-            cells[:, j] = _positions(source[:, j].tolist(), name, levels)
+        if not levels:
+            try:
+                cells[:, j] = as_rows(source[:, [j]], "X")[:, 0]
+            except ValueError as error:
+                raise ValueError(f'column "{name}": {error}') from None
             continue
-        try:
-            cells[:, j] = as_rows(source[:, [j]], "X")[:, 0]
-        except ValueError as error:
-            raise ValueError(f'column "{name}": {error}') from None
-    if not np.isfinite(cells).all():  # the library would count the expanded columns
-        row, j = np.argwhere(~np.isfinite(cells))[0]
-        raise ValueError(f'row {row + 1}, column "{columns[j][0]}": {cells[row, j]} is not a finite number')
-    return schema.expand(cells)
+        given = (source[:, j].to_numpy(object, na_value=None) if is_frame else source[:, j]).tolist()
+        cells[:, j] = _positions(given, levels)
+        if not len(new := np.flatnonzero(cells[:, j] == len(levels))):
+            continue
+        if not schema.pools_new_levels():
+            shown = ", ".join(levels[:10]) + (", ..." if len(levels) > 10 else "")
+            raise ValueError(
+                f'row {new[0] + 1}, column "{name}": "{given[new[0]]}" is not one of its levels ({shown})'
+            )
+        new_levels.append(f'{len(new)} in column "{name}", such as "{given[new[0]]}"')
+    if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
+        row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
+        fault = "the level is missing" if columns[j][1] else f"{cells[row, j]} is not a finite number"
+        raise ValueError(f'row {row + 1}, column "{columns[j][0]}": {fault}')
+    return cells, new_levels
 
 
-def _positions(cells: list[Any], name: str, levels: list[str]) -> Array:
+def _positions(cells: list[Any], levels: list[str]) -> list[float]:
+    """NaN for a gap, and the number of levels for a new one."""
     by_text = {level: position for position, level in enumerate(levels)}
     by_value = {}  # pandas reads a file's levels "007" and "1.50" as numbers
     for level, position in by_text.items():
         with contextlib.suppress(ValueError):
             by_value[float(level)] = position
-    positions = np.array([by_text.get(str(cell), by_value.get(cell, -1)) for cell in cells], dtype=np.float64)
-    if (positions < 0).any():
-        row = int(np.argmin(positions))
-        shown = ", ".join(levels[:10]) + (", ..." if len(levels) > 10 else "")
-        raise ValueError(f'row {row + 1}, column "{name}": "{cells[row]}" is not one of its levels ({shown})')
-    return positions
+    return [
+        np.nan if cell is None or cell != cell else by_text.get(str(cell), by_value.get(cell, len(levels)))
+        for cell in cells
+    ]

@@ -22,7 +22,7 @@ try:
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("gramian.plot needs matplotlib: pip install matplotlib") from error
 
-__all__ = ["filters", "regularization_path", "residuals", "scores", "spectrum"]
+__all__ = ["effects", "filters", "importances", "regularization_path", "residuals", "scores", "spectrum"]
 
 _ORDINARY, _MARKED, _GUIDE = "tab:blue", "tab:red", "0.5"
 _WEIGHTS = LinearSegmentedColormap.from_list("weights", [_MARKED, "orange", _ORDINARY])
@@ -168,6 +168,64 @@ def residuals(
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)), linscale=1.5)
     ax.figure.colorbar(points, ax=ax, label="weight")
     return ax
+
+
+def importances(
+    model: SpectralRegressor | KernelRidge,
+    X: ArrayLike | None = None,
+    *,
+    most: int = 20,
+    target: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the `most` important columns' shares, from `model.importances(X)`."""
+    shares = np.atleast_2d(model.importances(X))[target]
+    shown = np.argsort(-shares, kind="stable")[:most]
+    ax = ax or _new_axes()
+    ax.barh(range(len(shown)), shares[shown], color=_ORDINARY)
+    ax.set_yticks(range(len(shown)), [_column_name(model, j) for j in shown], parse_math=False)
+    ax.set(xlabel="importance", ylim=(len(shown) - 0.5, -0.5))
+    return ax
+
+
+def effects(
+    model: SpectralRegressor | KernelRidge,
+    X: ArrayLike | None = None,
+    *,
+    columns: Sequence[str | int] | None = None,
+    target: int = 0,
+    axes: Sequence[Axes] | None = None,
+) -> list[Axes]:
+    """Draw `model.effect` for each of `columns`, on one scale; by default for the six most important."""
+    if columns is None:
+        columns = np.argsort(-np.atleast_2d(model.importances(X))[target], kind="stable")[:6].tolist()
+    if axes is None:
+        across = min(len(columns), 3)
+        down = -(-len(columns) // across)
+        figure = plt.figure(figsize=(3.4 * across, 3 * down), layout="constrained")
+        first = figure.add_subplot(down, across, 1)
+        axes = [
+            first,
+            *(figure.add_subplot(down, across, k + 1, sharey=first) for k in range(1, len(columns))),
+        ]
+    for column, ax in zip(columns, axes, strict=True):
+        values, predictions = model.effect(column, X)
+        means = np.column_stack([predictions])[:, target]
+        if values.dtype == object:
+            order = np.argsort(means)
+            ax.plot(means[order], "o", color=_ORDINARY, markersize=4)
+            labelled = np.unique(np.linspace(0, len(order) - 1, 14).round().astype(int))
+            labels = [str(level)[:14] for level in values[order][labelled]]
+            ax.set_xticks(labelled, labels, rotation=60, ha="right", fontsize="x-small", parse_math=False)
+        else:
+            ax.plot(values, means, ".-", color=_ORDINARY)
+        ax.set_xlabel(column if isinstance(column, str) else _column_name(model, column), parse_math=False)
+    axes[0].set_ylabel("mean prediction")
+    return list(axes)
+
+
+def _column_name(model: SpectralRegressor | KernelRidge, column: int) -> str:
+    return str(model.feature_names_in_[column]) if hasattr(model, "feature_names_in_") else f"column {column}"
 
 
 def _new_axes() -> Axes:

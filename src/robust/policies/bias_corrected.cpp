@@ -31,6 +31,7 @@ double single_row_limit(const Observations& rows, const Vector& excess) {
 struct Bias {
   Vector target;    // what to add to the pseudo-observations
   Vector held_out;  // and to their leave-one-out predictions
+  Vector leak;      // what its fit at each row owes to that row
   double correction = 1;
 };
 
@@ -59,6 +60,7 @@ Bias estimate_bias(const Smoother& smoother, const Observations& rows, Vector& e
   const double shift = smoother.has_intercept() ? rows.mean(excess - stretch * winsorized) : 0;
   bias.target = bias.correction * (stretch * (tied ? winsorized : shape.fitted).array() + shift);
   bias.held_out = bias.correction * (stretch * shape.held_out(winsorized).array() + shift);
+  bias.leak = tied ? Vector::Zero(excess.size()) : Vector(bias.target - bias.held_out);
   return bias;
 }
 
@@ -74,15 +76,20 @@ void warn_of_lost_total(const Observations& rows, const Targets& targets, Index 
 }
 
 void correct_targets(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
-  const Smoother& smoother = rows.smoother(input.z, input.settings.centred);
+  const auto on_coordinates = [&]() -> const Smoother& {
+    return rows.smoother(input.z, input.settings.centred);
+  };
+  const auto in_span = input.whole_span ? input.whole_span(rows.weights()) : nullptr;
+  const Smoother& smoother = in_span ? *in_span : on_coordinates();
   for (Index t = 0; t < rows.targets.count(); ++t) {
     const Observations observations = rows.observations(t);
-    const CorrectedTarget corrected =
-        bias_corrected_target(smoother, observations, rows.targets.values.col(t), input.smoothing[t]);
+    const CorrectedTarget corrected = bias_corrected_target(smoother, on_coordinates, observations,
+                                                            rows.targets.values.col(t), input.smoothing[t]);
     if (!input.settings.contamination) {
       warn_of_lost_total(observations, rows.targets, t, corrected.target, diagnostics);
     }
     rows.targets.values.col(t) = corrected.target;
+    if (corrected.leak.size() > 0) rows.raw.col(t) += corrected.leak;
     rows.influence.col(t).array() *= corrected.row_weights.array();
     rows.is_corrected[t] = corrected.robustness >= 0.5;
     diagnostics.rows.robustness.push_back(corrected.robustness);
@@ -90,13 +97,17 @@ void correct_targets(const PolicyInput& input, CountedRows& rows, Diagnostics& d
   }
 }
 
-const bool has_bias_corrected = row_policy_registry().add(
-    {.name = "bias-corrected", .apply = correct_targets, .needs_targets = true, .keeps_weights = true});
+const bool has_bias_corrected = row_policy_registry().add({.name = "bias-corrected",
+                                                           .apply = correct_targets,
+                                                           .needs_targets = true,
+                                                           .keeps_weights = true,
+                                                           .works_in_whole_span = true});
 
 }  // namespace
 
-CorrectedTarget bias_corrected_target(const Smoother& smoother, const Observations& rows, const Vector& y,
-                                      const Smoothing& smoothing) {
+CorrectedTarget bias_corrected_target(const Smoother& smoother,
+                                      const std::function<const Smoother&()>& for_bias,
+                                      const Observations& rows, const Vector& y, const Smoothing& smoothing) {
   using namespace bias_correction;
   const Index n = y.size();
   if (rows.count < kFewestRobustRows) return {y, Vector::Ones(n)};
@@ -111,15 +122,18 @@ CorrectedTarget bias_corrected_target(const Smoother& smoother, const Observatio
   if (robust.gain <= kWorthwhile.low) return {y, Vector::Ones(n)};
 
   Vector excess = y - robust.target;
-  const Bias bias = estimate_bias(smoother, rows, excess, expected, tied, smoothing);
+  const Bias bias = estimate_bias(tied ? smoother : for_bias(), rows, excess, expected, tied, smoothing);
   const Vector robust_held = bias.held_out + robust.fit.held_out(robust.target);
   // The difference of two held-out squared losses is only as heavy-tailed as y.
   const double plain_lead =
       rows.z_score((plain_held - robust_held).cwiseProduct(2 * y - plain_held - robust_held));
   const double robustness = kWorthwhile(robust.gain) * (1 - kPlainWins(plain_lead));
 
-  CorrectedTarget corrected{
-      robustness * (robust.target + bias.target) + (1 - robustness) * y, {}, robustness, bias.correction};
+  CorrectedTarget corrected{robustness * (robust.target + bias.target) + (1 - robustness) * y,
+                            {},
+                            robustness,
+                            bias.correction,
+                            robustness * bias.leak};
   const auto residual = (y - robust.fit.fitted).array();
   const auto forgone = robustness * (y - robust.target - bias.correction * excess).array();
   // Never 0, which says that a row was set aside.

@@ -71,13 +71,26 @@ struct Verdict {
   double spread = 0;  // the held-out residual that a tenth of the kept rows exceed
 };
 
+std::shared_ptr<const Smoother> smoother_at(const Coordinates& z, const Vector& weights,
+                                            const InlierPlan& plan) {
+  return plan.whole_span ? plan.whole_span(weights)
+                         : std::make_shared<SpectralSmoother>(z, weights, plan.intercept);
+}
+
 void screen_residuals(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
   const Sample& sample = input.z.sample();
   if (sample.count() < kFewestRobustRows) return;
-  const auto y = rows.targets.values.col(0);
-  const Vector kept = find_inliers(input.z, y, rows.held().col(0),
-                                   {input.settings.contamination.value(), input.settings.centred,
-                                    input.inputs.traits.local, input.smoothing[0]});
+  const Vector y = rows.targets.values.col(0);
+  const InlierPlan plan{input.settings.contamination.value(), input.settings.centred,
+                        input.inputs.traits.local, input.smoothing[0], input.whole_span};
+  const Vector held = rows.held().col(0).cwiseQuotient(rows.influence.col(0));
+  const Vector inliers = find_inliers(input.z, y, held, plan);
+  const auto residuals = [&]() -> Vector {
+    const Vector weights = sample.weights().cwiseProduct(inliers);
+    return y -
+           smoother_at(input.z, weights, plan)->fit({sample, weights, held}, y, plan.smoothing).held_out(y);
+  };
+  const Vector kept = readmit_levels(input.inputs, residuals, inliers);
   const bool tied = sample.mean((y.array() == 0).cast<double>().matrix()) > 0.5;
   if (tied && sample.mean(kept) < 1 - 1e-12) {
     diagnostics.warn(
@@ -91,7 +104,8 @@ const bool has_residual_screen = row_policy_registry().add({.name = "residual-sc
                                                             .apply = screen_residuals,
                                                             .needs_targets = true,
                                                             .needs_contamination = true,
-                                                            .sets_rows_aside = true});
+                                                            .sets_rows_aside = true,
+                                                            .works_in_whole_span = true});
 
 }  // namespace
 
@@ -111,7 +125,8 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, c
     for (const double gap : {kStartGap, kRejectGap}) {
       const Vector weights = sample.weights().cwiseProduct(verdict.kept);
       const Observations rows(sample, weights, held);
-      const Smoother smoother(z, weights, plan.intercept);
+      const auto source = smoother_at(z, weights, plan);
+      const Smoother& smoother = *source;
       const MEstimate robust = m_estimate(smoother, rows, y, smoother.fit(rows, y, smoothing), smoothing);
       // The variance of a held-out residual over that of the noise.
       const Vector outside = 1 + smoother.unit_leverages(robust.fit.regularization).array() / rows.count;

@@ -19,7 +19,7 @@ namespace {
 
 // sqrt(max(1, h / N)), with h = z' (Q + lambda)^-1 z and N its mean. Unless the kernel is local, a few rows
 // can inflate the leading eigenvalues and so hide, and Q takes their robust energies.
-Vector leverages(const Smoother& smoother, const Observations& rows, double regularization,
+Vector leverages(const SpectralSmoother& smoother, const Observations& rows, double regularization,
                  const ReweightingPlan& plan) {
   using namespace reweighting;
   Vector energies = smoother.eigenvalues();
@@ -80,7 +80,7 @@ const bool has_reweighted = row_policy_registry().add(
 
 }  // namespace
 
-Reweighting reweight(const Smoother& smoother, const Observations& rows, const Vector& y,
+Reweighting reweight(const SpectralSmoother& smoother, const Observations& rows, const Vector& y,
                      const Smoothing& smoothing, const ReweightingPlan& plan) {
   using namespace reweighting;
   const SmoothFit plain = smoother.fit(rows, y, smoothing);

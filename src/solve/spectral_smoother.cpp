@@ -1,4 +1,4 @@
-#include "solve/smoother.hpp"
+#include "solve/spectral_smoother.hpp"
 
 #include <limits>
 
@@ -6,7 +6,7 @@
 
 namespace gramian::detail {
 
-Smoother::Smoother(const Coordinates& z, const Vector& weights, bool intercept)
+SpectralSmoother::SpectralSmoother(const Coordinates& z, const Vector& weights, bool intercept)
     : z_(z),
       intercept_(intercept),
       equations_(decompose(moments_of(z, weights, Matrix(), intercept, Precision::roots), z.rank())) {
@@ -17,12 +17,12 @@ Smoother::Smoother(const Coordinates& z, const Vector& weights, bool intercept)
   }
 }
 
-Coordinates Smoother::rotated(const Columns& mixing) const {
+Coordinates SpectralSmoother::rotated(const Columns& mixing) const {
   return z_.rebased(equations_.z_mean, linalg::times(equations_.vectors, mixing));
 }
 
 // All but the eigenvectors, which are large and seldom needed.
-NormalEquations Smoother::project(const Observations& rows, const Columns& targets) const {
+NormalEquations SpectralSmoother::project(const Observations& rows, const Columns& targets) const {
   NormalEquations projected{equations_.values,     {}, {}, {}, Vector::Zero(targets.cols()),
                             Vector(targets.cols())};
   Matrix weighted(targets.rows(), targets.cols());
@@ -37,25 +37,25 @@ NormalEquations Smoother::project(const Observations& rows, const Columns& targe
   return projected;
 }
 
-NormalEquations Smoother::equations(const Observations& rows, const Columns& targets) const {
+NormalEquations SpectralSmoother::equations(const Observations& rows, const Columns& targets) const {
   NormalEquations full = project(rows, targets);
   full.vectors = equations_.vectors;
   full.z_mean = equations_.z_mean;
   return full;
 }
 
-Vector Smoother::predict(const NormalEquations& projected, double regularization) const {
+Vector SpectralSmoother::predict(const NormalEquations& projected, double regularization) const {
   const Vector coefficients = projected.moments.col(0).array() / (equations_.values.array() + regularization);
   if (rotated_) return rotated_->times(coefficients).array() + projected.y_mean(0);
   const Vector beta = linalg::times(equations_.vectors, coefficients);
   return z_.times(beta).array() + (projected.y_mean(0) - equations_.z_mean.dot(beta));
 }
 
-Vector Smoother::fitted(const Observations& rows, const Vector& target, double regularization) const {
+Vector SpectralSmoother::fitted(const Observations& rows, const Vector& target, double regularization) const {
   return predict(project(rows, target), regularization);
 }
 
-Vector Smoother::unit_leverages(double regularization) const {
+Vector SpectralSmoother::unit_leverages(double regularization) const {
   const Vector filter = 1 / (equations_.values.array() + regularization);
   Vector leverages = Vector::Constant(z_.sample().rows(), intercept_ ? 1 : 0);
   if (!rotated_) return leverages.array() + filter.dot(equations_.values);
@@ -67,13 +67,14 @@ Vector Smoother::unit_leverages(double regularization) const {
   return leverages;
 }
 
-SmoothFit Smoother::fit(const Observations& rows, const Vector& target, const Smoothing& smoothing) const {
+SmoothFit SpectralSmoother::fit(const Observations& rows, const Vector& target,
+                                const Smoothing& smoothing) const {
   const NormalEquations projected = project(rows, target);
   const Vector grid = regularization_grid(equations_);
   Vector candidates(smoothing.fixed ? 2 : grid.size() + 1);
   candidates(0) = std::numeric_limits<double>::infinity();
   candidates.tail(candidates.size() - 1) = smoothing.fixed ? Vector::Constant(1, *smoothing.fixed) : grid;
-  Vector scores = deviances(projected, 0, candidates, rows.count, intercept_);
+  Vector scores = deviances(projected, 0, candidates, rows.likelihood_count(target), intercept_);
   scores(0) -= smoothing.head_start;
   Index best = 1;
   if (!smoothing.fixed) scores.minCoeff(&best);

@@ -1,0 +1,73 @@
+#include "features/coding.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace gramian::detail {
+namespace {
+
+// Of the range of the training values: a trend is followed this far beyond them.
+constexpr double kExtrapolation = 0.25;
+// In robust standard deviations: within it the warp is nearly straight, so Gaussian columns are left alone.
+constexpr double kStraightPart = 2;
+// No whole number, so that a missing level is one of its own.
+constexpr double kMissingCode = -0.5;
+
+double deviation_of(const Vector& values) {
+  return (values.array() - values.mean()).matrix().stableNorm() /
+         std::sqrt(static_cast<double>(values.size()));
+}
+
+}  // namespace
+
+Warp Warp::of_column(Vector values, double scale) {
+  std::sort(values.begin(), values.end());
+  const double margin = kExtrapolation * (values.maxCoeff() - values.minCoeff());
+  Warp warp{values.minCoeff() - margin, values.maxCoeff() + margin, values(values.size() / 2),
+            kStraightPart * scale};
+  warp.linear_unit = deviation_of(values);
+  values = values.unaryExpr([&](double x) { return warp.z(x); });
+  warp.asinh_unit = deviation_of(values);
+
+  // Each knot covers an equal share of the distinct values. Two values have no shape to bend.
+  const Index gaps = std::unique(values.begin(), values.end()) - values.begin() - 1;
+  const Index count = gaps > 1 ? std::min(gaps, kKnots) : 0;
+  const auto edge = [&](Index k) { return values(k * gaps / count) / warp.asinh_unit; };
+  for (Index k = 0; k < count; ++k) {
+    warp.knots.at(k) = (edge(k) + edge(k + 1)) / 2;
+    warp.sharpness.at(k) = 2 / std::max(edge(k + 1) - edge(k), 1e-9);
+  }
+  return warp;
+}
+
+double Warp::z(double x) const {
+  return std::asinh((std::clamp(x, low, high) - centre) / spread) / asinh_unit;
+}
+
+Warp::Bends Warp::basis(double x, double z) const {
+  using Knots = Eigen::Array<double, kKnots, 1>;
+  const Knots v = (z - Eigen::Map<const Knots>(knots.data())) * Eigen::Map<const Knots>(sharpness.data());
+  Bends values;
+  values(0) = (std::clamp(x, low, high) - centre) / linear_unit - z;
+  values.tail<kKnots>() = v / (2 * (1 + v.square()).sqrt());
+  return values;
+}
+
+double Warp::operator()(double x) const {
+  const double start = z(x);
+  return start + bends.dot(basis(x, start));
+}
+
+RowMatrix ColumnCoding::inputs(const Rows& x, const Rows& filled) const {
+  RowMatrix coded(x.rows(), size());
+  for (Index i = 0; i < x.rows(); ++i) {
+    double* next = coded.row(i).data();
+    for (std::size_t j = 0; j < numeric.size(); ++j) *next++ = warps[j](filled(i, numeric[j]));
+    for (const Index j : categorical) *next++ = std::isnan(x(i, j)) ? kMissingCode : x(i, j);
+    for (const Index j : gappy) *next++ = std::isnan(x(i, j)) ? 1 : 0;
+  }
+  return coded;
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,54 @@
+// How a table's columns become the inputs of a learned kernel: first its numbers, each through a warp; then
+// its categories, as their codes; then, for each column that had gaps in training, whether the cell is one.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/sample.hpp"
+
+namespace gramian::detail {
+
+// With z = asinh((x - centre) / spread) / asinh_unit and t = (x - centre) / linear_unit,
+//
+//     u = z + b_0 (t - z) + sum_k b_k S((z - knot_k) / width_k),    S(v) = v / (2 sqrt(1 + v^2))
+//
+// So a skewed column starts out logarithmic, b_0 straightens it, and each other bend stretches a part of its
+// range. Beyond `low` and `high` it is constant: the data say nothing of what happens there.
+struct Warp {
+  static constexpr Index kKnots = 8;
+  static constexpr Index kBends = kKnots + 1;
+  using Bends = Eigen::Matrix<double, kBends, 1, Eigen::DontAlign>;
+
+  double low = 0;
+  double high = 0;
+  double centre = 0;
+  double spread = 1;
+  double asinh_unit = 1;
+  double linear_unit = 1;
+  std::array<double, kKnots> knots{};
+  std::array<double, kKnots> sharpness{};  // 1 / width, or 0 for a knot that is not in use
+  Bends bends = Bends::Zero();
+
+  // Without bends, for a column's values and its robust standard deviation. z and t have variance 1.
+  [[nodiscard]] static Warp of_column(Vector values, double scale);
+  [[nodiscard]] double z(double x) const;
+  // What each bend multiplies.
+  [[nodiscard]] Bends basis(double x, double z) const;
+  [[nodiscard]] double operator()(double x) const;
+};
+
+struct ColumnCoding {
+  RowList numeric;  // the table's columns of each kind; a constant one is left out
+  RowList categorical;
+  RowList gappy;
+  std::vector<Warp> warps;  // one for each numeric column
+
+  [[nodiscard]] Index size() const {
+    return std::ssize(numeric) + std::ssize(categorical) + std::ssize(gappy);
+  }
+  // `filled` is x with its numeric gaps imputed.
+  [[nodiscard]] RowMatrix inputs(const Rows& x, const Rows& filled) const;
+};
+
+}  // namespace gramian::detail

@@ -1,0 +1,117 @@
+#include "metric/learning_rows.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/quantile.hpp"
+#include "core/random.hpp"
+#include "kernel/bandwidth.hpp"
+#include "metric/constants.hpp"
+#include "solve/observations.hpp"
+
+namespace gramian::detail {
+namespace {
+
+struct Table {
+  RowMatrix x;
+  Matrix y;
+  Vector weights;
+};
+
+// Copies would predict each other perfectly, so each set of them becomes one row with their weight.
+Table distinct_observations(const Inputs& inputs, const Columns& targets) {
+  using namespace learning;
+  const Sample& sample = inputs.sample;
+  const RowList drawn =
+      sample.draw(std::clamp<Index>(kMostCells / inputs.x.cols(), kFewestDrawn, kMostRows), Stream::metric);
+  const RowMatrix x = sample.gather_rows(inputs.x, drawn);
+  const Matrix y = sample.gather(targets.leftCols(std::min(targets.cols(), kMostTargets)), drawn);
+  const Vector weights = sample.gather(sample.weights(), drawn);
+
+  RowMatrix keys(x.rows(), x.cols() + y.cols());
+  keys << x, y;
+  const RowList order = lexicographic_order(keys);
+  const RowList numbers = observation_numbers(x, y, Sample(x.rows(), weights, sample.seed()));
+  Vector totals = Vector::Zero(x.rows());
+  RowList firsts;
+  for (const Index i : order) {
+    const Index number = numbers.empty() ? i : numbers[i];
+    if (totals(number) == 0) firsts.push_back(i);
+    totals(number) += weights(i);
+  }
+  RowList rows;
+  Vector merged(std::ssize(firsts));
+  for (const Index place :
+       Random(sample.seed(), static_cast<std::uint64_t>(Stream::metric)).permutation(merged.size())) {
+    merged(std::ssize(rows)) = totals(numbers.empty() ? firsts[place] : numbers[firsts[place]]);
+    rows.push_back(firsts[place]);
+  }
+  return {take_rows(x, rows), take(y, rows), merged};
+}
+
+// Only keeps single rows from deciding the start; the rest of a tail is left to the M-estimate.
+void add_targets(LearningRows& rows, const Matrix& y, double contamination) {
+  using namespace learning;
+  const Vector even = Vector::Ones(y.rows());
+  rows.y.resize(y.rows(), y.cols());
+  for (Index t = 0; t < y.cols(); ++t) {
+    const Vector offsets = y.col(t).array() - (rows.intercept ? median(y.col(t), even) : 0);
+    const Vector sizes = offsets.cwiseAbs();
+    const double body =
+        std::max(quantile(sizes, even, 1 - kTailShare - contamination), positive_median(sizes, even));
+    const Vector clipped = (offsets / (body > 0 ? body : 1)).cwiseMax(-kWinsorizing).cwiseMin(kWinsorizing);
+    rows.y.col(t) = clipped.normalized() * std::sqrt(static_cast<double>(y.rows()));
+    rows.is_tied.push_back(2 * (sizes.array() == 0).count() > y.rows());
+  }
+}
+
+void add_coding(LearningRows& rows, const RowMatrix& x, const RowMatrix& filled, const RowList& categorical) {
+  ColumnCoding& coding = rows.coding;
+  coding.categorical = categorical;
+  std::vector<double> scales;
+  for (Index j = 0; j < x.cols(); ++j) {
+    if (std::ranges::count(categorical, j) > 0) continue;
+    const Vector column = filled.col(j);
+    if (is_constant(column)) continue;
+    coding.numeric.push_back(j);
+    coding.warps.push_back(
+        Warp::of_column(column, scales.emplace_back(robust_scale(column, Vector::Ones(x.rows())))));
+  }
+  coding.gappy = rows.gappy;
+  rows.robust_scales = Eigen::Map<const Vector>(scales.data(), std::ssize(scales));
+  rows.values = filled(Eigen::all, coding.numeric);
+  rows.inputs = coding.inputs(x, filled);
+}
+
+void add_noise_design(LearningRows& rows, const Table& table) {
+  const bool is_weighted = table.weights.maxCoeff() > (1 + 1e-9) * table.weights.minCoeff();
+  rows.weight_unit = table.weights.mean();
+  rows.noise_design.setOnes(table.x.rows(), (is_weighted ? 2 : 1) + std::ssize(rows.gappy));
+  if (is_weighted) {
+    rows.noise_design.col(1) = (rows.weight_unit / table.weights.array()).min(learning::kLightestRow);
+  }
+  rows.noise_design.rightCols(std::ssize(rows.gappy)) =
+      table.x(Eigen::all, rows.gappy).array().isNaN().cast<double>();
+}
+
+}  // namespace
+
+LearningRows learning_rows(const Inputs& inputs, const Columns& y, const MetricPlan& plan) {
+  const Table table = distinct_observations(inputs, y);
+  LearningRows rows{};
+  rows.intercept = plan.intercept;
+  for (Index j = 0; j < table.x.cols(); ++j) {
+    if (table.x.col(j).hasNaN() && std::ranges::count(plan.categorical, j) == 0) rows.gappy.push_back(j);
+  }
+  if (plan.is_blend) {
+    add_coding(rows, table.x, inputs.base.filled(table.x), plan.categorical);
+  } else {
+    rows.radial = inputs.base.kernel;
+    rows.inputs = inputs.base.kernel_inputs(table.x);
+  }
+  add_targets(rows, table.y, plan.contamination);
+  add_noise_design(rows, table);
+  return rows;
+}
+
+}  // namespace gramian::detail

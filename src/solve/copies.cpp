@@ -1,0 +1,126 @@
+// A near copy is found by a gap. Under any continuous law, at least as many pairs of rows lie between the
+// distances r and 2 r as within r. So if far more lie within r, they are no independent draws.
+#include "solve/copies.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "core/allocate.hpp"
+#include "core/context.hpp"
+#include "core/quantile.hpp"
+#include "core/random.hpp"
+
+namespace gramian::detail {
+namespace {
+
+constexpr Index kAlwaysSearched = 30'000;  // rows
+constexpr Index kWindow = 16;  // the earlier rows, in the order of a sketch, that a row is compared with
+constexpr int kRadii = 24;     // they halve from a thirtieth of a column's spread
+constexpr double kWidestRadius = 1.0 / 32;
+
+// 52 bits, so that it travels between processes as a double.
+double fingerprint(const Rows& x, Index row) {
+  std::uint64_t hash = 0;
+  for (Index j = 0; j < x.cols(); ++j) {
+    hash = keyed_bits(hash, std::isnan(x(row, j)) ? 1 : std::bit_cast<std::uint64_t>(x(row, j) + 0.0));
+  }
+  return static_cast<double>(hash >> 12U);
+}
+
+// Random combinations of the columns, each on its own scale, which keep distances roughly. A gap counts as 0.
+template <class Table>
+Matrix sketch(const Table& values, Index count, const Sample& sample) {
+  const Matrix drawn = sample.stack(values(sample.draw(256, Stream::pilot), Eigen::all));
+  const Vector even = Vector::Ones(drawn.rows());
+  Random random(0, static_cast<std::uint64_t>(count));
+  Vector centre(values.cols());
+  RowMatrix mixing(count, values.cols());
+  for (Index j = 0; j < values.cols(); ++j) {
+    const Vector column = drawn.col(j).array().isNaN().select(0.0, drawn.col(j));
+    centre(j) = median(column, even);
+    const double spread = positive_median((column.array() - centre(j)).abs().matrix(), even);
+    for (double& each : mixing.col(j)) {
+      each = (count == 1 ? 1 + random.uniform() : random.normal()) / (spread > 0 ? spread : 1) /
+             std::sqrt(static_cast<double>(values.cols()));
+    }
+  }
+  Matrix sketches(values.rows(), count);
+  parallel_ranges(values.rows(), 4096, [&](Range r) {
+    Vector offsets(values.cols());
+    for (Index i = r.begin; i < r.begin + r.size; ++i) {
+      offsets = values.row(i).transpose().array().isNaN().select(0.0, values.row(i).transpose() - centre);
+      sketches.row(i) =
+          mixing.lazyProduct(offsets).unaryExpr([](double v) { return std::isfinite(v) ? v : 1e300; });
+    }
+  });
+  return sketches;
+}
+
+}  // namespace
+
+std::optional<Copies> Copies::find(const Rows& x, const Columns& y, const Sample& sample) {
+  const Index n = sample.live_rows();
+  if (n > kAlwaysSearched && matrix_bytes(n, 16 + 2 * y.cols()) > sample.shared_memory() / 2) {
+    return std::nullopt;
+  }
+  const RowList live = sample.live();
+  Vector cells(x.rows());
+  parallel_ranges(x.rows(), 4096, [&](Range r) {
+    for (Index i = r.begin; i < r.begin + r.size; ++i) cells(i) = fingerprint(x, i);
+  });
+  Matrix sketches(x.rows(), 3);
+  sketches << sketch(x, 2, sample), sketch(y, 1, sample);
+
+  Copies copies;
+  copies.cells_ = sample.gather(cells, live);
+  copies.targets_ = sample.gather(y, live);
+  copies.join_near_copies(sample.gather(sketches, live));
+  return copies;
+}
+
+void Copies::join_near_copies(const RowMatrix& sketches) {
+  const RowList order = ascending_order(Vector(sketches.col(0) + sketches.col(2)));
+  const RowMatrix sorted = take_rows(sketches, order);
+  const auto distance = [&](Index a, Index b) {
+    return (sorted.row(a) - sorted.row(b)).cwiseAbs().maxCoeff();
+  };
+
+  // within(k) counts the pairs with a different x that lie within the k-th radius.
+  Vector within = Vector::Zero(kRadii);
+  double pairs = 0;
+  for (Index a = 1; a < sorted.rows(); ++a) {
+    for (Index b = std::max<Index>(a - kWindow, 0); b < a; ++b) {
+      ++pairs;
+      const double gap = distance(a, b);
+      if (gap > kWidestRadius || cells_(order[a]) == cells_(order[b])) continue;
+      within.head(std::min<Index>(std::ilogb(kWidestRadius / (gap + 1e-300)) + 1, kRadii)).array() += 1;
+    }
+  }
+  // A row's whole window lies within a wide radius if the rows are dense, which is no gap.
+  const auto is_gap = [&](Index k) {
+    return within(k) > 8 + 10 * (within(k - 1) - within(k)) && within(k) < pairs / 2;
+  };
+  Index k = 1;
+  while (k < kRadii && !is_gap(k)) ++k;
+  if (k == kRadii) return;
+
+  for (Index a = 1; a < sorted.rows(); ++a) {
+    for (Index b = std::max<Index>(a - kWindow, 0); b < a; ++b) {
+      if (distance(a, b) > std::ldexp(kWidestRadius, static_cast<int>(-k))) continue;
+      cells_(order[a]) = cells_(order[b]);
+      targets_.row(order[a]) = targets_.row(order[b]);
+      break;
+    }
+  }
+}
+
+void Copies::for_each_cell(const std::function<void(std::span<const Index>)>& visit) const {
+  const RowList order = ascending_order(cells_);
+  for (auto begin = order.begin(), end = begin; begin != order.end(); begin = end) {
+    end = std::find_if(begin, order.end(), [&](Index i) { return cells_(i) != cells_(*begin); });
+    visit({&*begin, static_cast<std::size_t>(end - begin)});
+  }
+}
+
+}  // namespace gramian::detail
