@@ -3,7 +3,7 @@
 #
 #   tests/run.sh             that
 #   tests/run.sh all         also clang-tidy, the sanitizers and the installed package, as CI does
-#   tests/run.sh STAGE ...   some of: build cpp python style tidy sanitize package
+#   tests/run.sh STAGE ...   some of: build cpp python style tidy sanitize package peers
 set -euo pipefail
 cd "$(dirname "$0")/.."
 jobs=$(nproc)
@@ -58,6 +58,13 @@ stage_package() {
   tests/packaging/cmake.sh install deb
 }
 
+# The benchmark whose peer is too large to install for every run of the tests.
+stage_peers() {
+  .venv/bin/pip install -q catboost
+  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only clean gaps large \
+    --data "$GRAMIAN_SHARED/data"
+}
+
 # clang-tidy runs beside the other two, on the core that they often leave idle.
 stage_checks() {
   .ci/install check
@@ -70,7 +77,7 @@ stage_checks() {
 
 case ${1:-} in
   "") set -- build style cpp python ;;
-  all) set -- build style checks cpp python ;;
+  all) set -- build style checks cpp python peers ;;
 esac
 for stage in "$@"; do
   echo "== $stage (at $SECONDS s)"

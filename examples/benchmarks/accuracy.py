@@ -6,17 +6,16 @@ docs/choosing-a-method.md explains the workloads and holds the results.
 
 import argparse
 import warnings
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import accuracy_limits as limits
 import accuracy_targets as targets
-from accuracy_study import Figure, Study
+from accuracy_study import Figure, Part, Study
 from joblib import Memory
 
 import gramian
 
-PARTS: dict[str, Callable[[Study], Iterator[Figure]]] = {
+PARTS: dict[str, Part] = {
     "noise": targets.noise,
     "real": targets.real,
     "defaults": targets.defaults,
@@ -89,17 +88,10 @@ def main() -> int:
     warnings.filterwarnings("ignore", category=gramian.DataWarning)
     warnings.filterwarnings("ignore", module="sklearn.covariance")
 
-    results: dict[str, list[Figure]] = {}
-    for part in arguments.only:
-        print(f"{PARTS[part].__doc__} [{part}]")
-        for figure in PARTS[part](study):
-            print(figure.line(study.small), flush=True)
-            results.setdefault(part, []).append(figure)
+    results, status = study.run({name: PARTS[name] for name in arguments.only})
     if arguments.plot:
         draw(results, arguments.plot)
-    missed = sum(not figure.holds(study.small) for figures in results.values() for figure in figures)
-    print(f"{missed} missed")
-    return 1 if missed else 0
+    return status
 
 
 if __name__ == "__main__":

@@ -40,6 +40,18 @@ class Study:
             else:
                 print(f"  SKIPPED {name}: there is no {path}")
 
+    def run(self, parts: dict[str, "Part"]) -> tuple[dict[str, list["Figure"]], int]:
+        """Prints each figure as it comes. Returns those of each part, and the program's exit status."""
+        results: dict[str, list[Figure]] = {}
+        for name, part in parts.items():
+            print(f"{part.__doc__} [{name}]")
+            for figure in part(self):
+                print(figure.line(self.small), flush=True)
+                results.setdefault(name, []).append(figure)
+        missed = sum(not figure.holds(self.small) for figures in results.values() for figure in figures)
+        print(f"{missed} missed")
+        return results, 1 if missed else 0
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -62,6 +74,9 @@ class Figure:
         target = ", ".join(f"{s} {b:g}" for s, b in ((">=", least), ("<=", most)) if math.isfinite(b))
         verdict = "MISSED" if not self.holds(small) else "met" if target else ""
         return f"  {self.name:58}{self.value:8.3f}  {target:17}{verdict:7}{self.detail}".rstrip()
+
+
+Part = Callable[[Study], Iterator[Figure]]
 
 
 def averages(draws: list[dict[str, float]]) -> dict[str, float]:

@@ -231,7 +231,7 @@ std::optional<MetricPlan> plan_metric(const RegressionOptions& options) {
 // A learned kernel is rough, so it needs the whole span, which is for Tikhonov's filter and leave-one-out.
 bool suits_learned_kernel(const RegressionOptions& options) {
   const Projection& projection = options.projection;
-  return options.method == Method::automatic && !options.estimator && options.row_policy.index() == 0 &&
+  return robustness_part(options).is_automatic() && options.row_policy.index() == 0 &&
          std::holds_alternative<Tikhonov>(options.filter) && options.regularization.index() == 0 &&
          !options.alpha && !options.steps && !options.n_components && !options.folds &&
          options.fold_order == FoldOrder::random && options.n_blocks == 1 &&
@@ -241,8 +241,7 @@ bool suits_learned_kernel(const RegressionOptions& options) {
 
 std::optional<ProjectionPlan> plan_bandwidth_search(const RegressionOptions& options, Facts facts) {
   const bool is_open = is_leaf(options.kernel) && facts.traits.radial && needs_gamma(options.kernel);
-  if (!is_open || facts.rows < kFewestSearchRows ||
-      !resolve_stages(Task::regression, robustness_part(options), facts.traits).is_automatic) {
+  if (!is_open || facts.rows < kFewestSearchRows || !robustness_part(options).is_automatic()) {
     return std::nullopt;
   }
   facts.rows = std::min(facts.rows, kSearchRows);

@@ -103,6 +103,8 @@ StageSummary summarise(Task task, const Robustness& asked, const Stages& stages)
 
 }  // namespace
 
+bool Robustness::is_automatic() const { return method == Method::automatic && !estimator; }
+
 bool Stages::any_policy(bool RowPolicyDefinition::*trait, bool value) const {
   return std::any_of(policies.begin(), policies.end(),
                      [&](const auto* policy) { return policy->*trait == value; });
@@ -116,8 +118,7 @@ bool Stages::reads(std::string_view option) const {
 Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& traits) {
   check_option(!(asked.contamination > 0) || asked.method != Method::empirical, "contamination",
                asked.contamination.value_or(0), "method = empirical withstands none; use auto");
-  // A given estimator is not mixed with the library's own guesses.
-  const bool is_automatic = asked.method == Method::automatic && !asked.estimator;
+  const bool is_automatic = asked.is_automatic();
   const bool has_light_tails = is_automatic && task == Task::pca && traits.bounded;
   const bool is_plain =
       !asked.method || has_light_tails || (asked.method == Method::automatic && !is_automatic);

@@ -21,6 +21,9 @@ struct Robustness {
   double epsilon = 0.1;
   int updates = 4;
   bool centred = true;
+
+  // A given estimator is not mixed with the library's own guesses.
+  [[nodiscard]] bool is_automatic() const;
 };
 
 template <class Options>

@@ -71,8 +71,13 @@ def test_levels_are_stored(cli, frame):
     x = pd.get_dummies(table.drop(columns="y")).astype(float)
     expected = Ridge(alpha=2).fit(x, table.y).predict(x)
     assert_allclose(cli.table("predict m -", input=table[1:2].to_csv().encode()).y, expected[1:2])
+    known = cli.table("predict m -", input=b"a,b,c,kind\n1,2,3,u\n1,2,3,v\n1,2,3,w\n")
+    new = cli.run("predict m -", input=b"a,b,c,kind\n1,2,3,x\n")
+    assert float(new.stdout.split()[1]) == pytest.approx(known.y.mean())
+    assert '"x"' in new.stderr.decode()
+    cli.run("pca t.csv --categorical kind --ignore y --n-components 1 --model p")
     assert 'line 2, column 4 ("kind"): the level "x"' in cli.error(
-        "predict m -", input=b"a,b,c,kind\n1,2,3,x\n"
+        "predict p -", input=b"a,b,c,kind\n1,2,3,x\n"
     )
     assert '"u", "v", "w"' in cli.run("info m").stdout.decode()
     with safe_open(cli.folder / "m", "numpy") as file:
@@ -211,3 +216,19 @@ def test_files_as_found(cli, shared_data, name, text, incomplete):
     table = table.drop(columns="rownames", errors="ignore")
     x = pd.concat([pd.get_dummies(table[[column]]) for column in table], axis=1).to_numpy(float)
     assert_allclose(cli.table("gram", path, options), x.T @ x / len(x), rtol=1e-9, atol=1e-9)
+
+
+def test_a_table_with_gaps_is_fitted_and_explained(cli, frame):
+    table = frame.assign(kind=np.resize(["v", "w", "u"], len(frame)))
+    table["y"] += 3 * (table.kind == "w")
+    table.loc[:5, "c"] = np.nan
+    table.loc[6, "y"] = np.nan
+    table.to_csv(cli.folder / "t.csv", index=False)
+    fit = "fit t.csv --target y --categorical kind --model m"
+    assert "--missing impute" in cli.error(fit)
+    cli.run(fit, "--missing impute")
+    assert np.nanmax(np.abs(cli.table("predict m t.csv").y - table.y)) < 0.6
+    shares = cli.table("explain m --effects e.csv").set_index("column").iloc[:, 0]
+    assert shares["c"] < 0.01 < shares["a"] < min(shares["b"], shares["kind"])
+    effects = pd.read_csv(cli.folder / "e.csv").query("column == 'kind'").set_index("value").iloc[:, -1]
+    assert effects["w"] - effects["u"] == pytest.approx(3, abs=0.2)

@@ -128,6 +128,23 @@ TEST_CASE("several processes fold a large projection alike") {
   CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-8);
 }
 
+TEST_CASE("the learned kernel, its gaps and its whole span do not depend on processes or threads") {
+  RowMatrix x = gaussian(800, 4, 3);
+  x.col(3) = (5 * uniform(800, 1, 4)).array().floor();
+  const Vector y = (2 * x.col(0) + x.col(3)).array().sin() + 0.05 * student(800, 1, 2, 5).col(0).array();
+  x.block(700, 1, 40, 1).setConstant(std::nan(""));  // in the last process alone
+  const Job job = [&](const RowMatrix& rows, const Vector& targets, const Resources& resources) {
+    const Regressor model = fit_regression(
+        rows, targets,
+        {.resources = resources, .learn_kernel = true, .categorical = {3}, .missing = Missing::impute});
+    CHECK(model.report().contains("solver_steps"));
+    return model.predict(x);
+  };
+  const Matrix alone = job(x, y, {.n_jobs = 1});
+  CHECK(job(x, y, {.n_jobs = 3}) == alone);
+  CHECK(relative_error(run_spread(job, x, y), alone) < 1e-5);
+}
+
 TEST_CASE("each process fits its own blocks") {
   const RowMatrix x = uniform(1400, 1, 3);
   const Vector y = (6 * x).array().sin() + 0.1 * gaussian(1400, 1, 4).array();

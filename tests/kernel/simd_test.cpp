@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "kernel/blend.hpp"
 #include "kernels/symmetric.hpp"
 #include "linalg/blas_core.hpp"
 #include "support/reference.hpp"
@@ -55,7 +56,73 @@ std::vector<std::pair<Kernel, Formula>> kernels_with_formulas() {
        [=](const Vector& a, const Vector& b) { return rbf(a, b) * (a.dot(b) + 3 * rbf(a, b)); }}};
 }
 
+// Two numeric columns and one of codes.
+RowMatrix coded_rows(Index rows, std::uint64_t seed) {
+  RowMatrix x = gaussian(rows, 3, seed);
+  x.col(2) = (4 * uniform(rows, 1, seed)).array().floor();
+  return x;
+}
+
+detail::Blend some_blend() { return {2, uniform(3, detail::kBlendTerms, 7), vector_of({0.5, 0.3, 0.2})}; }
+
+Matrix literal_blend(const detail::Blend& blend, const RowMatrix& a, const RowMatrix& b) {
+  return Matrix::NullaryExpr(a.rows(), b.rows(), [&](Index i, Index j) {
+    Vector squares = (a.row(i) - b.row(j)).cwiseAbs2();
+    Vector products = a.row(i).cwiseProduct(b.row(j));
+    products(2) = a(i, 2) == b(j, 2) ? 1 : 0;
+    squares(2) = 1 - products(2);
+    const auto r = [&](Index term) { return std::sqrt(blend.weights.col(term).dot(squares)); };
+    return blend.variances.dot(
+               vector_of({std::exp(-r(0) * r(0)), (1 + r(1)) * std::exp(-r(1)), std::exp(-r(2))})) +
+           blend.weights.col(3).dot(products);
+  });
+}
+
 }  // namespace
+
+TEST_CASE("the learned kernel matches its formula, in both precisions") {
+  const detail::Blend blend = some_blend();
+  const RowMatrix a = coded_rows(141, 1);
+  const RowMatrix b = coded_rows(5, 2);
+  const Matrix expected = literal_blend(blend, a, b);
+  const Matrix square = literal_blend(blend, a, a);
+  on_every_target([&] {
+    CHECK(relative_error(blend(a, b), expected) < 1e-13);
+    CHECK(relative_error(blend(b, a), expected.transpose()) < 1e-13);
+    CHECK(relative_error(blend.lower_triangle(a).selfadjointView<Eigen::Lower>(), square) < 1e-13);
+    CHECK(relative_error(blend.diagonal(a), square.diagonal()) < 1e-14);
+    using Single = detail::Panels<float>;
+    Eigen::MatrixXf tile(Single::padded(141), 5);
+    simd::blend_tile(blend.formula(), Single(a).rows(0, 141), Single(b).rows(0, 5), tile.data(), tile.rows());
+    CHECK(relative_error(tile.topRows(141).cast<double>(), expected) < 1e-6);
+  });
+}
+
+TEST_CASE("the learned kernel's derivatives match finite differences") {
+  detail::Blend blend = some_blend();
+  RowMatrix x = coded_rows(19, 3);
+  const Matrix m = gaussian(19, 19, 4) + gaussian(19, 19, 4).transpose();
+  const auto slope = [&](double& value) {
+    const double start = value;
+    const auto at = [&](double step) {
+      value = start + step;
+      return m.cwiseProduct(literal_blend(blend, x, x)).sum();
+    };
+    const double difference = at(1e-6) - at(-1e-6);
+    value = start;
+    return difference / 2e-6;
+  };
+  const Matrix weights =
+      Matrix::NullaryExpr(3, 4, [&](Index j, Index t) { return slope(blend.weights(j, t)); });
+  const Vector variances = Vector::NullaryExpr(3, [&](Index t) { return slope(blend.variances(t)); });
+  const Matrix inputs = Matrix::NullaryExpr(19, 2, [&](Index i, Index j) { return slope(x(i, j)); });
+  on_every_target([&] {
+    const auto found = blend.derivatives(x, m);
+    CHECK(relative_error(found.weights, weights) < 1e-6);
+    CHECK(relative_error(found.variances, variances) < 1e-6);
+    CHECK(relative_error(found.inputs, inputs) < 1e-6);
+  });
+}
 
 TEST_CASE("kernel tiles match their formulas") {
   const RowMatrix a = uniform(7, 3, 1);

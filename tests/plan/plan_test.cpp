@@ -15,6 +15,7 @@ using detail::Facts;
 constexpr double kInfinite = std::numeric_limits<double>::infinity();
 
 Facts radial(Index rows, double memory = 8e9) { return {rows, kInfinite, {true, true, true}, false, memory}; }
+Facts learned(Index rows, double memory = 8e9) { return {rows, kInfinite, {}, false, memory, false, 0.01}; }
 Facts polynomial(Index rows, double dimension) { return {rows, dimension, {}, false, 8e9}; }
 Facts linear(Index rows) { return {rows, 10, {}, true, 8e9}; }
 
@@ -44,6 +45,9 @@ std::string text_of(const detail::Stages& stages) {
 
 template <class Route>
 std::string exact_text(const Route& route) {
+  if constexpr (requires { route.whole_span; }) {
+    if (route.whole_span) return "whole span";
+  }
   if (route.exact == detail::ExactRoute::at_once) return "exact at once";
   if (route.exact == detail::ExactRoute::never) return "never exact";
   return route.projection.may_stop_early ? "exact early" : "exact finish";
@@ -141,7 +145,15 @@ TEST_CASE("the plan of a regression") {
             exact_text(route), route.parts_targets ? "; apart" : "");
       },
       {
-          {"", radial(5000), "search; bias-corrected > empirical; likelihood; exact finish"},
+          {"", radial(4000), "search; bias-corrected > empirical; likelihood; exact finish"},
+          {"", radial(5000), "search; bias-corrected > empirical; likelihood; whole span"},
+          {"", radial(100'001), "search; bias-corrected > empirical; likelihood; never exact"},
+          {"gamma=1 alpha=1", radial(40'000), "bias-corrected > empirical; given; whole span"},
+          {"gamma=1 alpha=1", radial(5000, 1e8), "bias-corrected > empirical; given; whole span"},
+          {"gamma=1 rank=900", radial(40'000), "bias-corrected > empirical; likelihood; never exact"},
+          {"kernel=linear", learned(600), "bias-corrected > empirical; likelihood; exact finish"},
+          {"kernel=linear", learned(601), "bias-corrected > empirical; likelihood; whole span"},
+          {"kernel=linear", learned(50'000, 1e7), "bias-corrected > empirical; likelihood; never exact"},
           {"", radial(49), "bias-corrected > empirical; likelihood; never exact"},
           {"gamma=1 alpha=1", radial(5000), "bias-corrected > empirical; given; exact early"},
           {"gamma=1 alpha=0", radial(5000), "bias-corrected > empirical; given; never exact"},
@@ -149,18 +161,30 @@ TEST_CASE("the plan of a regression") {
            "bias-corrected > empirical; given; never exact"},
           {"method=empirical alpha=1 projection=exact", radial(5000),
            "none > empirical; given; exact at once"},
-          {"method=empirical", radial(5000), "none > empirical; leave-one-out; exact finish"},
+          {"method=empirical", radial(5000), "none > empirical; leave-one-out; whole span"},
           {"method=empirical folds=3", radial(40'000), "none > empirical; folds; never exact"},
           {"method=empirical filter=landweber", radial(5000), "none > empirical; folds; never exact"},
           {"method=empirical regularization=lepski", radial(5000), "none > empirical; lepski; exact finish"},
           {"method=catoni", radial(5000), "none > catoni; folds; never exact; apart"},
           {"estimator=clipped", radial(5000), "none > clipped; folds; never exact; apart"},
-          {"method=reweighted", radial(5000), "reweighted > empirical; leave-one-out; exact finish; apart"},
+          {"method=reweighted", radial(5000), "reweighted > empirical; leave-one-out; whole span; apart"},
           {"kernel=linear contamination=0.1", linear(500),
            "residual-screen, bias-corrected > empirical; likelihood; never exact; apart"},
           {"kernel=linear contamination=0.1 row_policy=screen estimator=catoni", linear(500),
            "screen > catoni; folds; never exact; apart"},
       });
+}
+
+TEST_CASE("the kernel is learned only if the program leaves it and the strength open") {
+  for (const char* text :
+       {"", "method=auto", "kernel=auto", "contamination=0.1", "missing=impute", "fit_intercept=false"}) {
+    CHECK_MESSAGE(regression_options(settings_in(text)).learn_kernel, text);
+  }
+  for (const char* text :
+       {"kernel=rbf", "gamma=1", "scale=robust", "alpha=1", "regularization=0.1", "method=empirical",
+        "filter=landweber steps=5", "rank=50", "n_blocks=2", "estimator=catoni"}) {
+    CHECK_MESSAGE(!regression_options(settings_in(text)).learn_kernel, text);
+  }
 }
 
 TEST_CASE("stages without meaning are refused by name") {

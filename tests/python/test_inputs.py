@@ -95,15 +95,15 @@ def test_categorical_columns_become_indicators(sample):
     with pytest.raises(
         ValueError, match=r'row 1, column "region": "east" is not one of its levels \(north, '
     ):
-        model.predict(frame.assign(region="east"))
-    with pytest.raises(ValueError, match='row 3, column "region": "nan" is not one'):
+        KernelPCA(1).fit(frame).transform(frame.assign(region="east"))
+    with pytest.raises(ValueError, match='row 3, column "region": the level is missing'):
         KernelRidge().fit(frame.assign(region=frame.region.where(frame.index != 2)), y)
     with pytest.raises(ValueError, match='row 4, column "b"'):
         model.predict(frame.assign(b=frame.b.where(frame.index != 3)))
     with pytest.raises(ValueError, match='column "b": could not convert'):
         model.predict(frame.assign(b="tall"))
     with pytest.raises(ValueError, match=r'column "region" holds text.*astype'):
-        KernelRidge().fit(frame.astype({"region": "string"}), y)
+        KernelRidge(1.0).fit(frame.astype({"region": "string"}), y)
     with pytest.raises(ValueError, match='column "day" holds times'):
         KernelRidge().fit(frame.assign(day=pd.Timestamp("2020-01-01")), y)
 

@@ -89,7 +89,7 @@ def test_kernel_matrix_is_exact_far_from_the_origin():
 def test_a_refit_with_the_reported_gamma_is_the_same_model(sample):
     X, y = sample
     for cls, method in ((KernelPCA, "transform"), (KernelRidge, "predict")):
-        first = cls().fit(X, y)
+        first = cls(kernel="rbf").fit(X, y)
         assert_allclose(getattr(cls(gamma=first.gamma_).fit(X, y), method)(X), getattr(first, method)(X))
 
 

@@ -78,3 +78,11 @@ def test_residuals(sample):
     assert points.get_array()[7] < 0.05 < np.ma.median(points.get_array())
     with pytest.raises(ValueError, match="80 training rows"):
         plot.residuals(model, X[:9], y[:9])
+
+
+def test_importances_and_effects_show_the_models_own(sample):
+    model = KernelRidge().fit(*sample)
+    widths = [bar.get_width() for bar in plot.importances(model).patches]
+    assert widths == sorted(model.feature_importances_, reverse=True)
+    (ax,) = plot.effects(model, columns=[1])
+    assert np.array_equal(ax.lines[0].get_xydata().T, model.effect(1))
