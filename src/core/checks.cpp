@@ -16,7 +16,8 @@ bool is_finite(const Block& block) {
 }
 
 template <class Data>
-void check_every_cell(const Data& x, std::string_view name, bool allows_gaps = false) {
+void check_every_cell(const Data& x, std::string_view name, bool allows_gaps = false,
+                      std::string_view remedy = "") {
   const Partition parts(x.rows(), Index{1} << 14);
   std::vector<char> finite(static_cast<std::size_t>(parts.count()));
   parallel_for(parts.count(), [&](Index i) {
@@ -27,8 +28,9 @@ void check_every_cell(const Data& x, std::string_view name, bool allows_gaps = f
   for (Index row = parts[first_bad - finite.begin()].begin; row < x.rows(); ++row) {
     for (Index column = 0; column < x.cols(); ++column) {
       if (std::isfinite(x(row, column)) || (allows_gaps && std::isnan(x(row, column)))) continue;
-      throw DataError(fmt::format("{} contains {} at row {}, column {}; every value must be finite", name,
-                                  std::isnan(x(row, column)) ? "NaN" : "infinity", row + 1, column + 1));
+      const bool is_gap = std::isnan(x(row, column));
+      throw DataError(fmt::format("{} contains {} at row {}, column {}; every value must be finite{}", name,
+                                  is_gap ? "NaN" : "infinity", row + 1, column + 1, is_gap ? remedy : ""));
     }
   }
 }
@@ -59,7 +61,9 @@ void check_finite(const Rows& x, std::string_view name) { check_every_cell(x, na
 
 void check_finite_columns(const Columns& x, std::string_view name) { check_every_cell(x, name); }
 
-void check_cells(const Rows& x, bool allows_gaps) { check_every_cell(x, "x", allows_gaps); }
+void check_cells(const Rows& x, bool allows_gaps) {
+  check_every_cell(x, "x", allows_gaps, ", unless the model is fitted with missing = impute");
+}
 
 void check_codes(const Rows& x, const std::vector<Index>& columns) {
   constexpr double kLargestCode = 1 << 24;

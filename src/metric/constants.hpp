@@ -10,6 +10,8 @@ inline constexpr Index kMostRows = 50'000;
 inline constexpr Index kMostCells = 4'000'000;
 inline constexpr Index kFewestDrawn = 1000;
 inline constexpr Index kMostTargets = 8;
+// Of the projection on which gross rows are screened out. It need only show what lies far off.
+inline constexpr Index kScreenRank = 200;
 // A target is winsorized at this multiple of the size that all but this share of the rows stay within.
 inline constexpr double kTailShare = 0.05;
 inline constexpr double kWinsorizing = 5;

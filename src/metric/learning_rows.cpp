@@ -5,8 +5,11 @@
 
 #include "core/quantile.hpp"
 #include "core/random.hpp"
+#include "features/project.hpp"
 #include "kernel/bandwidth.hpp"
 #include "metric/constants.hpp"
+#include "robust/rules.hpp"
+#include "robust/targets.hpp"
 #include "solve/observations.hpp"
 
 namespace gramian::detail {
@@ -47,6 +50,31 @@ Table distinct_observations(const Inputs& inputs, const Columns& targets) {
     rows.push_back(firsts[place]);
   }
   return {take_rows(x, rows), take(y, rows), merged};
+}
+
+// Errors would set the warps and blur the validation, so they are screened out under the plain kernel. That
+// also drops some sound rows that it cannot fit, which the fit itself judges again.
+Table without_gross_rows(const Table& table, const Inputs& inputs, const MetricPlan& plan) {
+  const Index n = table.x.rows();
+  if (plan.contamination == 0 || n < learning::kFewestRows) return table;
+  const RowMatrix filled = inputs.base.filled(table.x);
+  const RowMatrix x = filled.array().isNaN().select(-1.0, filled);
+  Diagnostics of_trial;
+  const Inputs plain = prepare_inputs(x, {.contamination = plan.contamination}, of_trial);
+  const Index rank = std::min(n, learning::kScreenRank);
+  const Coordinates z =
+      project(plain, {{}, Span::landmarks, rank, true, std::min(n, 8 * rank), 0, plan.contamination},
+              of_trial)
+          .z;
+  const Matrix y = normalised_targets(plain.sample, table.y, plan.intercept).values;
+  Vector kept = Vector::Ones(n);
+  for (Index t = 0; t < y.cols(); ++t) {
+    const Vector fewer = kept.cwiseProduct(
+        find_inliers(z, y.col(t), Vector::Ones(n), {plan.contamination, plan.intercept, true}));
+    if (fewer.mean() > 0.5) kept = fewer;
+  }
+  const RowList rows = rows_with_weight(kept);
+  return {take_rows(table.x, rows), take(table.y, rows), table.weights(rows)};
 }
 
 // Only keeps single rows from deciding the start; the rest of a tail is left to the M-estimate.
@@ -97,7 +125,7 @@ void add_noise_design(LearningRows& rows, const Table& table) {
 }  // namespace
 
 LearningRows learning_rows(const Inputs& inputs, const Columns& y, const MetricPlan& plan) {
-  const Table table = distinct_observations(inputs, y);
+  const Table table = without_gross_rows(distinct_observations(inputs, y), inputs, plan);
   LearningRows rows{};
   rows.intercept = plan.intercept;
   for (Index j = 0; j < table.x.cols(); ++j) {

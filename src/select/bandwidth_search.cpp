@@ -47,8 +47,8 @@ double least_deviance(const Coordinates& z, const CountedRows& rows, bool interc
       decompose(moments_of(z, rows.weights(), rows.targets.values, intercept), z.rank());
   double total = 0;
   for (Index t = 0; t < rows.targets.count(); ++t) {
-    total += deviances(equations, t, regularization_grid(equations), rows.observations(t).count, intercept)
-                 .minCoeff();
+    const double count = rows.observations(t).likelihood_count(rows.targets.values.col(t));
+    total += deviances(equations, t, regularization_grid(equations), count, intercept).minCoeff();
   }
   return total;
 }

@@ -86,14 +86,19 @@ void Copies::join_near_copies(const RowMatrix& sketches) {
     return (sorted.row(a) - sorted.row(b)).cwiseAbs().maxCoeff();
   };
 
+  // Exact copies would multiply one chance pair.
+  RowList distinct;
+  for (Index a = 0; a < sorted.rows(); ++a) {
+    if (a == 0 || distance(a, a - 1) > 0) distinct.push_back(a);
+  }
   // within(k) counts the pairs with a different x that lie within the k-th radius.
   Vector within = Vector::Zero(kRadii);
   double pairs = 0;
-  for (Index a = 1; a < sorted.rows(); ++a) {
-    for (Index b = std::max<Index>(a - kWindow, 0); b < a; ++b) {
+  for (Index i = 1; i < std::ssize(distinct); ++i) {
+    for (Index j = std::max<Index>(i - kWindow, 0); j < i; ++j) {
       ++pairs;
-      const double gap = distance(a, b);
-      if (gap > kWidestRadius || cells_(order[a]) == cells_(order[b])) continue;
+      const double gap = distance(distinct[i], distinct[j]);
+      if (gap > kWidestRadius || cells_(order[distinct[i]]) == cells_(order[distinct[j]])) continue;
       within.head(std::min<Index>(std::ilogb(kWidestRadius / (gap + 1e-300)) + 1, kRadii)).array() += 1;
     }
   }

@@ -81,7 +81,8 @@ def test_levels_are_stored(cli, frame):
     )
     assert '"u", "v", "w"' in cli.run("info m").stdout.decode()
     with safe_open(cli.folder / "m", "numpy") as file:
-        assert json.loads(file.metadata()["schema"])["columns"][3] == {"name": "kind", "levels": list("uvw")}
+        stored = json.loads(file.metadata()["schema"])["columns"][3]
+        assert stored == {"name": "kind", "levels": list("uvw"), "shares": [1 / 3] * 3}
         assert_allclose(file.get_tensor("regularization"), [2 / len(frame)])
 
 

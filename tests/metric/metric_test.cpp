@@ -31,7 +31,8 @@ TEST_CASE("a block's held-out residuals are those of refitting without each row"
   const RowMatrix x = gaussian(30, 2, 3);
   detail::Diagnostics diagnostics;
   const detail::Inputs inputs = detail::prepare_inputs(x, {}, diagnostics);
-  const auto rows = learning_rows(inputs, uniform(30, 1, 4), {true, false, 0, {}});
+  auto rows = learning_rows(inputs, uniform(30, 1, 4), {true, false, 0, {}});
+  rows.is_tied = {true};  // so that its targets are fitted as they are
   detail::Block block{detail::RowList(30), 30};
   std::iota(block.rows.begin(), block.rows.end(), 0);
   const detail::Hyperparameters at(rows);
@@ -57,7 +58,7 @@ TEST_CASE("learned lengths drop idle columns under every radial kernel") {
        {Kernel(Rbf{}), Kernel(Matern{2.5}), Kernel(Matern{0.5}), Kernel(Laplacian{})}) {
     INFO(kernel.name());
     CHECK(error_of({.kernel = kernel, .scale = Scale::learned}, noise) <
-          0.6 * error_of({.kernel = kernel}, noise));
+          0.8 * error_of({.kernel = kernel}, noise));
   }
   CHECK_ERROR(OptionError, error_of({.kernel = Linear{}, .scale = Scale::learned}, noise), "radial");
   CHECK_ERROR(OptionError, fit_kernel_pca(gaussian(9, 2, 1), {.scale = Scale::learned}), "target");

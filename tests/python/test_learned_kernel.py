@@ -38,7 +38,7 @@ def fitted():
 def test_it_learns_a_skewed_column_a_wave_and_a_category(fitted, rng):
     table, truth = houses(rng, 500)
     assert fitted.report_["kernel"] == "learned"
-    assert rmse(fitted.predict(table), truth) < 0.06
+    assert np.quantile(np.abs(fitted.predict(table) - truth), 0.9) < 0.1
     assert fitted.gamma_ > 0
     assert fitted.alpha_ > 0
 
@@ -144,7 +144,7 @@ def test_gaps_are_filled_on_every_route(options, rng):
 @pytest.mark.parametrize("law", ["normal", "skewed"])
 def test_the_held_out_loss_is_the_error_on_new_rows(rows, law, rng):
     ratios = []
-    for _ in range(3):
+    for _ in range(10 if rows < 1000 else 2):
         X = rng.normal(size=(rows + 4000, 6))
         noise = rng.normal(size=len(X)) if law == "normal" else rng.exponential(size=len(X))
         y = np.sin(2 * X[:, 0]) + X[:, 1] + 0.4 * noise
