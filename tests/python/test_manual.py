@@ -40,6 +40,10 @@ def folder(tmp_path, monkeypatch):
     returns.to_csv(tmp_path / "returns.csv", index=False)
     claims = returns.assign(exposure=rng.uniform(0.5, 1, 300), amount=rng.lognormal(size=300))
     claims.to_csv(tmp_path / "claims.csv", index=False)
+    houses = pd.DataFrame({"area": rng.lognormal(4, 0.5, 200), "district": rng.choice(list("abc"), 200)})
+    houses["price"] = houses.area * (2 + (houses.district == "a")) + rng.normal(size=200)
+    houses.loc[3, "area"] = np.nan
+    houses.to_csv(tmp_path / "houses.csv", index=False)
     np.save(tmp_path / "big.npy", rng.standard_normal((300, 21)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{COMMAND.parent}:{os.environ['PATH']}")
