@@ -33,6 +33,14 @@ struct GramOptions {
   /// Each takes the place of the method's own.
   GramEstimator estimator{};
   RowPolicy row_policy{};
+  /// In place of `shrinkage`: filter the eigenvalues with `nonlinear_shrinkage`. Under the linear kernel,
+  /// automatic does so unasked.
+  bool nonlinear_shrinkage = false;
+  /// A factor model: the estimate becomes L L' + a diagonal, with this many columns in L.
+  std::optional<Index> n_factors{};
+  Missing missing = Missing::error;
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.
@@ -50,7 +58,11 @@ class GramEstimate {
   [[nodiscard]] Matrix precision() const;
   /// The k eigenvalues of `matrix()`, decreasing.
   [[nodiscard]] Vector spectrum() const;
-  /// The squared Mahalanobis distance of each row from `location()`, under `precision()`.
+  /// A factor model's L, k x n_factors, and its diagonal. Both are empty for other models.
+  [[nodiscard]] const Matrix& loadings() const;
+  [[nodiscard]] const Vector& specific_variance() const;
+  /// The squared Mahalanobis distance of each row from `location()`, under `precision()`. Under the linear
+  /// kernel, that of a row with gaps is the distance of its other cells.
   [[nodiscard]] Vector mahalanobis(const Rows& x, const Resources& resources = {}) const;
   /// How much each training row counted, from 0 (set aside) to 1.
   [[nodiscard]] const Vector& weights() const;

@@ -33,6 +33,15 @@ struct OperatorOptions {
   std::optional<Vector> sample_weight{};
   std::uint64_t random_state = 0;
   Resources resources{};
+  std::optional<double> halflife{};
+};
+
+/// The last stage of a covariance. Each is as in GramOptions.
+struct ShrinkageOptions {
+  std::optional<double> shrinkage{};
+  bool nonlinear_shrinkage = false;
+  std::optional<Index> n_factors{};
+  Resources resources{};
 };
 
 /// The last stage of PCA. Each is as in PcaOptions.
@@ -80,6 +89,8 @@ class GramOperator {
   [[nodiscard]] Regressor regress(const FilterOptions& options = {}) const;
   /// Sigma as a model, with its precision and Mahalanobis distances.
   [[nodiscard]] GramEstimate covariance(const Resources& resources = {}) const;
+  /// The same after shrinkage, or as a factor model.
+  [[nodiscard]] GramEstimate shrink(const ShrinkageOptions& options) const;
 
  private:
   std::shared_ptr<const State> state_;

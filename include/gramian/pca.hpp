@@ -40,6 +40,9 @@ struct PcaOptions {
   Resources resources{};
   /// In place of the method's own.
   RowPolicy row_policy{};
+  Missing missing = Missing::error;
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.

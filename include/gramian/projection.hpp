@@ -78,6 +78,8 @@ struct FeatureOptions {
   std::uint64_t random_state = 0;
   Resources resources{};
   Missing missing = Missing::error;
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
 };
 
 /// A fitted projection: immutable, cheap to copy and safe to share between threads.

@@ -61,6 +61,8 @@ struct RegressionOptions {
   /// the fit did not see is a new level, and gets what all levels have in common.
   std::vector<Index> categorical{};
   Missing missing = Missing::error;
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
 };
 
 /// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.

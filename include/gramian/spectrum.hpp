@@ -17,4 +17,9 @@ struct Spectrum {
 [[nodiscard]] Spectrum eigenpairs(const Columns& symmetric, std::optional<Index> count = {},
                                   const Resources& resources = {});
 
+/// A spectral filter for a covariance of `n` independent rows (one fewer if their mean was subtracted): for
+/// each of its eigenvalues, all given and decreasing, the variance that new rows can be expected to have
+/// along that eigenvector. The sum is kept. With fewer rows than columns, the zeros become positive.
+[[nodiscard]] Vector nonlinear_shrinkage(const Values& eigenvalues, double n);
+
 }  // namespace gramian

@@ -115,7 +115,7 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
     options.flag("--line-numbers", "Start each row of the output with its line in the input",
                  arguments.policy.line_numbers);
   }
-  const bool can_impute = command == Command::fit || reads_model(command);
+  const bool can_impute = command != Command::bounds;
   options.value("--missing", can_impute ? "error|drop|impute" : "error|drop",
                 reads_model(command)
                     ? "What to do about a row with a missing cell; default: impute if the fit did, else error"
@@ -129,7 +129,7 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
                   arguments.policy.drop_missing =
                       text != "error";  // under impute, for want of a target or a weight
                   arguments.policy.keeps_gaps = text == "impute";
-                  if (text == "impute" && command == Command::fit) arguments.settings["missing"] = text;
+                  if (text == "impute" && !reads_model(command)) arguments.settings["missing"] = text;
                 });
 }
 
@@ -170,8 +170,8 @@ std::vector<OptionHelp> only(std::vector<OptionHelp> options, const std::set<std
 
 std::vector<OptionHelp> bounds_settings() {
   std::vector<OptionHelp> options = describe_options<GramOptions>();
-  const std::set<std::string> of_estimates{"method",    "contamination", "row_policy",
-                                           "estimator", "updates",       "shrinkage"};
+  const std::set<std::string> of_estimates{"method",  "contamination", "row_policy", "estimator",
+                                           "updates", "shrinkage",     "n_factors",  "halflife"};
   std::erase_if(options, [&](const OptionHelp& option) { return of_estimates.contains(option.name); });
   options.push_back(only(describe_options<PcaOptions>(), {"n_components"}).front());
   options.push_back({"kurtosis", "NUMBER", "A bound on the kurtosis in any direction", "estimated"});

@@ -29,6 +29,7 @@ void write_features(ReportWriter& out, const Diagnostics& d) {
   out.report.set("n_features", d.n_features);
   if (d.imputed_cells) out.report.set("missing", std::string("impute"));
   out.entry("imputed_cells", d.imputed_cells);
+  out.entry("halflife", d.halflife);
   if (d.basis) {
     out.report.set("basis", d.basis->name);
     out.report.set("basis_rank", d.basis->rank);
@@ -66,6 +67,8 @@ void write_estimate(ReportWriter& out, const Diagnostics& d) {
   out.each("tail_paid", d.rows.bias_correction);
   out.each("residual_scale", d.rows.residual_scale);
   out.entry("shrinkage", d.estimate.shrinkage);
+  out.entry("n_factors", d.estimate.n_factors);
+  out.entry("cells_repaired", d.estimate.cells_repaired);
   out.entry("softness", d.estimate.softness);
   out.list("plain_variance", d.estimate.plain_variance);
   out.list("zero_energy_columns", d.estimate.zero_energy_columns);

@@ -64,6 +64,8 @@ struct RowSummary {
 
 struct EstimateSummary {
   std::optional<double> shrinkage{};
+  std::optional<Index> n_factors{};
+  std::optional<Index> cells_repaired{};
   std::optional<double> softness{};
   std::vector<double> plain_variance{};
   std::vector<double> zero_energy_columns{};
@@ -92,6 +94,7 @@ struct Diagnostics {
   Index n_features = 0;
   std::optional<std::string> scale{};
   std::optional<Index> imputed_cells{};
+  std::optional<double> halflife{};
   MetricSummary metric{};
   std::optional<BasisSummary> basis{};
   std::optional<KernelSummary> kernel{};

@@ -1,6 +1,7 @@
 #include "core/sample.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/checks.hpp"
@@ -44,6 +45,16 @@ Sample::Sample(Index rows, const std::optional<Vector>& weights, std::uint64_t s
   if (total_rows_ == 0) throw DataError("x has no rows; at least 1 is needed");
   if (live_rows_ == 0) throw DataError("every sample_weight is zero; at least one must be positive");
   pilot_ = draw(kPilotRows, Stream::pilot);
+}
+
+Sample Sample::aged(std::optional<double> halflife) && {
+  constexpr double kForgotten = 100;  // half-lives, after which a row is lost in the rounding
+  if (!halflife) return std::move(*this);
+  for (Index row = 0; row < rows(); ++row) {
+    const double age = static_cast<double>(total_rows_ - 1 - first_row_ - row) / *halflife;
+    weights_(row) *= age < kForgotten ? std::exp2(-age) : 0;
+  }
+  return Sample(rows(), weights_, seed_, cluster_);
 }
 
 double Sample::count() const { return std::max(total_weight_, static_cast<double>(live_rows_)); }

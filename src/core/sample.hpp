@@ -28,7 +28,8 @@ enum class Stream : std::uint64_t {
   blocks,
   anchors,
   metric,
-  span
+  span,
+  gaps
 };
 
 class Sample {
@@ -36,6 +37,9 @@ class Sample {
   // Throws DataError if the weights do not suit the rows, or if there are no rows.
   explicit Sample(Index rows, const std::optional<Vector>& weights = {}, std::uint64_t seed = 0,
                   std::shared_ptr<const Cluster> cluster = {});
+
+  // The same rows, whose weights halve for each `halflife` rows that come after them in the whole sample.
+  [[nodiscard]] Sample aged(std::optional<double> halflife) &&;
 
   [[nodiscard]] Index rows() const { return weights_.size(); }
   [[nodiscard]] const Vector& weights() const { return weights_; }

@@ -25,6 +25,7 @@ struct EstimatorSettings {
   double epsilon = 0.1;
   int updates = 4;
   bool may_shrink = true;                    // in a covariance, unless the user gave a shrinkage
+  bool values_are_real = false;              // contamination is 0, so variances must be the plain ones
   Precision precision = Precision::squares;  // roots, if small eigenvalues matter
   std::optional<Index> directions{};         // how many leading ones are wanted; unset: all
   Centre centre = Centre::tested_mean;
@@ -37,6 +38,7 @@ struct Estimate {
   std::optional<Spectrum> spectrum{};      // if it finds that on its way; enough for PCA without `second`
   std::optional<Vector> row_weights{};     // how much each row counted, from 0 to 1
   std::optional<Vector> plain_energies{};  // the diagonal of the empirical matrix, if it is known
+  std::optional<Vector> row_energies{};    // |z - centre|^2, if it changed some cells of z
   // The weights that found the directions also shrank their variances, which must be measured afresh.
   bool needs_variances = false;
   Vector plain_variance{};  // the leading empirical eigenvalues, if it compared itself with them
@@ -50,6 +52,7 @@ struct EstimatorDefinition {
   bool is_empirical = false;
   // It finds leading directions and no whole matrix, so it is for PCA alone.
   bool gives_directions_only = false;
+  bool shrinks_eigenvalues = false;  // nonlinearly, so that nothing is left for that filter to do
   // A column with under this share of the largest energy drowns in its rounding.
   double resolution = 0;
   // Warns of columns that it serves badly, when the matrix of the columns themselves is the result.

@@ -39,13 +39,16 @@ Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>> Coordinates::inputs(Range r
   return {data_ + range.begin * stride_, range.size, map_->n_columns(), Eigen::OuterStride<>(stride_)};
 }
 
-bool Coordinates::works_on_raw() const { return !stored_ && shift_.size() == 0 && map_->cholesky.size() > 0; }
+bool Coordinates::works_on_raw() const {
+  return !stored_ && !edited_ && shift_.size() == 0 && map_->cholesky.size() > 0;
+}
 
 void Coordinates::copy_block(Range range, Eigen::Ref<Matrix> out) const {
   if (stored_) {
     out = store().middleRows(range.begin, range.size);
     return;
   }
+  if (edited_) return edited_(range, out);
   const Index step = map_->block_rows();
   for (Index at = 0; at < range.size; at += step) {
     const Index size = std::min(step, range.size - at);
@@ -122,6 +125,7 @@ Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) con
   next.map_ = std::make_shared<const FeatureMap>(map_->then(basis));
   next.shift_ = linalg::transpose_times(basis, shift_.size() > 0 ? Vector(centre + shift_) : centre);
   next.stored_.reset();
+  next.edited_ = nullptr;
   if (data_ != nullptr && !fits_in_store(sample_->rows(), basis.cols())) return next;
   if (works_on_raw()) {
     next.keep();
@@ -141,6 +145,17 @@ Coordinates Coordinates::rebased(const Vector& centre, const Columns& basis) con
   return next;
 }
 
+Coordinates Coordinates::edited(Edit edit) const {
+  Coordinates next = *this;
+  next.data_ = nullptr;
+  next.stored_.reset();
+  next.edited_ = [source = *this, edit = std::move(edit)](Range range, const Eigen::Ref<Matrix>& out) {
+    source.copy_block(range, out);
+    edit(range, out);
+  };
+  return next;
+}
+
 Coordinates Coordinates::head(Index count) const {
   FeatureMap map{RawFeatures(*map_), map_->cholesky.topLeftCorner(count, count), Matrix()};
   map.landmarks.conservativeResize(count, Eigen::NoChange);
@@ -151,8 +166,12 @@ Coordinates Coordinates::head(Index count) const {
 
 Matrix Coordinates::own_rows(const RowList& rows) const {
   if (stored_) return take(store(), rows);
+  Matrix z(std::ssize(rows), rank());
+  if (edited_) {
+    for (Index i = 0; i < z.rows(); ++i) edited_({rows[i], 1}, z.middleRows(i, 1));
+    return z;
+  }
   const RowMatrix x = take_rows(inputs({0, sample_->rows()}), rows);
-  Matrix z(x.rows(), rank());
   parallel_ranges(x.rows(), map_->block_rows(), [&](Range r) {
     map_->coordinates(x.middleRows(r.begin, r.size), z.middleRows(r.begin, r.size));
   });

@@ -29,6 +29,9 @@ class Coordinates {
   void keep();
   // (Z - 1 centre') basis. Its map() leaves the centre out.
   [[nodiscard]] Coordinates rebased(const Vector& centre, const Columns& basis) const;
+  // These coordinates after a change to each block, such as a rescaling. Its map() knows nothing of that.
+  using Edit = std::function<void(Range, Eigen::Ref<Matrix>)>;
+  [[nodiscard]] Coordinates edited(Edit edit) const;
   // The first coordinates alone, sharing the store. Only for plain Nystrom coordinates, which are nested.
   [[nodiscard]] Coordinates head(Index count) const;
 
@@ -76,6 +79,7 @@ class Coordinates {
   std::shared_ptr<const FeatureMap> map_;
   std::shared_ptr<const Matrix> stored_;
   Vector shift_;  // subtracted from the map's outputs, if not empty
+  Edit edited_;   // if set, it computes the blocks in place of the map
 };
 
 }  // namespace gramian::detail

@@ -58,6 +58,10 @@ struct FeatureMap : RawFeatures {
   [[nodiscard]] Index raw_size() const;
   [[nodiscard]] bool is_mixed() const { return mixing.rows() > 0 || mixing.cols() > 0; }
   [[nodiscard]] Index rank() const { return is_mixed() ? mixing.cols() : raw_size(); }
+  // Whether the raw features are the scaled columns, one for one.
+  [[nodiscard]] bool keeps_columns() const {
+    return raw == Raw::columns && analysis.size() == 0 && function_size == 0 && !coding;
+  }
   // How many rows to map at once, for their features to stay in the cache.
   [[nodiscard]] Index block_rows() const;
 

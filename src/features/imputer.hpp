@@ -1,11 +1,9 @@
-// Fills a row's gaps with their conditional mean given its other cells, under a Gaussian law for
-// v = asinh((x - centre) / spread), which heavy tails cannot dominate. With P the precision and M the gaps,
-//
-//     v_M = mean_M - P_MM^-1 P_MO (v_O - mean_O)
+// Fills a row's gaps from its other cells, under a Student law for v = asinh((x - centre) / spread), which
+// heavy tails cannot dominate.
 #pragma once
 
 #include "core/diagnostics.hpp"
-#include "core/sample.hpp"
+#include "features/gappy_rows.hpp"
 
 namespace gramian::detail {
 
@@ -14,13 +12,16 @@ struct Imputer {
   Vector spread;  // 0 for a column of codes, which is left as it is
   Vector low;     // a filled value lies within those that were seen
   Vector high;
-  Vector mean;
-  Matrix precision;  // empty for very wide rows, whose gaps get the mean
+  StudentLaw law;  // without a precision for very wide rows, whose gaps get the mean
 
+  // With expected values, which are the best to predict from.
   [[nodiscard]] RowMatrix filled(RowMatrix x) const;
+  // With random draws. Expected values would vary too little and correlate too well for a covariance.
+  void draw_gaps(Eigen::Ref<RowMatrix> x, const Sample& sample) const;
 };
 
 // Throws DataError for a column without any value.
-[[nodiscard]] Imputer fit_imputer(const Rows& x, const Sample& sample, const RowList& categorical);
+[[nodiscard]] Imputer fit_imputer(const Rows& x, const Sample& sample, const RowList& categorical,
+                                  Diagnostics& diagnostics);
 
 }  // namespace gramian::detail

@@ -27,7 +27,8 @@ Sample checked_sample(const Rows& x, const FeatureOptions& options) {
   require_memory(matrix_bytes(x.rows(), 4),
                  fmt::format("keeping a few numbers for each of {} rows", x.rows()),
                  "spread the rows over several processes");
-  return Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster);
+  return Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster)
+      .aged(options.halflife);
 }
 
 void check_categorical(const Rows& x, const RowList& columns) {
@@ -36,6 +37,28 @@ void check_categorical(const Rows& x, const RowList& columns) {
                  column, fmt::format("it must list columns from 0 to {}, each once", x.cols() - 1));
   }
   check_codes(x, columns);
+}
+
+Inputs with_gaps_filled(const Rows& x, const FeatureOptions& options, const InputPlan& plan,
+                        Diagnostics& diagnostics) {
+  Sample sample = checked_sample(x, options);
+  check_categorical(x, plan.categorical);
+  FeatureMap base;
+  if (options.missing == Missing::impute) {
+    base.imputer = std::make_shared<const Imputer>(fit_imputer(x, sample, plan.categorical, diagnostics));
+  }
+  std::shared_ptr<RowMatrix> completed;
+  if (plan.draws_gaps && diagnostics.imputed_cells > 0) {
+    require_memory(matrix_bytes(2 * x.rows(), x.cols()), "a copy of the rows with their gaps filled",
+                   "leave out the rows with gaps");
+    completed = std::make_shared<RowMatrix>(x);
+    base.imputer->draw_gaps(*completed, sample);
+  }
+  return {.x = view_of(completed ? Rows(*completed) : x),
+          .sample = std::move(sample),
+          .base = std::move(base),
+          .traits = traits_of(options.kernel),
+          .completed = completed};
 }
 
 // The columns of a curve are one quantity at many times, and a user's projection is made for the user's
@@ -131,22 +154,17 @@ KernelTraits measured_traits(const Inputs& inputs) {
 
 }  // namespace
 
-Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics,
+Inputs prepare_inputs(const Rows& given, const FeatureOptions& options, Diagnostics& diagnostics,
                       const InputPlan& plan) {
   const RowList& categorical = plan.categorical;
-  Inputs inputs{view_of(x), checked_sample(x, options), {}, traits_of(options.kernel)};
+  Inputs inputs = with_gaps_filled(given, options, plan, diagnostics);
+  const Rows x = inputs.x;
   const Sample& sample = inputs.sample;
   const Projection& projection = options.projection;
   FeatureMap& base = inputs.base;
 
   Scale scale = chosen_scale(options);
   base.kernel = options.kernel;
-  check_categorical(x, categorical);
-  if (options.missing == Missing::impute) {
-    base.imputer = std::make_shared<const Imputer>(fit_imputer(x, sample, categorical));
-    diagnostics.imputed_cells =
-        static_cast<Index>(sample.sum(static_cast<double>(x.array().isNaN().count())));
-  }
   base.scale = column_scales(scale == Scale::learned ? Scale::robust : scale, x, sample);
   if (plan.looks_for_hidden_columns && review_columns(inputs, plan.may_standardise, diagnostics)) {
     scale = Scale::robust;
@@ -165,6 +183,7 @@ Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics&
 
   diagnostics.n_samples = sample.total_rows();
   diagnostics.n_features = x.cols();
+  diagnostics.halflife = options.halflife;
   diagnostics.scale = name_of(scale == Scale::learned ? Scale::robust : scale);
   diagnostics.basis = inputs.basis;
   if (categorical.empty()) diagnostics.kernel = summary_of(base.kernel);

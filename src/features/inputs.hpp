@@ -34,13 +34,15 @@ struct Inputs {
   // The kernel's energy grows with the inputs, and some columns are so much larger than others, or so far
   // from the origin, that what the others add is a negligible share of it.
   bool hides_columns = false;
+  std::shared_ptr<const RowMatrix> completed{};  // what `x` shows, if its gaps were drawn
 };
 
-// For regression, whose target may depend on a column however small it is.
 struct InputPlan {
   RowList categorical{};  // these columns hold codes, which are not imputed
+  // For regression, whose target may depend on a column however small it is.
   bool looks_for_hidden_columns = false;
   bool may_standardise = false;  // if it finds some
+  bool draws_gaps = false;       // for a fit whose result is the rows' spread
 };
 
 // Checks the data, then chooses the column scales, the basis and any unset gamma. The options must be valid.
@@ -56,10 +58,9 @@ struct InputPlan {
 // The options that all fits share.
 template <class Options>
 [[nodiscard]] FeatureOptions feature_part(const Options& options) {
-  FeatureOptions part{options.kernel,        options.scale,        options.projection, options.contamination,
-                      options.sample_weight, options.random_state, options.resources};
-  if constexpr (requires { options.missing; }) part.missing = options.missing;
-  return part;
+  return {options.kernel,        options.scale,         options.projection,
+          options.contamination, options.sample_weight, options.random_state,
+          options.resources,     options.missing,       options.halflife};
 }
 
 }  // namespace gramian::detail

@@ -12,22 +12,14 @@ namespace {
 constexpr double kRounding = 1e-15;
 constexpr double kSumRounding = 50;  // times that, for a sum over a block of equal rows
 
-// Columns may have offsets that dwarf their spread, so their mean is taken out before any product. A
-// second pass mends the first one's rounding, which makes a constant column exactly 0.
+// Columns may have offsets that dwarf their spread, so their mean is taken out before any product.
 Moments column_moments(const Coordinates& z, const Vector& weights, const Columns& y, const Vector& y_mean,
                        bool centred, Precision precision) {
   const Index k = z.rank();
   Moments moments;
   moments.weight = z.sample().sum(weights.sum());
   moments.mean = Vector::Zero(k + y.cols());
-  for (int pass = 0; centred && pass < 2; ++pass) {
-    moments.mean.head(k) += z.sum_blocks(k, 1, [&](Range r, const Columns& block, Matrix& total) {
-      for (Index j = 0; j < k; ++j) {
-        total(j) +=
-            ((block.col(j).array() - moments.mean(j)) * weights.segment(r.begin, r.size).array()).sum();
-      }
-    }) / moments.weight;
-  }
+  if (centred) moments.mean.head(k) = column_means(z, weights);
   moments.mean.tail(y.cols()) = y_mean;
   const double spread = std::sqrt(static_cast<double>(k)) * kRounding;
   if (precision == Precision::roots) {
@@ -80,6 +72,29 @@ Moments moments_of(const Coordinates& z, const Vector& weights, const Columns& y
   }
   return z.map().kernel.is<Linear>() ? column_moments(z, weights, y, y_mean, centred, precision)
                                      : feature_moments(z, weights, y, y_mean, centred);
+}
+
+Vector column_means(const Coordinates& z, const Vector& weights) {
+  const double weight = z.sample().sum(weights.sum());
+  Vector mean = Vector::Zero(z.rank());
+  for (int pass = 0; pass < 2; ++pass) {
+    mean += z.sum_blocks(z.rank(), 1, [&](Range r, const Columns& block, Matrix& total) {
+      for (Index j = 0; j < block.cols(); ++j) {
+        total(j) += ((block.col(j).array() - mean(j)) * weights.segment(r.begin, r.size).array()).sum();
+      }
+    }) / weight;
+  }
+  return mean;
+}
+
+Vector mean_squares(const Coordinates& z, const Vector& centre, const Vector& weights) {
+  const Vector roots = (weights / z.sample().sum(weights.sum())).cwiseSqrt();
+  return z.sum_blocks(z.rank(), 1, [&](Range r, const Columns& block, Matrix& total) {
+    for (Index j = 0; j < block.cols(); ++j) {
+      total(j) +=
+          ((block.col(j).array() - centre(j)) * roots.segment(r.begin, r.size).array()).square().sum();
+    }
+  });
 }
 
 Spectrum leading_of(const Moments& moments, Index rank, Index count) {

@@ -27,6 +27,11 @@ enum class Precision { squares, roots };
 [[nodiscard]] Moments moments_of(const Coordinates& z, const Vector& weights, const Columns& y, bool centred,
                                  Precision precision = Precision::squares);
 
+// A second pass mends the first one's rounding, so that a constant column is exactly 0 about it.
+[[nodiscard]] Vector column_means(const Coordinates& z, const Vector& weights);
+// Of each column about `centre`.
+[[nodiscard]] Vector mean_squares(const Coordinates& z, const Vector& centre, const Vector& weights);
+
 // The `count` leading eigenpairs of the first `rank` coordinates; values within the noise become 0.
 [[nodiscard]] Spectrum leading_of(const Moments& moments, Index rank, Index count);
 

@@ -58,11 +58,14 @@ void check_table_steps(const FeatureMap& map) {
   }
   if (!map.imputer) return;
   const Imputer& imputer = *map.imputer;
-  for (const Vector* each : {&imputer.centre, &imputer.spread, &imputer.low, &imputer.high, &imputer.mean}) {
+  for (const Vector* each :
+       {&imputer.centre, &imputer.spread, &imputer.low, &imputer.high, &imputer.law.mean}) {
     expect_finite("imputer", *each, d);
   }
   expect((imputer.low.array() <= imputer.high.array()).all(), "the imputer's ranges are empty");
-  if (imputer.precision.size() > 0) expect_finite("imputer.precision", imputer.precision, d, d);
+  const StudentLaw& law = imputer.law;
+  if (law.precision.size() > 0) expect_finite("imputer.precision", law.precision, d, d);
+  expect(std::isfinite(law.calibration) && law.calibration >= 0, "\"imputer.calibration\" is not a variance");
 }
 
 // Returns the number of outputs.
@@ -94,6 +97,10 @@ void check_state(const GramEstimate::State& state) {
   expect_finite("matrix", state.matrix, k, k);
   expect_finite("location", state.location, k);
   expect_finite("whitening", state.whitening, k, k);
+  const FactorModel& factors = state.factors;
+  if (factors.loadings.size() == 0 && factors.specific_variance.size() == 0) return;
+  expect_finite("loadings", factors.loadings, k, factors.loadings.cols());
+  expect_finite("specific_variance", factors.specific_variance, k);
 }
 
 void check_state(const KernelPca::State& state) {

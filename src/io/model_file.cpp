@@ -30,6 +30,17 @@ constexpr std::array<std::string_view, 4> kModelKinds{"pca", "regression", "feat
 constexpr std::array<std::string_view, 3> kRawFeatureKinds{"columns", "landmarks", "fourier"};
 constexpr std::size_t kMaxReportEntries = 10'000;
 
+// For an array that an older file lacks, and that an older reader can pass over.
+template <class Array>
+void transfer_optional(TensorWriter& file, const std::string& name, const Array& array) {
+  if (array.size() > 0) file.array(name, array);
+}
+
+template <class Array>
+void transfer_optional(const TensorReader& file, const std::string& name, Array& array) {
+  if (file.has_array(name)) file.array(name, array);
+}
+
 // Lists a model's arrays once, for a TensorWriter with a const state and for a TensorReader.
 template <class File, class State>
 void transfer_arrays(File& file, State& state) {
@@ -48,6 +59,8 @@ void transfer_arrays(File& file, State& state) {
     file.array("matrix", state.matrix);
     file.array("location", state.location);
     file.array("whitening", state.whitening);
+    transfer_optional(file, "loadings", state.factors.loadings);
+    transfer_optional(file, "specific_variance", state.factors.specific_variance);
   } else if constexpr (std::is_same_v<Plain, KernelPca::State>) {
     file.array("offsets", state.offsets);
     file.array("variance", state.variance);

@@ -22,16 +22,6 @@ struct Components {
   Vector empirical_variance;  // the plain mean of squares of all rows
 };
 
-Vector mean_squares(const Coordinates& scores, const Vector& weights) {
-  const Vector shares = weights / scores.sample().sum(weights.sum());
-  return scores.sum_blocks(scores.rank(), 1, [&](Range r, const Columns& block, Matrix& total) {
-    total += (shares.segment(r.begin, r.size).cwiseSqrt().asDiagonal() * block)
-                 .colwise()
-                 .squaredNorm()
-                 .transpose();
-  });
-}
-
 // A few rows may hold up a component, or hold so much variance that weighting them down left it out.
 void warn_of_dominant_rows(const Coordinates& scores, const Vector& weights, const Vector& captured,
                            const Vector& plain, Diagnostics& diagnostics) {
@@ -53,17 +43,22 @@ void warn_of_dominant_rows(const Coordinates& scores, const Vector& weights, con
 }
 
 Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows& rows,
-                   const Estimate& estimate, bool is_classical, Index count, Diagnostics& diagnostics) {
+                   const Estimate& estimate, const Stages& stages, Index count, Diagnostics& diagnostics) {
   const Sample& sample = inputs.sample;
   const Spectrum found = leading_of(estimate, count);
   const Vector& weights = rows.weights();
   const Coordinates scores = z.rebased(estimate.moments.mean, found.vectors);
-  const Vector captured = is_classical ? found.values : mean_squares(scores, weights);
-  const Vector empirical =
-      sample.everywhere(weights == sample.weights()) ? captured : mean_squares(scores, sample.weights());
+  const bool is_classical = stages.is_classical();
+  const Vector origin = Vector::Zero(scores.rank());
+  const Vector captured = is_classical ? found.values : mean_squares(scores, origin, weights);
+  const Vector empirical = sample.everywhere(weights == sample.weights())
+                               ? captured
+                               : mean_squares(scores, origin, sample.weights());
   Vector variance = found.values;
   if (estimate.needs_variances) {
-    variance = (variance.array() > 0).select(clipped_energies(scores, weights, captured), 0.0);
+    const bool is_plain = stages.is_automatic && stages.estimator.settings.values_are_real;
+    variance =
+        (variance.array() > 0).select(is_plain ? captured : clipped_energies(scores, weights, captured), 0.0);
   }
   if (!is_classical && !inputs.traits.bounded) {
     warn_of_dominant_rows(scores, weights, captured, estimate.plain_variance, diagnostics);
@@ -126,7 +121,7 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
                                  const Estimate& estimate, const Stages& stages,
                                  const ComponentOptions& options, Diagnostics& diagnostics) {
   const Index count = std::min(options.n_components.value_or(z.rank()), z.rank());
-  const Components components = measure(inputs, z, rows, estimate, stages.is_classical(), count, diagnostics);
+  const Components components = measure(inputs, z, rows, estimate, stages, count, diagnostics);
   const Vector filter_weights = filter_weights_of(components.variance, options, diagnostics);
 
   // They are cut to the number asked for, or padded with zeros.

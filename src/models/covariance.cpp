@@ -2,6 +2,7 @@
 #include "models/covariance.hpp"
 
 #include "core/checks.hpp"
+#include "gram/nonlinear_shrinkage.hpp"
 #include "linalg/linalg.hpp"
 #include "models/counting.hpp"
 #include "options/validate.hpp"
@@ -15,7 +16,7 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
   const Context context(options.resources);
   validate(options);
   Diagnostics diagnostics;
-  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics);
+  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, {.draws_gaps = true});
   const auto [projection, stages] = plan_covariance(options, facts_of(inputs));
   describe_stages(stages, diagnostics);
 
@@ -27,8 +28,8 @@ GramEstimate estimate_gram(const Rows& x, const GramOptions& options) {
   Estimate estimate = stages.estimator(z, rows.weights(), diagnostics);
   review_covariance(z, rows, estimate, stages, diagnostics);
 
-  GramEstimate::State state =
-      covariance_from(z, rows, std::move(estimate), stages, options.shrinkage, diagnostics);
+  const ShrinkageOptions last{options.shrinkage, options.nonlinear_shrinkage, options.n_factors};
+  GramEstimate::State state = covariance_from(z, rows, std::move(estimate), stages, last, diagnostics);
   state.report = render(diagnostics);
   return model_from<GramEstimate>(std::move(state));
 }
@@ -37,6 +38,14 @@ namespace detail {
 namespace {
 
 constexpr double kEigenvalueFloor = 1e-12;
+
+// W with W W' the inverse, at a tenth of the cost of eigenvectors; nothing if an eigenvalue may be below
+// `floor`.
+std::optional<Matrix> inverse_root_above(Matrix symmetric, double floor) {
+  if (symmetric.size() == 0 || !linalg::cholesky_in_place(symmetric)) return std::nullopt;
+  Matrix root = linalg::last_rows_of_inverse(symmetric, symmetric.rows()).transpose();
+  return root.squaredNorm() * floor < 1 ? std::optional(std::move(root)) : std::nullopt;
+}
 
 // Columns may differ in scale by more than one floor on the eigenvalues could allow for, so each is first
 // put on its own. A constant one, and a kernel's coordinates, take the scale of the largest.
@@ -47,12 +56,34 @@ void set_whitening(GramEstimate::State& state, double resolution, Diagnostics& d
   energies =
       (energies.array() > (state.map.kernel.is<Linear>() ? 1e-280 : largest)).select(energies, largest);
   const Vector per_scale = energies.cwiseSqrt().cwiseInverse();
-  const Spectrum scaled =
-      linalg::symmetric_eigen(per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal());
-  const double floor = kEigenvalueFloor * std::max(scaled.values.lpNorm<Eigen::Infinity>(), 1.0);
-  state.whitening = per_scale.asDiagonal() * scaled.vectors *
-                    scaled.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
+  const Matrix scaled = per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal();
+  // The largest sum of a row bounds the largest eigenvalue.
+  double floor =
+      kEigenvalueFloor * std::max(scaled.cwiseAbs().rowwise().sum().lpNorm<Eigen::Infinity>(), 1.0);
+  if (const auto root = inverse_root_above(scaled, floor)) {
+    state.whitening = per_scale.asDiagonal() * *root;
+  } else {
+    const Spectrum pairs = linalg::symmetric_eigen(scaled);
+    floor = kEigenvalueFloor * std::max(pairs.values.lpNorm<Eigen::Infinity>(), 1.0);
+    state.whitening = per_scale.asDiagonal() * pairs.vectors *
+                      pairs.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
+  }
   diagnostics.estimate.eigenvalue_floor = floor * (energies.size() > 0 ? energies.minCoeff() : 1);
+}
+
+void shrink_linearly(Matrix& matrix, double share, Diagnostics& diagnostics) {
+  const double level = matrix.trace() / static_cast<double>(std::max<Index>(matrix.rows(), 1));
+  matrix *= 1 - share;
+  matrix.diagonal().array() += share * level;
+  diagnostics.estimate.shrinkage = share;
+}
+
+void shrink_nonlinearly(Matrix& matrix, const SampleSize& size, Diagnostics& diagnostics) {
+  Spectrum pairs = linalg::symmetric_eigen(matrix);
+  const Vector shrunk = shrunk_eigenvalues(pairs.values, size);
+  diagnostics.estimate.shrinkage = spread_removed(pairs.values, shrunk);
+  pairs.values = shrunk;
+  matrix = linalg::compose(pairs);
 }
 
 }  // namespace
@@ -63,17 +94,17 @@ void review_covariance(const Coordinates& z, const CountedRows& rows, const Esti
   if (review_columns != nullptr && z.map().raw == FeatureMap::Raw::columns) {
     review_columns(z, rows.weights(), stages.estimator.settings, estimate, diagnostics);
   }
-  if (stages.is_classical() ||
-      !is_dominated(z.sample(), squared_distances(z, estimate.moments.mean), rows.weights())) {
-    return;
-  }
+  if (stages.is_classical()) return;
+  const Vector energies =
+      estimate.row_energies ? *estimate.row_energies : squared_distances(z, estimate.moments.mean);
+  if (!is_dominated(z.sample(), energies, rows.weights())) return;
   diagnostics.warn(
       Warning::Kind::data,
       "a few rows dominate the result, with over half of the energy; set contamination if they are errors");
 }
 
 GramEstimate::State covariance_from(const Coordinates& z, const CountedRows& rows, Estimate estimate,
-                                    const Stages& stages, std::optional<double> shrinkage,
+                                    const Stages& stages, const ShrinkageOptions& options,
                                     Diagnostics& diagnostics) {
   GramEstimate::State state{z.map(),
                             std::move(estimate.moments.second),
@@ -82,14 +113,20 @@ GramEstimate::State covariance_from(const Coordinates& z, const CountedRows& row
                             rows.influence.col(0),
                             {}};
   if (estimate.row_weights) state.weights.array() *= estimate.row_weights->array();
-  if (shrinkage) {
-    const double level = state.matrix.trace() / static_cast<double>(std::max<Index>(z.rank(), 1));
-    state.matrix *= 1 - *shrinkage;
-    state.matrix.diagonal().array() += *shrinkage * level;
-    diagnostics.estimate.shrinkage = shrinkage;
-  }
   check_result(state.location, "the centre");
   check_result(state.matrix, "the Gram matrix");
+  const Estimator& estimator = stages.estimator;
+  if (options.shrinkage) shrink_linearly(state.matrix, *options.shrinkage, diagnostics);
+  if (options.nonlinear_shrinkage && !estimator.definition->shrinks_eigenvalues) {
+    shrink_nonlinearly(state.matrix, sample_size(z.sample(), rows.weights(), estimator.settings.centred),
+                       diagnostics);
+  }
+  if (const auto count = diagnostics.estimate.n_factors = options.n_factors) {
+    check_option(*count < z.rank(), "n_factors", *count,
+                 fmt::format("it must be below the number of columns or coordinates, {}", z.rank()));
+    state.factors = fit_factor_model(state.matrix, *count, diagnostics);
+    state.matrix = state.factors.covariance();
+  }
 
   const double plain_trace =
       estimate.plain_energies

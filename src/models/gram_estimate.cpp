@@ -6,9 +6,24 @@
 
 namespace gramian {
 
+namespace {
+
+// The distance of a row's other cells is the least that any values in its gaps could give.
+void remove_gaps(Matrix& white, const Matrix& whitening, const std::vector<detail::GapPattern>& patterns) {
+  for (const detail::GapPattern& pattern : patterns) {
+    const Matrix free = linalg::qr_basis(whitening(pattern.columns, Eigen::all).transpose());
+    white(pattern.rows, Eigen::all) -=
+        linalg::times_transpose(linalg::times(detail::take(white, pattern.rows), free), free);
+  }
+}
+
+}  // namespace
+
 const Matrix& GramEstimate::matrix() const { return state_->matrix; }
 const Vector& GramEstimate::location() const { return state_->location; }
 const Vector& GramEstimate::weights() const { return state_->weights; }
+const Matrix& GramEstimate::loadings() const { return state_->factors.loadings; }
+const Vector& GramEstimate::specific_variance() const { return state_->factors.specific_variance; }
 Index GramEstimate::n_columns() const { return state_->map.n_columns(); }
 const Report& GramEstimate::report() const { return state_->report; }
 
@@ -33,7 +48,11 @@ Vector GramEstimate::mahalanobis(const Rows& x, const Resources& resources) cons
     Matrix z(r.size, map.rank());
     map.coordinates(x.middleRows(r.begin, r.size), z);
     z.rowwise() -= state_->location.transpose();
-    distances.segment(r.begin, r.size) = linalg::times(z, state_->whitening).rowwise().squaredNorm();
+    Matrix white = linalg::times(z, state_->whitening);
+    if (map.imputer && map.keeps_columns() && !map.is_mixed()) {
+      remove_gaps(white, state_->whitening, detail::gap_patterns(x.middleRows(r.begin, r.size)));
+    }
+    distances.segment(r.begin, r.size) = white.rowwise().squaredNorm();
   });
   detail::check_result(distances, "a Mahalanobis distance");
   return distances;

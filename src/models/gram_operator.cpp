@@ -43,15 +43,18 @@ GramOperator::State::State(const KernelFeatures& features, const Rows& rows, Mat
       y(std::move(target)),
       inputs(detail::inputs_for(
           features.state().map, x,
-          detail::Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster))),
+          detail::Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster)
+              .aged(options.halflife))),
       z(x, inputs.sample, features.state().map),
       stages(detail::resolve_stages(y.cols() > 0 ? detail::Task::regression : detail::Task::covariance,
-                                    detail::robustness_part(options), inputs.traits)),
+                                    detail::robustness_part(options, inputs.base.kernel), inputs.traits)),
       of_features(features.report()) {
   detail::require_square_memory(z.rank());
+  if (inputs.base.imputer && y.cols() == 0) inputs.base.imputer->draw_gaps(x, inputs.sample);
   z.keep();
   diagnostics.n_samples = inputs.sample.total_rows();
   diagnostics.n_features = x.cols();
+  diagnostics.halflife = options.halflife;
   detail::describe_stages(stages, diagnostics);
   y.cols() > 0 ? estimate_with_target() : estimate_alone();
   detail::check_result(estimate.moments.second, "the Gram matrix");
@@ -127,11 +130,16 @@ KernelPca GramOperator::pca(const ComponentOptions& options) const {
 }
 
 GramEstimate GramOperator::covariance(const Resources& resources) const {
-  const detail::Context context(resources);
+  return shrink({.resources = resources});
+}
+
+GramEstimate GramOperator::shrink(const ShrinkageOptions& options) const {
+  const detail::Context context(options.resources);
+  detail::validate(options);
   const State& s = *state_;
   detail::Diagnostics diagnostics = s.diagnostics;
   GramEstimate::State model =
-      detail::covariance_from(s.z, s.counted(), s.estimate, s.stages, {}, diagnostics);
+      detail::covariance_from(s.z, s.counted(), s.estimate, s.stages, options, diagnostics);
   model.report = detail::render(diagnostics, s.of_features);
   return detail::model_from<GramEstimate>(std::move(model));
 }

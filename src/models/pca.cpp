@@ -40,7 +40,7 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
   const Context context(options.resources);
   validate(options);
   Diagnostics diagnostics;
-  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics);
+  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, {.draws_gaps = true});
   check_component_count(inputs.sample, options.n_components);
   const PcaRoute route = plan_pca(options, facts_of(inputs));
   const Stages& stages = route.stages;

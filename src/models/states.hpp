@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "features/feature_map.hpp"
+#include "gram/factor_model.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/pca.hpp"
 #include "models/solution_path.hpp"
@@ -23,6 +24,7 @@ struct GramEstimate::State {
   Matrix whitening;        // k x k; the precision is whitening whitening'
   Vector weights;          // one for each training row that this process holds; may be empty
   Report report;
+  detail::FactorModel factors{};  // empty unless the matrix is one
 };
 
 struct KernelPca::State {

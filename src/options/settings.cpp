@@ -11,6 +11,7 @@ using namespace detail;
 template <class Options>
 const char* task_name() {
   if constexpr (std::is_same_v<Options, OperatorOptions>) return "a Gram operator";
+  if constexpr (std::is_same_v<Options, ShrinkageOptions>) return "an operator's covariance";
   if constexpr (std::is_same_v<Options, ComponentOptions>) return "an operator's PCA";
   if constexpr (std::is_same_v<Options, FilterOptions>) return "an operator's regression";
   constexpr std::array kNames{"a projection", "a Gram matrix", "PCA", "regression"};
@@ -52,6 +53,15 @@ std::optional<std::string> open_kernel(SettingsReader& in) {
   return word == "auto" || word == "learned" ? word : std::nullopt;
 }
 
+// Reads a form of a setting that has a field of its own, and returns whether it had that form.
+template <class Options>
+bool read_other_form(SettingsReader& in, std::string_view name, Options& options) {
+  if constexpr (requires { options.nonlinear_shrinkage; }) {
+    if (name == "shrinkage") return options.nonlinear_shrinkage = in.word(name) == "nonlinear";
+  }
+  return false;
+}
+
 template <class Options>
 std::vector<std::string> idle_names(const Settings& settings, const Options& options) {
   Choices choices{&options.kernel, &options.projection};
@@ -89,7 +99,8 @@ Options options_from(const Settings& settings, const OwnStages& own) {
   constexpr bool can_learn = requires { options.learn_kernel; };
   const auto kernel = can_learn ? open_kernel(in) : std::nullopt;
   for (const Option& option : option_table(options)) {
-    if (option.field.read && !(kernel && option.name == "kernel")) option.field.read(in, option.name);
+    if ((kernel && option.name == "kernel") || read_other_form(in, option.name, options)) continue;
+    if (option.field.read) option.field.read(in, option.name);
   }
   if constexpr (can_learn) {
     const bool is_unasked = kernel == "auto" || in.find("kernel") == nullptr;
@@ -122,6 +133,7 @@ GRAMIAN_OFFER(GramOptions);
 GRAMIAN_OFFER(PcaOptions);
 GRAMIAN_OFFER(RegressionOptions);
 GRAMIAN_OFFER(OperatorOptions);
+GRAMIAN_OFFER(ShrinkageOptions);
 GRAMIAN_OFFER(ComponentOptions);
 GRAMIAN_OFFER(FilterOptions);
 #undef GRAMIAN_OFFER

@@ -54,10 +54,10 @@ bool if_held_out(std::string_view name, const Choices& choices);
 // An operator takes the stages of regression or of covariance, as it has a target or not.
 template <class Options>
 inline constexpr Task kTaskOf =
-    std::is_same_v<Options, FeatureOptions>                                            ? Task::features
-    : std::is_same_v<Options, GramOptions>                                             ? Task::covariance
-    : std::is_same_v<Options, PcaOptions> || std::is_same_v<Options, ComponentOptions> ? Task::pca
-                                                                                       : Task::regression;
+    std::is_same_v<Options, FeatureOptions>                                             ? Task::features
+    : std::is_same_v<Options, GramOptions> || std::is_same_v<Options, ShrinkageOptions> ? Task::covariance
+    : std::is_same_v<Options, PcaOptions> || std::is_same_v<Options, ComponentOptions>  ? Task::pca
+                                                                                        : Task::regression;
 
 #define FIELD(member)                                                  \
   [](auto& of) {                                                       \
@@ -82,6 +82,8 @@ template <class Options>
                    "standard or none") +
            (can_learn ? "; or learned, a length for each column under those three kernels" : "")},
       {"missing", FIELD(missing), "NAME", "What NaN in a row means: error, or impute to fill the gap"},
+      {"halflife", FIELD(halflife), "NUMBER",
+       "For rows in order of time: a row's weight halves for each so many rows after it", check_positive},
       {"projection", FIELD(projection), "NAME", "auto (the default), exact, nystrom, fourier or basis"},
       {"basis", FIELD(projection.basis), "NAME", "For rows that are sampled curves: fourier or legendre",
        nullptr, if_basis},
@@ -111,8 +113,13 @@ template <class Options>
        check_probability, if_a_stage_reads},
       {"updates", FIELD(updates), "COUNT",
        "How often catoni polarizes again in the basis of its last estimate", check_updates, if_a_stage_reads},
-      {"shrinkage", FIELD(shrinkage), "SHARE",
-       "The weight of a multiple of the identity; by default 0, or chosen under auto", check_share},
+      {"shrinkage", FIELD(shrinkage), "SHARE|nonlinear",
+       "The weight of a multiple of the identity, or nonlinear to correct each eigenvalue by itself; by "
+       "default "
+       "0, or chosen under auto",
+       check_share},
+      {"n_factors", FIELD(n_factors), "COUNT", "A factor model: so many common factors, and a diagonal",
+       check_whole_count},
 
       {"n_components", FIELD(n_components), "COUNT",
        is_pca ? "How many components; by default all"

@@ -131,7 +131,17 @@ void validate(const FeatureOptions& options) {
   validate_features(options);
 }
 
-void validate(const GramOptions& options) { validate_fit(options); }
+void validate(const GramOptions& options) {
+  validate_fit(options);
+  validate(ShrinkageOptions{options.shrinkage, options.nonlinear_shrinkage});
+}
+
+void validate(const ShrinkageOptions& options) {
+  check_fields(option_table(options));
+  if (options.shrinkage && options.nonlinear_shrinkage) {
+    throw OptionError("shrinkage and nonlinear_shrinkage are two ways of shrinking; give one");
+  }
+}
 
 void validate(const PcaOptions& options) {
   validate_fit(options);

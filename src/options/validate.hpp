@@ -10,6 +10,7 @@ void validate(const GramOptions& options);
 void validate(const PcaOptions& options);
 void validate(const RegressionOptions& options);
 void validate(const OperatorOptions& options);
+void validate(const ShrinkageOptions& options);
 void validate(const ComponentOptions& options);
 void validate(const FilterOptions& options);
 

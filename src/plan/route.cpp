@@ -139,7 +139,7 @@ ProjectionPlan plan_projection(const Projection& asked, std::optional<double> co
 CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts) {
   CovarianceRoute route{plan_projection(options.projection, options.contamination, facts),
                         resolve_stages(Task::covariance, robustness_part(options), facts.traits)};
-  route.stages.estimator.settings.may_shrink = !options.shrinkage;
+  route.stages.estimator.settings.may_shrink = !options.shrinkage && !options.nonlinear_shrinkage;
   return route;
 }
 

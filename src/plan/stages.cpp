@@ -47,7 +47,10 @@ Preset preset_of(Task task, Method method) {
 }
 
 const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, const Preset& preset) {
-  if (!asked.estimator) return estimator_registry().at(preset.estimator);
+  if (!asked.estimator) {
+    const bool shrinks = preset.estimator == "clipped" && asked.shrinks_columns;
+    return estimator_registry().at(shrinks ? "shrunk" : preset.estimator);
+  }
   check_option(asked.method != Method::spherical, "method", "spherical",
                "it is an estimator, and another is given too; give one");
   const EstimatorDefinition& given = definition_of(asked.estimator);
@@ -132,12 +135,14 @@ Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& tr
                 {.contamination = asked.contamination,
                  .centred = asked.centred,
                  .epsilon = asked.epsilon,
+                 .seeks_valley = is_automatic && asked.contamination > 0,
                  .function = weighting != nullptr ? *weighting : RowWeighting()},
                 {&chosen_estimator(task, asked, preset),
                  {.centred = asked.centred,
                   .epsilon = asked.epsilon,
                   .updates = asked.updates,
                   .may_shrink = task == Task::covariance,
+                  .values_are_real = asked.contamination == 0,
                   .centre = centre,
                   .function = asked.estimator}},
                 is_automatic};

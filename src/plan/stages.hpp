@@ -21,13 +21,14 @@ struct Robustness {
   double epsilon = 0.1;
   int updates = 4;
   bool centred = true;
+  bool shrinks_columns = false;  // the result is a matrix of the columns, and its shrinkage is left open
 
   // A given estimator is not mixed with the library's own guesses.
   [[nodiscard]] bool is_automatic() const;
 };
 
 template <class Options>
-[[nodiscard]] Robustness robustness_part(const Options& options) {
+[[nodiscard]] Robustness robustness_part(const Options& options, const Kernel& kernel) {
   Robustness asked{options.method,     options.contamination, options.estimator,
                    options.row_policy, options.epsilon,       options.updates};
   if constexpr (requires { options.center; }) {
@@ -35,7 +36,14 @@ template <class Options>
   } else {
     asked.centred = options.fit_intercept;
   }
+  asked.shrinks_columns = kernel.is<Linear>();
+  if constexpr (requires { options.shrinkage; }) asked.shrinks_columns &= !options.shrinkage;
   return asked;
+}
+
+template <class Options>
+[[nodiscard]] Robustness robustness_part(const Options& options) {
+  return robustness_part(options, options.kernel);
 }
 
 struct Stages {

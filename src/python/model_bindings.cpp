@@ -48,6 +48,8 @@ void bind_gram(nb::module_& m) {
       .def("spectrum", &GramEstimate::spectrum, WithoutGil())
       .def("matrix", &GramEstimate::matrix, kView)
       .def("location", &GramEstimate::location, kView)
+      .def("loadings", &GramEstimate::loadings, kView)
+      .def("specific_variance", &GramEstimate::specific_variance, kView)
       .def("weights", &GramEstimate::weights, kView);
   bind_fit(m, "estimate_gram", estimate_gram);
 }
@@ -120,7 +122,12 @@ void bind_operator(nb::module_& m) {
       .def("location", &GramOperator::location, kView)
       .def("cross_moments", &GramOperator::cross_moments, kView)
       .def("weights", &GramOperator::weights, kView)
-      .def("covariance", &GramOperator::covariance, WithoutGil())
+      .def(
+          "shrink",
+          [](const GramOperator& gram, const Request& request, const Resources& resources) {
+            return gram.shrink(request.options<ShrinkageOptions>(resources));
+          },
+          WithoutGil())
       .def(
           "pca",
           [](const GramOperator& gram, const Request& request, const Resources& resources) {

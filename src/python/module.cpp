@@ -40,6 +40,7 @@ void bind_functions(nb::module_& m) {
         return std::pair(std::move(pairs.values), std::move(pairs.vectors));
       },
       WithoutGil(), nb::arg(), nb::arg().none(), nb::arg());
+  m.def("nonlinear_shrinkage", nonlinear_shrinkage, WithoutGil());
   m.def("filter_path",
         [](const Settings& settings, const Values& eigenvalues, const Values& regularizations) {
           return filter_path(filter_from(settings), eigenvalues, regularizations);

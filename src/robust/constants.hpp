@@ -46,7 +46,22 @@ inline constexpr double kFewShare = 0.1;
 inline constexpr double kWideDecades = 2.5;
 // The limit of `contamination`, and its sampling error.
 inline constexpr double kLargestShare = 0.3;
+// Median deviations: a Gaussian cell passes it once in 1,300.
+inline constexpr double kFarCell = 5;
+// No real quantity is this many of them out, but a code for a missing value may be.
+inline constexpr double kAbsurdCell = 1e6;
 }  // namespace distance_gap
+
+namespace valley {  // valley.cpp
+// The log-likelihood ratio against a tail that falls steadily. Clean samples, light or heavy, stay under 8.
+inline constexpr double kEvidence = 12;
+// Beyond this many directions, distances vary too little to show a valley, and cost too much.
+inline constexpr Index kMostDirections = 300;
+// A column with this share of equal values has groups by design.
+inline constexpr double kTiedShare = 0.1;
+// Concentration steps towards the core, of which the last few change little.
+inline constexpr int kCoreSteps = 8;
+}  // namespace valley
 
 namespace trimming {  // trim.cpp
 // Fewer than elsewhere, since each trimmed row may be a sound one. With none, the error is 45% larger.
@@ -146,9 +161,25 @@ inline constexpr std::array kSoftness{1.0, 4.0, 16.0, 64.0};
 inline constexpr double kBiasLimit = 1.5;
 }  // namespace downweighting
 
-namespace shrinking {  // estimators/clipped.cpp
+namespace bad_cells {  // bad_cells.cpp
+// Times a column's fifth largest offset. A Student t4 column passes it once in 60 samples, and then by
+// little.
+inline constexpr double kMargin = 4;
+// With fewer, the fifth largest is no longer in the tail.
+inline constexpr double kFewestRows = 30;
+}  // namespace bad_cells
+
+namespace shrinking {  // estimators/variances.cpp and shrunk.cpp
 // A variance moves no farther, which leaves columns in other units alone.
 inline constexpr double kVarianceErrors = 3;
+// Of the plain variance. Giulini's energy is 0 for a rare indicator.
+inline constexpr double kLeastEnergy = 0.5;
+// Of the median squared distance: a row at the centre counts 11 times, where Tyler's weight has no bound.
+inline constexpr double kSoftness = 0.1;
+// Once shrinkage takes this share of the eigenvalues' spread, noise matters more than the weights' bias.
+inline constexpr double kNoisy = 0.2;
+// Of the mean eigenvalue of the correlations, so that collinear columns can still be inverted.
+inline constexpr double kLeastEigenvalue = 1e-6;
 }  // namespace shrinking
 
 namespace bounding {  // select/selector.cpp

@@ -4,6 +4,7 @@
 #include "core/quantile.hpp"
 #include "features/subsample.hpp"
 #include "robust/centre.hpp"
+#include "robust/column_spread.hpp"
 #include "robust/constants.hpp"
 #include "robust/row_policy.hpp"
 #include "robust/rules.hpp"
@@ -59,15 +60,49 @@ Vector rows_before_gap(const Coordinates& z, double contamination, bool centred)
   return kept;
 }
 
-void warn_of_gross_rows(const Sample& sample, const Vector& kept, Diagnostics& diagnostics) {
-  const Index dropped = count_set_aside(sample, kept);
-  if (dropped == 0) return;
-  diagnostics.warn(
-      Warning::Kind::data,
-      "a few rows would dominate the result: {} lie over ten times farther out than all the others, "
-      "and were set aside (see the weights); set contamination if gross errors are expected, or to 0 "
-      "if every row is real",
-      dropped);
+Vector only_gross_rows(const Inputs& inputs, const Coordinates& z, Vector kept, Diagnostics& diagnostics) {
+  using namespace distance_gap;
+  const Sample& sample = z.sample();
+  if (count_set_aside(sample, kept) == 0) return kept;
+  FeatureMap map = inputs.base;
+  map.kernel = Linear{};
+  const Coordinates cells = inputs.base.kernel.is<Precomputed>() ? z : Coordinates(inputs.x, sample, map);
+  const Subsample pilot(cells, sample.weights(), kMedianRows);
+  // A column that varies in a few rows only, or not at all, has no spread to judge them by.
+  ColumnSpread columns = column_spread(pilot.z, pilot.weights, true);
+  Index varied = 0;
+  for (Index j = 0; j < cells.rank(); ++j) {
+    const double rows =
+        (pilot.z.col(j).array() != columns.middle(j)).select(pilot.weights.cwiseMax(1), 0.0).sum();
+    if (rows < kFewestRobustRows) columns.spread(j) = 0;
+    varied += rows >= kFewestRobustRows ? 1 : 0;
+  }
+
+  const RowList beyond = rows_with_weight((kept.array() == 0).select(sample.weights(), 0.0));
+  const Eigen::ArrayXXd offsets = (cells.own_rows(beyond).rowwise() - columns.middle.transpose()).cwiseAbs();
+  const Eigen::ArrayXXd spreads = columns.spread.transpose().replicate(offsets.rows(), 1);
+  const Eigen::ArrayX<Index> far = (offsets > kFarCell * spreads).rowwise().count();
+  const Eigen::ArrayX<bool> is_absurd = (spreads > 0 && offsets > kAbsurdCell * spreads).rowwise().any();
+  const double far_rows = sample.sum((far > 0).select(sample.weights()(beyond).cwiseMax(1), 0.0).sum());
+  for (Index i = 0; i < far.size(); ++i) {
+    const bool is_far_throughout = far(i) >= 2 && 2 * far(i) > varied;
+    const bool is_gross = is_absurd(i) || is_far_throughout || (far(i) > 0 && far_rows < kFewestRobustRows);
+    kept(beyond[i]) = is_gross ? 0 : 1;
+  }
+  if (const Index dropped = count_set_aside(sample, kept); dropped > 0) {
+    diagnostics.warn(
+        Warning::Kind::data,
+        "a few rows would dominate the result: {} lie over ten times farther out than all the others, "
+        "and were set aside (see the weights); set contamination if gross errors are expected, or to 0 "
+        "if every row is real",
+        dropped);
+  } else if (far_rows > 0) {
+    diagnostics.warn(Warning::Kind::data,
+                     "{} rows lie over ten times farther out than all the others, in some columns only, and "
+                     "were taken as real; set contamination if they are errors",
+                     far_rows);
+  }
+  return kept;
 }
 
 }  // namespace gramian::detail

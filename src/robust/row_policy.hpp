@@ -63,6 +63,7 @@ struct PolicySettings {
   double epsilon = 0.1;
   std::optional<Index> directions{};  // how many leading ones matter; unset: all
   bool solves_ridge = false;  // the last stage is Tikhonov's, at the given lambda, on the empirical mean
+  bool seeks_valley = false;  // a screen may also set aside a whole group that stands apart
   RowWeighting function{};
 };
 

@@ -15,12 +15,22 @@ namespace gramian::detail {
 // Drops the few rows beyond a tenfold gap in the distance from the centre; more, if `contamination` allows
 // or the gap is too wide for them to be a group of sound rows.
 [[nodiscard]] Vector rows_before_gap(const Coordinates& z, double contamination, bool centred);
-// For a user who has not said that there are gross errors.
-void warn_of_gross_rows(const Sample& sample, const Vector& kept, Diagnostics& diagnostics);
+// For a user who has not said that there are gross errors. Takes back those rows beyond a gap that may be
+// real, as large claims among zeros are, and warns of the others.
+[[nodiscard]] Vector only_gross_rows(const Inputs& inputs, const Coordinates& z, Vector kept,
+                                     Diagnostics& diagnostics);
 
 // Then drops, up to that share in all, the rows that could disturb the `components` leading directions.
 [[nodiscard]] Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components,
                                bool centred);
+
+// Then drops, up to that share in all, a group of rows that a valley in the density of Mahalanobis distances
+// parts from the rest. No single one of them need be far out.
+[[nodiscard]] Vector rows_before_valley(const Coordinates& z, Vector kept, double contamination,
+                                        bool centred);
+// The least value beyond which lies such a group, with at most `share` of the rows; infinite if there is
+// none. `counts` are observations.
+[[nodiscard]] double valley_in(const Vector& distances, const Vector& counts, double share);
 
 // For psi(r) = r / (1 + (r / c)^2), the width c of least asymptotic variance; infinite for least squares.
 struct Width {

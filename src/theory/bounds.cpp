@@ -25,6 +25,7 @@ constexpr double kDoubtfulExcess = 1.25;
 void check_bounds_options(const BoundsOptions& options) {
   const FeatureOptions& features = options.features;
   check_option(!features.sample_weight, "sample_weight", "given", "the bounds are for equally weighted rows");
+  check_option(!features.halflife, "halflife", "given", "the bounds are for equally weighted rows");
   check_option(!features.contamination, "contamination", features.contamination.value_or(0),
                "the bounds are for rows of one law");
   check_option(!features.resources.cluster, "cluster", "set", "certified estimates run in one process");

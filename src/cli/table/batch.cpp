@@ -29,8 +29,8 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
     const std::optional<Index> missing = read_row(table, roles, with_features);
     if (missing && !policy_.drop_missing) {
       throw DataError(
-          fmt::format("{}: the value is missing. Pass --missing drop to leave out such rows, or fit a "
-                      "regression with --missing impute",
+          fmt::format("{}: the value is missing. Pass --missing drop to leave out such rows, or fit "
+                      "with --missing impute",
                       table.place(*missing)));
     }
     label(table, roles, !missing);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -35,6 +36,8 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
         scale. None is then below `report_["eigenvalue_floor"]`.
     spectrum_ : ndarray of shape (n_features,)
         Its eigenvalues, decreasing.
+    loadings_, specific_variance_ : ndarrays of shapes (n_features, n_factors) and (n_features,)
+        With `n_factors`: `covariance_` is `loadings_ @ loadings_.T + np.diag(specific_variance_)`.
     weights_ : ndarray of shape (n_samples,)
         How much each training row counted, from 0 (set aside) to 1.
     report_ : dict
@@ -43,11 +46,19 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
 
     method: str = "auto"
     center: bool = True
-    shrinkage: float | None = None
+    shrinkage: float | str | None = None
+    n_factors: int | None = None
 
     covariance_: Array = field(init=False)
     location_: Array = field(init=False)
     precision_: Array = field(init=False)
+    loadings_: Array = field(init=False)
+    specific_variance_: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        # skfolio asks for its own base class, and then uses only `fit` and `covariance_`.
+        if moments := sys.modules.get("skfolio.moments"):
+            moments.BaseCovariance.register(RobustCovariance)
 
     def fit(
         self,
@@ -81,15 +92,31 @@ class RobustCovariance(RobustEstimator[_core.GramEstimate]):
         return -self.mahalanobis(X)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """Return the rows' mean Gaussian log-likelihood, as scikit-learn's covariance estimators do."""
-        distance = self.mahalanobis(X).mean()
-        return float(np.linalg.slogdet(self.precision_ / (2 * np.pi)).logabsdet - distance) / 2
+        """Return the rows' mean Gaussian log-likelihood, as scikit-learn's covariance estimators do.
+
+        Under the linear kernel, a row with gaps has that of its other cells.
+        """
+        rows = self._rows(X)
+        precision = self.precision_ / (2 * np.pi)
+        total = (
+            np.linalg.slogdet(precision).logabsdet - self._model.mahalanobis(rows, self._resources()).mean()
+        )
+        if (self.report_["kernel"], self.report_["projection"]) == (
+            "linear",
+            "exact",
+        ) and "missing" in self.report_:
+            for gaps, count in zip(*np.unique(np.isnan(rows), axis=0, return_counts=True), strict=True):
+                total -= count / len(rows) * np.linalg.slogdet(precision[np.ix_(gaps, gaps)]).logabsdet
+        return float(total) / 2
 
     def _describe(self, model: _core.GramEstimate) -> None:
         self.covariance_ = model.matrix()
         self.location_ = model.location()
         self.precision_ = model.precision()
         self.weights_ = model.weights()
+        if model.loadings().size:
+            self.loadings_ = model.loadings()
+            self.specific_variance_ = model.specific_variance()
 
 
 def robust_gram(

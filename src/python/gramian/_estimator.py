@@ -70,6 +70,8 @@ class Estimator(BaseEstimator, Generic[Model]):
     basis: str | None = None
     grid: ArrayLike | None = None
     contamination: float | None = None
+    missing: str | None = None
+    halflife: float | None = None
     memory: int | str | None = None
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | np.random.Generator | None = None

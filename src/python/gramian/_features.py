@@ -36,8 +36,6 @@ class KernelFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimato
         What was chosen and why. "lost_energy", or "kernel_error" for Fourier features, says what is lost.
     """
 
-    missing: str | None = None
-
     rank_: int = field(init=False)
     scale_: Array = field(init=False)
 

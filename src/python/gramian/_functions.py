@@ -127,3 +127,12 @@ def filter_values(
     if steps is not None and regularization is None:
         return _core.filter_values_after(settings, spectrum, steps)
     raise ValueError("regularization and steps are two ways of giving lambda; give one")
+
+
+def nonlinear_shrinkage(eigenvalues: ArrayLike, n: float) -> Array:
+    """Return the variance that new rows can be expected to have along each eigenvector of a covariance.
+
+    `eigenvalues` are all of its own, decreasing, and `n` is its number of independent rows: one fewer if
+    their mean was subtracted. The sum is kept. With fewer rows than columns, the zeros become positive.
+    """
+    return _core.nonlinear_shrinkage(as_vector(eigenvalues, "eigenvalues"), n)

@@ -25,7 +25,7 @@ _ESTIMATORS: dict[type, Any] = {
 # The entries of a report that can be given back as parameters, in any combination.
 _REPORTED_PARAMETERS = (
     *("kernel", "gamma", "degree", "coef0", "nu", "scale", "contamination", "method", "epsilon", "updates"),
-    *("center", "fit_intercept", "filter", "n_components", "n_blocks", "missing"),
+    *("center", "fit_intercept", "filter", "n_components", "n_blocks", "missing", "halflife", "n_factors"),
 )
 
 

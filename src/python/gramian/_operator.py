@@ -80,9 +80,16 @@ class GramOperator:
         """
         return self._finish(SpectralRegressor(), self._core.regress, options | {"filter": filter})
 
-    def covariance(self) -> RobustCovariance:
-        """Return Σ as a model, with its precision and Mahalanobis distances."""
-        return self._finish(RobustCovariance(), lambda _, resources: self._core.covariance(resources), {})
+    def covariance(
+        self, *, shrinkage: float | str | None = None, n_factors: int | None = None
+    ) -> RobustCovariance:
+        """Return Σ as a model, with its precision and Mahalanobis distances.
+
+        `shrinkage` is the weight of a multiple of the identity, or "nonlinear". `n_factors` makes it a factor
+        model.
+        """
+        options = {"shrinkage": shrinkage, "n_factors": n_factors}
+        return self._finish(RobustCovariance(), self._core.shrink, options)
 
     def _finish(
         self, fitted: Fitted, stage: Callable[[_core.Request, _core.Resources], Any], options: dict[str, Any]
@@ -120,6 +127,7 @@ def gram_operator(
     epsilon: float | None = None,
     updates: int | None = None,
     center: bool = True,
+    halflife: float | None = None,
     sample_weight: ArrayLike | None = None,
     random_state: int | np.random.RandomState | np.random.Generator | None = None,
     memory: int | str | None = None,
@@ -147,6 +155,7 @@ def gram_operator(
             "epsilon": epsilon,
             "updates": updates,
             "center": center,
+            "halflife": halflife,
             "random_state": seed_from(random_state, processes),
             "memory": memory,
             "n_jobs": n_jobs,

@@ -47,7 +47,6 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
     fold_order: str | None = None
     solver_tol: float | None = None
     n_blocks: int | None = None
-    missing: str | None = None
 
     # With a vector y these describe the one target. With a matrix they have an entry for each.
     regularization_: Any = field(init=False)

@@ -1,7 +1,7 @@
 // The screen for a whole matrix, where small columns matter as much as large ones: under `contamination`,
 // each coordinate is first divided by its median absolute deviation.
-#include "core/quantile.hpp"
 #include "features/subsample.hpp"
+#include "robust/column_spread.hpp"
 #include "robust/constants.hpp"
 #include "robust/row_policy.hpp"
 #include "robust/rules.hpp"
@@ -11,27 +11,23 @@ namespace {
 
 Coordinates on_common_scale(const Coordinates& z, bool centred) {
   const Subsample pilot(z, z.sample().weights(), kMedianRows);
-  Vector middle = Vector::Zero(z.rank());
-  Matrix scaling = Matrix::Identity(z.rank(), z.rank());
-  for (Index j = 0; j < z.rank(); ++j) {
-    if (centred) middle(j) = median(pilot.z.col(j), pilot.weights);
-    const double spread = positive_median((pilot.z.col(j).array() - middle(j)).abs().matrix(), pilot.weights);
-    if (spread > 0) scaling(j, j) = 1 / spread;
-  }
-  return z.rebased(middle, scaling);
+  const ColumnSpread columns = column_spread(pilot.z, pilot.weights, centred);
+  const Vector scaling = (columns.spread.array() > 0).select(columns.spread.cwiseInverse(), 1.0);
+  return z.rebased(columns.middle, Matrix(scaling.asDiagonal()));
 }
 
 void screen_columns(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
-  const bool centred = input.settings.centred;
-  if (const auto contamination = input.settings.contamination) {
-    const Coordinates scaled = on_common_scale(input.z, centred);
-    rows.weigh(trim_rows(scaled, rows_before_gap(scaled, *contamination, centred), *contamination,
-                         trimming::kMostDirections, centred));
+  const PolicySettings& settings = input.settings;
+  const bool centred = settings.centred;
+  if (!settings.contamination) {
+    rows.weigh(only_gross_rows(input.inputs, input.z, rows_before_gap(input.z, 0, centred), diagnostics));
     return;
   }
-  const Vector kept = rows_before_gap(input.z, 0, centred);
-  warn_of_gross_rows(input.z.sample(), kept, diagnostics);
-  rows.weigh(kept);
+  const double share = *settings.contamination;
+  const Coordinates scaled = on_common_scale(input.z, centred);
+  const Vector kept =
+      trim_rows(scaled, rows_before_gap(scaled, share, centred), share, trimming::kMostDirections, centred);
+  rows.weigh(settings.seeks_valley ? rows_before_valley(scaled, kept, share, centred) : kept);
 }
 
 const bool has_column_screen =

@@ -22,9 +22,13 @@ void screen(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostic
   const double contamination = settings.contamination.value_or(0);
   const Index directions = std::min(settings.directions.value_or(input.z.rank()), input.z.rank());
   if (directions == 0) return;
-  const Vector kept = trim_rows(input.z, rows_before_any_gap(input, contamination), contamination, directions,
-                                settings.centred);
-  if (!settings.contamination) warn_of_gross_rows(input.z.sample(), kept, diagnostics);
+  Vector kept = rows_before_any_gap(input, contamination);
+  if (!settings.contamination) kept = only_gross_rows(input.inputs, input.z, kept, diagnostics);
+  kept = trim_rows(input.z, kept, contamination, directions, settings.centred);
+  const bool has_columns = input.inputs.base.kernel.is<Linear>();
+  if (settings.seeks_valley && has_columns) {
+    kept = rows_before_valley(input.z, kept, contamination, settings.centred);
+  }
   rows.weigh(kept);
 }
 

@@ -1,0 +1,165 @@
+// The default covariance of columns, at any ratio of rows to columns. After bad cells are repaired, variances
+// are Giulini's energies, and correlations are a robust form of nonlinear shrinkage: each row is divided by
+// its Mahalanobis distance, so that wild rows do not count for more than calm ones.
+//
+// Those weights are unbiased under an elliptical law only. So as the noise falls they give way to row
+// clipping, whose bias vanishes under any law.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/checks.hpp"
+#include "core/quantile.hpp"
+#include "estimators/variances.hpp"
+#include "gram/nonlinear_shrinkage.hpp"
+#include "gram/polarization.hpp"
+#include "linalg/linalg.hpp"
+#include "robust/bad_cells.hpp"
+#include "robust/constants.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// (z - centre) / sqrt(energies), and 0 in rows without weight, however large.
+Coordinates standardised(const Coordinates& z, const Vector& centre, const Vector& energies,
+                         const Vector& weights) {
+  const Vector per_scale = inverse_where_positive(energies).cwiseSqrt();
+  return z.edited([centre, per_scale, &weights](Range r, Eigen::Ref<Matrix> block) {
+    const auto is_live = weights.segment(r.begin, r.size).array() > 0;
+    for (Index j = 0; j < block.cols(); ++j) {
+      block.col(j) = is_live.select((block.col(j).array() - centre(j)) * per_scale(j), 0.0);
+    }
+  });
+}
+
+// As shares of the plain ones. Each energy reads low under skewed tails, and the clipped rows' total much
+// less so. The difference goes to the columns in proportion to their standard errors.
+Vector robust_variances(const Coordinates& unit, const Vector& live, const Confidence& confidence,
+                        const RowClipping& clipping, const Vector& shares) {
+  const Vector energies =
+      column_energies(unit, live, confidence).cwiseMax(shrinking::kLeastEnergy).cwiseProduct(live);
+  const Vector errors = energies.cwiseProduct(clipping.noise.cwiseSqrt());
+  const double total = unit.sample().sum(shares.cwiseProduct(clipping.weights).dot(clipping.norms));
+  if (!(errors.sum() > 0)) return live;
+  return (energies + (total - energies.sum()) / errors.sum() * errors)
+      .cwiseMax(shrinking::kLeastEnergy * live);
+}
+
+// axes diag(values) axes', and `rest` in every other direction.
+struct Shape {
+  Spectrum axes;
+  double rest;
+  double shrinkage;
+
+  [[nodiscard]] Matrix matrix() const {
+    Matrix whole = linalg::compose({axes.values.array() - rest, axes.vectors});
+    whole.diagonal().array() += rest;
+    return whole;
+  }
+
+  [[nodiscard]] Vector distances(const Coordinates& z) const {
+    const Vector gains = axes.values.array().inverse() - 1 / rest;
+    Vector squares(z.sample().rows());
+    z.for_each_block([&](Range r, const Columns& block) {
+      squares.segment(r.begin, r.size) =
+          linalg::times(linalg::times(block, axes.vectors).cwiseAbs2(), gains) +
+          block.rowwise().squaredNorm() / rest;
+    });
+    return squares.cwiseMax(0);
+  }
+};
+
+// With fewer rows than columns, from the smaller matrix of their inner products.
+Spectrum scatter_spectrum(const Coordinates& z, const Vector& weights) {
+  const Sample& sample = z.sample();
+  if (sample.live_rows() >= z.rank()) return linalg::symmetric_eigen(z.gram(weights, Matrix()));
+  const RowList live = sample.live();
+  const Matrix rows = Vector(sample.gather(weights, live).cwiseSqrt()).asDiagonal() * z.gather(live);
+  const Spectrum dual = linalg::symmetric_eigen(linalg::times_transpose(rows, rows));
+  const Vector values = dual.values.head((dual.values.array() > 1e-10 * dual.values(0)).count());
+  return {values, linalg::transpose_times(rows, dual.vectors.leftCols(values.size())) *
+                      values.cwiseSqrt().cwiseInverse().asDiagonal()};
+}
+
+// Only `live` columns vary.
+Shape shrunk_shape(const Coordinates& z, const Vector& weights, Index live, const SampleSize& size) {
+  const Spectrum found = scatter_spectrum(z, weights);
+  const Index known = std::min(found.values.size(), live);
+  Vector values = Vector::Zero(live);
+  values.head(known) = found.values.head(known).cwiseMax(0);
+  const Vector shrunk =
+      shrunk_eigenvalues(values, size).cwiseMax(shrinking::kLeastEigenvalue * values.mean());
+  return {
+      {shrunk.head(known), found.vectors.leftCols(known)}, shrunk(live - 1), spread_removed(values, shrunk)};
+}
+
+// 1 for a row at the median distance.
+Vector inverse_distances(const Sample& sample, const Vector& squares, const Vector& weights) {
+  const double usual = positive_median(sample.on_pilot(squares), sample.on_pilot(weights));
+  return (1 + shrinking::kSoftness) / (shrinking::kSoftness + squares.array() / (usual > 0 ? usual : 1));
+}
+
+void describe_repairs(Index count, Diagnostics& diagnostics) {
+  diagnostics.estimate.cells_repaired = count;
+  if (count == 0) return;
+  diagnostics.notes.push_back(fmt::format(
+      "{} cell(s) far beyond the rest of both their row and their column were taken for errors, and moved "
+      "towards the column's median; contamination = 0 keeps them",
+      count));
+}
+
+Estimate shrunk(const Coordinates& given, const Vector& weights, const EstimatorSettings& settings,
+                Diagnostics& diagnostics) {
+  Context::begin_stage("Gram matrix");
+  const Sample& sample = given.sample();
+  const RepairedCells repaired =
+      settings.values_are_real ? RepairedCells{given} : repair_cells(given, weights, settings.centred);
+  const Coordinates& z = repaired.z;
+  describe_repairs(repaired.count, diagnostics);
+  const Vector shares = weights / sample.sum(weights.sum());
+  const Vector centre = settings.centred ? column_means(z, weights) : Vector::Zero(z.rank());
+  const Vector plain = mean_squares(z, centre, weights);
+  check_result(plain, "the Gram matrix");
+  const double n = sample_size(sample, weights, false).effective() + 1e-9;
+  const RowClipping clipping = clip_rows(z, centre, plain, shares, n);
+  diagnostics.estimate.shrinkage = 0;
+  if (clipping.noise.size() == 0) {
+    return {.moments = moments_of(z, weights, Matrix(), settings.centred), .plain_energies = plain};
+  }
+
+  const Vector live = (inverse_where_positive(plain).array() > 0).cast<double>();
+  const Vector variances = plain.cwiseProduct(robust_variances(
+      standardised(z, centre, plain, weights), live, {weights, settings.epsilon}, clipping, shares));
+  const Coordinates unit = standardised(z, centre, variances, weights);
+  const SampleSize size = sample_size(sample, weights, settings.centred);
+  const auto shape_under = [&](const Vector& factors) {
+    return shrunk_shape(unit, shares.cwiseProduct(factors), static_cast<Index>(live.sum()), size);
+  };
+  const Shape first =
+      shape_under(inverse_distances(sample, squared_distances(unit, Vector::Zero(z.rank())), weights));
+
+  const Vector inverse = inverse_distances(sample, first.distances(unit), weights);
+  const auto energy_under = [&](const Vector& factors) {
+    return sample.sum(shares.cwiseProduct(factors).dot(clipping.norms));
+  };
+  const double noisy = std::min(first.shrinkage / shrinking::kNoisy, 1.0);
+  const Vector factors = noisy * energy_under(clipping.weights) / energy_under(inverse) * inverse +
+                         (1 - noisy) * clipping.weights;
+  const Shape shape = shape_under(factors);
+  diagnostics.estimate.shrinkage = shape.shrinkage;
+  const Vector diagonal = settings.values_are_real ? plain : shrunk_variances(variances, clipping.noise);
+  return {.moments = {.mean = centre, .second = with_variances(shape.matrix(), diagonal)},
+          .row_weights = factors.cwiseMin(1),
+          .plain_energies = plain,
+          .row_energies = squared_distances(z, centre)};
+}
+
+const bool has_shrunk = estimator_registry().add({.name = "shrunk",
+                                                  .estimate = shrunk,
+                                                  .shrinks_eigenvalues = true,
+                                                  .review_columns = warn_of_constant_columns,
+                                                  .options = {"epsilon"}});
+
+}  // namespace
+}  // namespace gramian::detail

@@ -1,0 +1,28 @@
+// What the two automatic covariance estimators share: how far to clip each row, and the columns' variances.
+#pragma once
+
+#include "estimators/estimator.hpp"
+
+namespace gramian::detail {
+
+// With q the sum of a row's squares, each over its column's plain energy, the row has weight min(1, L / q)
+// for L = sqrt(n E q^2 / 5). The level grows with n, so the bias vanishes.
+struct RowClipping {
+  Vector norms;    // q
+  Vector weights;  // empty if there are too few rows, or nothing varies
+  Vector noise;    // the squared relative error of each column's plain energy
+};
+// `shares` are the rows' weights, summing to 1, and `n` is their number.
+[[nodiscard]] RowClipping clip_rows(const Coordinates& z, const Vector& centre, const Vector& plain_energies,
+                                    const Vector& shares, double n);
+
+// Each variance moves towards their mean by its own noise, and by a few standard errors at most.
+[[nodiscard]] Vector shrunk_variances(const Vector& variances, const Vector& relative_noise);
+
+// The symmetric matrix with the correlations of `shape` and these variances.
+[[nodiscard]] Matrix with_variances(const Matrix& shape, const Vector& variances);
+
+void warn_of_constant_columns(const Coordinates& z, const Vector& weights, const EstimatorSettings& settings,
+                              const Estimate& estimate, Diagnostics& diagnostics);
+
+}  // namespace gramian::detail

@@ -1,0 +1,151 @@
+#include "gram/nonlinear_shrinkage.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <vector>
+
+#include "core/checks.hpp"
+#include "core/context.hpp"
+#include "gramian/spectrum.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian {
+namespace detail {
+namespace {
+
+using Complex = std::complex<double>;
+
+// Over sqrt(n): how far above an eigenvalue the transform is read, as a share of it. With the next two, the
+// loss is a fifth below that of the quadratic-inverse formula, over 40 pairs of a spectrum and a shape.
+constexpr double kSmoothing = 4;
+constexpr int kSharpeningSteps = 10;
+constexpr double kSharpeningRate = 2.0 / 3;
+// Of the largest eigenvalue: any smaller counts as 0.
+constexpr double kNullEigenvalue = 1e-10;
+constexpr double kBinsPerHalving = 4;
+constexpr Index kWeightBins = 512;
+
+// t(z), by Newton's method on u = 1 / t. With equal weights the first step is exact.
+Complex resolvent_trace(const Vector& positive, const SampleSize& size, Complex z) {
+  Complex known = 0;
+  for (const double mu : positive) known += mu / (mu - z);
+  Complex u = 1.0 / known;
+  for (int step = 0; step < 200; ++step) {
+    Complex sum = 0;
+    Complex slope = 0;
+    for (Index b = 0; b < size.counts.size(); ++b) {
+      const Complex inverse = 1.0 / (u + size.shares(b));
+      sum += size.counts(b) * size.shares(b) * inverse;
+      slope += size.counts(b) * size.shares(b) * inverse * inverse;
+    }
+    const Complex last = u;
+    u -= (1.0 - sum / known) * sum / slope;
+    if (!(u.imag() < 0)) u = {last.real(), last.imag() / 4};  // the root is in the lower half-plane
+    if (size.counts.size() == 1 || std::abs(u - last) <= 1e-12 * std::abs(u)) break;
+  }
+  return 1.0 / u;
+}
+
+// The nearest decreasing sequence: neighbours that are out of order share their mean.
+Vector made_decreasing(const Vector& values) {
+  std::vector<std::pair<double, Index>> runs;
+  for (const double value : values) {
+    std::pair<double, Index> run{value, 1};
+    for (; !runs.empty() && runs.back().first < run.first; runs.pop_back()) {
+      const auto [mean, length] = runs.back();
+      run.second += length;
+      run.first += (mean - run.first) * static_cast<double>(length) / static_cast<double>(run.second);
+    }
+    runs.push_back(run);
+  }
+  Vector sorted(values.size());
+  Index at = 0;
+  for (const auto& [mean, length] : runs) sorted.segment(std::exchange(at, at + length), length).fill(mean);
+  return sorted;
+}
+
+// In a wide table, a rank below the number of rows shows that some are copies, which add nothing.
+void discount_copies(const Vector& values, Index rank, SampleSize& size) {
+  const double share = static_cast<double>(rank) / size.counts.sum();
+  const bool is_wide = size.counts.sum() <= static_cast<double>(values.size());
+  if (!is_wide || share >= 1 || share < 0.25 || values(rank - 1) < 100 * kNullEigenvalue) return;
+  size.counts *= share;
+  size.shares /= share;
+}
+
+}  // namespace
+
+SampleSize sample_size(const Sample& sample, const Vector& weights, bool centred) {
+  const double top = std::min(sample.largest_size(weights), 1.0);
+  Matrix bins = Matrix::Zero(kWeightBins, 2);  // rows, and their weight
+  for (const double weight : weights) {
+    if (weight == 0) continue;
+    const double bin = std::clamp<double>(-kBinsPerHalving * std::log2(weight / top), 0, kWeightBins - 1);
+    bins.row(static_cast<Index>(bin)) += Eigen::RowVector2d(std::max(weight, 1.0), weight);
+  }
+  sample.sum(bins);
+  bins = take(bins, rows_with_weight(bins.col(0)));
+  SampleSize size{bins.col(0), bins.col(1).cwiseQuotient(bins.col(0))};
+  if (centred && size.counts.sum() >= 2) size.counts(0) -= 1;
+  size.shares /= size.counts.dot(size.shares);
+  return size;
+}
+
+Vector shrunk_eigenvalues(const Vector& values, SampleSize size) {
+  if (values.size() < 2 || !(values(0) > 0)) return values.cwiseMax(0);
+  const Vector relative = values.cwiseMax(0) / values(0);
+  const auto most = static_cast<Index>(std::min(size.counts.sum() + 1e-9, 1e9));
+  const Index rank = std::min((relative.array() > kNullEigenvalue).count(), most);
+  const Index nulls = values.size() - rank;
+  const Vector positive = relative.head(rank);
+  discount_copies(relative, rank, size);
+
+  // Row i holds Im 1 / (mu_j - z_i). The last row and column are for all the zeros together.
+  Vector heights(rank + 1);
+  heights << positive * (kSmoothing / std::sqrt(size.effective())), 10 * kNullEigenvalue;
+  Vector places(rank + 1);
+  places << positive, 0;
+  Matrix closeness(rank + 1, rank + 1);
+  Vector wanted(rank + 1);
+  parallel_ranges(rank + 1, 256, [&](Range r) {
+    for (Index i = r.begin; i < r.begin + r.size; ++i) {
+      closeness.col(i) = heights.array() / ((places.array() - places(i)).square() + heights.array().square());
+      wanted(i) = resolvent_trace(positive, size, {places(i), heights(i)}).imag();
+    }
+  });
+  closeness.col(rank) *= static_cast<double>(nulls);
+
+  Vector shrunk = wanted.cwiseQuotient(closeness.rowwise().sum());
+  shrunk = (shrunk.array() > 0 && shrunk.array().isFinite()).select(shrunk, places);
+  for (int step = 0; step < kSharpeningSteps; ++step) {
+    const Eigen::ArrayXd ratios = wanted.cwiseQuotient(linalg::times(closeness, shrunk)).head(rank);
+    shrunk.head(rank).array() *= (ratios > 0 && ratios.isFinite()).select(ratios.pow(kSharpeningRate), 1.0);
+  }
+  Vector all(values.size());
+  all << shrunk.head(rank), relative.tail(nulls).cwiseMax(shrunk(rank));
+  return made_decreasing(all) * (relative.sum() / all.sum()) * values(0);
+}
+
+double spread_removed(const Vector& values, const Vector& shrunk) {
+  if (values.size() == 0) return 0;
+  const auto deviation = [&](const Vector& of) { return (of.array() - values.mean()).matrix().stableNorm(); };
+  if (!(deviation(values) > 1e-9 * values.mean())) return 0;
+  return std::clamp(1 - deviation(shrunk) / deviation(values), 0.0, 1.0);
+}
+
+}  // namespace detail
+
+Vector nonlinear_shrinkage(const Values& eigenvalues, double n) {
+  const detail::Context context({});
+  detail::check_at_least_one("n", n);
+  detail::check_finite_columns(eigenvalues, "eigenvalues");
+  const Vector values = eigenvalues;
+  if (!std::ranges::is_sorted(values, std::greater())) throw DataError("the eigenvalues must be decreasing");
+  if (values.size() > 0 && values.minCoeff() < -detail::kNullEigenvalue * values(0)) {
+    throw DataError(fmt::format("an eigenvalue is {}; a covariance has no negative ones", values.minCoeff()));
+  }
+  return detail::shrunk_eigenvalues(values, {Vector::Constant(1, n), Vector::Constant(1, 1 / n)});
+}
+
+}  // namespace gramian

@@ -1,0 +1,34 @@
+// Sample eigenvalues are more spread out than the true ones. This filter replaces each by o_j = u_j' Sigma
+// u_j, the true variance along its eigenvector, which is the best that can be done without turning them.
+//
+// For E = sum_i s_i x_i x_i' and a complex z, t(z) = tr Sigma (E - z)^-1 = sum_j o_j / (mu_j - z) is known
+// from the eigenvalues mu alone (Ledoit and Peche's identity, with a weight for each row):
+//
+//     sum_i s_i t / (1 + s_i t) = sum_j mu_j / (mu_j - z)
+//
+// Just above mu_j, the imaginary part of t is a local mean of the o. A few steps then undo that smoothing.
+#pragma once
+
+#include "core/sample.hpp"
+
+namespace gramian::detail {
+
+// The rows behind a matrix: counts(b) of them have the share shares(b) of the weight each.
+struct SampleSize {
+  Vector counts;
+  Vector shares;
+
+  // The number of equally weighted rows that would be as precise.
+  [[nodiscard]] double effective() const { return 1 / counts.dot(shares.cwiseAbs2()); }
+};
+
+// A weight above 1 stands for that many rows, and a smaller one for a part in one. A centre costs one row.
+[[nodiscard]] SampleSize sample_size(const Sample& sample, const Vector& weights, bool centred);
+
+// `values` are all the eigenvalues, decreasing.
+[[nodiscard]] Vector shrunk_eigenvalues(const Vector& values, SampleSize size);
+
+// The share of the eigenvalues' standard deviation that was taken for noise, as linear shrinkage states it.
+[[nodiscard]] double spread_removed(const Vector& values, const Vector& shrunk);
+
+}  // namespace gramian::detail
