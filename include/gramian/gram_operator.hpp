@@ -51,6 +51,9 @@ struct ComponentOptions {
   Regularization regularization{};
   std::optional<std::int64_t> steps{};
   Resources resources{};
+  std::optional<double> variance_share{};
+  bool choose_components = false;
+  double false_alarms = 0.01;
 };
 
 /// The last stage of regression. Each is as in RegressionOptions.

@@ -9,6 +9,7 @@
 #include "gramian/gram_operator.hpp"
 #include "gramian/kernel.hpp"
 #include "gramian/model_file.hpp"
+#include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
 #include "gramian/projection.hpp"
 #include "gramian/regression.hpp"

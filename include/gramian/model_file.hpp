@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "gramian/gram.hpp"
+#include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
 #include "gramian/regression.hpp"
 
@@ -55,6 +56,9 @@ struct StoredModel {
   Schema schema{};
   /// Text that a front end wants back, such as an estimator's arguments in JSON. The command leaves it empty.
   std::string settings{};
+
+  /// An OutlierDetector converts to the KernelFeatures in `model`, and comes back here.
+  [[nodiscard]] std::optional<OutlierDetector> detector() const;
 };
 
 /// Writes a temporary file, flushes it to disk and renames it, so `path` holds the old model or the

@@ -43,6 +43,12 @@ struct PcaOptions {
   Missing missing = Missing::error;
   /// A row's weight halves for each so many rows that come after it.
   std::optional<double> halflife{};
+  /// In place of `n_components`: the fewest that explain this share of the variance, or those that stand out
+  /// from the noise.
+  std::optional<double> variance_share{};
+  bool choose_components = false;
+  /// The share of ordinary new rows that may pass either of `limits()`.
+  double false_alarms = 0.01;
 };
 
 /// Immutable, cheap to copy and safe to share between threads.
@@ -60,6 +66,24 @@ class KernelPca {
   /// A precomputed kernel needs `diagonal`, the k(x, x) of each row.
   [[nodiscard]] Vector reconstruction_error(const Rows& x, const std::optional<Vector>& diagonal = {},
                                             const Resources& resources = {}) const;
+
+  /// The outlier map, m x 2. The score distance is sqrt(sum t_j^2 / mu_j) over the unfiltered scores t, and
+  /// the orthogonal distance is the root of the reconstruction error.
+  [[nodiscard]] Matrix distances(const Rows& x, const std::optional<Vector>& diagonal = {},
+                                 const Resources& resources = {}) const;
+  /// A limit for each of the two. Like the next two functions, it needs a model fitted by version 1.1 or
+  /// later.
+  [[nodiscard]] const Vector& limits() const;
+  /// Linear kernel only: each column's share in the sum of a row's two squared distances, each over its
+  /// limit's square. A gap has none.
+  [[nodiscard]] Matrix contributions(const Rows& x, const Resources& resources = {}) const;
+  /// mu_j over the whole variance in feature space.
+  [[nodiscard]] Vector explained_variance_ratio() const;
+  /// The variance along up to ten further components; none if the model cannot tell.
+  [[nodiscard]] Vector later_variance(const Resources& resources = {}) const;
+  /// Linear kernel only, n_columns x n_components: the covariance of each column, over its `column_scale()`,
+  /// with each component's scores at unit variance.
+  [[nodiscard]] Matrix loadings() const;
 
   [[nodiscard]] Index n_columns() const;
   [[nodiscard]] Index n_components() const;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "gramian/gram_operator.hpp"
+#include "gramian/outliers.hpp"
 
 namespace gramian {
 
@@ -32,8 +33,8 @@ using Settings = std::map<std::string, Setting, std::less<>>;
 [[nodiscard]] PcaOptions pca_options(const Settings& settings);
 [[nodiscard]] RegressionOptions regression_options(const Settings& settings);
 
-/// The same for any of those four, or OperatorOptions, ComponentOptions or FilterOptions, with stages that no
-/// text can name.
+/// The same for any of those four, OutlierOptions, or the options of a Gram operator and of its last stages,
+/// with stages that no text can name.
 template <class Options>
 [[nodiscard]] Options options_from(const Settings& settings, const OwnStages& own = {});
 

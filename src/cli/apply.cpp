@@ -60,12 +60,6 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Sc
   return batch.take_cells(schema);
 }
 
-// One line of output for each prefix.
-RowLabels labels_from(std::vector<std::string> prefixes) {
-  std::vector<bool> kept(prefixes.size(), true);
-  return {std::move(kept), std::move(prefixes)};
-}
-
 void write_effects(Session& session, const Regressor& model, const RowMatrix& cells, const Schema& schema,
                    const std::vector<std::string>& names) {
   CsvWriter table(session.job(), session.outputs(), session.arguments().effects.value(),
@@ -96,7 +90,7 @@ std::string description_of(const StoredModel& stored) {
     for (std::string& name : names) name = shown(name);
     return names;
   };
-  line("model", std::array{kinds.at(stored.model.index())});
+  line("model", std::array{stored.detector() ? "outlier detector" : kinds.at(stored.model.index())});
   std::vector<std::string> names;
   for (const Schema::Column& column : stored.schema.columns) names.push_back(column.name);
   if (!names.empty()) line(stored.schema.headerless_width ? "column numbers" : "column names", quoted(names));

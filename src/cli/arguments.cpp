@@ -136,14 +136,28 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
 void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Output");
   if (command != Command::fit) options.file("-o,--output", "Default: standard output", arguments.output);
-  if (command == Command::gram || command == Command::pca || command == Command::fit) {
+  const bool weighs_rows = command == Command::gram || command == Command::pca || command == Command::fit;
+  if (weighs_rows || command == Command::outliers) {
     options.file("--model", "Save the model", arguments.model)->required(command == Command::fit);
+  }
+  if (weighs_rows) {
     options.file("--row-weights", "Write how much each row counted, from 0 (set aside) to 1",
                  arguments.row_weights);
+  }
+  if (command == Command::gram || command == Command::pca) {
+    options.file("--loadings", "Write each column's loadings on the factors or the components",
+                 arguments.loadings);
+  }
+  if (command == Command::pca || command == Command::outliers || command == Command::predict) {
+    options.flag("--contributions", "Add each column's share in how unusual the row is",
+                 arguments.contributions);
   }
   if (command == Command::pca || command == Command::predict) {
     options.flag("--outlier-score", "Add PCA's squared reconstruction error in feature space",
                  arguments.outlier_score);
+    options.flag("--distances",
+                 "Add PCA's score and orthogonal distances, and a flag for rows beyond a limit",
+                 arguments.distances);
     options.flag("--pre-images", "Add each row as rebuilt from its PCA scores", arguments.pre_images);
   }
   if (command == Command::explain) {
@@ -185,6 +199,8 @@ std::vector<OptionHelp> settings_of(Command command) {
       return describe_options<GramOptions>();
     case Command::pca:
       return describe_options<PcaOptions>();
+    case Command::outliers:
+      return describe_options<OutlierOptions>();
     case Command::fit:
       return describe_options<RegressionOptions>();
     case Command::bounds:
@@ -254,7 +270,8 @@ std::string option_name(std::string setting) {
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App program("Robust covariance, kernel PCA and spectral regression for heavy-tailed data.", "gramian");
+  CLI::App program("Robust covariance, kernel PCA, outliers and spectral regression for heavy-tailed data.",
+                   "gramian");
   program.get_formatter()->column_width(32);
   program.footer(kMainFooter)->require_subcommand(0, 1);
   program.set_version_flag("--version", version_text, "Print the version and the code paths in use");

@@ -12,7 +12,7 @@
 
 namespace gramian::cli {
 
-enum class Command { gram, pca, fit, predict, explain, bounds, info };
+enum class Command { gram, pca, outliers, fit, predict, explain, bounds, info };
 
 struct Arguments {
   Command command = Command::info;
@@ -22,6 +22,7 @@ struct Arguments {
   std::optional<std::string> report;
   std::optional<std::string> row_weights;
   std::optional<std::string> effects;
+  std::optional<std::string> loadings;
   std::optional<std::string> missing;
   bool quiet = false;
 
@@ -30,6 +31,8 @@ struct Arguments {
   RowPolicy policy;
   bool outlier_score = false;
   bool pre_images = false;
+  bool distances = false;
+  bool contributions = false;
 
   std::map<std::string, std::string> settings;  // by the library's names
 };

@@ -7,6 +7,7 @@ namespace gramian::cli {
 // These learn from a sample.
 void run_gram(Session& session);
 void run_pca(Session& session);
+void run_outliers(Session& session);
 void run_fit(Session& session);
 void run_bounds(Session& session);
 

@@ -15,13 +15,16 @@ struct CommandHelp {
   const char* examples;
 };
 
-inline constexpr std::array<CommandHelp, 7> kCommandHelp{{
+inline constexpr std::array<CommandHelp, 8> kCommandHelp{{
     {Command::gram, "gram", "Estimate the Gram matrix E[xx'] or, with --center, the covariance",
-     "  gramian gram returns.csv --center -o covariance.csv\n"
+     "  gramian gram returns.csv --center --method auto --missing impute -o covariance.csv\n"
      "  gramian gram returns.csv --center --method auto --contamination 0.05 --row-weights weights.csv"},
     {Command::pca, "pca", "Robust kernel PCA: write the scores of each row",
      "  gramian pca data.csv --n-components 3 --model pca.safetensors -o scores.csv\n"
-     "  gramian pca data.csv --kernel linear --n-components 2 --id name --outlier-score"},
+     "  gramian pca data.csv --kernel linear --n-components 2 --id name --distances"},
+    {Command::outliers, "outliers", "Score each row for how unusual it is, and flag those beyond a limit",
+     "  gramian outliers claims.csv --id claim --contributions -o scores.csv\n"
+     "  gramian outliers good-days.csv --false-alarms 0.001 --model line.safetensors"},
     {Command::fit, "fit", "Robust kernel regression: write a model",
      "  gramian fit houses.csv --target price --categorical district --model price.safetensors\n"
      "  gramian fit big.npy --target 21 --rank 500 --memory 1GB --model big.safetensors\n"
@@ -41,6 +44,7 @@ inline constexpr const char* kMainFooter =
     "Examples:\n"
     "  gramian gram returns.csv --center\n"
     "  gramian pca data.csv --n-components 3\n"
+    "  gramian outliers data.csv\n"
     "  gramian fit train.csv --target price --model price.safetensors\n"
     "  gramian predict price.safetensors new.csv\n\n"
     "Input is CSV, TSV or .npy, and - is standard input. `gramian COMMAND --help` lists the options.\n"

@@ -37,8 +37,10 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   TrainingRows sample = read_training_rows(session, levels);
   read_setting_files(settings, session, sample.schema);
   Options options = parse(settings);
-  for (const std::string& name : idle_settings(settings, options)) {
-    session.warn(fmt::format("{} has no effect with the other options", option_name(name)));
+  if constexpr (requires { options.kernel; }) {
+    for (const std::string& name : idle_settings(settings, options)) {
+      session.warn(fmt::format("{} has no effect with the other options", option_name(name)));
+    }
   }
   options.sample_weight = std::exchange(sample.weights, std::nullopt);
   options.resources = session.fit_resources();
@@ -48,23 +50,52 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   return {std::move(sample), std::move(options)};
 }
 
+void write_row_weights(Session& session, const TrainingRows& sample, Matrix weights) {
+  if (!session.arguments().row_weights) return;
+  if (weights.rows() == 0)
+    weights = Matrix::Ones(sample.x().rows(), std::max<Index>(1, sample.targets.cols()));
+  std::vector<std::string> names = sample.label_names;
+  if (weights.cols() == 1) names.emplace_back("weight");
+  for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j) {
+    names.push_back("weight_" + sample.schema.targets[j]);
+  }
+  CsvWriter table(session.job(), session.outputs(), *session.arguments().row_weights, names);
+  table.write(weights, sample.labels);
+  table.close();
+}
+
+// A line for each of `columns`.
+void write_loadings(Session& session, std::vector<std::string> columns, const std::vector<std::string>& names,
+                    const Matrix& values) {
+  for (std::string& column : columns) column = csv_text(column) + ",";
+  CsvWriter table(session.job(), session.outputs(), session.arguments().loadings.value(),
+                  joined({"column"}, names));
+  if (session.job().is_leader()) table.write(values, labels_from(std::move(columns)));
+  table.close();
+}
+
+void write_row_results(Session& session, const TrainingRows& sample, const RowResults& results) {
+  session.progress().clear();
+  const Rows x = sample.x();
+  CsvWriter table(session.job(), session.outputs(), session.arguments().output,
+                  joined(sample.label_names, results.names));
+  const Index block = results.block_rows(x.cols());
+  std::size_t next_label = 0;
+  for (Index row = 0; next_label < sample.labels.kept.size(); row += block) {
+    next_label =
+        table.write(results(x.middleRows(row, std::min(block, x.rows() - row))), sample.labels, next_label);
+    if (session.arguments().output != "-") {
+      session.progress().show(
+          "writing scores", static_cast<double>(next_label) / static_cast<double>(sample.labels.kept.size()));
+    }
+  }
+  table.close();
+}
+
 template <class Model>
 void write_model_and_conclude(Session& session, const TrainingRows& sample, const Model& model) {
   const Arguments& arguments = session.arguments();
-  if (arguments.row_weights) {
-    Matrix weights = model.weights();
-    if (weights.rows() == 0) {
-      weights = Matrix::Ones(sample.x().rows(), std::max<Index>(1, sample.targets.cols()));
-    }
-    std::vector<std::string> names = sample.label_names;
-    if (weights.cols() == 1) names.emplace_back("weight");
-    for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j) {
-      names.push_back("weight_" + sample.schema.targets[j]);
-    }
-    CsvWriter table(session.job(), session.outputs(), *arguments.row_weights, names);
-    table.write(weights, sample.labels);
-    table.close();
-  }
+  if constexpr (requires { model.weights(); }) write_row_weights(session, sample, model.weights());
   if (arguments.model && session.job().is_leader()) {
     const StoredModel stored{session.job().size() > 1 ? detail::without_row_weights(model) : model,
                              sample.schema};
@@ -93,39 +124,50 @@ std::optional<double> take_number(Settings& settings, const std::string& name) {
 }  // namespace
 
 void run_gram(Session& session) {
+  if (session.arguments().loadings && !session.settings().contains("n_factors")) {
+    throw OptionError("--loadings needs --n-factors");
+  }
   const auto [sample, options] = read_task(session, session.settings(), gram_options);
   const GramEstimate estimate = estimate_gram(sample.x(), options);
   const detail::FeatureMap& map = estimate.state().map;
-  const bool is_of_columns =
-      map.raw == detail::FeatureMap::Raw::columns && !map.is_mixed() && map.analysis.size() == 0;
-  write_matrix(session,
-               is_of_columns ? feature_headers(sample.schema, map.n_columns())
-                             : numbered_names("z", estimate.matrix().cols()),
-               estimate.matrix());
+  const std::vector<std::string> columns = map.keeps_columns() && !map.is_mixed()
+                                               ? feature_headers(sample.schema, map.n_columns())
+                                               : numbered_names("z", estimate.matrix().cols());
+  write_matrix(session, columns, estimate.matrix());
+  if (session.arguments().loadings) {
+    const Matrix& loadings = estimate.loadings();
+    Matrix values(loadings.rows(), loadings.cols() + 1);
+    values << loadings, estimate.specific_variance();
+    write_loadings(session, columns, joined(numbered_names("factor", loadings.cols()), {"specific_variance"}),
+                   values);
+  }
   write_model_and_conclude(session, sample, estimate);
 }
 
 void run_pca(Session& session) {
   const auto [sample, options] = read_task(session, session.settings(), pca_options);
-  const Rows x = sample.x();
-  const KernelPca pca = fit_kernel_pca(x, options);
-  session.progress().clear();
-
-  const RowResults results = results_of({pca, sample.schema}, session);
-  CsvWriter table(session.job(), session.outputs(), session.arguments().output,
-                  joined(sample.label_names, results.names));
-  const Index block = results.block_rows(x.cols());
-  std::size_t next_label = 0;
-  for (Index row = 0; next_label < sample.labels.kept.size(); row += block) {
-    next_label =
-        table.write(results(x.middleRows(row, std::min(block, x.rows() - row))), sample.labels, next_label);
-    if (session.arguments().output != "-") {
-      session.progress().show(
-          "writing scores", static_cast<double>(next_label) / static_cast<double>(sample.labels.kept.size()));
-    }
+  const Arguments& arguments = session.arguments();
+  if ((arguments.loadings || arguments.contributions) && !options.kernel.is<Linear>()) {
+    throw OptionError("--loadings and --contributions need --kernel linear");
   }
-  table.close();
+  const KernelPca pca = fit_kernel_pca(sample.x(), options);
+  write_row_results(session, sample, results_of({pca, sample.schema}, session));
+  if (arguments.loadings) {
+    Matrix values(pca.n_columns(), pca.n_components() + 1);
+    values << pca.loadings(), pca.column_scale();
+    write_loadings(session, feature_headers(sample.schema, pca.n_columns()),
+                   joined(numbered_names("pc", pca.n_components()), {"scale"}), values);
+  }
   write_model_and_conclude(session, sample, pca);
+}
+
+void run_outliers(Session& session) {
+  const auto [sample, options] = read_task<OutlierOptions>(
+      session, session.settings(),
+      [](const Settings& settings) { return options_from<OutlierOptions>(settings); });
+  const OutlierDetector detector = fit_outlier_detector(sample.x(), options);
+  write_row_results(session, sample, results_of({detector, sample.schema}, session));
+  write_model_and_conclude(session, sample, detector);
 }
 
 void run_fit(Session& session) {

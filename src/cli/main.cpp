@@ -18,6 +18,8 @@ void run_command(Session& session) {
       return run_gram(session);
     case Command::pca:
       return run_pca(session);
+    case Command::outliers:
+      return run_outliers(session);
     case Command::fit:
       return run_fit(session);
     case Command::bounds:

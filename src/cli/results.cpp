@@ -9,25 +9,69 @@
 namespace gramian::cli {
 namespace {
 
-RowResults pca_results(const KernelPca& pca, const Schema& schema, const Arguments& arguments,
-                       const Resources& resources) {
-  std::vector<std::string> names = numbered_names("pc", pca.n_components());
-  if (arguments.outlier_score) names.emplace_back("outlier_score");
-  if (arguments.pre_images) {
-    for (const std::string& name : feature_headers(schema, pca.n_columns())) {
-      names.push_back("pre_image_" + name);
-    }
-  }
-  return {names, [pca, resources, &arguments, width = std::ssize(names)](const Rows& x) {
-            const Matrix scores = pca.transform(x, resources);
-            Matrix values(x.rows(), width);
-            values.leftCols(scores.cols()) = scores;
-            if (arguments.outlier_score) {
-              values.col(scores.cols()) = pca.reconstruction_error(x, {}, resources);
-            }
-            if (arguments.pre_images) values.rightCols(x.cols()) = pca.inverse_transform(scores, resources);
+// The columns of one, then those of the other.
+RowResults operator+(const RowResults& left, const RowResults& right) {
+  return {joined(left.names, right.names), [left, right](const Rows& x) {
+            Matrix values(x.rows(), std::ssize(left.names) + std::ssize(right.names));
+            values << left.compute(x), right.compute(x);
             return values;
           }};
+}
+
+std::vector<std::string> prefixed(const std::string& prefix, std::vector<std::string> names) {
+  for (std::string& name : names) name.insert(0, prefix);
+  return names;
+}
+
+// The values, and 1 for a row in which any is above its limit.
+Matrix with_flags(const Matrix& values, const Vector& limits) {
+  Matrix flagged(values.rows(), values.cols() + 1);
+  flagged << values, ((values.rowwise() - limits.transpose()).array() > 0).rowwise().any().cast<double>();
+  return flagged;
+}
+
+template <class Model>
+RowResults contributions_of(const Model& model, const Schema& schema, const Resources& resources) {
+  return {prefixed("share_", feature_headers(schema, model.n_columns())),
+          [=](const Rows& x) { return model.contributions(x, resources); }};
+}
+
+RowResults pca_results(const KernelPca& pca, const Schema& schema, Session& session) {
+  const Arguments& arguments = session.arguments();
+  const Resources resources = session.own_resources();
+  RowResults results{numbered_names("pc", pca.n_components()),
+                     [=](const Rows& x) { return pca.transform(x, resources); }};
+  if (arguments.outlier_score) {
+    if (pca.report().contains("components_kept") && pca.report().text("components_kept") == "all") {
+      session.warn(
+          "with every component kept, training rows have no reconstruction error to rank them by; set "
+          "--n-components, or use gramian outliers");
+    }
+    results = results + RowResults{{"outlier_score"}, [=](const Rows& x) {
+                                     return Matrix(pca.reconstruction_error(x, {}, resources));
+                                   }};
+  }
+  if (arguments.distances) {
+    results = results + RowResults{{"score_distance", "orthogonal_distance", "is_outlier"},
+                                   [=, limits = pca.limits()](const Rows& x) {
+                                     return with_flags(pca.distances(x, {}, resources), limits);
+                                   }};
+  }
+  if (arguments.contributions) results = results + contributions_of(pca, schema, resources);
+  if (!arguments.pre_images) return results;
+  return results +
+         RowResults{prefixed("pre_image_", feature_headers(schema, pca.n_columns())), [=](const Rows& x) {
+                      return pca.inverse_transform(pca.transform(x, resources), resources);
+                    }};
+}
+
+RowResults detector_results(const OutlierDetector& detector, const Schema& schema, const Session& session) {
+  const Resources resources = session.own_resources();
+  const RowResults scores{{"outlier_score", "is_outlier"}, [=](const Rows& x) {
+                            return with_flags(detector.scores(x, resources),
+                                              Vector::Constant(1, detector.limit()));
+                          }};
+  return session.arguments().contributions ? scores + contributions_of(detector, schema, resources) : scores;
 }
 
 }  // namespace
@@ -36,16 +80,19 @@ Index RowResults::block_rows(Index n_columns) const {
   return std::clamp<Index>((Index{1} << 21) / (n_columns + std::ssize(names)), 64, 65'536);
 }
 
-RowResults results_of(const StoredModel& stored, const Session& session) {
+RowResults results_of(const StoredModel& stored, Session& session) {
   const Arguments& arguments = session.arguments();
   const Resources resources = session.own_resources();
   const Schema& schema = stored.schema;
   if (const auto* pca = std::get_if<KernelPca>(&stored.model)) {
-    return pca_results(*pca, schema, arguments, resources);
+    return pca_results(*pca, schema, session);
   }
   if (arguments.outlier_score || arguments.pre_images) {
     throw OptionError("--outlier-score and --pre-images need a PCA model");
   }
+  if (arguments.distances) throw OptionError("--distances needs a PCA model");
+  if (const auto detector = stored.detector()) return detector_results(*detector, schema, session);
+  if (arguments.contributions) throw OptionError("--contributions needs an outlier detector or a PCA model");
 
   if (const auto* regressor = std::get_if<Regressor>(&stored.model)) {
     std::vector<std::string> names = schema.targets;
@@ -62,6 +109,11 @@ RowResults results_of(const StoredModel& stored, const Session& session) {
   return {{"mahalanobis"}, [model = std::get<GramEstimate>(stored.model), resources](const Rows& x) {
             return Matrix(model.mahalanobis(x, resources));
           }};
+}
+
+RowLabels labels_from(std::vector<std::string> prefixes) {
+  std::vector<bool> kept(prefixes.size(), true);
+  return {std::move(kept), std::move(prefixes)};
 }
 
 std::vector<std::string> numbered_names(std::string_view prefix, Index count) {

@@ -23,8 +23,10 @@ struct RowResults {
 };
 
 // Predictions, scores, coordinates or Mahalanobis distances, by the kind of model.
-[[nodiscard]] RowResults results_of(const StoredModel& stored, const Session& session);
+[[nodiscard]] RowResults results_of(const StoredModel& stored, Session& session);
 
+// One line of output for each prefix.
+[[nodiscard]] RowLabels labels_from(std::vector<std::string> prefixes);
 // prefix1, prefix2 and so on.
 [[nodiscard]] std::vector<std::string> numbered_names(std::string_view prefix, Index count);
 // The schema's feature names; x1, x2 and so on where the table had no header.

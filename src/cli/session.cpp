@@ -46,6 +46,7 @@ void Session::check_paths() const {
         .push_back(*given.model);
   }
   if (given.row_weights) written.push_back(*given.row_weights);
+  if (given.loadings) written.push_back(*given.loadings);
   if (given.report) written.push_back(*given.report);
   const bool report_replaces_text = given.command == Command::info && given.report == "-";
   if (std::count(written.begin(), written.end(), "-") > 1 && !report_replaces_text) {

@@ -84,7 +84,11 @@ void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.entry("solver", d.filter.solver);
   out.entry("solver_steps", d.filter.solver_steps);
   if (!d.explained_variance.empty()) out.report.set("n_components", std::ssize(d.explained_variance));
+  out.entry("components_kept", d.components_kept);
   out.list("explained_variance", d.explained_variance);
+  out.entry("explained_share", d.explained_share);
+  out.entry("false_alarms", d.alarms.false_alarms);
+  out.each("alarm_limit", d.alarms.limits);
   out.entry("trace_ratio", d.estimate.trace_ratio);
   out.entry("eigenvalue_floor", d.estimate.eigenvalue_floor);
   out.each("held_out_loss", d.held_out_loss);

@@ -84,6 +84,11 @@ struct FilterSummary {
   std::optional<Index> solver_steps{};  // of conjugate gradients, even if a factorisation then took over
 };
 
+struct AlarmSummary {
+  std::optional<double> false_alarms{};
+  std::vector<double> limits{};
+};
+
 struct Remark {
   Warning warning;
   std::string topic;  // the message without its figures
@@ -103,7 +108,10 @@ struct Diagnostics {
   RowSummary rows{};
   EstimateSummary estimate{};
   FilterSummary filter{};
+  std::optional<std::string> components_kept{};  // how their number came about, if it was not given
   std::vector<double> explained_variance{};
+  std::optional<double> explained_share{};
+  AlarmSummary alarms{};
   PerTarget held_out_loss{};
   PerTarget total_ratio{};
   std::vector<std::string> notes{};

@@ -139,7 +139,7 @@ Estimate downweighted(const Coordinates& z, const Vector& weights, const Estimat
   const Spectrum plain = leading_of(moments, z.rank(), spare);
   const auto keep_plain = [&](const char* reason) -> Estimate {
     diagnostics.notes.emplace_back(reason);
-    return {{.mean = moments.mean}, plain};
+    return {{.mean = moments.mean, .second = moments.second}, plain};
   };
   if (sample.count() < kFewestRobustRows) {
     return keep_plain("there are too few rows to measure the tails, so this is plain PCA");
@@ -176,7 +176,7 @@ Estimate downweighted(const Coordinates& z, const Vector& weights, const Estimat
                     "over the median one",
                     softness));
     return {.moments = {.mean = centre},
-            .spectrum = Spectrum{fit.values.head(count), linalg::times(basis, fit.vectors.leftCols(count))},
+            .spectrum = Spectrum{fit.values, linalg::times(basis, fit.vectors)},
             .row_weights = row_weights,
             .needs_variances = true,
             .plain_variance = plain.values.head(count)};

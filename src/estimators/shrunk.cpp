@@ -2,8 +2,8 @@
 // are Giulini's energies, and correlations are a robust form of nonlinear shrinkage: each row is divided by
 // its Mahalanobis distance, so that wild rows do not count for more than calm ones.
 //
-// Those weights are unbiased under an elliptical law only. So as the noise falls they give way to row
-// clipping, whose bias vanishes under any law.
+// Those weights are unbiased under an elliptical law only. So their share is the root of the shrinkage, which
+// falls as the error does. The rest goes to row clipping, whose bias vanishes under any law.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -75,11 +75,8 @@ Spectrum scatter_spectrum(const Coordinates& z, const Vector& weights) {
   const Sample& sample = z.sample();
   if (sample.live_rows() >= z.rank()) return linalg::symmetric_eigen(z.gram(weights, Matrix()));
   const RowList live = sample.live();
-  const Matrix rows = Vector(sample.gather(weights, live).cwiseSqrt()).asDiagonal() * z.gather(live);
-  const Spectrum dual = linalg::symmetric_eigen(linalg::times_transpose(rows, rows));
-  const Vector values = dual.values.head((dual.values.array() > 1e-10 * dual.values(0)).count());
-  return {values, linalg::transpose_times(rows, dual.vectors.leftCols(values.size())) *
-                      values.cwiseSqrt().cwiseInverse().asDiagonal()};
+  return linalg::scatter_eigen(Vector(sample.gather(weights, live).cwiseSqrt()).asDiagonal() *
+                               z.gather(live));
 }
 
 // Only `live` columns vary.
@@ -143,7 +140,7 @@ Estimate shrunk(const Coordinates& given, const Vector& weights, const Estimator
   const auto energy_under = [&](const Vector& factors) {
     return sample.sum(shares.cwiseProduct(factors).dot(clipping.norms));
   };
-  const double noisy = std::min(first.shrinkage / shrinking::kNoisy, 1.0);
+  const double noisy = std::sqrt(first.shrinkage);
   const Vector factors = noisy * energy_under(clipping.weights) / energy_under(inverse) * inverse +
                          (1 - noisy) * clipping.weights;
   const Shape shape = shape_under(factors);

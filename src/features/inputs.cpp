@@ -194,10 +194,8 @@ Inputs inputs_for(const FeatureMap& fitted, const Rows& x, Sample sample) {
   fitted.check_rows(x);
   FeatureMap base = fitted.base();
   Inputs inputs{view_of(x), std::move(sample), std::move(base), traits_of(fitted.kernel)};
-  // Other rows of a precomputed kernel have no values against each other.
-  if (!inputs.traits.semidefinite && !fitted.kernel.is<Precomputed>()) {
-    inputs.traits = measured_traits(inputs);
-  }
+  inputs.knows_diagonal = !fitted.kernel.is<Precomputed>();
+  if (!inputs.traits.semidefinite && inputs.knows_diagonal) inputs.traits = measured_traits(inputs);
   return inputs;
 }
 

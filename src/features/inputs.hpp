@@ -34,6 +34,7 @@ struct Inputs {
   // The kernel's energy grows with the inputs, and some columns are so much larger than others, or so far
   // from the origin, that what the others add is a negligible share of it.
   bool hides_columns = false;
+  bool knows_diagonal = true;  // false for the rows of a precomputed kernel against other rows
   std::shared_ptr<const RowMatrix> completed{};  // what `x` shows, if its gaps were drawn
 };
 

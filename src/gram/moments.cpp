@@ -126,6 +126,11 @@ Matrix relative_squares(const Columns& block, const Vector& centre, const Vector
   return squares;
 }
 
+double without_own_share(double square, double share) {
+  const double kept = std::max(1 - share, 0.5);
+  return square / std::max(kept - (1 - kept) * square, 1e-12);
+}
+
 Vector squared_distances(const Coordinates& z, const Vector& centre) {
   Vector distances = Vector::Zero(z.sample().rows());
   z.for_each_block([&](Range r, const Columns& block) {

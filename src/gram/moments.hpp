@@ -40,6 +40,9 @@ enum class Precision { squares, roots };
 [[nodiscard]] Matrix relative_squares(const Columns& block, const Vector& centre, const Vector& per_energy,
                                       const Values& weights);
 
+// A row's squared Mahalanobis distance, had it not held this share of the scatter (Sherman and Morrison).
+[[nodiscard]] double without_own_share(double square, double share);
+
 // |z - centre|^2 for each row.
 [[nodiscard]] Vector squared_distances(const Coordinates& z, const Vector& centre);
 

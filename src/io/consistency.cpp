@@ -90,7 +90,29 @@ Index check_map(const FeatureMap& map) {
   return map.mixing.cols();
 }
 
-void check_state(const KernelFeatures::State& state) { check_map(state.map); }
+void check_detector(const Detector& detector, Index d) {
+  const Index m = detector.rows.rows();
+  expect_finite("detector.rows", detector.rows, m, d);
+  for (const Vector* each : {&detector.middle, &detector.centre, &detector.ridge}) {
+    expect_finite("detector", *each, d);
+  }
+  for (const Vector* each : {&detector.counts, &detector.radii, &detector.core_shares}) {
+    expect_finite("detector", *each, m);
+  }
+  expect_finite("detector.axes", detector.axes, d, detector.axes.cols());
+  expect_finite("detector.gains", detector.gains, detector.axes.cols());
+  expect_finite("detector.units", detector.units, 3);
+  expect(m > 0 && std::isfinite(detector.limit), "the detector has no rows or no limit");
+  expect(std::min({detector.counts.minCoeff(), detector.ridge.minCoeff(), detector.units.minCoeff()}) > 0,
+         "a count or a unit of the detector is not positive");
+}
+
+void check_state(const KernelFeatures::State& state) {
+  check_map(state.map);
+  if (!state.detector) return;
+  expect(state.map.keeps_columns(), "a detector's features are not the columns");
+  check_detector(*state.detector, state.map.n_columns());
+}
 
 void check_state(const GramEstimate::State& state) {
   const Index k = check_map(state.map);
@@ -110,6 +132,10 @@ void check_state(const KernelPca::State& state) {
   expect_shape("empirical_variance", state.empirical_variance, r);
   expect_finite("filter_weights", state.filter_weights, r);
   expect(std::isfinite(state.total_weight) && state.total_weight > 0, "\"total_weight\" is not positive");
+  if (state.limits.size() > 0 || state.total_variance.size() > 0) {
+    expect_finite("limits", state.limits, 2);
+    expect_finite("total_variance", state.total_variance, 1);
+  }
   const RowMatrix& rows = state.preimage_rows;
   if (rows.rows() > 0) expect_finite("preimage_rows", rows, rows.rows(), state.map.n_columns());
 }

@@ -28,6 +28,7 @@ using detail::TensorWriter;
 // In the order of StoredModel::model and of FeatureMap::Raw.
 constexpr std::array<std::string_view, 4> kModelKinds{"pca", "regression", "features", "gram"};
 constexpr std::array<std::string_view, 3> kRawFeatureKinds{"columns", "landmarks", "fourier"};
+constexpr std::string_view kDetectorKind = "outliers";
 constexpr std::size_t kMaxReportEntries = 10'000;
 
 // For an array that an older file lacks, and that an older reader can pass over.
@@ -68,6 +69,9 @@ void transfer_arrays(File& file, State& state) {
     file.array("filter_weights", state.filter_weights);
     file.array("total_weight", state.total_weight);
     file.array("preimage_rows", state.preimage_rows);
+    transfer_optional(file, "total_variance", state.total_variance);
+    transfer_optional(file, "limits", state.limits);
+    transfer_optional(file, "later_variance", state.later_variance);
   } else if constexpr (std::is_same_v<Plain, Regressor::State>) {
     file.array("intercept", state.intercept);
     file.array("regularization", state.regularization);
@@ -77,6 +81,21 @@ void transfer_arrays(File& file, State& state) {
       file.array(fmt::format("path.{}.error", target), state.paths[target].error);
     }
   }
+}
+
+template <class File, class Parts>
+void transfer_detector(File& file, Parts& detector) {
+  file.array("detector.middle", detector.middle);
+  file.array("detector.rows", detector.rows);
+  file.array("detector.counts", detector.counts);
+  file.array("detector.radii", detector.radii);
+  file.array("detector.core_shares", detector.core_shares);
+  file.array("detector.centre", detector.centre);
+  file.array("detector.ridge", detector.ridge);
+  file.array("detector.axes", detector.axes);
+  file.array("detector.gains", detector.gains);
+  file.array("detector.units", detector.units);
+  file.array("detector.limit", detector.limit);
 }
 
 template <class State>
@@ -95,6 +114,9 @@ void write_state(const State& state, TensorWriter& file, const detail::ByteSink&
   std::deque<Vector> spectra;  // the writer keeps references
   std::deque<RowMatrix> made;
   detail::write_table_steps(state.map, file, made);
+  if constexpr (std::is_same_v<State, KernelFeatures::State>) {
+    if (state.detector) transfer_detector(file, *state.detector);
+  }
   if constexpr (std::is_same_v<State, Regressor::State>) {
     if (state.bounds.size() > 0) {
       file.array("bounds", state.bounds);
@@ -116,6 +138,7 @@ int version_for(const StoredModel& stored) {
   const FeatureMap& map =
       std::visit([](const auto& model) -> const FeatureMap& { return model.state().map; }, stored.model);
   const auto* regressor = std::get_if<Regressor>(&stored.model);
+  if (stored.detector()) return 2;
   const bool has_bounds = regressor != nullptr && regressor->state().bounds.size() > 0;
   return map.function || detail::has_table_steps(map) || detail::blend_of(map.kernel) != nullptr || has_bounds
              ? 2
@@ -125,7 +148,7 @@ int version_for(const StoredModel& stored) {
 void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
   detail::check_consistency(stored);
   TensorWriter file(version_for(stored));
-  file.text("model", std::string(kModelKinds.at(stored.model.index())));
+  file.text("model", std::string(stored.detector() ? kDetectorKind : kModelKinds.at(stored.model.index())));
   file.text("schema", detail::schema_to_json(stored.schema));
   file.text("settings", stored.settings);
   std::visit([&](const auto& model) { write_state(model.state(), file, sink); }, stored.model);
@@ -189,6 +212,11 @@ Model read_state(const TensorReader& file, const Code& code) {
   state->map.landmark_rows = read_landmark_rows(file);
   transfer_arrays(file, *state);
   detail::read_table_steps(file, state->map);
+  if constexpr (std::is_same_v<Model, OutlierDetector>) {
+    auto detector = std::make_shared<detail::Detector>();
+    transfer_detector(file, *detector);
+    state->detector = std::move(detector);
+  }
   if constexpr (std::is_same_v<Model, Regressor>) {
     read_spectra(file, *state);
     if (file.has_array("bounds")) {
@@ -205,6 +233,7 @@ decltype(StoredModel::model) read_any_state(const TensorReader& file, const Code
   if (kind == kModelKinds[1]) return read_state<Regressor>(file, code);
   if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, code);
   if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, code);
+  if (kind == kDetectorKind) return read_state<OutlierDetector>(file, code);
   throw DataError(fmt::format("it holds an unknown kind of model, \"{:.40}\"", kind));
 }
 
@@ -229,6 +258,12 @@ void write_model_or_explain(const StoredModel& stored, const detail::ByteSink& s
 }
 
 }  // namespace
+
+std::optional<OutlierDetector> StoredModel::detector() const {
+  const auto* features = std::get_if<KernelFeatures>(&model);
+  if (features == nullptr || !features->state().detector) return std::nullopt;
+  return detail::model_from<OutlierDetector>(features->state());
+}
 
 void save_model(const StoredModel& stored, const std::filesystem::path& path) {
   detail::AtomicFile file(path);

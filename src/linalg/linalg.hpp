@@ -47,6 +47,8 @@ void solve_cholesky(const Columns& lower, Output b);
 [[nodiscard]] Spectrum symmetric_eigen(Matrix symmetric);
 // Its eigenvalues alone, at a third of the cost.
 [[nodiscard]] Vector symmetric_eigenvalues(Matrix symmetric);
+// The eigenpairs of a' a. A wide `a` costs only as a a' does, and gives none whose value is lost in rounding.
+[[nodiscard]] Spectrum scatter_eigen(const Columns& a);
 // vectors diag(values) vectors', exactly symmetric.
 [[nodiscard]] Matrix compose(const Spectrum& spectrum);
 

@@ -133,6 +133,14 @@ void solve_cholesky(const Columns& lower, Output b) {
   solve_lower(lower, Op::transposed, b);
 }
 
+Spectrum scatter_eigen(const Columns& a) {
+  if (a.rows() >= a.cols()) return symmetric_eigen(transpose_times(a, a));
+  const Spectrum dual = symmetric_eigen(times_transpose(a, a));
+  const Vector values = dual.values.head((dual.values.array() > 1e-10 * dual.values(0)).count());
+  return {values, transpose_times(a, dual.vectors.leftCols(values.size())) *
+                      values.cwiseSqrt().cwiseInverse().asDiagonal()};
+}
+
 Matrix compose(const Spectrum& spectrum) {
   Matrix out = times_transpose(spectrum.vectors * spectrum.values.asDiagonal(), spectrum.vectors);
   mirror_lower(out);

@@ -6,9 +6,12 @@
 #include "core/checks.hpp"
 #include "core/quantile.hpp"
 #include "features/subsample.hpp"
+#include "gram/nonlinear_shrinkage.hpp"
 #include "linalg/linalg.hpp"
+#include "models/outlier_map.hpp"
 #include "robust/centre.hpp"
 #include "robust/rules.hpp"
+#include "select/component_count.hpp"
 #include "solve/filter.hpp"
 
 namespace gramian::detail {
@@ -20,12 +23,19 @@ struct Components {
   Matrix vectors;             // one in each column
   Vector variance;            // as the estimator has it, decreasing
   Vector empirical_variance;  // the plain mean of squares of all rows
+  Vector later_variance;      // of some further ones
+
+  [[nodiscard]] Components head(Index count) const {
+    const Index later = std::min((variance.array() > 0).count() - count, kSpareDirections);
+    return {vectors.leftCols(count), variance.head(count), empirical_variance.head(count),
+            variance.segment(count, std::max<Index>(later, 0))};
+  }
 };
 
 // A few rows may hold up a component, or hold so much variance that weighting them down left it out.
 void warn_of_dominant_rows(const Coordinates& scores, const Vector& weights, const Vector& captured,
                            const Vector& plain, Diagnostics& diagnostics) {
-  for (Index j = 0; j < std::min<Index>(scores.rank(), 3) && captured(j) > 1e-12 * captured(0); ++j) {
+  for (Index j = 0; j < std::min<Index>(captured.size(), 3) && captured(j) > 1e-12 * captured(0); ++j) {
     if (!is_dominated(scores.sample(), scores.times(Vector::Unit(scores.rank(), j)).cwiseAbs2(), weights)) {
       continue;
     }
@@ -45,10 +55,13 @@ void warn_of_dominant_rows(const Coordinates& scores, const Vector& weights, con
 Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows& rows,
                    const Estimate& estimate, const Stages& stages, Index count, Diagnostics& diagnostics) {
   const Sample& sample = inputs.sample;
-  const Spectrum found = leading_of(estimate, count);
+  const bool is_classical = stages.is_classical();
+  // The short cuts of classical kernel PCA give coordinates on the wanted directions alone.
+  const Index spare = is_classical && !z.map().kernel.is<Linear>() ? 0 : kSpareDirections;
+  const Spectrum found = leading_of(estimate, std::min(count + spare, z.rank()));
+  count = std::min(count, found.values.size());
   const Vector& weights = rows.weights();
   const Coordinates scores = z.rebased(estimate.moments.mean, found.vectors);
-  const bool is_classical = stages.is_classical();
   const Vector origin = Vector::Zero(scores.rank());
   const Vector captured = is_classical ? found.values : mean_squares(scores, origin, weights);
   const Vector empirical = sample.everywhere(weights == sample.weights())
@@ -61,18 +74,20 @@ Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows
         (variance.array() > 0).select(is_plain ? captured : clipped_energies(scores, weights, captured), 0.0);
   }
   if (!is_classical && !inputs.traits.bounded) {
-    warn_of_dominant_rows(scores, weights, captured, estimate.plain_variance, diagnostics);
+    warn_of_dominant_rows(scores, weights, captured.head(count), estimate.plain_variance, diagnostics);
   }
-  diagnostics.estimate.trace_ratio = captured.sum() > 0 ? variance.sum() / captured.sum() : 1;
+  const double plain_sum = captured.head(count).sum();
+  diagnostics.estimate.trace_ratio = plain_sum > 0 ? variance.head(count).sum() / plain_sum : 1;
 
-  const RowList order = ascending_order(-variance);
+  RowList order = ascending_order(-variance.head(count));
+  for (const Index later : ascending_order(-variance.tail(scores.rank() - count)))
+    order.push_back(count + later);
   const Vector signs = signs_of(scores, weights);
-  Components components{Matrix(z.rank(), scores.rank()), take(variance, order),
-                        take(empirical, order).cwiseMin(std::numeric_limits<double>::max())};
-  for (Index j = 0; j < scores.rank(); ++j) {
-    components.vectors.col(j) = signs(order[j]) * found.vectors.col(order[j]);
-  }
-  return components;
+  return Components{(found.vectors * signs.asDiagonal())(Eigen::all, order),
+                    take(variance, order),
+                    take(empirical, order).cwiseMin(std::numeric_limits<double>::max()),
+                    {}}
+      .head(count);
 }
 
 // By default the last positive variance; from a list, the value nearest to that.
@@ -107,6 +122,63 @@ RowMatrix preimage_rows(const Inputs& inputs, const Vector& influence) {
   return inputs.sample.gather_rows(inputs.x, rows);
 }
 
+// The components are cut to the number asked for, or padded with zeros.
+KernelPca::State filtered(const Coordinates& z, const Vector& centre, const Components& components,
+                          const ComponentOptions& options, Diagnostics& diagnostics) {
+  const Vector filter_weights = filter_weights_of(components.variance, options, diagnostics);
+  const Index size = options.n_components.value_or(std::max<Index>((filter_weights.array() != 0).count(), 1));
+  const Index found = std::min(size, components.variance.size());
+  const auto padded = [&](const Vector& values) {
+    Vector out = Vector::Zero(size);
+    out.head(found) = values.head(found);
+    return out;
+  };
+  Matrix outputs = Matrix::Zero(z.rank(), size + 1);
+  for (Index j = 0; j < found && components.variance(j) > 0; ++j) outputs.col(j) = components.vectors.col(j);
+  outputs.col(size) = centre;
+  const bool is_cut = found < components.variance.size();
+  return {.map = z.map().then(outputs),
+          .offsets = linalg::transpose_times(outputs, centre),
+          .variance = padded(components.variance),
+          .empirical_variance = padded(components.empirical_variance),
+          .filter_weights = padded(filter_weights),
+          .total_weight = z.sample().total_weight(),
+          .preimage_rows = {},
+          .weights = {},
+          .report = {},
+          .later_variance = is_cut ? components.head(found).later_variance : components.later_variance};
+}
+
+// The trace, where the estimator gives a whole matrix of the columns. Otherwise the components' own
+// variances, and the mean of what they leave of each row.
+double total_variance(const KernelPca::State& state, const Estimate& estimate,
+                      const TrainingDistances& distances) {
+  if (state.map.kernel.is<Linear>() && estimate.moments.second.size() > 0 && !estimate.needs_variances) {
+    return std::max(estimate.moments.second.trace(), state.variance.sum());
+  }
+  const Vector taken = state.filter_weights.array() * (2 - state.filter_weights.array());
+  return std::max(taken.dot(state.variance) + distances.mean_error(estimate.needs_variances),
+                  state.variance.sum());
+}
+
+Index chosen_count(const Inputs& inputs, const Vector& variance, double total,
+                   const ComponentOptions& options, Diagnostics& diagnostics) {
+  if (const auto share = options.variance_share) {
+    diagnostics.components_kept = fmt::format("{} of the variance", *share);
+    if (variance.sum() < *share * total) {
+      diagnostics.warn(Warning::Kind::convergence,
+                       "the projection holds only {:.3g} of the variance, so every component was kept; raise "
+                       "rank, or lower tol",
+                       variance.sum() / total);
+    }
+    return components_for_variance(variance, *share * total);
+  }
+  diagnostics.components_kept = "above the noise";
+  const double n = sample_size(inputs.sample, inputs.sample.weights(), false).effective();
+  return inputs.base.kernel.is<Linear>() ? components_above_noise(variance, n, inputs.base.input_size())
+                                         : kernel_components_above_noise(variance, n);
+}
+
 }  // namespace
 
 void check_component_count(const Sample& sample, std::optional<Index> count) {
@@ -121,30 +193,30 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
                                  const Estimate& estimate, const Stages& stages,
                                  const ComponentOptions& options, Diagnostics& diagnostics) {
   const Index count = std::min(options.n_components.value_or(z.rank()), z.rank());
-  const Components components = measure(inputs, z, rows, estimate, stages, count, diagnostics);
-  const Vector filter_weights = filter_weights_of(components.variance, options, diagnostics);
-
-  // They are cut to the number asked for, or padded with zeros.
-  const Index size = options.n_components.value_or(std::max<Index>((filter_weights.array() != 0).count(), 1));
-  const Index found = std::min(size, components.variance.size());
-  const auto padded = [&](const Vector& values) {
-    Vector out = Vector::Zero(size);
-    out.head(found) = values.head(found);
-    return out;
+  Components components = measure(inputs, z, rows, estimate, stages, count, diagnostics);
+  const Vector& centre = estimate.moments.mean;
+  const auto distances_under = [&](const KernelPca::State& state) {
+    return TrainingDistances(state, inputs, rows.weights(), options.false_alarms);
   };
-  Matrix outputs = Matrix::Zero(z.rank(), size + 1);
-  for (Index j = 0; j < found && components.variance(j) > 0; ++j) outputs.col(j) = components.vectors.col(j);
-  outputs.col(size) = estimate.moments.mean;
+  std::optional<double> total;
+  if ((options.variance_share || options.choose_components) && components.variance.size() > 0) {
+    const KernelPca::State all = filtered(z, centre, components, {}, diagnostics);
+    total = inputs.knows_diagonal ? total_variance(all, estimate, distances_under(all)) : all.variance.sum();
+    components = components.head(chosen_count(inputs, components.variance, *total, options, diagnostics));
+  } else if (!options.n_components && options.regularization.index() == 0 && !options.steps) {
+    diagnostics.components_kept = "all";
+  }
 
-  KernelPca::State state{z.map().then(outputs),
-                         linalg::transpose_times(outputs, estimate.moments.mean),
-                         padded(components.variance),
-                         padded(components.empirical_variance),
-                         padded(filter_weights),
-                         inputs.sample.total_weight(),
-                         preimage_rows(inputs, rows.influence.col(0)),
-                         rows.influence.col(0),
-                         {}};
+  KernelPca::State state = filtered(z, centre, components, options, diagnostics);
+  if (inputs.knows_diagonal) {
+    const TrainingDistances distances = distances_under(state);
+    state.total_variance = Vector{{total.value_or(total_variance(state, estimate, distances))}};
+    state.limits = distances.limits(state, stages.policy_settings.contamination, options.false_alarms);
+    diagnostics.explained_share = state.variance.sum() * inverse_where_positive(state.total_variance)(0);
+    diagnostics.alarms = {options.false_alarms, {state.limits(0), state.limits(1)}};
+  }
+  state.preimage_rows = preimage_rows(inputs, rows.influence.col(0));
+  state.weights = rows.influence.col(0);
   if (estimate.row_weights) state.weights.array() *= estimate.row_weights->array();
   diagnostics.explained_variance.assign(state.variance.begin(), state.variance.end());
   return state;

@@ -1,49 +1,36 @@
 // What a fitted KernelPca can do.
 #include "core/checks.hpp"
 #include "core/context.hpp"
-#include "features/basis.hpp"
+#include "gram/moments.hpp"
 #include "gramian/regression.hpp"
-#include "kernel/evaluate.hpp"
 #include "linalg/linalg.hpp"
-#include "models/states.hpp"
+#include "models/outlier_map.hpp"
 
 namespace gramian {
 namespace {
 
+using detail::as_data_rows;
 using detail::FeatureMap;
 
-// For the linear kernel: points of the feature space as rows of the data.
-Matrix as_data_rows(const FeatureMap& map, const Columns& features) {
-  const Matrix curves =
-      map.synthesis.size() > 0 ? linalg::times_transpose(features, map.synthesis) : Matrix(features);
-  return curves * map.scale.asDiagonal();
-}
-
-// A curve's error includes what the basis leaves out of it.
-Vector linear_errors(const KernelPca::State& state, const Rows& x) {
-  const FeatureMap& map = state.map;
-  const auto components = map.mixing.leftCols(state.variance.size());
-  const Matrix features = map.kernel_inputs(x);
-  const Matrix offsets = features.rowwise() - map.mixing.col(components.cols()).transpose();
-  const Matrix scores = linalg::times(offsets, components) * state.filter_weights.asDiagonal();
-  Vector errors = (offsets - linalg::times_transpose(scores, components)).rowwise().squaredNorm();
-  if (map.synthesis.size() > 0) {
-    const Matrix outside = (x - as_data_rows(map, features)) * map.scale.cwiseInverse().asDiagonal();
-    errors += linalg::times(outside.cwiseAbs2(), detail::quadrature_weights(map));
+Matrix checked_squares(const KernelPca::State& state, const Rows& x, const std::optional<Vector>& diagonal) {
+  const Kernel& kernel = state.map.kernel;
+  detail::check_option(
+      diagonal.has_value() == kernel.is<Precomputed>(), "kernel", kernel.name(),
+      diagonal ? "it knows its own diagonal" : "an outlier score needs the diagonal k(x, x) of each row");
+  state.map.check_rows(x);
+  if (!diagonal) return detail::squared_map_distances(state, x, Vector());
+  if (diagonal->size() != x.rows()) {
+    throw DataError(fmt::format("the diagonal has {} values, but x has {} rows", diagonal->size(), x.rows()));
   }
-  return errors;
+  detail::check_finite_columns(*diagonal, "the diagonal");
+  return detail::squared_map_distances(state, x, *diagonal);
 }
 
-// |phi - centre|^2, less what the filtered components take from it.
-Vector kernel_errors(const KernelPca::State& state, const Rows& x, const Values& energies) {
-  const Index size = state.variance.size();
-  Matrix outputs(x.rows(), size + 1);
-  state.map.coordinates(x, outputs);
-  const Matrix scores = outputs.leftCols(size).rowwise() - state.offsets.head(size).transpose();
-  const Vector taken = state.filter_weights.array() * (2 - state.filter_weights.array());
-  return ((energies - 2 * outputs.col(size) - linalg::times(scores.cwiseAbs2(), taken)).array() +
-          state.offsets(size))
-      .max(0);
+void require_limits(const KernelPca::State& state) {
+  if (state.limits.size() > 0) return;
+  throw OptionError(
+      "this model has no limits or total variance: it was fitted by version 1.0, or by an operator on a "
+      "precomputed kernel; fit it again");
 }
 
 }  // namespace
@@ -82,32 +69,77 @@ Matrix KernelPca::inverse_transform(const Rows& scores, const Resources& resourc
 Vector KernelPca::reconstruction_error(const Rows& x, const std::optional<Vector>& diagonal,
                                        const Resources& resources) const {
   const detail::Context context(resources);
-  const FeatureMap& map = state_->map;
-  detail::check_option(
-      diagonal.has_value() == kernel().is<Precomputed>(), "kernel", kernel().name(),
-      diagonal ? "it knows its own diagonal" : "an outlier score needs the diagonal k(x, x) of each row");
-  map.check_rows(x);
-  if (diagonal) {
-    if (diagonal->size() != x.rows()) {
-      throw DataError(
-          fmt::format("the diagonal has {} values, but x has {} rows", diagonal->size(), x.rows()));
-    }
-    detail::check_finite_columns(*diagonal, "the diagonal");
-  }
-  Vector errors(x.rows());
-  detail::parallel_ranges(x.rows(), map.block_rows(), [&](detail::Range r) {
-    const auto rows = x.middleRows(r.begin, r.size);
-    auto out = errors.segment(r.begin, r.size);
-    if (kernel().is<Linear>()) {
-      out = linear_errors(*state_, rows);
-    } else if (diagonal) {
-      out = kernel_errors(*state_, rows, diagonal->segment(r.begin, r.size));
-    } else {
-      out = kernel_errors(*state_, rows, detail::kernel_diagonal(kernel(), map.kernel_inputs(rows)));
-    }
-  });
+  Vector errors = checked_squares(*state_, x, diagonal).col(1);
   detail::check_result(errors, "a reconstruction error");
   return errors;
+}
+
+Matrix KernelPca::distances(const Rows& x, const std::optional<Vector>& diagonal,
+                            const Resources& resources) const {
+  const detail::Context context(resources);
+  Matrix both = checked_squares(*state_, x, diagonal).cwiseSqrt();
+  detail::check_result(both, "a distance");
+  return both;
+}
+
+const Vector& KernelPca::limits() const {
+  require_limits(*state_);
+  return state_->limits;
+}
+
+Matrix KernelPca::contributions(const Rows& x, const Resources& resources) const {
+  const detail::Context context(resources);
+  const FeatureMap& map = state_->map;
+  detail::check_option(map.keeps_columns(), "kernel", kernel().name(),
+                       "contributions need the linear kernel on the columns themselves; an outlier detector "
+                       "has them for any shape");
+  const Vector per_limit = detail::inverse_where_positive(limits());
+  map.check_rows(x);
+  const auto axes = map.mixing.leftCols(n_components());
+  const Matrix offsets = map.kernel_inputs(x).rowwise() - map.mixing.col(n_components()).transpose();
+  const Matrix scores = linalg::times(offsets, axes);
+  const Vector per_deviation =
+      (filter_weights().array() != 0)
+          .select(detail::inverse_where_positive(explained_variance()).cwiseSqrt(), 0.0);
+  const Matrix within = linalg::times_transpose(scores * per_deviation.asDiagonal(), axes);
+  const Matrix outside = offsets - linalg::times_transpose(scores * filter_weights().asDiagonal(), axes);
+  Matrix shares =
+      detail::as_shares((per_limit(0) * within).cwiseAbs2() + (per_limit(1) * outside).cwiseAbs2(), x);
+  detail::check_result(shares, "a contribution");
+  return shares;
+}
+
+Vector KernelPca::explained_variance_ratio() const {
+  require_limits(*state_);
+  return state_->variance * detail::inverse_where_positive(state_->total_variance)(0);
+}
+
+// Classical kernel PCA never looks beyond its components. What they leave of the kept rows' kernel matrix
+// tells.
+Vector KernelPca::later_variance(const Resources& resources) const {
+  const RowMatrix& rows = state_->preimage_rows;
+  if (state_->later_variance.size() > 0 || rows.rows() == 0) return state_->later_variance;
+  const detail::Context context(resources);
+  const RowMatrix inputs = state_->map.kernel_inputs(rows);
+  Matrix left = kernel_matrix(kernel(), inputs, inputs);
+  const double rounding = 1e-12 * left.diagonal().mean();
+  const Matrix outputs = state_->map.apply(rows);
+  const Matrix scores = outputs.leftCols(n_components()).rowwise() - offsets().transpose();
+  const Vector on_centre = outputs.rightCols(1).array() - state_->offsets(n_components()) / 2;
+  left = ((left.colwise() - on_centre).rowwise() - on_centre.transpose()) -
+         linalg::times_transpose(scores, scores);
+  const Vector values =
+      (linalg::symmetric_eigenvalues(left) / rows.rows()).cwiseMin(state_->variance.minCoeff());
+  return values.head(std::min((values.array() > rounding).count(), detail::kSpareDirections));
+}
+
+Matrix KernelPca::loadings() const {
+  const detail::Context context({});
+  detail::check_option(kernel().is<Linear>(), "kernel", kernel().name(),
+                       "only the linear kernel has loadings");
+  const FeatureMap& map = state_->map;
+  const Matrix of_features = map.mixing.leftCols(n_components()) * state_->variance.cwiseSqrt().asDiagonal();
+  return map.synthesis.size() > 0 ? linalg::times(map.synthesis, of_features) : of_features;
 }
 
 Matrix KernelPca::components() const {

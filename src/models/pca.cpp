@@ -53,7 +53,14 @@ KernelPca fit_kernel_pca(const Rows& x, const PcaOptions& options) {
   describe_rows(inputs.sample, stages, rows.influence, diagnostics);
   const Estimate estimate = stages.estimator(z, rows.weights(), diagnostics);
 
-  const ComponentOptions wanted{options.n_components, options.filter, options.regularization, options.steps};
+  const ComponentOptions wanted{options.n_components,
+                                options.filter,
+                                options.regularization,
+                                options.steps,
+                                {},
+                                options.variance_share,
+                                options.choose_components,
+                                options.false_alarms};
   KernelPca::State state = components_from(inputs, z, rows, estimate, stages, wanted, diagnostics);
   state.report = render(diagnostics);
   return model_from<KernelPca>(std::move(state));

@@ -9,12 +9,14 @@
 #include "gramian/gram.hpp"
 #include "gramian/pca.hpp"
 #include "models/solution_path.hpp"
+#include "outliers/detector.hpp"
 
 namespace gramian {
 
 struct KernelFeatures::State {
   detail::FeatureMap map;
   Report report;
+  std::shared_ptr<const detail::Detector> detector{};  // if this is an OutlierDetector's
 };
 
 struct GramEstimate::State {
@@ -37,6 +39,10 @@ struct KernelPca::State {
   RowMatrix preimage_rows;    // some training rows; none if a formula gives pre-images, or nothing can
   Vector weights;             // one for each training row that this process holds; may be empty
   Report report;
+  // A file of version 1.0 lacks the rest.
+  Vector total_variance{};  // one value
+  Vector limits{};          // of the score distance and the orthogonal distance
+  Vector later_variance{};  // of further components, if the fit found them on its way
 };
 
 struct Regressor::State {

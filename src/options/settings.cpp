@@ -14,7 +14,7 @@ const char* task_name() {
   if constexpr (std::is_same_v<Options, ShrinkageOptions>) return "an operator's covariance";
   if constexpr (std::is_same_v<Options, ComponentOptions>) return "an operator's PCA";
   if constexpr (std::is_same_v<Options, FilterOptions>) return "an operator's regression";
-  constexpr std::array kNames{"a projection", "a Gram matrix", "PCA", "regression"};
+  constexpr std::array kNames{"a projection", "a Gram matrix", "PCA", "regression", "an outlier detector"};
   return kNames.at(static_cast<std::size_t>(kTaskOf<Options>));
 }
 
@@ -58,6 +58,12 @@ template <class Options>
 bool read_other_form(SettingsReader& in, std::string_view name, Options& options) {
   if constexpr (requires { options.nonlinear_shrinkage; }) {
     if (name == "shrinkage") return options.nonlinear_shrinkage = in.word(name) == "nonlinear";
+  }
+  if constexpr (requires { options.variance_share; }) {
+    if (name != "n_components") return false;
+    if (const auto number = in.number(name); number > 0 && number < 1) options.variance_share = number;
+    options.choose_components = in.word(name) == "auto";
+    return options.variance_share.has_value();
   }
   return false;
 }
@@ -132,6 +138,7 @@ GRAMIAN_OFFER(FeatureOptions);
 GRAMIAN_OFFER(GramOptions);
 GRAMIAN_OFFER(PcaOptions);
 GRAMIAN_OFFER(RegressionOptions);
+GRAMIAN_OFFER(OutlierOptions);
 GRAMIAN_OFFER(OperatorOptions);
 GRAMIAN_OFFER(ShrinkageOptions);
 GRAMIAN_OFFER(ComponentOptions);

@@ -75,6 +75,10 @@ void check_contamination(std::string_view name, double value) {
   check_option(value >= 0 && value <= 0.25, name, value, "must be from 0 to 0.25");
 }
 
+void check_false_alarms(std::string_view name, double value) {
+  check_option(value > 0 && value <= 0.5, name, value, "must be above 0, and at most 0.5");
+}
+
 void check_updates(std::string_view name, double value) {
   check_option(value >= 1 && value <= 1000, name, value, "must be from 1 to 1000");
 }

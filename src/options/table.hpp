@@ -35,6 +35,7 @@ void check_whole_count(std::string_view name, double value);
 void check_share(std::string_view name, double value);
 void check_tol(std::string_view name, double value);
 void check_contamination(std::string_view name, double value);
+void check_false_alarms(std::string_view name, double value);
 void check_updates(std::string_view name, double value);
 void check_folds(std::string_view name, double value);
 bool if_basis(std::string_view name, const Choices& choices);
@@ -55,6 +56,7 @@ bool if_held_out(std::string_view name, const Choices& choices);
 template <class Options>
 inline constexpr Task kTaskOf =
     std::is_same_v<Options, FeatureOptions>                                             ? Task::features
+    : std::is_same_v<Options, OutlierOptions>                                           ? Task::outliers
     : std::is_same_v<Options, GramOptions> || std::is_same_v<Options, ShrinkageOptions> ? Task::covariance
     : std::is_same_v<Options, PcaOptions> || std::is_same_v<Options, ComponentOptions>  ? Task::pca
                                                                                         : Task::regression;
@@ -122,7 +124,9 @@ template <class Options>
        check_whole_count},
 
       {"n_components", FIELD(n_components), "COUNT",
-       is_pca ? "How many components; by default all"
+       is_pca ? "How many components; or a share of the variance, below 1; or auto, for those above the "
+                "noise. By "
+                "default all"
               : "In place of lambda, for cutoff: the directions to keep",
        check_whole_count},
       {"filter", FIELD(filter), "NAME", filters_for(task)},
@@ -141,6 +145,9 @@ template <class Options>
        "How closely an iterative route must reach the exact answer", check_positive},
       {"n_blocks", FIELD(n_blocks), "COUNT", "Fit this many random blocks of rows, and average them",
        check_whole_count},
+
+      {"false_alarms", FIELD(false_alarms), "SHARE", "The share of ordinary new rows that may be flagged",
+       check_false_alarms},
 
       {"random_state", FIELD(random_state), "SEED", "The seed of every random draw"},
       {"memory", FIELD(resources), "SIZE",

@@ -86,6 +86,12 @@ void validate_strength(const Options& options) {
 
 template <class Options>
 void validate_pca_filter(const Options& options) {
+  const double share = options.variance_share.value_or(0.5);
+  check_option(share > 0 && share < 1, "variance_share", share, "must be between 0 and 1");
+  if (options.n_components ? options.variance_share || options.choose_components
+                           : options.variance_share && options.choose_components) {
+    throw OptionError("n_components, variance_share and choose_components each set their number; give one");
+  }
   validate_strength(options);
   check_option(definition_of(options.filter).is_linear(), "filter", filter_name(options.filter),
                "it depends on a target, and PCA has none");
@@ -153,6 +159,8 @@ void validate(const RegressionOptions& options) {
   validate_metric(options);
   validate_regression_filter(options);
 }
+
+void validate(const OutlierOptions& options) { check_fields(option_table(options)); }
 
 void validate(const OperatorOptions& options) { check_fields(option_table(options)); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gramian/gram_operator.hpp"
+#include "gramian/outliers.hpp"
 
 namespace gramian::detail {
 
@@ -9,6 +10,7 @@ void validate(const FeatureOptions& options);
 void validate(const GramOptions& options);
 void validate(const PcaOptions& options);
 void validate(const RegressionOptions& options);
+void validate(const OutlierOptions& options);
 void validate(const OperatorOptions& options);
 void validate(const ShrinkageOptions& options);
 void validate(const ComponentOptions& options);

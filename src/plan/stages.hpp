@@ -10,7 +10,7 @@
 
 namespace gramian::detail {
 
-enum class Task { features, covariance, pca, regression };
+enum class Task { features, covariance, pca, regression, outliers };
 
 // The options that bear on those two stages.
 struct Robustness {

@@ -1,4 +1,4 @@
-// The four fits, the Gram operator and the models.
+// The fits, the Gram operator and the models.
 #include <sstream>
 
 #include "models/states.hpp"
@@ -60,6 +60,12 @@ void bind_pca(nb::module_& m) {
       .def("inverse_transform", &KernelPca::inverse_transform, WithoutGil())
       .def("reconstruction_error", &KernelPca::reconstruction_error, WithoutGil(), nb::arg(),
            nb::arg().none(), nb::arg())
+      .def("distances", &KernelPca::distances, WithoutGil(), nb::arg(), nb::arg().none(), nb::arg())
+      .def("limits", &KernelPca::limits, kView)
+      .def("contributions", &KernelPca::contributions, WithoutGil())
+      .def("explained_variance_ratio", &KernelPca::explained_variance_ratio)
+      .def("later_variance", &KernelPca::later_variance, WithoutGil())
+      .def("loadings", &KernelPca::loadings, WithoutGil())
       .def("components", &KernelPca::components, WithoutGil())
       .def("mean", &KernelPca::mean, WithoutGil())
       .def("dual_coef", &KernelPca::dual_coef)
@@ -70,6 +76,16 @@ void bind_pca(nb::module_& m) {
       .def("filter_weights", &KernelPca::filter_weights, kView)
       .def("weights", &KernelPca::weights, kView);
   bind_fit(m, "fit_kernel_pca", fit_kernel_pca);
+}
+
+void bind_outliers(nb::module_& m) {
+  reporting_class<OutlierDetector>(m, "OutlierDetector")
+      .def("n_columns", &OutlierDetector::n_columns)
+      .def("column_scale", &OutlierDetector::column_scale, kView)
+      .def("scores", &OutlierDetector::scores, WithoutGil())
+      .def("contributions", &OutlierDetector::contributions, WithoutGil())
+      .def("limit", &OutlierDetector::limit);
+  bind_fit(m, "fit_outlier_detector", fit_outlier_detector);
 }
 
 void bind_regression(nb::module_& m) {
@@ -156,6 +172,7 @@ void bind_models(nb::module_& m) {
   bind_features(m);
   bind_gram(m);
   bind_pca(m);
+  bind_outliers(m);
   bind_regression(m);
   bind_operator(m);
 }

@@ -93,6 +93,7 @@ void bind_options(nb::module_& m) {
   m.def("feature_help", help_for<FeatureOptions>);
   m.def("gram_help", help_for<GramOptions>);
   m.def("pca_help", help_for<PcaOptions>);
+  m.def("outlier_help", help_for<OutlierOptions>);
   m.def("regression_help", help_for<RegressionOptions>);
   m.def("kernel_names", kernel_names);
   m.def("row_policy_names", row_policy_names);

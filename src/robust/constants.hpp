@@ -53,8 +53,10 @@ inline constexpr double kAbsurdCell = 1e6;
 }  // namespace distance_gap
 
 namespace valley {  // valley.cpp
-// The log-likelihood ratio against a tail that falls steadily. Clean samples, light or heavy, stay under 8.
-inline constexpr double kEvidence = 12;
+// The log-likelihood ratio against a tail that falls steadily. Clean samples, light or heavy, seldom pass 8.
+inline constexpr double kEvidence = 14;
+// Of the rows: their weight in the core falls gradually, since a sharp edge would itself look like a valley.
+inline constexpr double kFadingShare = 0.25;
 // Beyond this many directions, distances vary too little to show a valley, and cost too much.
 inline constexpr Index kMostDirections = 300;
 // A column with this share of equal values has groups by design.
@@ -176,8 +178,6 @@ inline constexpr double kVarianceErrors = 3;
 inline constexpr double kLeastEnergy = 0.5;
 // Of the median squared distance: a row at the centre counts 11 times, where Tyler's weight has no bound.
 inline constexpr double kSoftness = 0.1;
-// Once shrinkage takes this share of the eigenvalues' spread, noise matters more than the weights' bias.
-inline constexpr double kNoisy = 0.2;
 // Of the mean eigenvalue of the correlations, so that collinear columns can still be inverted.
 inline constexpr double kLeastEigenvalue = 1e-6;
 }  // namespace shrinking

@@ -8,6 +8,7 @@
 
 #include "core/quantile.hpp"
 #include "features/subsample.hpp"
+#include "gram/moments.hpp"
 #include "linalg/linalg.hpp"
 #include "robust/centre.hpp"
 #include "robust/column_spread.hpp"
@@ -95,15 +96,20 @@ struct Core {
   Matrix axes;
   Vector gains;
   double ridge = 1;
+  Vector
+      held_out;  // each row's own, as if it had no part in the core; else the core's edge would be a valley
 
   Core(const Matrix& rows, const Vector& counts, double share, bool centred) {
     const ColumnSpread columns = column_spread(rows, counts, centred);
     centre = columns.middle;
     per_scale = inverse_where_positive(columns.spread);
     axes.resize(rows.cols(), 0);
+    held_out = distances(rows);
     for (int step = 0; step < valley::kCoreSteps; ++step) {
-      const Vector squares = distances(rows);
-      const Vector inside = (squares.array() <= quantile(squares, counts, 1 - share)).select(counts, 0.0);
+      const double edge = quantile(held_out, counts, 1 - share) * (1 + 1e-9) + 1e-300;
+      const Ramp fading{quantile(held_out, counts, 1 - share - valley::kFadingShare), edge};
+      const Vector presence = 1 - held_out.unaryExpr(fading).array();
+      const Vector inside = presence.cwiseProduct(counts);
       if (centred) centre = weighted_mean(rows, inside);
       const linalg::Svd svd = linalg::thin_svd(
           linalg::qr_triangle((inside / inside.sum()).cwiseSqrt().asDiagonal() * offsets(rows)));
@@ -112,6 +118,8 @@ struct Core {
       ridge = std::max(ratio * variances(variances.size() / 2), 1e-12 * variances(0) + 1e-100);
       axes = svd.right;
       gains = (variances.array() + ridge).inverse() - 1 / ridge;
+      held_out = distances(rows).binaryExpr(presence.cwiseProduct(counts.cwiseMin(1)) / inside.sum(),
+                                            &without_own_share);
     }
   }
 
@@ -135,7 +143,7 @@ double valley_in(const Vector& distances, const Vector& counts, double share) {
     logs.values.push_back(std::log(std::clamp(distances(row), 1e-300, 1e300)));
     logs.before.push_back(logs.before.back() + counts(row));
   }
-  if (logs.before.back() < kFewestRobustRows) return kNoValley;
+  if (logs.before.back() < kFewestRobustRows || share <= 0) return kNoValley;
   const double least = (1 - share) * logs.before.back();
   double cut = kNoValley;
   for (std::size_t size = logs.values.size();;) {
@@ -161,15 +169,17 @@ Vector rows_before_valley(const Coordinates& z, Vector kept, double contaminatio
   const Vector weights = pilot.weights(live);
   const RowList columns = untied_columns(take(pilot.z, live), weights);
   if (columns.empty() || weights.sum() < kFewestRobustRows) return kept;
-  const Matrix rows = pilot.z(live, columns);
-  const Core core(rows, weights, left, centred);
-  const double cut = valley_in(core.distances(rows), weights, left);
+  const Core core(pilot.z(live, columns), weights, left, centred);
+  const double cut = valley_in(core.held_out, weights, left);
   if (cut == kNoValley) return kept;
+  Vector squares(sample.rows());
   z.for_each_block([&](Range r, const Columns& block) {
-    kept.segment(r.begin, r.size).array() *=
-        (core.distances(block(Eigen::all, columns)).array() < cut).cast<double>();
+    squares.segment(r.begin, r.size) = core.distances(block(Eigen::all, columns));
   });
-  return kept;
+  Vector on_pilot = Vector::Zero(pilot.z.rows());
+  on_pilot(live) = core.held_out;
+  squares(pilot.rows) = on_pilot.segment(sample.count_before(std::ssize(pilot.rows)), std::ssize(pilot.rows));
+  return (squares.array() < cut).select(kept, 0.0);
 }
 
 }  // namespace gramian::detail

@@ -29,6 +29,7 @@ from gramian._functions import (
 )
 from gramian._load import load
 from gramian._operator import GramOperator, gram_operator
+from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
 
@@ -40,6 +41,7 @@ __all__ = [
     "KernelFeatures",
     "KernelPCA",
     "KernelRidge",
+    "OutlierDetector",
     "RobustCovariance",
     "SpectralRegressor",
     "directional_energy",

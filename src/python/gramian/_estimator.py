@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -54,21 +54,8 @@ class Origin:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Estimator(BaseEstimator, Generic[Model]):
-    """A kernel, a projection and resources, with an immutable model once it is fitted."""
+    """How to read the rows, and resources, with an immutable model once it is fitted."""
 
-    kernel: str | KernelFunction | None = None
-    gamma: float | None = None
-    degree: int | None = None
-    coef0: float | None = None
-    nu: float | None = None
-    scale: str | None = None
-    projection: str | ArrayLike | FeatureFunction | None = None
-    rank: int | None = None
-    tol: float | None = None
-    landmarks: ArrayLike | None = None
-    sampler: str | None = None
-    basis: str | None = None
-    grid: ArrayLike | None = None
     contamination: float | None = None
     missing: str | None = None
     halflife: float | None = None
@@ -200,17 +187,6 @@ class Estimator(BaseEstimator, Generic[Model]):
         """Set the fitted attributes that are particular to this kind of model."""
         raise NotImplementedError
 
-    def _describe_landmarks(self, model: _core._WithLandmarks) -> bool:
-        """Set `scale_`, and the landmarks if the model has any."""
-        self.scale_ = model.column_scale()
-        landmarks, rows = model.landmarks(), model.landmark_rows()
-        if rows:
-            self.landmark_rows_ = np.array(rows)
-        elif len(landmarks):
-            are_features = callable(self._origin.parameters.get("projection"))
-            self.landmarks_ = landmarks if are_features else landmarks * self.scale_
-        return bool(rows or len(landmarks))
-
     def _forget(self) -> None:
         for name in [name for name in vars(self) if _is_from_fit(name)]:
             delattr(self, name)
@@ -220,7 +196,6 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
         tags.input_tags.allow_nan = _imputes(vars(self))
         return tags
 
@@ -237,12 +212,47 @@ class Estimator(BaseEstimator, Generic[Model]):
         if "_model" in state:
             own = as_own_stages(self._origin.parameters)
             stored = _core.model_from_bytes(state["_model"], self._origin.custom_kernels(), own)
-            model: Any = stored.model
+            model: Any = stored.detector() or stored.model
             self._adopt(model, stored.schema, self._origin)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class RobustEstimator(Estimator[Model]):
+class KernelEstimator(Estimator[Model]):
+    """An estimator with a kernel and a projection."""
+
+    kernel: str | KernelFunction | None = None
+    gamma: float | None = None
+    degree: int | None = None
+    coef0: float | None = None
+    nu: float | None = None
+    scale: str | None = None
+    projection: str | ArrayLike | FeatureFunction | None = None
+    rank: int | None = None
+    tol: float | None = None
+    landmarks: ArrayLike | None = None
+    sampler: str | None = None
+    basis: str | None = None
+    grid: ArrayLike | None = None
+
+    def _describe_landmarks(self, model: _core._WithLandmarks) -> bool:
+        """Set `scale_`, and the landmarks if the model has any."""
+        self.scale_ = model.column_scale()
+        landmarks, rows = model.landmarks(), model.landmark_rows()
+        if rows:
+            self.landmark_rows_ = np.array(rows)
+        elif len(landmarks):
+            are_features = callable(self._origin.parameters.get("projection"))
+            self.landmarks_ = landmarks if are_features else landmarks * self.scale_
+        return bool(rows or len(landmarks))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
+        return tags
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RobustEstimator(KernelEstimator[Model]):
     """An estimator that is built on a robust or empirical Gram operator."""
 
     method: str | None = None
@@ -261,7 +271,7 @@ def on_rows(
     return lambda cells, schema, request, resources: fit(_tables.expand(cells, schema), request, resources)
 
 
-def _imputes(options: dict[str, Any]) -> bool:
+def _imputes(options: Mapping[str, Any]) -> bool:
     return str(options.get("missing")).lower() == "impute"
 
 

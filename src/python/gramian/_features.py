@@ -9,14 +9,16 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gramian import _core
-from gramian._estimator import Estimator, on_rows
+from gramian._estimator import KernelEstimator, on_rows
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
 
 @document_parameters(_core.feature_help())
 @dataclass(kw_only=True, repr=False, eq=False)
-class KernelFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator[_core.KernelFeatures]):
+class KernelFeatures(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator[_core.KernelFeatures]
+):
     """Coordinates Z of the rows in a kernel's feature space, with Z Zᵀ close to their kernel matrix.
 
     It takes the place of scikit-learn's `Nystroem` and `RBFSampler`, and can choose its own rank.

@@ -11,6 +11,7 @@ from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
 from gramian._estimator import Origin
 from gramian._features import KernelFeatures
+from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
 from gramian._types import FeatureFunction, KernelFunction
@@ -20,12 +21,14 @@ _ESTIMATORS: dict[type, Any] = {
     _core.Regressor: SpectralRegressor,
     _core.KernelFeatures: KernelFeatures,
     _core.GramEstimate: RobustCovariance,
+    _core.OutlierDetector: OutlierDetector,
 }
 
 # The entries of a report that can be given back as parameters, in any combination.
 _REPORTED_PARAMETERS = (
     *("kernel", "gamma", "degree", "coef0", "nu", "scale", "contamination", "method", "epsilon", "updates"),
     *("center", "fit_intercept", "filter", "n_components", "n_blocks", "missing", "halflife", "n_factors"),
+    "false_alarms",
 )
 
 
@@ -44,7 +47,7 @@ def load(
     stored = _core.load_model(
         path, [] if kernel is None else [as_kernel(kernel)], as_own_stages({"projection": projection})
     )
-    model = stored.model
+    model = stored.detector() or stored.model
     settings = _python_settings(stored.settings) or _reported_settings(model)
     is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
     estimator: Any = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
@@ -74,7 +77,7 @@ def _python_settings(text: str) -> dict[str, Any] | None:
 def _reported_settings(model: _core._Model) -> dict[str, Any]:
     report = json.loads(model.report_json())
     given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
-    if report["kernel"] == "learned":
+    if report.get("kernel") == "learned":
         del given["gamma"]
     if report.get("estimator") == "custom":  # so that a refit cannot pass for the same model
         given["estimator"] = "custom"

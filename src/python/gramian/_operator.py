@@ -65,9 +65,16 @@ class GramOperator:
             raise AttributeError(str(error)) from None
 
     def pca(
-        self, n_components: int | None = None, *, filter: str | FilterFunction | None = None, **options: Any
+        self,
+        n_components: int | float | str | None = None,
+        *,
+        filter: str | FilterFunction | None = None,
+        **options: Any,
     ) -> KernelPCA:
-        """Return the leading components. `options` are `order`, `step_size`, `regularization` and `steps`."""
+        """Return the leading components.
+
+        `options` are `order`, `step_size`, `regularization`, `steps` and `false_alarms`.
+        """
         return self._finish(
             KernelPCA(), self._core.pca, options | {"n_components": n_components, "filter": filter}
         )

@@ -102,7 +102,7 @@ def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array
             except ValueError as error:
                 raise ValueError(f'column "{name}": {error}') from None
             continue
-        given = (source[:, j].to_numpy(object, na_value=None) if is_frame else source[:, j]).tolist()
+        given = (table.iloc[:, j].to_numpy(object, na_value=None) if is_frame else source[:, j]).tolist()
         cells[:, j] = _positions(given, levels)
         if not len(new := np.flatnonzero(cells[:, j] == len(levels))):
             continue
@@ -130,3 +130,11 @@ def _positions(cells: list[Any], levels: list[str]) -> list[float]:
         np.nan if cell is None or cell != cell else by_text.get(str(cell), by_value.get(cell, len(levels)))
         for cell in cells
     ]
+
+
+def summed_over_levels(values: Array, schema: _core.Schema) -> Array:
+    """From a value for each of the model's columns to one for each of the table's."""
+    if not has_levels(schema):
+        return values
+    widths = [max(len(levels), 1) for _, levels in schema.columns]
+    return np.add.reduceat(values, np.cumsum([0, *widths[:-1]]), axis=1)

@@ -1,90 +1,30 @@
-"""Figures of fitted models. Each function draws on the given axes, or on new ones, and returns them."""
+"""Figures of regressions and their filters."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from gramian._covariance import RobustCovariance
 from gramian._functions import filter_values
-from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
-from gramian._types import Array, FilterFunction
+from gramian._types import FilterFunction
+from gramian.plot._axes import (
+    GUIDE,
+    MARKED,
+    ORDINARY,
+    column_bars,
+    column_name,
+    new_axes,
+)
 
-try:
-    import matplotlib.pyplot as plt
-    from matplotlib.axes import Axes
-    from matplotlib.colors import LinearSegmentedColormap
-    from matplotlib.ticker import MaxNLocator
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("gramian.plot needs matplotlib: pip install matplotlib") from error
-
-__all__ = ["effects", "filters", "importances", "regularization_path", "residuals", "scores", "spectrum"]
-
-_ORDINARY, _MARKED, _GUIDE = "tab:blue", "tab:red", "0.5"
-_WEIGHTS = LinearSegmentedColormap.from_list("weights", [_MARKED, "orange", _ORDINARY])
+_WEIGHTS = LinearSegmentedColormap.from_list("weights", [MARKED, "orange", ORDINARY])
 _LINEAR_FILTERS = ("tikhonov", "iterated-tikhonov", "cutoff", "landweber", "nu-method")
-
-
-def spectrum(
-    model: KernelPCA | RobustCovariance,
-    empirical: KernelPCA | RobustCovariance | None = None,
-    *,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw a model's eigenvalues μ, on a log scale, beside those of an `empirical` fit to the same rows.
-
-    Without `empirical`, a robust PCA is drawn beside the plain variance along its own components.
-    """
-    curves = [(_eigenvalues(model), f"method = {model.report_['method']}", _ORDINARY, "o-")]
-    if empirical is not None:
-        curves.append((_eigenvalues(empirical), f"method = {empirical.report_['method']}", _MARKED, "x--"))
-    elif isinstance(model, KernelPCA) and model.report_["method"] != "empirical":
-        curves.append((model.empirical_variance_, "empirical, along the same components", _MARKED, "x--"))
-    ax = ax or _new_axes()
-    for values, label, colour, style in curves:
-        shown = np.flatnonzero(values > 0)
-        ax.semilogy(shown + 1, values[shown], style, color=colour, markersize=5, label=label)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.set(xlabel="component", ylabel="eigenvalue μ")
-    ax.legend()
-    return ax
-
-
-def scores(
-    model: KernelPCA,
-    X: ArrayLike,
-    *,
-    components: tuple[int, int] = (0, 1),
-    outliers: float | ArrayLike = 0.02,
-    ax: Axes | None = None,
-) -> Axes:
-    """Draw the rows' scores on two components, counted from 0, and mark the outliers.
-
-    `outliers` is the share of rows to mark, by their reconstruction error, or a boolean for each row.
-    """
-    points = np.asarray(model.transform(X))
-    if not all(0 <= component < points.shape[1] for component in components):
-        raise ValueError(f"components = {components}: the model has {points.shape[1]}, counted from 0")
-    across, up = points[:, components].T
-    marked, label = np.asarray(outliers), "outliers"
-    if marked.ndim == 0 and 0 <= marked <= 1:
-        errors = model.reconstruction_error(X)
-        label = f"largest {100 * float(marked):g}% of reconstruction errors"
-        marked = errors > np.quantile(errors, 1 - float(marked))
-    if marked.dtype != bool or marked.shape != (len(points),):
-        raise ValueError(f"outliers must be a share from 0 to 1, or {len(points)} booleans, one for each row")
-    ax = ax or _new_axes()
-    ax.scatter(
-        across[~marked], up[~marked], s=12, color=_ORDINARY, alpha=0.5, linewidths=0, label="other rows"
-    )
-    ax.scatter(across[marked], up[marked], s=30, color=_MARKED, marker="x", label=label)
-    ax.set(xlabel=f"component {components[0] + 1}", ylabel=f"component {components[1] + 1}")
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)  # not over outliers
-    return ax
 
 
 def regularization_path(
@@ -97,9 +37,9 @@ def regularization_path(
     if len(path.regularization) == 0:
         raise ValueError("the model has no path of held-out losses; leave λ unset, or give a list")
     chosen = np.atleast_1d(model.regularization_)[target]
-    ax = ax or _new_axes()
-    ax.plot(path.regularization, path.error, ".-", color=_ORDINARY, label=model.report_["filter"])
-    ax.axvline(chosen, color=_MARKED, linestyle="--", label=f"chosen λ = {chosen:.3g}")
+    ax = ax or new_axes()
+    ax.plot(path.regularization, path.error, ".-", color=ORDINARY, label=model.report_["filter"])
+    ax.axvline(chosen, color=MARKED, linestyle="--", label=f"chosen λ = {chosen:.3g}")
     positive = path.regularization[path.regularization > 0]
     if 0 < len(positive) < len(path.regularization):
         ax.set_xscale("symlog", linthresh=positive.min())  # so that λ = 0 has a place
@@ -133,9 +73,9 @@ def filters(
         left.semilogx(t, values, label=label)
         right.semilogx(t, 1 - t * values, label=label)
     left.set_ylim(left.get_ylim())  # 1 / t is to leave the frame, not to stretch it
-    left.semilogx(t, 1 / t, ":", color=_GUIDE, label="1 / t")
+    left.semilogx(t, 1 / t, ":", color=GUIDE, label="1 / t")
     for ax, name in ((left, "filter ζ(t)"), (right, "residual 1 - t ζ(t)")):
-        ax.axvline(regularization, color=_GUIDE, linewidth=0.8)
+        ax.axvline(regularization, color=GUIDE, linewidth=0.8)
         ax.set(xlabel=f"eigenvalue t (λ = {regularization:g})", ylabel=name)
     left.legend()
     return left, right
@@ -158,9 +98,9 @@ def residuals(
             f"weights are for {len(weights)} training rows, but X has {len(fitted)} and y {len(observed)}"
         )
     errors = observed - fitted
-    ax = ax or _new_axes()
+    ax = ax or new_axes()
     points = ax.scatter(fitted, errors, c=weights, s=16, cmap=_WEIGHTS, vmin=0, vmax=1, linewidths=0)
-    ax.axhline(0, color=_GUIDE, linewidth=0.8)
+    ax.axhline(0, color=GUIDE, linewidth=0.8)
     ax.set(xlabel="fitted value", ylabel="residual")
     # Heavy tails would squeeze all the ordinary rows into one line.
     typical = float(np.quantile(np.abs(errors), 0.75))
@@ -179,13 +119,7 @@ def importances(
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the `most` important columns' shares, from `model.importances(X)`."""
-    shares = np.atleast_2d(model.importances(X))[target]
-    shown = np.argsort(-shares, kind="stable")[:most]
-    ax = ax or _new_axes()
-    ax.barh(range(len(shown)), shares[shown], color=_ORDINARY)
-    ax.set_yticks(range(len(shown)), [_column_name(model, j) for j in shown], parse_math=False)
-    ax.set(xlabel="importance", ylim=(len(shown) - 0.5, -0.5))
-    return ax
+    return column_bars(model, np.atleast_2d(model.importances(X))[target], most, "importance", ax)
 
 
 def effects(
@@ -213,28 +147,12 @@ def effects(
         means = np.column_stack([predictions])[:, target]
         if values.dtype == object:
             order = np.argsort(means)
-            ax.plot(means[order], "o", color=_ORDINARY, markersize=4)
+            ax.plot(means[order], "o", color=ORDINARY, markersize=4)
             labelled = np.unique(np.linspace(0, len(order) - 1, 14).round().astype(int))
             labels = [str(level)[:14] for level in values[order][labelled]]
             ax.set_xticks(labelled, labels, rotation=60, ha="right", fontsize="x-small", parse_math=False)
         else:
-            ax.plot(values, means, ".-", color=_ORDINARY)
-        ax.set_xlabel(column if isinstance(column, str) else _column_name(model, column), parse_math=False)
+            ax.plot(values, means, ".-", color=ORDINARY)
+        ax.set_xlabel(column if isinstance(column, str) else column_name(model, column), parse_math=False)
     axes[0].set_ylabel("mean prediction")
     return list(axes)
-
-
-def _column_name(model: SpectralRegressor | KernelRidge, column: int) -> str:
-    return str(model.feature_names_in_[column]) if hasattr(model, "feature_names_in_") else f"column {column}"
-
-
-def _new_axes() -> Axes:
-    return plt.subplots(layout="constrained")[1]
-
-
-def _eigenvalues(model: KernelPCA | RobustCovariance) -> Array:
-    check_is_fitted(model)
-    if isinstance(model, KernelPCA):
-        return model.explained_variance_
-    values = np.linalg.eigvalsh(model.covariance_)[::-1]
-    return np.where(values > 1e-12 * values[0], values, 0)

@@ -1,0 +1,53 @@
+// Scores for how unusual each row of a table is, and a limit that ordinary rows seldom pass.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "gramian/projection.hpp"
+
+namespace gramian {
+
+struct OutlierOptions {
+  /// The share of ordinary new rows that may pass the limit.
+  double false_alarms = 0.01;
+  /// The share of training rows that may be faulty, up to 0.25; those found do not raise the limit. Unset:
+  /// only rows that clearly stand apart are left out. At 0, every row is ordinary.
+  std::optional<double> contamination{};
+  Missing missing = Missing::error;
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
+  std::optional<Vector> sample_weight{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
+};
+
+/// Immutable, cheap to copy and safe to share between threads.
+class OutlierDetector {
+ public:
+  using State = KernelFeatures::State;
+  explicit OutlierDetector(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// About 1 for a typical row, and larger for an unusual one. A training row is scored as if it were new.
+  [[nodiscard]] Vector scores(const Rows& x, const Resources& resources = {}) const;
+  /// A row whose score is above it is an outlier.
+  [[nodiscard]] double limit() const;
+  /// Each column's share in each row's score, m x n_columns. A gap has none.
+  [[nodiscard]] Matrix contributions(const Rows& x, const Resources& resources = {}) const;
+
+  [[nodiscard]] Index n_columns() const;
+  [[nodiscard]] const Vector& column_scale() const;
+  [[nodiscard]] const Report& report() const;
+  [[nodiscard]] const State& state() const { return *state_; }
+  /// Its scaled columns. They carry the detector along, which is how a StoredModel holds it.
+  operator KernelFeatures() const { return KernelFeatures(state_); }  // NOLINT(google-explicit-constructor)
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
+/// It keeps up to 3,000 rows, and scoring a row costs its distance from each.
+[[nodiscard]] OutlierDetector fit_outlier_detector(const Rows& x, const OutlierOptions& options = {});
+
+}  // namespace gramian

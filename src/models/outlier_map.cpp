@@ -1,0 +1,133 @@
+#include "models/outlier_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/context.hpp"
+#include "features/basis.hpp"
+#include "gram/moments.hpp"
+#include "kernel/evaluate.hpp"
+#include "linalg/linalg.hpp"
+#include "outliers/alarm_limit.hpp"
+#include "robust/constants.hpp"
+#include "robust/rules.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// Under a kernel each row is costly, so only enough are taken for so many to pass the limits.
+constexpr double kRowsBeyondLimits = 30;
+// The share that a group beyond a valley may have, unless `contamination` says more.
+constexpr double kApartShare = 0.2;
+
+Vector score_squares(const KernelPca::State& state, const Matrix& scores) {
+  const Vector per_variance =
+      (state.filter_weights.array() != 0).select(inverse_where_positive(state.variance), 0.0);
+  return (scores * per_variance.cwiseSqrt().asDiagonal()).rowwise().squaredNorm();
+}
+
+// A curve's error includes what the basis leaves out of it.
+void linear_squares(const KernelPca::State& state, const Rows& x, Eigen::Ref<Matrix> out) {
+  const FeatureMap& map = state.map;
+  const auto components = map.mixing.leftCols(state.variance.size());
+  const Matrix features = map.kernel_inputs(x);
+  const Matrix offsets = features.rowwise() - map.mixing.col(components.cols()).transpose();
+  const Matrix scores = linalg::times(offsets, components);
+  out.col(0) = score_squares(state, scores);
+  out.col(1) = (offsets - linalg::times_transpose(scores * state.filter_weights.asDiagonal(), components))
+                   .rowwise()
+                   .squaredNorm();
+  if (map.synthesis.size() == 0) return;
+  const Matrix outside =
+      (map.filled(x) - as_data_rows(map, features)) * map.scale.cwiseInverse().asDiagonal();
+  out.col(1) += linalg::times(outside.cwiseAbs2(), quadrature_weights(map));
+}
+
+// |phi - centre|^2, less what the filtered components take from it.
+void kernel_squares(const KernelPca::State& state, const Rows& x, const Values& energies,
+                    Eigen::Ref<Matrix> out) {
+  const Index size = state.variance.size();
+  Matrix outputs(x.rows(), size + 1);
+  state.map.coordinates(x, outputs);
+  const Matrix scores = outputs.leftCols(size).rowwise() - state.offsets.head(size).transpose();
+  const Vector taken = state.filter_weights.array() * (2 - state.filter_weights.array());
+  out.col(0) = score_squares(state, scores);
+  out.col(1) = ((energies - 2 * outputs.col(size) - linalg::times(scores.cwiseAbs2(), taken)).array() +
+                state.offsets(size))
+                   .max(0);
+}
+
+}  // namespace
+
+Matrix as_data_rows(const FeatureMap& map, const Columns& features) {
+  const Matrix curves =
+      map.synthesis.size() > 0 ? linalg::times_transpose(features, map.synthesis) : Matrix(features);
+  return curves * map.scale.asDiagonal();
+}
+
+Matrix squared_map_distances(const KernelPca::State& state, const Rows& x, const Values& diagonal) {
+  const FeatureMap& map = state.map;
+  Matrix squares(x.rows(), 2);
+  parallel_ranges(x.rows(), map.block_rows(), [&](Range r) {
+    const auto rows = x.middleRows(r.begin, r.size);
+    auto out = squares.middleRows(r.begin, r.size);
+    if (map.kernel.is<Linear>()) {
+      linear_squares(state, rows, out);
+    } else if (diagonal.size() > 0) {
+      kernel_squares(state, rows, diagonal.segment(r.begin, r.size), out);
+    } else {
+      kernel_squares(state, rows, kernel_diagonal(map.kernel, map.kernel_inputs(rows)), out);
+    }
+  });
+  return squares;
+}
+
+TrainingDistances::TrainingDistances(const KernelPca::State& state, const Inputs& inputs,
+                                     const Vector& weights, double false_alarms) {
+  const Sample& sample = inputs.sample;
+  const Kernel& kernel = state.map.kernel;
+  const double wanted = kernel.is<Linear>() ? 3e4 : std::clamp(kRowsBeyondLimits / false_alarms, 3e3, 3e4);
+  const RowList drawn = sample.draw(static_cast<Index>(wanted), Stream::validation);
+  Matrix own(std::ssize(drawn), 2);
+  const Partition blocks(own.rows(), 4 * state.map.block_rows());
+  for (Index b = 0; b < blocks.count(); ++b) {
+    const RowList rows(drawn.begin() + blocks[b].begin, drawn.begin() + blocks[b].begin + blocks[b].size);
+    const Vector diagonal = kernel.is<Precomputed>() ? Vector(inputs.x.diagonal()(rows)) : Vector();
+    own.middleRows(blocks[b].begin, blocks[b].size) =
+        squared_map_distances(state, take_rows(inputs.x, rows), diagonal);
+  }
+  squares = sample.stack(own);
+  squares = (squares.array() < 1e300).select(squares, 1e300);
+  counts = observation_counts(sample.gather(weights, drawn));
+}
+
+double TrainingDistances::mean_error(bool clips) const {
+  const Vector shares = counts / counts.sum();
+  const Vector errors = (counts.array() > 0).select(squares.col(1), 0.0);
+  if (!clips || counts.sum() < kFewestRobustRows) return shares.dot(errors);
+  const double level =
+      errors.cwiseProduct(shares.cwiseSqrt()).stableNorm() * std::sqrt(counts.sum() / kClippedRows);
+  return shares.dot(errors.cwiseMin(level));
+}
+
+Vector TrainingDistances::limits(const KernelPca::State& state, std::optional<double> contamination,
+                                 double false_alarms) const {
+  // A bounded kernel piles all far rows up at one distance, which would pass for a group.
+  const bool seeks_valley = contamination != 0 && state.map.kernel.is<Linear>();
+  const double share = !seeks_valley ? 0 : std::max(contamination.value_or(0), kApartShare);
+  Vector ordinary = counts;
+  for (const auto each : squares.colwise()) {
+    const double cut = valley_in(each, counts, share);
+    ordinary = (each.array() < cut).select(ordinary, 0.0);
+  }
+  // The components lean towards the rows that they were fitted to, so new rows lie farther from their span.
+  const double n = ordinary.sum();
+  const auto fitted = static_cast<double>((state.filter_weights.array() != 0).count() + 1);
+  const double optimism = std::sqrt((n + fitted) / std::max(n - fitted, 1.0));
+  return Eigen::Vector2d(
+      alarm_limit(squares.col(0).cwiseSqrt(), ordinary, false_alarms / 2),
+      std::max(optimism * alarm_limit(squares.col(1).cwiseSqrt(), ordinary, false_alarms / 2),
+               1e-6 * std::sqrt(state.total_variance(0))));
+}
+
+}  // namespace gramian::detail

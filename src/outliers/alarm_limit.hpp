@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/sample.hpp"
+
+namespace gramian::detail {
+
+// Weights as numbers of observations. Where all are below 1, the largest counts as one.
+[[nodiscard]] Vector observation_counts(const Vector& weights);
+
+// The score that a new row like these passes with this chance. It assumes no law: a new row is equally likely
+// to take any rank among them. If the rows are too few for that chance, their tail is continued as a power
+// law, and widened for the error in its exponent.
+[[nodiscard]] double alarm_limit(const Vector& scores, const Vector& counts, double chance);
+
+}  // namespace gramian::detail

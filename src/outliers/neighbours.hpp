@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "gramian/types.hpp"
+
+namespace gramian::detail {
+
+struct Neighbour {
+  double distance;
+  Index row;
+  double count;
+};
+
+// The rows nearest to one point, nearest first.
+struct Neighbourhood {
+  std::vector<Neighbour> nearest;
+  // The row that the point equals, if any, and the share of that row's count which was left out for its sake.
+  std::optional<Index> own;
+  double own_share = 0;
+
+  // Calls visit(neighbour, its share) for the nearest `count` observations.
+  template <class Visit>
+  void visit(double count, const Visit& visit) const {
+    double left = count;
+    for (auto each = nearest.begin(); each != nearest.end() && left > 0; left -= each++->count) {
+      visit(*each, std::min(each->count, left) / count);
+    }
+  }
+  [[nodiscard]] double mean_distance(double count) const;
+};
+
+// Finds for each row of x its nearest `count` observations among `rows`, and calls visit(its number, them).
+void for_neighbourhoods(const Matrix& rows, const Vector& counts, const Matrix& x, double count,
+                        const std::function<void(Index, const Neighbourhood&)>& visit);
+
+}  // namespace gramian::detail

@@ -1,0 +1,89 @@
+"""Outlier scores, with a limit."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import OutlierMixin
+
+from gramian import _core, _tables
+from gramian._estimator import Estimator, on_rows
+from gramian._parameters import document_parameters
+from gramian._types import Array
+
+
+@document_parameters(_core.outlier_help())
+@dataclass(kw_only=True, repr=False, eq=False)
+class OutlierDetector(OutlierMixin, Estimator[_core.OutlierDetector]):
+    """Flags unusual rows, and about `false_alarms` of the ordinary ones, however heavy their tails.
+
+    A row's score joins a robust Mahalanobis distance, its distance from its neighbours, and how much denser
+    they lie than it does. A training row is scored as if it were new. Unlike in scikit-learn, `contamination`
+    does not set the share that is flagged: it is the share of training rows that may be faulty.
+
+    Attributes
+    ----------
+    limit_ : float
+        A row whose `outlier_score` is above it is flagged.
+    offset_ : float
+        Minus `limit_`, as scikit-learn has it.
+    scale_ : ndarray of shape (n_features,)
+        Each column's robust standard deviation.
+    report_ : dict
+        What was chosen and why. "rows_set_aside" counts the rows that did not help to set the limit.
+    """
+
+    false_alarms: float = 0.01
+
+    limit_: float = field(init=False)
+    offset_: float = field(init=False)
+    scale_: Array = field(init=False)
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        communicator: Any = None,
+    ) -> Self:
+        """Learn what is ordinary from the rows of X. A row of weight 2 counts as two rows; y is ignored.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            self._fit(on_rows(_core.fit_outlier_detector), X, sample_weight, processes)
+        return self
+
+    def outlier_score(self, X: ArrayLike) -> Array:
+        """Return each row's score: about 1 for a typical row, and larger for an unusual one."""
+        rows = self._rows(X)
+        return self._model.scores(rows, self._resources())
+
+    def score_samples(self, X: ArrayLike) -> Array:
+        """Return minus `outlier_score`: the higher, the more ordinary the row."""
+        return -self.outlier_score(X)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Return `limit_` less each row's score, which is negative for an outlier."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: ArrayLike) -> NDArray[np.int_]:
+        """Return -1 for each outlier, and 1 for each other row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def contributions(self, X: ArrayLike) -> Array:
+        """Return each column's share in each row's score, of shape (n_samples, n_features); 0 for a gap."""
+        rows = self._rows(X)
+        return _tables.summed_over_levels(self._model.contributions(rows, self._resources()), self._schema)
+
+    def _takes_text(self, options: dict[str, Any]) -> bool:
+        return True
+
+    def _describe(self, model: _core.OutlierDetector) -> None:
+        self.limit_ = model.limit()
+        self.offset_ = -self.limit_
+        self.scale_ = model.column_scale()

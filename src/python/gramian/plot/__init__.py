@@ -1,0 +1,21 @@
+"""Figures of fitted models. Each function draws on the given axes, or on new ones, and returns them."""
+
+try:
+    from gramian.plot._components import scores, spectrum
+    from gramian.plot._outliers import contributions, outlier_map, outlier_scores
+    from gramian.plot._regression import effects, filters, importances, regularization_path, residuals
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("gramian.plot needs matplotlib: pip install matplotlib") from error
+
+__all__ = [
+    "contributions",
+    "effects",
+    "filters",
+    "importances",
+    "outlier_map",
+    "outlier_scores",
+    "regularization_path",
+    "residuals",
+    "scores",
+    "spectrum",
+]
