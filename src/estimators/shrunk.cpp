@@ -147,7 +147,7 @@ Estimate shrunk(const Coordinates& given, const Vector& weights, const Estimator
   diagnostics.estimate.shrinkage = shape.shrinkage;
   const Vector diagonal = settings.values_are_real ? plain : shrunk_variances(variances, clipping.noise);
   return {.moments = {.mean = centre, .second = with_variances(shape.matrix(), diagonal)},
-          .row_weights = factors.cwiseMin(1),
+          .row_weights = clipping.weights,  // the other factors only put rows on one scale
           .plain_energies = plain,
           .row_energies = squared_distances(z, centre)};
 }

@@ -16,7 +16,6 @@
 namespace gramian::detail {
 namespace {
 
-constexpr double kFreedom = 8;  // nu: tails are moderate after the asinh
 // Of the cells of the column with most gaps; others lose fewer, since their errors matter less.
 constexpr double kHeldShare = 0.15;
 constexpr double kMostHeldInRow = 40;  // a row's cost is the cube of its gaps
@@ -32,7 +31,7 @@ struct Scatter {
 };
 
 struct Thresholded {
-  StudentLaw law;
+  GaussianLaw law;
   Vector eigenvalues;  // of the correlations, before the threshold
 };
 
@@ -54,16 +53,14 @@ Thresholded thresholded(const Scatter& scatter, double threshold) {
 // What a law expects of some rows.
 struct Expectation {
   Matrix rows;
-  Vector weights;
-  Matrix variances;  // of the filled cells, at weight 1
-  Scatter scatter;   // the next step's
+  Scatter scatter;  // the next step's
 };
 
-Expectation expect(const StudentLaw& law, const Matrix& rows, const std::vector<GapPattern>& patterns,
+Expectation expect(const GaussianLaw& law, const Matrix& rows, const std::vector<GapPattern>& patterns,
                    const Vector& counts) {
   const Index d = rows.cols();
-  Expectation next{rows, {}, Matrix::Ones(rows.rows(), d), {{}, Matrix::Zero(d, d)}};
-  next.weights = law.fill(next.rows, patterns);
+  Expectation next{rows, {{}, Matrix::Zero(d, d)}};
+  law.fill(next.rows, patterns);
   Matrix& sum = next.scatter.matrix;
   const Partition parts(std::ssize(patterns), std::max<Index>(256, d));
   parallel_ordered(parts.count(), [&](Index i) {
@@ -73,15 +70,13 @@ Expectation expect(const StudentLaw& law, const Matrix& rows, const std::vector<
       Matrix left = law.precision(pattern.columns, pattern.columns);
       if (!linalg::invert_in_place(left)) continue;
       part(pattern.columns, pattern.columns) += counts(pattern.rows).sum() * left;
-      for (const Index row : pattern.rows) next.variances(row, pattern.columns) = left.diagonal().transpose();
     }
     return [&sum, part = std::move(part)] { sum += part; };
   });
-  const Vector weights = counts.cwiseProduct(next.weights);
-  next.scatter.mean = linalg::transpose_times(next.rows, weights) / weights.sum();
+  next.scatter.mean = linalg::transpose_times(next.rows, counts);
   const Matrix scaled =
-      weights.cwiseSqrt().asDiagonal() * (next.rows.rowwise() - next.scatter.mean.transpose());
-  sum = (sum + linalg::transpose_times(scaled, scaled)) / weights.sum();
+      counts.cwiseSqrt().asDiagonal() * (next.rows.rowwise() - next.scatter.mean.transpose());
+  sum += linalg::transpose_times(scaled, scaled);
   return next;
 }
 
@@ -118,7 +113,6 @@ Eigen::ArrayXXd held_cells(const Matrix& rows, const Vector& counts) {
 struct Choice {
   Scatter scatter;
   double threshold;
-  double calibration = 1;
 };
 
 Choice choose_threshold(const Matrix& rows, const Vector& counts) {
@@ -139,15 +133,13 @@ Choice choose_threshold(const Matrix& rows, const Vector& counts) {
       scatter = filled.scatter;
     }
     const Matrix errors = (held > 0).select((filled.rows - rows).cwiseAbs2(), 0.0);
-    const Vector weights = counts.cwiseProduct(filled.weights);
     const Vector mean_errors =
         linalg::transpose_times(errors, counts).cwiseQuotient(held_counts.cwiseMax(1e-300));
     const double score =
         held_counts.dot((mean_errors.array() + kLeastVariance).log().matrix()) / held_counts.sum();
     if (score < least) {
       least = score;
-      best = {scatter, threshold,
-              weights.dot(errors.cwiseQuotient(filled.variances).rowwise().sum()) / held_counts.sum()};
+      best = {scatter, threshold};
     }
     if (score > least + kClearlyWorse || threshold < model.eigenvalues.minCoeff() / 8) break;
     threshold = std::min(threshold, std::max(model.eigenvalues(0), 1.0)) / 2;
@@ -172,15 +164,14 @@ std::vector<GapPattern> gap_patterns(const Matrix& rows) {
   return patterns;
 }
 
-Matrix StudentLaw::factor_on(const RowList& columns) const {
+Matrix GaussianLaw::factor_on(const RowList& columns) const {
   Matrix factor = precision(columns, columns);
   if (!linalg::cholesky_in_place(factor))
     throw NumericalError("the imputer's precision is not positive definite");
   return factor;
 }
 
-Vector StudentLaw::fill(Matrix& rows, const std::vector<GapPattern>& patterns) const {
-  const Vector seen = (!rows.array().isNaN()).cast<double>().rowwise().sum();
+void GaussianLaw::fill(Matrix& rows, const std::vector<GapPattern>& patterns) const {
   Matrix offsets = rows.array().isNaN().select(0.0, rows.rowwise() - mean.transpose());
   const Matrix pulls = linalg::times(offsets, precision);
   parallel_ranges(std::ssize(patterns), 64, [&](Range r) {
@@ -192,19 +183,16 @@ Vector StudentLaw::fill(Matrix& rows, const std::vector<GapPattern>& patterns) c
     }
   });
   rows = offsets.rowwise() + mean.transpose();
-  return (kFreedom + seen.array()) / (kFreedom + offsets.cwiseProduct(pulls).rowwise().sum().array().max(0));
 }
 
-StudentLaw fit_student_law(const Matrix& rows, const Vector& counts) {
+GaussianLaw fit_gaussian_law(const Matrix& rows, const Vector& counts) {
   Choice choice = choose_threshold(rows, counts);
   const std::vector<GapPattern> patterns = gap_patterns(rows);
   for (int step = 0; step < kFinalSteps; ++step) {
     choice.scatter =
         expect(thresholded(choice.scatter, choice.threshold).law, rows, patterns, counts).scatter;
   }
-  StudentLaw law = thresholded(choice.scatter, choice.threshold).law;
-  law.calibration = choice.calibration;
-  return law;
+  return thresholded(choice.scatter, choice.threshold).law;
 }
 
 }  // namespace gramian::detail

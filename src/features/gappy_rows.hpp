@@ -1,6 +1,7 @@
-// Rows with gaps under a multivariate Student law, and that law's fit to them by expectation and
-// maximisation. With P the precision and M a row's gaps, the gaps have mean -P_MM^-1 P_MO e_O and scatter
-// P_MM^-1 / w, where e is the row's offset from the mean and w = (nu + |O|) / (nu + e' P e) is its weight.
+// Rows with gaps under a Gaussian law, and that law's fit to them by expectation and maximisation. With P the
+// precision, M a row's gaps and e its offset from the mean, the gaps have mean -P_MM^-1 P_MO e_O and
+// covariance P_MM^-1. Whatever the true law, draws from that keep its second moments, which a Student law's
+// would not.
 #pragma once
 
 #include <vector>
@@ -16,18 +17,17 @@ struct GapPattern {
 };
 [[nodiscard]] std::vector<GapPattern> gap_patterns(const Matrix& rows);
 
-struct StudentLaw {
+struct GaussianLaw {
   Vector mean;
   Matrix precision;
-  double calibration = 1;  // the squared error of held-out cells over what the law expects of them
 
-  // Replaces each NaN by its expected value, and returns the rows' weights.
-  Vector fill(Matrix& rows, const std::vector<GapPattern>& patterns) const;
+  // Replaces each NaN by its expected value.
+  void fill(Matrix& rows, const std::vector<GapPattern>& patterns) const;
   // The lower triangular L with L L' = P_MM.
   [[nodiscard]] Matrix factor_on(const RowList& columns) const;
 };
 
-// `counts` are the rows' own weights. Each column needs a value.
-[[nodiscard]] StudentLaw fit_student_law(const Matrix& rows, const Vector& counts);
+// `counts` are the rows' weights, and sum to 1. Each column needs a value.
+[[nodiscard]] GaussianLaw fit_gaussian_law(const Matrix& rows, const Vector& counts);
 
 }  // namespace gramian::detail

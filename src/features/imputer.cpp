@@ -15,7 +15,7 @@ namespace {
 
 constexpr Index kImputerRows = 5000;   // correlations are then within 0.015
 constexpr Index kJointColumns = 2000;  // a step takes a few seconds at this width
-constexpr double kLinearPart = 4;      // robust standard deviations, within which v is nearly linear in x
+constexpr double kLinearPart = 8;      // robust standard deviations, within which v is nearly linear in x
 constexpr Index kDrawnBlock = 512;
 
 // NaN in the gaps.
@@ -30,11 +30,11 @@ Matrix transformed(const Imputer& imputer, const Rows& x) {
 void fill_gaps(const Imputer& imputer, Eigen::Ref<RowMatrix> x, const std::function<Random(Index)>& noise) {
   const RowList gappy = rows_with_weight(x.array().isNaN().rowwise().any().cast<double>());
   if (gappy.empty()) return;
-  const StudentLaw& law = imputer.law;
+  const GaussianLaw& law = imputer.law;
   Matrix v = transformed(imputer, take_rows(x, gappy));
   const std::vector<GapPattern> patterns = gap_patterns(v);
   const bool is_joint = law.precision.size() > 0;
-  const Vector weights = is_joint ? law.fill(v, patterns) : Vector();
+  if (is_joint) law.fill(v, patterns);
   for (const GapPattern& pattern : patterns) {
     const Matrix factor = is_joint && noise ? law.factor_on(pattern.columns) : Matrix();
     for (const Index i : pattern.rows) {
@@ -44,7 +44,7 @@ void fill_gaps(const Imputer& imputer, Eigen::Ref<RowMatrix> x, const std::funct
         Vector draws(values.size());
         for (double& draw : draws) draw = random.normal();
         linalg::solve_lower(factor, linalg::Op::transposed, draws);
-        values += std::sqrt(law.calibration / weights(i)) * draws;
+        values += draws;
       }
       for (Index g = 0; const Index j : pattern.columns) {
         x(gappy[i], j) = std::clamp(imputer.centre(j) + imputer.spread(j) * std::sinh(values(g++)),
@@ -107,7 +107,7 @@ Imputer fit_imputer(const Rows& x, const Sample& sample, const RowList& categori
   const auto gaps = static_cast<Index>(sample.sum(static_cast<double>(x.array().isNaN().count())));
   diagnostics.imputed_cells = gaps;
   if (x.cols() <= kJointColumns) {
-    imputer.law = fit_student_law(transformed(imputer, rows), weights / weights.sum());
+    imputer.law = fit_gaussian_law(transformed(imputer, rows), weights / weights.sum());
   } else if (gaps > 0) {
     diagnostics.warn(Warning::Kind::data,
                      "with over {} columns, a gap gets its column's median, which understates that column's "

@@ -1,4 +1,4 @@
-// Fills a row's gaps from its other cells, under a Student law for v = asinh((x - centre) / spread), which
+// Fills a row's gaps from its other cells, under a Gaussian law for v = asinh((x - centre) / spread), which
 // heavy tails cannot dominate.
 #pragma once
 
@@ -12,7 +12,7 @@ struct Imputer {
   Vector spread;  // 0 for a column of codes, which is left as it is
   Vector low;     // a filled value lies within those that were seen
   Vector high;
-  StudentLaw law;  // without a precision for very wide rows, whose gaps get the mean
+  GaussianLaw law;  // without a precision for very wide rows, whose gaps get the mean
 
   // With expected values, which are the best to predict from.
   [[nodiscard]] RowMatrix filled(RowMatrix x) const;

@@ -21,6 +21,8 @@ using Complex = std::complex<double>;
 constexpr double kSmoothing = 4;
 constexpr int kSharpeningSteps = 10;
 constexpr double kSharpeningRate = 2.0 / 3;
+// Rows over columns, or columns over rows, from which the least eigenvalue can speak for itself.
+constexpr double kSafeSurplus = 50;
 // Of the largest eigenvalue: any smaller counts as 0.
 constexpr double kNullEigenvalue = 1e-10;
 constexpr double kBinsPerHalving = 4;
@@ -104,6 +106,10 @@ Vector shrunk_eigenvalues(const Vector& values, SampleSize size) {
   // Row i holds Im 1 / (mu_j - z_i). The last row and column are for all the zeros together.
   Vector heights(rank + 1);
   heights << positive * (kSmoothing / std::sqrt(size.effective())), 10 * kNullEigenvalue;
+  // With about as many rows as columns, the least eigenvalues are near 0 by chance, and say nothing singly.
+  const double surplus = std::abs(size.counts.sum() - static_cast<double>(values.size()));
+  const Index pooled = std::min(static_cast<Index>(std::max(kSafeSurplus - surplus, 0.0) / 2.5), rank / 4);
+  if (pooled > 0) heights = heights.cwiseMax(positive(rank - pooled));
   Vector places(rank + 1);
   places << positive, 0;
   Matrix closeness(rank + 1, rank + 1);

@@ -63,9 +63,8 @@ void check_table_steps(const FeatureMap& map) {
     expect_finite("imputer", *each, d);
   }
   expect((imputer.low.array() <= imputer.high.array()).all(), "the imputer's ranges are empty");
-  const StudentLaw& law = imputer.law;
+  const GaussianLaw& law = imputer.law;
   if (law.precision.size() > 0) expect_finite("imputer.precision", law.precision, d, d);
-  expect(std::isfinite(law.calibration) && law.calibration >= 0, "\"imputer.calibration\" is not a variance");
 }
 
 // Returns the number of outputs.
@@ -132,10 +131,8 @@ void check_state(const KernelPca::State& state) {
   expect_shape("empirical_variance", state.empirical_variance, r);
   expect_finite("filter_weights", state.filter_weights, r);
   expect(std::isfinite(state.total_weight) && state.total_weight > 0, "\"total_weight\" is not positive");
-  if (state.limits.size() > 0 || state.total_variance.size() > 0) {
-    expect_finite("limits", state.limits, 2);
-    expect_finite("total_variance", state.total_variance, 1);
-  }
+  if (state.limits.size() > 0) expect_finite("limits", state.limits, 2);
+  expect(std::isfinite(state.total_variance), "\"total_variance\" is not finite");
   const RowMatrix& rows = state.preimage_rows;
   if (rows.rows() > 0) expect_finite("preimage_rows", rows, rows.rows(), state.map.n_columns());
 }

@@ -69,8 +69,8 @@ void transfer_arrays(File& file, State& state) {
     file.array("filter_weights", state.filter_weights);
     file.array("total_weight", state.total_weight);
     file.array("preimage_rows", state.preimage_rows);
-    transfer_optional(file, "total_variance", state.total_variance);
     transfer_optional(file, "limits", state.limits);
+    if (state.limits.size() > 0) file.array("total_variance", state.total_variance);
     transfer_optional(file, "later_variance", state.later_variance);
   } else if constexpr (std::is_same_v<Plain, Regressor::State>) {
     file.array("intercept", state.intercept);

@@ -64,10 +64,7 @@ ColumnCoding read_coding(const TensorReader& file, Index width) {
 }  // namespace
 
 void write_table_steps(const FeatureMap& map, TensorWriter& file, std::deque<RowMatrix>& made) {
-  if (map.imputer) {
-    transfer_imputer(file, *map.imputer);
-    file.array("imputer.calibration", map.imputer->law.calibration);
-  }
+  if (map.imputer) transfer_imputer(file, *map.imputer);
   if (map.shift.size() > 0) file.array("map.shift", map.shift);
   if (!map.coding) return;
   const auto write_columns = [&](const char* name, const RowList& columns) {
@@ -90,7 +87,6 @@ void read_table_steps(const TensorReader& file, FeatureMap& map) {
   if (file.has_array("imputer.centre")) {
     Imputer imputer;
     transfer_imputer(file, imputer);
-    if (file.has_array("imputer.calibration")) file.array("imputer.calibration", imputer.law.calibration);
     map.imputer = std::make_shared<const Imputer>(std::move(imputer));
   }
   if (file.has_array("map.shift")) file.array("map.shift", map.shift);

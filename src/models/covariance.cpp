@@ -3,6 +3,7 @@
 
 #include "core/checks.hpp"
 #include "gram/nonlinear_shrinkage.hpp"
+#include "linalg/leading.hpp"
 #include "linalg/linalg.hpp"
 #include "models/counting.hpp"
 #include "options/validate.hpp"
@@ -57,14 +58,12 @@ void set_whitening(GramEstimate::State& state, double resolution, Diagnostics& d
       (energies.array() > (state.map.kernel.is<Linear>() ? 1e-280 : largest)).select(energies, largest);
   const Vector per_scale = energies.cwiseSqrt().cwiseInverse();
   const Matrix scaled = per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal();
-  // The largest sum of a row bounds the largest eigenvalue.
-  double floor =
-      kEigenvalueFloor * std::max(scaled.cwiseAbs().rowwise().sum().lpNorm<Eigen::Infinity>(), 1.0);
+  const double top = scaled.size() > 0 ? linalg::leading_eigenpairs(scaled, 1, 1e-8).values(0) : 1;
+  const double floor = kEigenvalueFloor * std::max(top, 1.0);
   if (const auto root = inverse_root_above(scaled, floor)) {
     state.whitening = per_scale.asDiagonal() * *root;
   } else {
     const Spectrum pairs = linalg::symmetric_eigen(scaled);
-    floor = kEigenvalueFloor * std::max(pairs.values.lpNorm<Eigen::Infinity>(), 1.0);
     state.whitening = per_scale.asDiagonal() * pairs.vectors *
                       pairs.values.cwiseMax(floor).cwiseSqrt().cwiseInverse().asDiagonal();
   }

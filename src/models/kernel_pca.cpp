@@ -111,7 +111,7 @@ Matrix KernelPca::contributions(const Rows& x, const Resources& resources) const
 
 Vector KernelPca::explained_variance_ratio() const {
   require_limits(*state_);
-  return state_->variance * detail::inverse_where_positive(state_->total_variance)(0);
+  return state_->total_variance > 0 ? Vector(state_->variance / state_->total_variance) : state_->variance;
 }
 
 // Classical kernel PCA never looks beyond its components. What they leave of the kept rows' kernel matrix

@@ -127,7 +127,7 @@ Vector TrainingDistances::limits(const KernelPca::State& state, std::optional<do
   return Eigen::Vector2d(
       alarm_limit(squares.col(0).cwiseSqrt(), ordinary, false_alarms / 2),
       std::max(optimism * alarm_limit(squares.col(1).cwiseSqrt(), ordinary, false_alarms / 2),
-               1e-6 * std::sqrt(state.total_variance(0))));
+               1e-6 * std::sqrt(state.total_variance)));
 }
 
 }  // namespace gramian::detail

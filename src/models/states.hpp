@@ -40,7 +40,7 @@ struct KernelPca::State {
   Vector weights;             // one for each training row that this process holds; may be empty
   Report report;
   // A file of version 1.0 lacks the rest.
-  Vector total_variance{};  // one value
+  double total_variance = 0;
   Vector limits{};          // of the score distance and the orthogonal distance
   Vector later_variance{};  // of further components, if the fit found them on its way
 };

@@ -206,7 +206,9 @@ TEST_CASE("every Gram estimate is positive, and near the empirical one on light 
                                                       .shrinkage = 0,
                                                       .estimator = named_estimator(name)})
                                   .matrix();
-      CHECK(relative_error(estimate, z.transpose() * z / kRows) < (definition.is_empirical ? 1e-8 : 0.25));
+      // Shrinkage is strong on so few rows, and one estimator cannot be told to leave it out.
+      const double allowed = definition.is_empirical ? 1e-8 : definition.shrinks_eigenvalues ? 0.6 : 0.25;
+      CHECK(relative_error(estimate, z.transpose() * z / kRows) < allowed);
       CHECK(std::abs(estimate.trace() - eigenpairs(estimate).values.cwiseAbs().sum()) <
             1e-10 * estimate.trace());
     }

@@ -113,6 +113,38 @@ TEST_CASE("several processes give the single-process answer") {
   }
 }
 
+TEST_CASE("gaps, bad cells, a half-life, valleys and limits do not depend on processes or threads") {
+  for (const auto& [rows, columns] : {std::pair<Index, Index>{400, 5}, {40, 60}}) {
+    RowMatrix x = student(rows, columns, 6, 1).array().colwise() + gaussian(rows, 1, 2).col(0).array();
+    x.block(rows / 10, 1, rows / 10, 1).array() += 30;
+    x.topLeftCorner(rows / 4, 1).setConstant(std::nan(""));
+    x(rows - 3, 2) = 60;
+    const double halflife = 2 * static_cast<double>(rows);
+    const Job job = [&](const RowMatrix& own, const Vector&, const Resources& resources) {
+      const GramEstimate gram = estimate_gram(own, {.center = true,
+                                                    .method = Method::automatic,
+                                                    .resources = resources,
+                                                    .missing = Missing::impute,
+                                                    .halflife = halflife});
+      const KernelPca pca = fit_kernel_pca(own, {.kernel = Linear{},
+                                                 .contamination = 0.15,
+                                                 .resources = resources,
+                                                 .missing = Missing::impute,
+                                                 .variance_share = 0.6});
+      const OutlierDetector detector = fit_outlier_detector(
+          own, {.missing = Missing::impute, .halflife = halflife, .resources = resources});
+      Matrix results(x.rows(), 4);
+      results << gram.mahalanobis(x) / x.cols(), pca.distances(x) * pca.limits().cwiseInverse().asDiagonal(),
+          detector.scores(x) / detector.limit();
+      return results;
+    };
+    const Vector unused = Vector::Zero(rows);
+    const Matrix alone = job(x, unused, {.n_jobs = 1});
+    CHECK(job(x, unused, {.n_jobs = 3}) == alone);
+    CHECK(relative_error(run_spread(job, x, unused), alone) < 1e-6);
+  }
+}
+
 TEST_CASE("several processes fold a large projection alike") {
   const RowMatrix x = gaussian(4000, 4, 3) * vector_of({1, 0.8, 0.6, 0.5}).asDiagonal();
   const Job job = [](const RowMatrix& rows, const Vector&, const Resources& resources) {

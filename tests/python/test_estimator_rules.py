@@ -25,6 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::gramian.DataWarning")
 
 CLASSES = [KernelFeatures, KernelPCA, KernelRidge, RobustCovariance, SpectralRegressor]
 VARIANTS = [
+    gramian.OutlierDetector(),
     KernelPCA(2, kernel="linear", method="catoni"),
     KernelPCA(2, kernel="precomputed"),
     KernelRidge(1.0, kernel="linear", method="empirical"),
@@ -34,6 +35,9 @@ VARIANTS = [
 
 
 def expected_failures(estimator):
+    if isinstance(estimator, gramian.OutlierDetector):
+        reason = "contamination is not the share that is flagged, and these few clean rows have no outlier"
+        return {"check_outliers_train": reason, "check_outliers_fit_predict": reason}
     if estimator.kernel == "precomputed":
         indefinite = "it shifts or rounds the kernel matrix, and an indefinite one is refused"
         no_diagonal = "it calls score_samples without the diagonal k(x, x)"

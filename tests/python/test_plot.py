@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from gramian import KernelPCA, KernelRidge, RobustCovariance, plot
+from gramian import KernelPCA, KernelRidge, OutlierDetector, RobustCovariance, plot
 
 
 @pytest.fixture(autouse=True)
@@ -86,3 +86,30 @@ def test_importances_and_effects_show_the_models_own(sample):
     assert widths == sorted(model.feature_importances_, reverse=True)
     (ax,) = plot.effects(model, columns=[1])
     assert np.array_equal(ax.lines[0].get_xydata().T, model.effect(1))
+
+
+def test_the_spectrum_goes_beyond_the_components(sample):
+    X, _ = sample
+    _, later = plot.spectrum(KernelPCA(1, kernel="linear", method="empirical").fit(X)).lines
+    assert_array_equal(later.get_xdata(), [2, 3])
+    assert_allclose(later.get_ydata(), np.linalg.eigvalsh(np.cov(X.T, bias=True))[1::-1])
+
+
+def test_outlier_figures(sample):
+    X, _ = sample
+    X[7, 2] += 50
+    pca, detector = KernelPCA(2, kernel="linear", contamination=0.05).fit(X), OutlierDetector().fit(X)
+    ax = plot.outlier_map(pca, X, named=1)
+    assert_array_equal(ax.collections[1].get_offsets(), pca.distances(X)[pca.is_outlier(X)])
+    assert [text.get_text() for text in ax.texts] == ["7"]
+    assert [ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]] == list(pca.limits_)
+    assert 7 in plot.outlier_scores(detector, X).collections[1].get_offsets()[:, 0]
+    assert plot.contributions(detector, X[[7]]).get_yticklabels()[0].get_text() == "column 2"
+
+
+def test_a_legend_covers_neither_title_nor_label(sample):
+    ax = plot.scores(KernelPCA(2).fit(sample[0]), sample[0])
+    ax.set_title("title")
+    ax.figure.canvas.draw()
+    for other in (ax.title, ax.xaxis.label, ax):
+        assert not ax.get_legend().get_window_extent().overlaps(other.get_window_extent())

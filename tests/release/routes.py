@@ -323,6 +323,12 @@ ILL_CONDITIONED = {"covariance/samples/auto/gross-rbf", "covariance/samples/cato
 
 # These left a choice to the library, which now makes it differently.
 IMPROVED = {
+    "covariance/kernels/auto/linear",
+    "covariance/projections/auto/basis",
+    "covariance/samples/auto/gross-linear",
+    "covariance/samples/auto/gross-undeclared",
+    "covariance/samples/auto/uncentred-linear",
+    "covariance/samples/auto/wide",
     "regression/blocks/auto/rank",
     "regression/kernels/auto/precomputed",
     "regression/kernels/auto/function",
