@@ -124,10 +124,10 @@ Vector TrainingDistances::limits(const KernelPca::State& state, std::optional<do
   const double n = ordinary.sum();
   const auto fitted = static_cast<double>((state.filter_weights.array() != 0).count() + 1);
   const double optimism = std::sqrt((n + fitted) / std::max(n - fitted, 1.0));
-  return Eigen::Vector2d(
-      alarm_limit(squares.col(0).cwiseSqrt(), ordinary, false_alarms / 2),
-      std::max(optimism * alarm_limit(squares.col(1).cwiseSqrt(), ordinary, false_alarms / 2),
-               1e-6 * std::sqrt(state.total_variance)));
+  Vector both(2);
+  for (Index j = 0; j < 2; ++j) both(j) = alarm_limit(squares.col(j).cwiseSqrt(), ordinary, false_alarms / 2);
+  both(1) = std::max(optimism * both(1), 1e-6 * std::sqrt(state.total_variance));
+  return both;
 }
 
 }  // namespace gramian::detail

@@ -44,6 +44,10 @@ def folder(tmp_path, monkeypatch):
     houses["price"] = houses.area * (2 + (houses.district == "a")) + rng.normal(size=200)
     houses.loc[3, "area"] = np.nan
     houses.to_csv(tmp_path / "houses.csv", index=False)
+    stocks = pd.DataFrame(rng.standard_t(4, (315, 20)) + rng.normal(size=(315, 1))).add_prefix("s") / 100
+    stocks.iloc[:100, 0] = np.nan
+    stocks.set_index(pd.bdate_range("2020-01-01", periods=315, name="date")).to_csv(tmp_path / "stocks.csv")
+    returns.to_csv(tmp_path / "line.csv", index=False)
     np.save(tmp_path / "big.npy", rng.standard_normal((300, 21)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{COMMAND.parent}:{os.environ['PATH']}")

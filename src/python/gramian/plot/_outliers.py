@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
+from gramian._types import Array
 from gramian.plot._axes import (
     GUIDE,
     column_bars,
@@ -31,12 +32,6 @@ def outlier_map(model: KernelPCA, X: Any, *, named: int = 6, ax: Axes | None = N
     scatter_marked(ax, distances[:, 0], distances[:, 1], marked, "flagged")
     ax.axvline(model.limits_[0], color=GUIDE, linestyle="--", linewidth=1, label="limits")
     ax.axhline(model.limits_[1], color=GUIDE, linestyle="--", linewidth=1)
-    excess = (distances / np.maximum(model.limits_, 1e-300)).max(axis=1)
-    for row in np.argsort(-excess, kind="stable")[: min(named, marked.sum())]:
-        name = str(X.index[row] if hasattr(X, "columns") else row)
-        ax.annotate(
-            name, distances[row], (4, 3), textcoords="offset points", fontsize="small", parse_math=False
-        )
     ax.set(xlabel="score distance", ylabel="orthogonal distance")
     across, up = (_frame(distances[:, j].max(), model.limits_[j]) for j in (0, 1))
     if across.linear_part:
@@ -44,6 +39,9 @@ def outlier_map(model: KernelPCA, X: Any, *, named: int = 6, ax: Axes | None = N
     if up.linear_part:
         ax.set_yscale("symlog", linthresh=up.linear_part)
     ax.set(xlim=(0, across.end), ylim=(0, up.end))
+    excess = (distances / np.maximum(model.limits_, 1e-300)).max(axis=1)
+    rows = np.argsort(-excess, kind="stable")[: min(named, marked.sum())]
+    _label(ax, distances[rows], [str(X.index[row] if hasattr(X, "columns") else row) for row in rows])
     legend_below(ax)
     return ax
 
@@ -66,6 +64,16 @@ def contributions(
 ) -> Axes:
     """Draw the `most` largest columns' shares in how unusual the rows of X are, averaged over those rows."""
     return column_bars(model, model.contributions(X).mean(axis=0), most, "contribution", ax)
+
+
+def _label(ax: Axes, points: Array, names: list[str]) -> None:
+    """A name is left out if it would overprint an earlier one."""
+    taken: list[Array] = []
+    for point, name in zip(points, names, strict=True):
+        place = (ax.transScale + ax.transLimits).transform(point)
+        if all((np.abs(place - other) > (0.02 * (len(name) + 1), 0.04)).any() for other in taken):
+            ax.annotate(name, point, (4, 3), textcoords="offset points", fontsize="small", parse_math=False)
+            taken.append(place)
 
 
 class _Frame(NamedTuple):
