@@ -17,7 +17,8 @@ namespace gramian {
 
 /// The mean prediction with one column set to each of some values: its partial dependence.
 struct ColumnEffect {
-  Vector values;       ///< increasing: up to 40 across the column's range, or its most frequent levels
+  /// Increasing: up to 40 across the column's range, or its most frequent levels. Then NaN, if it has gaps.
+  Vector values;
   Matrix predictions;  ///< values x targets
 };
 [[nodiscard]] ColumnEffect column_effect(const Regressor& model, const Rows& cells, Index column,

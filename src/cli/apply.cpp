@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <sstream>
 
 #include "cli/commands.hpp"
@@ -69,6 +70,10 @@ void write_effects(Session& session, const Regressor& model, const RowMatrix& ce
     const ColumnEffect effect = column_effect(model, cells, j, schema, session.own_resources());
     std::vector<std::string> prefixes;
     for (const double value : effect.values) {
+      if (std::isnan(value)) {
+        prefixes.push_back(csv_text(column.name) + ",NA,");
+        continue;
+      }
       const auto level = static_cast<std::size_t>(column.levels.empty() ? 0 : value);
       const std::string text = column.levels.empty()          ? fmt::format("{}", value)
                                : level < column.levels.size() ? csv_text(column.levels[level])

@@ -52,8 +52,9 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
 
 void write_row_weights(Session& session, const TrainingRows& sample, Matrix weights) {
   if (!session.arguments().row_weights) return;
-  if (weights.rows() == 0)
+  if (weights.rows() == 0) {
     weights = Matrix::Ones(sample.x().rows(), std::max<Index>(1, sample.targets.cols()));
+  }
   std::vector<std::string> names = sample.label_names;
   if (weights.cols() == 1) names.emplace_back("weight");
   for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j) {

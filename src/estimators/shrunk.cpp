@@ -118,7 +118,8 @@ Estimate shrunk(const Coordinates& given, const Vector& weights, const Estimator
   const Vector centre = settings.centred ? column_means(z, weights) : Vector::Zero(z.rank());
   const Vector plain = mean_squares(z, centre, weights);
   check_result(plain, "the Gram matrix");
-  const double n = sample_size(sample, weights, false).effective() + 1e-9;
+  const SampleSize rows = sample_size(z, weights);
+  const double n = rows.effective() + 1e-9;
   const RowClipping clipping = clip_rows(z, centre, plain, shares, n);
   diagnostics.estimate.shrinkage = 0;
   if (clipping.noise.size() == 0) {
@@ -129,7 +130,7 @@ Estimate shrunk(const Coordinates& given, const Vector& weights, const Estimator
   const Vector variances = plain.cwiseProduct(robust_variances(
       standardised(z, centre, plain, weights), live, {weights, settings.epsilon}, clipping, shares));
   const Coordinates unit = standardised(z, centre, variances, weights);
-  const SampleSize size = sample_size(sample, weights, settings.centred);
+  const SampleSize size = settings.centred ? rows.centred() : rows;
   const auto shape_under = [&](const Vector& factors) {
     return shrunk_shape(unit, shares.cwiseProduct(factors), static_cast<Index>(live.sum()), size);
   };

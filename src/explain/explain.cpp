@@ -6,7 +6,7 @@
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
-#include "core/random.hpp"
+#include "features/subsample.hpp"
 #include "models/states.hpp"
 
 namespace gramian {
@@ -24,9 +24,7 @@ class Probe {
     if (cells.cols() != width) {
       throw DataError(fmt::format("x has {} columns, but the model was fitted on {}", cells.cols(), width));
     }
-    detail::RowList order = detail::Random(0).permutation(cells.rows());
-    order.resize(std::min(cells.rows(), kAveragedRows));
-    rows = detail::take_rows(cells, order);
+    rows = detail::varied_rows(cells, kAveragedRows);
   }
 
   [[nodiscard]] Matrix predict(const Rows& cells) const {
@@ -60,8 +58,10 @@ Vector values_to_try(const Rows& cells, Index column, bool is_categorical) {
     values.resize(size);
     std::ranges::sort(values);
   }
-  return Vector::NullaryExpr(
-      size, [&](Index k) { return values[k * (std::ssize(values) - 1) / std::max<Index>(size - 1, 1)]; });
+  const bool has_gaps = cells.col(column).hasNaN();
+  return Vector::NullaryExpr(size + (has_gaps ? 1 : 0), [&](Index k) {
+    return k < size ? values[k * (std::ssize(values) - 1) / std::max<Index>(size - 1, 1)] : std::nan("");
+  });
 }
 
 }  // namespace

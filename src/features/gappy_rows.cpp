@@ -45,8 +45,9 @@ Thresholded thresholded(const Scatter& scatter, double threshold) {
     model = linalg::compose({kept - threshold * threshold / kept, pairs.vectors.leftCols(kept.size())});
   }
   model.diagonal().fill(1 + 1e-9);
-  if (!linalg::invert_in_place(model))
+  if (!linalg::invert_in_place(model)) {
     throw NumericalError("the columns' correlations could not be inverted");
+  }
   return {{scatter.mean, per_scale.asDiagonal() * model * per_scale.asDiagonal()}, pairs.values};
 }
 
@@ -104,8 +105,9 @@ Eigen::ArrayXXd held_cells(const Matrix& rows, const Vector& counts) {
     if (last >= 0 && marked.row(row) != marked.row(last)) ++rank;
     last = row;
     Random random(rank);
-    for (Index j = 0; j < rows.cols(); ++j)
+    for (Index j = 0; j < rows.cols(); ++j) {
       held(row, j) = random.uniform() < chances(j) && !is_gap(row, j) ? 1 : 0;
+    }
   }
   return held;
 }
@@ -166,8 +168,9 @@ std::vector<GapPattern> gap_patterns(const Matrix& rows) {
 
 Matrix GaussianLaw::factor_on(const RowList& columns) const {
   Matrix factor = precision(columns, columns);
-  if (!linalg::cholesky_in_place(factor))
+  if (!linalg::cholesky_in_place(factor)) {
     throw NumericalError("the imputer's precision is not positive definite");
+  }
   return factor;
 }
 

@@ -47,8 +47,8 @@ struct InputPlan {
 };
 
 // Checks the data, then chooses the column scales, the basis and any unset gamma. The options must be valid.
-[[nodiscard]] Inputs prepare_inputs(const Rows& x, const FeatureOptions& options, Diagnostics& diagnostics,
-                                    const InputPlan& plan = {});
+[[nodiscard]] Inputs prepare_inputs(const Rows& given, const FeatureOptions& options,
+                                    Diagnostics& diagnostics, const InputPlan& plan = {});
 
 // Rows for a projection that was fitted beforehand.
 [[nodiscard]] Inputs inputs_for(const FeatureMap& fitted, const Rows& x, Sample sample);

@@ -15,6 +15,10 @@ struct Subsample {
   bool is_whole;
 };
 
+// Up to `count` of the rows, at random. But if a column would be constant on them and is not on all, one is a
+// row in which it differs: a rare flag may matter most.
+[[nodiscard]] RowMatrix varied_rows(const Rows& x, Index count);
+
 // +1 or -1 for each coordinate, to make its value of largest magnitude positive; the first such value, if
 // rounding alone parts them.
 [[nodiscard]] Vector signs_of(const Coordinates& scores, const Vector& weights);

@@ -25,29 +25,53 @@ constexpr double kSharpeningRate = 2.0 / 3;
 constexpr double kSafeSurplus = 50;
 // Of the largest eigenvalue: any smaller counts as 0.
 constexpr double kNullEigenvalue = 1e-10;
-constexpr double kBinsPerHalving = 4;
-constexpr Index kWeightBins = 512;
+constexpr double kLongestMove = 0.2;  // in the logarithm of z
 
-// t(z), by Newton's method on u = 1 / t. With equal weights the first step is exact.
-Complex resolvent_trace(const Vector& positive, const SampleSize& size, Complex z) {
-  Complex known = 0;
-  for (const double mu : positive) known += mu / (mu - z);
-  Complex u = 1.0 / known;
-  for (int step = 0; step < 200; ++step) {
-    Complex sum = 0;
-    Complex slope = 0;
-    for (Index b = 0; b < size.counts.size(); ++b) {
-      const Complex inverse = 1.0 / (u + size.shares(b));
-      sum += size.counts(b) * size.shares(b) * inverse;
-      slope += size.counts(b) * size.shares(b) * inverse * inverse;
-    }
-    const Complex last = u;
-    u -= (1.0 - sum / known) * sum / slope;
-    if (!(u.imag() < 0)) u = {last.real(), last.imag() / 4};  // the root is in the lower half-plane
-    if (size.counts.size() == 1 || std::abs(u - last) <= 1e-12 * std::abs(u)) break;
+// t(z). With unequal weights the identity has many roots, and the right one is that which is about
+// -trace / z far away. So it is followed from there in short moves, by Newton's method on u = 1 / t.
+class ResolventTrace {
+ public:
+  ResolventTrace(const Vector& positive, const SampleSize& size)
+      : positive_(positive), size_(size), z_(0, 100 * positive.sum()), u_(1.0 / known_side(z_)) {}
+
+  Complex at(Complex z) {
+    const Complex path = std::log(z / z_);
+    const double moves = size_.counts.size() == 1 ? 1 : std::ceil(std::abs(path) / kLongestMove);
+    for (int move = 1; move < moves; ++move) settle(z_ * std::exp(path * (move / moves)));
+    settle(z_ = z);
+    return 1.0 / u_;
   }
-  return 1.0 / u;
-}
+
+ private:
+  [[nodiscard]] Complex known_side(Complex z) const {
+    Complex sum = 0;
+    for (const double mu : positive_) sum += mu / (mu - z);
+    return sum;
+  }
+
+  // With equal weights, the first step is exact.
+  void settle(Complex z) {
+    const Complex known = known_side(z);
+    for (int step = 0; step < 30; ++step) {
+      Complex sum = 0;
+      Complex slope = 0;
+      for (Index b = 0; b < size_.counts.size(); ++b) {
+        const Complex inverse = 1.0 / (u_ + size_.shares(b));
+        sum += size_.counts(b) * size_.shares(b) * inverse;
+        slope += size_.counts(b) * size_.shares(b) * inverse * inverse;
+      }
+      const Complex last = u_;
+      u_ -= (1.0 - sum / known) * sum / slope;
+      if (!(u_.imag() < 0)) u_.imag(last.imag() / 4);  // the root is in the lower half-plane
+      if (std::abs(u_ - last) <= 1e-12 * std::abs(u_) && step > 0) return;
+    }
+  }
+
+  const Vector& positive_;
+  const SampleSize& size_;
+  Complex z_;
+  Complex u_;
+};
 
 // The nearest decreasing sequence: neighbours that are out of order share their mean.
 Vector made_decreasing(const Vector& values) {
@@ -67,41 +91,15 @@ Vector made_decreasing(const Vector& values) {
   return sorted;
 }
 
-// In a wide table, a rank below the number of rows shows that some are copies, which add nothing.
-void discount_copies(const Vector& values, Index rank, SampleSize& size) {
-  const double share = static_cast<double>(rank) / size.counts.sum();
-  const bool is_wide = size.counts.sum() <= static_cast<double>(values.size());
-  if (!is_wide || share >= 1 || share < 0.25 || values(rank - 1) < 100 * kNullEigenvalue) return;
-  size.counts *= share;
-  size.shares /= share;
-}
-
 }  // namespace
 
-SampleSize sample_size(const Sample& sample, const Vector& weights, bool centred) {
-  const double top = std::min(sample.largest_size(weights), 1.0);
-  Matrix bins = Matrix::Zero(kWeightBins, 2);  // rows, and their weight
-  for (const double weight : weights) {
-    if (weight == 0) continue;
-    const double bin = std::clamp<double>(-kBinsPerHalving * std::log2(weight / top), 0, kWeightBins - 1);
-    bins.row(static_cast<Index>(bin)) += Eigen::RowVector2d(std::max(weight, 1.0), weight);
-  }
-  sample.sum(bins);
-  bins = take(bins, rows_with_weight(bins.col(0)));
-  SampleSize size{bins.col(0), bins.col(1).cwiseQuotient(bins.col(0))};
-  if (centred && size.counts.sum() >= 2) size.counts(0) -= 1;
-  size.shares /= size.counts.dot(size.shares);
-  return size;
-}
-
-Vector shrunk_eigenvalues(const Vector& values, SampleSize size) {
+Vector shrunk_eigenvalues(const Vector& values, const SampleSize& size) {
   if (values.size() < 2 || !(values(0) > 0)) return values.cwiseMax(0);
   const Vector relative = values.cwiseMax(0) / values(0);
   const auto most = static_cast<Index>(std::min(size.counts.sum() + 1e-9, 1e9));
   const Index rank = std::min((relative.array() > kNullEigenvalue).count(), most);
   const Index nulls = values.size() - rank;
   const Vector positive = relative.head(rank);
-  discount_copies(relative, rank, size);
 
   // Row i holds Im 1 / (mu_j - z_i). The last row and column are for all the zeros together.
   Vector heights(rank + 1);
@@ -114,12 +112,11 @@ Vector shrunk_eigenvalues(const Vector& values, SampleSize size) {
   places << positive, 0;
   Matrix closeness(rank + 1, rank + 1);
   Vector wanted(rank + 1);
-  parallel_ranges(rank + 1, 256, [&](Range r) {
-    for (Index i = r.begin; i < r.begin + r.size; ++i) {
-      closeness.col(i) = heights.array() / ((places.array() - places(i)).square() + heights.array().square());
-      wanted(i) = resolvent_trace(positive, size, {places(i), heights(i)}).imag();
-    }
-  });
+  ResolventTrace trace(positive, size);
+  for (Index i = 0; i <= rank; ++i) {
+    closeness.col(i) = heights.array() / ((places.array() - places(i)).square() + heights.array().square());
+    wanted(i) = trace.at({places(i), heights(i)}).imag();
+  }
   closeness.col(rank) *= static_cast<double>(nulls);
 
   Vector shrunk = wanted.cwiseQuotient(closeness.rowwise().sum());

@@ -9,24 +9,12 @@
 // Just above mu_j, the imaginary part of t is a local mean of the o. A few steps then undo that smoothing.
 #pragma once
 
-#include "core/sample.hpp"
+#include "gram/sample_size.hpp"
 
 namespace gramian::detail {
 
-// The rows behind a matrix: counts(b) of them have the share shares(b) of the weight each.
-struct SampleSize {
-  Vector counts;
-  Vector shares;
-
-  // The number of equally weighted rows that would be as precise.
-  [[nodiscard]] double effective() const { return 1 / counts.dot(shares.cwiseAbs2()); }
-};
-
-// A weight above 1 stands for that many rows, and a smaller one for a part in one. A centre costs one row.
-[[nodiscard]] SampleSize sample_size(const Sample& sample, const Vector& weights, bool centred);
-
 // `values` are all the eigenvalues, decreasing.
-[[nodiscard]] Vector shrunk_eigenvalues(const Vector& values, SampleSize size);
+[[nodiscard]] Vector shrunk_eigenvalues(const Vector& values, const SampleSize& size);
 
 // The share of the eigenvalues' standard deviation that was taken for noise, as linear shrinkage states it.
 [[nodiscard]] double spread_removed(const Vector& values, const Vector& shrunk);

@@ -90,19 +90,22 @@ Index check_map(const FeatureMap& map) {
 }
 
 void check_detector(const Detector& detector, Index d) {
-  const Index m = detector.rows.rows();
-  expect_finite("detector.rows", detector.rows, m, d);
+  const KnownRows& known = detector.known;
+  const Index m = known.values.rows();
+  expect_finite("detector.rows", known.values, m, d);
+  expect(known.window >= 0 && known.window <= 1e9 && detector.redundancy >= 1,
+         "the detector's window is not a count");
   for (const Vector* each : {&detector.middle, &detector.centre, &detector.ridge}) {
     expect_finite("detector", *each, d);
   }
-  for (const Vector* each : {&detector.counts, &detector.radii, &detector.core_shares}) {
+  for (const Vector* each : {&known.counts, &known.places, &detector.radii, &detector.core_shares}) {
     expect_finite("detector", *each, m);
   }
   expect_finite("detector.axes", detector.axes, d, detector.axes.cols());
   expect_finite("detector.gains", detector.gains, detector.axes.cols());
   expect_finite("detector.units", detector.units, 3);
   expect(m > 0 && std::isfinite(detector.limit), "the detector has no rows or no limit");
-  expect(std::min({detector.counts.minCoeff(), detector.ridge.minCoeff(), detector.units.minCoeff()}) > 0,
+  expect(std::min({known.counts.minCoeff(), detector.ridge.minCoeff(), detector.units.minCoeff()}) > 0,
          "a count or a unit of the detector is not positive");
 }
 

@@ -86,8 +86,11 @@ void transfer_arrays(File& file, State& state) {
 template <class File, class Parts>
 void transfer_detector(File& file, Parts& detector) {
   file.array("detector.middle", detector.middle);
-  file.array("detector.rows", detector.rows);
-  file.array("detector.counts", detector.counts);
+  file.array("detector.rows", detector.known.values);
+  file.array("detector.counts", detector.known.counts);
+  file.array("detector.places", detector.known.places);
+  file.array("detector.window", detector.known.window);
+  file.array("detector.redundancy", detector.redundancy);
   file.array("detector.radii", detector.radii);
   file.array("detector.core_shares", detector.core_shares);
   file.array("detector.centre", detector.centre);

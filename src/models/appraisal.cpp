@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "features/subsample.hpp"
 #include "models/regression_fit.hpp"
 
 namespace gramian::detail {
@@ -11,6 +12,7 @@ namespace {
 constexpr double kOvershoot = 0.25;
 // They give a column's importance to within about a tenth of itself.
 constexpr Index kReferenceRows = 256;
+constexpr Index kSearchedCells = 1'000'000;  // for a rare value to put among them
 // Observations times the logarithm of the ratio of held-out losses. Pure noise rarely gains more by chance.
 constexpr double kLeastGain = 4;
 // Raw losses can be ruled by a few rows, so they count only if the mean wins clearly.
@@ -41,7 +43,9 @@ void keep_training_range(Regressor::State& state, const Inputs& inputs, const Co
     const double margin = kOvershoot * high - kOvershoot * low;
     state.bounds.col(t) << std::max(low - margin, -kFar), std::min(high + margin, kFar);
   }
-  state.reference_rows = sample.gather_rows(inputs.x, sample.draw(kReferenceRows, Stream::pilot));
+  const RowList drawn =
+      sample.draw(std::max(kSearchedCells / inputs.x.cols(), kReferenceRows), Stream::pilot);
+  state.reference_rows = varied_rows(sample.gather_rows(inputs.x, drawn), kReferenceRows);
 }
 
 void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics) {
@@ -53,7 +57,8 @@ void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& di
     Vector& errors = fit.state.paths[t].error;
     errors = (optimism * errors).cwiseMin(kLargest);
     diagnostics.held_out_loss.push_back(std::min(loss.of_fit.raw, kLargest));
-    if (!is_no_better(loss)) continue;
+    // On few rows the optimism is too rough to overrule the validation rows, which accepted the metric.
+    if (!is_no_better(fit.held_out[t])) continue;
     diagnostics.warn(
         Warning::Kind::data,
         "on held-out rows the fit{} is no better than the mean: its squared error is {:.3g} times the "

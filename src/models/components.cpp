@@ -6,7 +6,7 @@
 #include "core/checks.hpp"
 #include "core/quantile.hpp"
 #include "features/subsample.hpp"
-#include "gram/nonlinear_shrinkage.hpp"
+#include "gram/sample_size.hpp"
 #include "linalg/linalg.hpp"
 #include "models/outlier_map.hpp"
 #include "robust/centre.hpp"
@@ -80,8 +80,9 @@ Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows
   diagnostics.estimate.trace_ratio = plain_sum > 0 ? variance.head(count).sum() / plain_sum : 1;
 
   RowList order = ascending_order(-variance.head(count));
-  for (const Index later : ascending_order(-variance.tail(scores.rank() - count)))
+  for (const Index later : ascending_order(-variance.tail(scores.rank() - count))) {
     order.push_back(count + later);
+  }
   const Vector signs = signs_of(scores, weights);
   return Components{(found.vectors * signs.asDiagonal())(Eigen::all, order),
                     take(variance, order),
@@ -161,7 +162,7 @@ double total_variance(const KernelPca::State& state, const Estimate& estimate,
                   state.variance.sum());
 }
 
-Index chosen_count(const Inputs& inputs, const Vector& variance, double total,
+Index chosen_count(const Inputs& inputs, const Coordinates& z, const Vector& variance, double total,
                    const ComponentOptions& options, Diagnostics& diagnostics) {
   if (const auto share = options.variance_share) {
     diagnostics.components_kept = fmt::format("{} of the variance", *share);
@@ -174,7 +175,7 @@ Index chosen_count(const Inputs& inputs, const Vector& variance, double total,
     return components_for_variance(variance, *share * total);
   }
   diagnostics.components_kept = "above the noise";
-  const double n = sample_size(inputs.sample, inputs.sample.weights(), false).effective();
+  const double n = sample_size(z, inputs.sample.weights()).effective();
   return inputs.base.kernel.is<Linear>() ? components_above_noise(variance, n, inputs.base.input_size())
                                          : kernel_components_above_noise(variance, n);
 }
@@ -202,7 +203,7 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
   if ((options.variance_share || options.choose_components) && components.variance.size() > 0) {
     const KernelPca::State all = filtered(z, centre, components, {}, diagnostics);
     total = inputs.knows_diagonal ? total_variance(all, estimate, distances_under(all)) : all.variance.sum();
-    components = components.head(chosen_count(inputs, components.variance, *total, options, diagnostics));
+    components = components.head(chosen_count(inputs, z, components.variance, *total, options, diagnostics));
   } else if (!options.n_components && options.regularization.index() == 0 && !options.steps) {
     diagnostics.components_kept = "all";
   }
@@ -211,7 +212,7 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
   if (inputs.knows_diagonal) {
     const TrainingDistances distances = distances_under(state);
     state.total_variance = total.value_or(total_variance(state, estimate, distances));
-    state.limits = distances.limits(state, stages.policy_settings.contamination, options.false_alarms);
+    state.limits = distances.limits(state, options.false_alarms);
     diagnostics.explained_share = state.total_variance > 0 ? state.variance.sum() / state.total_variance : 0;
     diagnostics.alarms = {options.false_alarms, {state.limits(0), state.limits(1)}};
   }

@@ -117,8 +117,8 @@ GramEstimate::State covariance_from(const Coordinates& z, const CountedRows& row
   const Estimator& estimator = stages.estimator;
   if (options.shrinkage) shrink_linearly(state.matrix, *options.shrinkage, diagnostics);
   if (options.nonlinear_shrinkage && !estimator.definition->shrinks_eigenvalues) {
-    shrink_nonlinearly(state.matrix, sample_size(z.sample(), rows.weights(), estimator.settings.centred),
-                       diagnostics);
+    const SampleSize size = sample_size(z, rows.weights());
+    shrink_nonlinearly(state.matrix, estimator.settings.centred ? size.centred() : size, diagnostics);
   }
   if (const auto count = diagnostics.estimate.n_factors = options.n_factors) {
     check_option(*count < z.rank(), "n_factors", *count,

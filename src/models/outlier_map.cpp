@@ -10,15 +10,13 @@
 #include "linalg/linalg.hpp"
 #include "outliers/alarm_limit.hpp"
 #include "robust/constants.hpp"
-#include "robust/rules.hpp"
 
 namespace gramian::detail {
 namespace {
 
 // Under a kernel each row is costly, so only enough are taken for so many to pass the limits.
 constexpr double kRowsBeyondLimits = 30;
-// The share that a group beyond a valley may have, unless `contamination` says more.
-constexpr double kApartShare = 0.2;
+constexpr double kLargestLeverage = 0.9;
 
 Vector score_squares(const KernelPca::State& state, const Matrix& scores) {
   const Vector per_variance =
@@ -110,23 +108,14 @@ double TrainingDistances::mean_error(bool clips) const {
   return shares.dot(errors.cwiseMin(level));
 }
 
-Vector TrainingDistances::limits(const KernelPca::State& state, std::optional<double> contamination,
-                                 double false_alarms) const {
-  // A bounded kernel piles all far rows up at one distance, which would pass for a group.
-  const bool seeks_valley = contamination != 0 && state.map.kernel.is<Linear>();
-  const double share = !seeks_valley ? 0 : std::max(contamination.value_or(0), kApartShare);
-  Vector ordinary = counts;
-  for (const auto each : squares.colwise()) {
-    const double cut = valley_in(each, counts, share);
-    ordinary = (each.array() < cut).select(ordinary, 0.0);
-  }
-  // The components lean towards the rows that they were fitted to, so new rows lie farther from their span.
-  const double n = ordinary.sum();
-  const auto fitted = static_cast<double>((state.filter_weights.array() != 0).count() + 1);
-  const double optimism = std::sqrt((n + fitted) / std::max(n - fitted, 1.0));
+// The components lean towards the rows that they were fitted to. As in a regression on the scores, a row's
+// residual would be larger without it, by 1 / (1 - its leverage).
+Vector TrainingDistances::limits(const KernelPca::State& state, double false_alarms) const {
+  const Eigen::ArrayXd leverages = counts.array().min(1) * (1 + squares.col(0).array()) / counts.sum();
+  const Matrix as_if_new = squares.array().sqrt().colwise() / (1 - leverages.min(kLargestLeverage));
   Vector both(2);
-  for (Index j = 0; j < 2; ++j) both(j) = alarm_limit(squares.col(j).cwiseSqrt(), ordinary, false_alarms / 2);
-  both(1) = std::max(optimism * both(1), 1e-6 * std::sqrt(state.total_variance));
+  for (Index j = 0; j < 2; ++j) both(j) = alarm_limit(as_if_new.col(j), counts, false_alarms / 2);
+  both(1) = std::max(both(1), 1e-6 * std::sqrt(state.total_variance));
   return both;
 }
 

@@ -22,8 +22,7 @@ struct TrainingDistances {
   // The variance outside the components.
   [[nodiscard]] double mean_error(bool clips) const;
   // Each gets half of the false alarms.
-  [[nodiscard]] Vector limits(const KernelPca::State& state, std::optional<double> contamination,
-                              double false_alarms) const;
+  [[nodiscard]] Vector limits(const KernelPca::State& state, double false_alarms) const;
 };
 
 // For the linear kernel: points of the feature space as rows of the data.

@@ -41,10 +41,11 @@ Vector ordinary_rows(const Inputs& inputs, Coordinates& z, std::optional<double>
   if (!contamination) kept = rows_before_valley(z, kept, kDoubtedShare, true);
   const Index apart = diagnostics.rows.set_aside.emplace(count_set_aside(inputs.sample, kept));
   if (!contamination && apart > 0) {
-    diagnostics.notes.push_back(fmt::format(
-        "{} row(s) stand apart from the rest, and were not taken as ordinary in setting the limit; "
-        "contamination = 0 takes them so",
-        apart));
+    diagnostics.warn(
+        Warning::Kind::data,
+        "{} row(s) stand apart from the rest, so they and new rows like them are flagged, beyond the "
+        "false alarms; set contamination to 0 if they are an ordinary mode of operation",
+        apart);
   }
   return kept;
 }
@@ -107,8 +108,15 @@ OutlierDetector fit_outlier_detector(const Rows& x, const OutlierOptions& option
 
   Context::begin_stage("alarm limit");
   const Sample clean = weighty_rows(inputs.sample, ordinary, options.resources);
-  const RowList trial = clean.draw(
+  RowList trial = clean.draw(
       static_cast<Index>(std::clamp(kRowsBeyondLimit / options.false_alarms, 5e3, 3e4)), Stream::validation);
+  if (const double window = detector.known.window; window > 0) {
+    trial = reference;  // no other row has a known place, by which to leave out its window
+    std::erase_if(trial, [&](Index row) { return clean.weights()(row) == 0; });
+    diagnostics.notes.push_back(fmt::format(
+        "rows resemble those before them, so a training row is scored without the {} kept rows on each side",
+        window));
+  }
   detector.limit =
       alarm_limit(clean.stack(detector.scores(z.own_rows(trial))),
                   observation_counts(clean.gather(clean.weights(), trial)), options.false_alarms);

@@ -6,7 +6,7 @@
 #include "core/quantile.hpp"
 #include "gram/moments.hpp"
 #include "linalg/linalg.hpp"
-#include "outliers/neighbours.hpp"
+#include "outliers/serial.hpp"
 #include "robust/centre.hpp"
 #include "robust/column_spread.hpp"
 
@@ -51,21 +51,22 @@ void for_views(const Detector& detector, const Matrix& x,
   const Vector squares =
       (y.rowwise().squaredNorm() - linalg::times(linalg::times(y, detector.axes).cwiseAbs2(), detector.gains))
           .cwiseMax(0);
-  const Reach reach(detector.counts);
+  const Reach reach(detector.known.counts);
   const double offset =
-      kRadiusOffset * detector.radii.dot(detector.counts) / detector.counts.sum() + kFinestDetail;
-  for_neighbourhoods(detector.rows, detector.counts, warped(detector, x), reach.many,
-                     [&](Index i, const Neighbourhood& near) {
-                       const double share = near.own ? near.own_share * detector.core_shares(*near.own) : 0;
-                       double theirs = offset;
-                       near.visit(reach.few, [&](const Neighbour& each, double part) {
-                         theirs += part * detector.radii(each.row);
-                       });
-                       visit(i,
-                             {std::sqrt(without_own_share(squares(i), share)), near.mean_distance(reach.many),
-                              (near.mean_distance(reach.few) + offset) / theirs},
-                             near);
-                     });
+      kRadiusOffset * detector.radii.dot(detector.known.counts) / detector.known.counts.sum() + kFinestDetail;
+  for_neighbourhoods(
+      detector.known, warped(detector, x), reach.many, [&](Index i, const Neighbourhood& near) {
+        const double share = near.own ? near.own_share * detector.core_shares(*near.own) : 0;
+        // Its window's share leaves with it, but only doubles the distance, since that is a rough rule.
+        const double with_window = 1 - std::min((detector.redundancy - 1) * share * squares(i), 0.5);
+        double theirs = offset;
+        near.visit(reach.few,
+                   [&](const Neighbour& each, double part) { theirs += part * detector.radii(each.row); });
+        visit(i,
+              {std::sqrt(without_own_share(squares(i), share) / with_window), near.mean_distance(reach.many),
+               (near.mean_distance(reach.few) + offset) / theirs},
+              near);
+      });
 }
 
 // In order, so that nothing depends on the order in which they came.
@@ -76,7 +77,11 @@ Matrix merge_copies(const Matrix& x, const Vector& counts, const Vector& in_core
     if (distinct.empty() || x.row(row) != x.row(distinct.back())) distinct.push_back(row);
     sums.row(std::ssize(distinct) - 1) += counts(row) * Eigen::RowVector2d(1, in_core(row));
   }
-  detector.counts = sums.col(0).head(std::ssize(distinct));
+  detector.known.places.resize(std::ssize(distinct));
+  const Vector firsts =
+      Eigen::Map<const Eigen::VectorX<Index>>(distinct.data(), std::ssize(distinct)).cast<double>();
+  for (double place = 0; const Index row : ascending_order(firsts)) detector.known.places(row) = place++;
+  detector.known.counts = sums.col(0).head(std::ssize(distinct));
   detector.core_shares = sums.col(1).head(std::ssize(distinct)) / sums.col(1).sum();
   return bounded(take(x, distinct));
 }
@@ -84,7 +89,7 @@ Matrix merge_copies(const Matrix& x, const Vector& counts, const Vector& in_core
 // The ridge is (d / n)^2 of each variance: slight if rows are many, so that near twins stay tied together.
 void fit_core(const Matrix& x, Detector& detector) {
   const Vector& shares = detector.core_shares;
-  const Vector all = detector.counts / detector.counts.sum();
+  const Vector all = detector.known.counts / detector.known.counts.sum();
   detector.centre = weighted_mean(x, shares);
   const Matrix squares = (x.rowwise() - detector.centre.transpose()).cwiseAbs2();
   const Eigen::ArrayXd variances = linalg::transpose_times(squares, shares);
@@ -92,10 +97,13 @@ void fit_core(const Matrix& x, Detector& detector) {
   const Eigen::ArrayXd floors =
       linalg::transpose_times(is_tied, all).array().max(kLeastCoreVariance) *
       linalg::transpose_times(squares.cwiseMin(kLargestInVariance * kLargestInVariance), all).array();
-  const double ratio = std::min(static_cast<double>(x.cols()) / detector.counts.sum(), 1.0);
+  // A constant column has no unit, and any change in it is news.
+  const Eigen::ArrayXd finest =
+      (floors > 0).select(kFinestDetail, (1e-9 * detector.centre.array().abs()).max(1e-30));
+  const double ratio = std::min(static_cast<double>(x.cols()) / detector.known.counts.sum(), 1.0);
   detector.ridge = (std::max(ratio * ratio, 1e-6) * variances.max(floors) + (floors - variances).max(0))
                        .sqrt()
-                       .max(kFinestDetail);
+                       .max(finest);
   Spectrum scatter = linalg::scatter_eigen(shares.cwiseSqrt().asDiagonal() * ridge_units(detector, x));
   detector.axes = std::move(scatter.vectors);
   detector.gains = 1 - 1 / (1 + scatter.values.array().max(0));
@@ -118,13 +126,13 @@ Matrix Detector::contributions(const Matrix& x) const {
   const Matrix pulls = y - linalg::times_transpose(linalg::times(y, axes) * gains.asDiagonal(), axes);
   const Vector stiffness = (1 - linalg::times(axes.cwiseAbs2(), gains).array()).max(1e-12);
   const Matrix points = warped(*this, x);
-  const Reach reach(counts);
+  const Reach reach(known.counts);
   Matrix parts = Matrix::Zero(x.rows(), x.cols());
   for_views(*this, x, [&](Index i, const Eigen::Vector3d& views, const Neighbourhood& near) {
     const auto offsets_from = [&](double count) {
       Vector squares = Vector::Zero(x.cols());
       near.visit(count, [&](const Neighbour& each, double part) {
-        squares += part * (points.row(i) - rows.row(each.row)).cwiseAbs2().transpose();
+        squares += part * (points.row(i) - known.values.row(each.row)).cwiseAbs2().transpose();
       });
       return squares;
     };
@@ -141,15 +149,19 @@ Matrix Detector::contributions(const Matrix& x) const {
 Detector fit_detector(const Matrix& x, const Vector& counts, const Vector& in_core) {
   Detector detector;
   const Matrix distinct = merge_copies(x, counts, in_core, detector);
-  detector.middle = column_spread(distinct, detector.counts, true).middle;
-  detector.rows = warped(detector, distinct);
+  detector.middle = column_spread(distinct, detector.known.counts, true).middle;
+  detector.known.values = warped(detector, distinct);
+  const SerialDependence serial =
+      serial_dependence(take(detector.known.values, ascending_order(detector.known.places)));
+  detector.known.window = serial.window;
+  detector.redundancy = serial.redundancy;
   fit_core(distinct, detector);
 
-  const double few = Reach(detector.counts).few;
+  const double few = Reach(detector.known.counts).few;
   detector.radii.resize(distinct.rows());
-  for_neighbourhoods(
-      detector.rows, detector.counts, detector.rows, few,
-      [&](Index i, const Neighbourhood& near) { detector.radii(i) = near.mean_distance(few); });
+  for_neighbourhoods(detector.known, detector.known.values, few, [&](Index i, const Neighbourhood& near) {
+    detector.radii(i) = near.mean_distance(few);
+  });
 
   Matrix seen(distinct.rows(), 3);
   for_views(detector, distinct,
@@ -158,8 +170,8 @@ Detector fit_detector(const Matrix& x, const Vector& counts, const Vector& in_co
   for (Index view = 0; view < 3; ++view) {
     // If most rows are equal, the median is no yardstick.
     detector.units(view) =
-        std::max({median(seen.col(view), detector.counts),
-                  quantile(seen.col(view), detector.counts, 0.75) / 4, 10 * kFinestDetail});
+        std::max({median(seen.col(view), detector.known.counts),
+                  quantile(seen.col(view), detector.known.counts, 0.75) / 4, 10 * kFinestDetail});
   }
   return detector;
 }

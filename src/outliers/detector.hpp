@@ -9,16 +9,17 @@
 #pragma once
 
 #include "core/sample.hpp"
+#include "outliers/neighbours.hpp"
 
 namespace gramian::detail {
 
 // All rows here have scaled columns.
 struct Detector {
-  Vector middle;  // about which the asinh is taken
-  Matrix rows;    // distinct training rows, after it
-  Vector counts;  // the observations that each stands for
-  Vector radii;   // each one's mean distance from its few neighbours
+  Vector middle;    // about which the asinh is taken
+  KnownRows known;  // training rows, after it
+  Vector radii;     // each one's mean distance from its few neighbours
   Vector core_shares;
+  double redundancy = 1;  // see SerialDependence
 
   // The core's scatter, with a ridge: D^2 = |y|^2 - sum_j gains_j (axis_j . y)^2, for y = (x - centre) /
   // ridge.
@@ -30,7 +31,7 @@ struct Detector {
   Vector units;  // of the three views
   double limit = 0;
 
-  // A row that equals one of `rows` is scored without it.
+  // A row that equals a known one is scored without it.
   [[nodiscard]] Vector scores(const Matrix& x) const;
   // Not yet shares.
   [[nodiscard]] Matrix contributions(const Matrix& x) const;

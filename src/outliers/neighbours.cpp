@@ -13,12 +13,24 @@ namespace {
 constexpr double kOwnCopies = 0.02;
 constexpr double kSameValue = 1e-9;
 
-// The most rows that `count` observations can be spread over, and one more for a point's own.
-Index rows_to_sort(Vector counts, double count) {
+// The most rows that `count` observations can be spread over, with those that a point may not use.
+Index rows_to_sort(const KnownRows& known, double count) {
+  Vector counts = known.counts;
   std::ranges::sort(counts);
   Index size = 0;
   for (double found = 0; size < counts.size() && found < count;) found += counts(size++);
-  return std::min(size + 1, counts.size());
+  return std::min(size + 1 + 2 * static_cast<Index>(known.window), counts.size());
+}
+
+void leave_out_own(const KnownRows& known, double allowance, Neighbourhood& found) {
+  const Neighbour own = found.nearest.front();
+  if (own.distance >= kSameValue) return;
+  found.own = own.row;
+  found.own_share = std::min(allowance / own.count, 1.0);
+  for (Neighbour& each : found.nearest) {
+    if (std::abs(known.places(each.row) - known.places(own.row)) > known.window) continue;
+    each.count = std::max(each.count - (each.row == own.row ? allowance : 1), 0.0);
+  }
 }
 
 }  // namespace
@@ -29,10 +41,12 @@ double Neighbourhood::mean_distance(double count) const {
   return mean;
 }
 
-void for_neighbourhoods(const Matrix& rows, const Vector& counts, const Matrix& x, double count,
+void for_neighbourhoods(const KnownRows& known, const Matrix& x, double count,
                         const std::function<void(Index, const Neighbourhood&)>& visit) {
+  const Matrix& rows = known.values;
+  const Vector& counts = known.counts;
   const Vector norms = rows.rowwise().squaredNorm();
-  const Index size = rows_to_sort(counts, count);
+  const Index size = rows_to_sort(known, count);
   const double allowance = std::max(kOwnCopies * counts.sum(), 1.0);
   parallel_ranges(x.rows(), 64, [&](Range r) {
     const Matrix products = linalg::times_transpose(rows, x.middleRows(r.begin, r.size));
@@ -52,11 +66,7 @@ void for_neighbourhoods(const Matrix& rows, const Vector& counts, const Matrix& 
             {is_short ? (rows.row(row) - point).norm() : std::sqrt(std::max(square + norm, 0.0)), row,
              counts(row)});
       }
-      if (Neighbour& first = found.nearest.front(); first.distance < kSameValue) {
-        found.own = first.row;
-        found.own_share = std::min(allowance / first.count, 1.0);
-        first.count *= 1 - found.own_share;
-      }
+      leave_out_own(known, allowance, found);
       visit(r.begin + i, found);
     }
     Context::poll();

@@ -32,8 +32,18 @@ struct Neighbourhood {
   [[nodiscard]] double mean_distance(double count) const;
 };
 
-// Finds for each row of x its nearest `count` observations among `rows`, and calls visit(its number, them).
-void for_neighbourhoods(const Matrix& rows, const Vector& counts, const Matrix& x, double count,
+// The rows among which neighbours are found.
+struct KnownRows {
+  Matrix values;  // distinct
+  Vector counts;  // the observations that each stands for
+  Vector places;  // in the order in which they came
+  // In a series, the rows within so many places of a row are nearly copies of it.
+  double window = 0;
+};
+
+// Finds for each row of x its nearest `count` observations, and calls visit(its number, them). A point that
+// equals a known row is taken for that row, and finds neither itself nor its window.
+void for_neighbourhoods(const KnownRows& known, const Matrix& x, double count,
                         const std::function<void(Index, const Neighbourhood&)>& visit);
 
 }  // namespace gramian::detail

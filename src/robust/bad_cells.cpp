@@ -66,8 +66,9 @@ CellLimits limits_from(const Matrix& rows, const Vector& counts, double unseen, 
     }
   });
   Vector levels(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i)
+  for (Index i = 0; i < rows.rows(); ++i) {
     levels(i) = limits.level_of(rows.row(i).transpose() - limits.middle);
+  }
   limits.wild_row = std::max(quantile(levels, counts, fifth_largest), 1.0);
   return limits;
 }

@@ -163,7 +163,8 @@ Vector rows_before_valley(const Coordinates& z, Vector kept, double contaminatio
   const double left = (share - (1 - kept_share)) / kept_share;
   if (left <= 0 || std::min(sample.live_rows(), z.rank()) > valley::kMostDirections) return kept;
 
-  const Vector counts = sample.weights().cwiseProduct(kept) * (sample.count() / sample.total_weight());
+  const Vector counts =
+      sample.weights().cwiseProduct(kept) / std::min(sample.largest_size(sample.weights()), 1.0);
   const Subsample pilot(z, counts, kMedianRows);
   const RowList live = rows_with_weight(pilot.weights);
   const Vector weights = pilot.weights(live);

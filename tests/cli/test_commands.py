@@ -233,3 +233,12 @@ def test_a_table_with_gaps_is_fitted_and_explained(cli, frame):
     assert shares["c"] < 0.01 < shares["a"] < min(shares["b"], shares["kind"])
     effects = pd.read_csv(cli.folder / "e.csv").query("column == 'kind'").set_index("value").iloc[:, -1]
     assert effects["w"] - effects["u"] == pytest.approx(3, abs=0.2)
+
+
+def test_a_whole_number_is_one_level_with_or_without_decimals(cli, frame):
+    frame["zone"] = np.where(frame.a > 0, 10, 20)
+    frame.to_csv(cli.folder / "whole.csv", index=False)
+    frame.astype(float).to_csv(cli.folder / "decimal.csv", index=False)
+    for name in ("whole.csv", "decimal.csv"):
+        cli.run("fit", name, "--target y --categorical zone --kernel linear --model m")
+        assert cli.run("predict m whole.csv").stdout == cli.run("predict m decimal.csv").stdout

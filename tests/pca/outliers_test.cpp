@@ -12,8 +12,9 @@ TEST_CASE("a limit is passed at the stated rate, also from too few rows to rank 
   for (const Index n : {20, 150, 1000}) {
     const Matrix scores = uniform(n, 600, 1).array().rsqrt();
     double rate = 0;
-    for (const auto each : scores.colwise())
+    for (const auto each : scores.colwise()) {
       rate += std::pow(detail::alarm_limit(each, Vector::Ones(n), 0.01), -2);
+    }
     INFO(n, " rows");
     CHECK(rate / 600 / 0.01 == doctest::Approx(1).epsilon(0.12));
   }

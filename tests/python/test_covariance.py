@@ -159,3 +159,17 @@ def test_it_is_the_covariance_of_a_skfolio_portfolio(rng):
     portfolio = MeanRisk(prior_estimator=prior, min_weights=None).fit(returns)
     expected = RobustCovariance().fit(returns).precision_.sum(axis=0)
     assert_allclose(portfolio.weights_, expected / expected.sum(), atol=1e-4)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(120, 150), (400, 200), (120, 100)])
+@pytest.mark.parametrize("options", [{}, {"method": "empirical", "shrinkage": "nonlinear"}])
+def test_uneven_weights_leave_no_riskless_direction(rows, columns, options, rng):
+    X, age = rng.normal(size=(rows, columns)), np.arange(rows)
+    for weights in (0.5 ** (age / 20), 0.5 ** (age / 5), age + 1, np.full(rows, 2)):
+        assert RobustCovariance(**options).fit(X, sample_weight=weights).spectrum_[-1] > 0.2
+
+
+def test_counts_of_a_few_patterns_are_that_many_rows():
+    patterns, counts = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), [4000, 1000, 1000, 4000]
+    found = RobustCovariance().fit(patterns, sample_weight=counts).covariance_
+    assert_allclose(found, np.cov(patterns.T, fweights=counts), rtol=0.03)

@@ -50,7 +50,7 @@ def test_importances_are_the_shares_of_the_variance(fitted):
 
 def test_effects_are_the_terms_of_the_sum(fitted):
     ages, means = fitted.effect("age")
-    assert np.std(means - np.sin(2 * ages)) < 0.05
+    assert np.std((means - np.sin(2 * ages))[:-1]) < 0.05  # the last is that of a gap
     sides, means = fitted.effect("side")
     assert np.ptp(means - [LEVELS[side] for side in sides]) < 0.05
     with pytest.raises(ValueError, match="no column of that name"):
@@ -173,3 +173,23 @@ def test_degenerate_tables_give_finite_answers(rows, rng):
     ):
         predictions = KernelRidge().fit(X, y).predict(X)
         assert np.mean(predictions) == pytest.approx(np.mean(y), abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rare_flag_has_its_importance(seed):
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.normal(size=(800, 2)), rng.permutation(800) < 3]
+    model = KernelRidge().fit(X, X[:, 0] + 30 * X[:, 2] + 0.3 * rng.normal(size=800))
+    assert min(model.feature_importances_[2], model.importances(X)[2]) > 0.5
+    assert list(model.effect(2).values) == [0, 1]
+
+
+def test_a_gap_has_an_effect(rng):
+    table = pd.DataFrame({"size": rng.normal(size=300), "shop": rng.choice(["a", "b"], 300)})
+    table = table.mask(rng.random(table.shape) < 0.2)
+    y = table.isna().to_numpy() @ [3, 5] + 0.1 * rng.normal(size=300)
+    model = KernelRidge(missing="impute").fit(table, y)
+    (sizes, by_size), (shops, by_shop) = model.effect("size"), model.effect("shop")
+    assert np.isnan(sizes[-1])
+    assert list(shops) == ["a", "b", "(missing)"]
+    assert [by_size[-1] - by_size[:-1].mean(), by_shop[-1] - by_shop[0]] == pytest.approx([3, 5], abs=0.3)

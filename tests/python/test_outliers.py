@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 from sklearn.decomposition import PCA
 
 import gramian
 from gramian import DataWarning, KernelPCA, OutlierDetector
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*stand apart:gramian.DataWarning")
 
 LAWS = {
     "gaussian": lambda rng, n: rng.normal(size=(n, 6)),
@@ -61,7 +64,8 @@ def test_a_stuck_value_does_not_vouch_for_itself(rng):
 def test_a_faulty_run_does_not_raise_the_limit(rng):
     X = sensors(rng, 600)
     X[300:380, 4] += 1.5
-    model = OutlierDetector().fit(X)
+    with pytest.warns(DataWarning, match="stand apart"):
+        model = OutlierDetector().fit(X)
     assert (model.predict(X)[300:380] == -1).all()
     assert model.report_["rows_set_aside"] == pytest.approx(80, abs=3)
     assert np.mean(OutlierDetector(contamination=0).fit_predict(X) == -1) < 0.02
@@ -155,3 +159,27 @@ def test_a_stored_detector_still_opens():
     """It was fitted to 100 rows near the line y = 2 x, for x from -1 to 1."""
     model = gramian.load(Path(__file__).parents[1] / "io/version2/outliers.safetensors")
     assert_array_equal(model.predict([[0.5, 1], [0.5, -1], [4, 8], [0.2, np.nan]]), [1, -1, -1, 1])
+
+
+@pytest.mark.parametrize("rows", [2000, 8000])
+def test_false_alarms_hold_on_a_slow_series(rows, rng):
+    X = lfilter([1], [1, -0.95], rng.normal(size=(rows + 10_000, 8)), axis=0)
+    assert 0.002 < np.mean(OutlierDetector().fit(X[:rows]).predict(X[rows:]) == -1) < 0.035
+
+
+def test_a_halflife_finds_no_group_in_clean_rows():
+    for seed in range(10):
+        X = np.random.default_rng(seed).normal(size=(600, 8))
+        assert OutlierDetector(halflife=40).fit(X).report_["rows_set_aside"] == 0
+
+
+@pytest.mark.parametrize("setpoint", [0, 1e-6, 1e3])
+def test_any_change_of_a_constant_is_flagged(setpoint, rng):
+    X = np.c_[rng.normal(size=(200, 2)), np.full(200, setpoint)]
+    changed = [[0, 0, setpoint], [0, 0, 1.01 * setpoint + 1e-9]]
+    assert_array_equal(OutlierDetector().fit(X).predict(changed), [1, -1])
+
+
+def test_limits_allow_for_many_components(rng):
+    X = rng.normal(size=(3100, 5)) @ rng.normal(size=(5, 100)) + 2 * rng.normal(size=(3100, 100))
+    assert KernelPCA(0.9, kernel="linear").fit(X[:100]).is_outlier(X[100:]).mean() < 0.04

@@ -85,6 +85,13 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
 double Batch::level_code(const Table& table, Index column, Index feature, const std::string& level) {
   auto& codes = codes_[feature];
   if (const auto known = codes.find(level); known != codes.end()) return known->second;
+  // pandas writes 10 as 10.0 once its column has a gap.
+  if (const std::size_t point = level.find('.'); levels_are_fixed_ && parse_number(level)) {
+    const bool is_whole =
+        point != std::string::npos && level.find_first_not_of('0', point + 1) == std::string::npos;
+    const auto known = codes.find(is_whole ? level.substr(0, point) : level + ".0");
+    if (known != codes.end()) return known->second;
+  }
   if (levels_are_fixed_ && pools_new_levels_) {
     if (new_levels_.first++ == 0) {
       new_levels_.second = fmt::format("{} in {}", shown(level), table.place(column));

@@ -66,10 +66,11 @@ void refuse_text_features(const Heading& heading, const Roles& roles) {
   const bool is_formatted =
       example.find_first_of("0123456789") != std::string::npos &&
       std::none_of(example.begin(), example.end(), [](unsigned char c) { return std::isalpha(c) != 0; });
-  throw DataError(
-      fmt::format("{}: there is text, such as {}, in column{} {}. Pass --categorical {} or --ignore {}{}",
-                  heading.source, shown(example), names.size() > 1 ? "s" : "", listed(names), argument,
-                  argument, is_formatted ? ", or save it as plain numbers such as -1234.5" : ""));
+  throw DataError(fmt::format(
+      "{}: there is text, such as {}, in column{} {}. Pass --categorical {} or --ignore {}; or --id, "
+      "for a name or a time{}",
+      heading.source, shown(example), names.size() > 1 ? "s" : "", listed(names), argument, argument,
+      is_formatted ? "; or save it as plain numbers such as -1234.5" : ""));
 }
 
 std::vector<std::string> column_names(const Schema& schema) {

@@ -116,7 +116,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
     def effect(self, column: str | int, X: ArrayLike | None = None) -> Effect:
         """Return the mean prediction with one column, by name or position, set to each of some values.
 
-        The mean is over the rows of X, as in `importances`.
+        The mean is over the rows of X, as in `importances`. If the column has gaps, the last value is NaN, or
+        the level "(missing)".
         """
         cells = self._explained_cells(X)
         columns = self._schema.columns
@@ -125,9 +126,13 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
             raise ValueError(f'column = "{column}": the model has no column of that name')
         j = names.index(column) if isinstance(column, str) else column
         values, means = _core.column_effect(self._model, cells, j, self._schema, self._resources())
-        levels = np.array([*columns[j][1], "(new)"], dtype=object) if columns and columns[j][1] else None
+        levels = (
+            np.array([*columns[j][1], "(new)", "(missing)"], dtype=object)
+            if columns and columns[j][1]
+            else None
+        )
         return Effect(
-            values if levels is None else levels[values.astype(int)],
+            values if levels is None else levels[np.nan_to_num(values, nan=-1).astype(int)],
             means[:, 0] if self._origin.flat_target else means,
         )
 

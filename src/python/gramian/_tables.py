@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,8 @@ def category_levels(table: Any, takes_text: bool = False) -> list[list[str]]:
                 f'column "{name}" holds text; drop it, or give it a 0/1 column for each level with '
                 '.astype("category")'
             )
-        if dtype.kind in "mM":
+        has_dates = dtype.name == "object" and any(isinstance(cell, date) for cell in table.iloc[:100, j])
+        if dtype.kind in "mM" or has_dates:
             raise ValueError(f'column "{name}" holds times; drop it, or turn it into numbers')
         levels.append([str(level) for level in dtype.categories] if dtype.name == "category" else [])
     return levels
@@ -115,7 +117,8 @@ def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array
     if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
         row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
         fault = "the level is missing" if columns[j][1] else f"{cells[row, j]} is not a finite number"
-        raise ValueError(f'row {row + 1}, column "{columns[j][0]}": {fault}')
+        hint = '; fit with missing="impute" to allow gaps' if np.isnan(cells[row, j]) else ""
+        raise ValueError(f'row {row + 1}, column "{columns[j][0]}": {fault}{hint}')
     return cells, new_levels
 
 

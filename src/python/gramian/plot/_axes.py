@@ -25,7 +25,7 @@ def column_bars(model: Estimator[Any], shares: Array, most: int, label: str, ax:
     return ax
 
 
-def scatter_marked(ax: Axes, across: Array, up: Array, marked: NDArray[np.bool_], label: str) -> None:
+def scatter_marked(ax: Axes, across: NDArray[Any], up: Array, marked: NDArray[np.bool_], label: str) -> None:
     ax.scatter(
         across[~marked], up[~marked], s=12, color=ORDINARY, alpha=0.5, linewidths=0, label="other rows"
     )

@@ -46,13 +46,15 @@ def outlier_map(model: KernelPCA, X: Any, *, named: int = 6, ax: Axes | None = N
     return ax
 
 
-def outlier_scores(model: OutlierDetector, X: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Draw a control chart: each row's score, in their order and on a log scale, with the limit."""
+def outlier_scores(model: OutlierDetector, X: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a control chart: the rows' scores and the limit, in their order or by a date index."""
     values = model.outlier_score(X)
     ax = ax or new_axes()
-    scatter_marked(ax, np.arange(len(values), dtype=float), values, values > model.limit_, "flagged")
+    has_dates = hasattr(X, "columns") and X.index.dtype.kind == "M"
+    places = X.index.to_numpy() if has_dates else np.arange(len(values))
+    scatter_marked(ax, places, values, values > model.limit_, "flagged")
     ax.axhline(model.limit_, color=GUIDE, linestyle="--", linewidth=1, label="limit")
-    ax.set(xlabel="row", ylabel="outlier score", yscale="log")
+    ax.set(xlabel="time" if has_dates else "row", ylabel="outlier score", yscale="log")
     ax.yaxis.set_major_formatter("{x:g}")
     ax.yaxis.set_minor_formatter(LogFormatter())
     legend_below(ax)
@@ -63,6 +65,8 @@ def contributions(
     model: OutlierDetector | KernelPCA, X: ArrayLike, *, most: int = 20, ax: Axes | None = None
 ) -> Axes:
     """Draw the `most` largest columns' shares in how unusual the rows of X are, averaged over those rows."""
+    if np.shape(X)[0] == 0:
+        raise ValueError("X has no rows, so there are no contributions to draw")
     return column_bars(model, model.contributions(X).mean(axis=0), most, "contribution", ax)
 
 

@@ -153,6 +153,9 @@ def effects(
             ax.set_xticks(labelled, labels, rotation=60, ha="right", fontsize="x-small", parse_math=False)
         else:
             ax.plot(values, means, ".-", color=ORDINARY)
+            if np.isnan(values[-1]):
+                ax.axhline(means[-1], color=MARKED, linestyle="--", linewidth=1, label="missing")
+                ax.legend()
         ax.set_xlabel(column if isinstance(column, str) else column_name(model, column), parse_math=False)
     axes[0].set_ylabel("mean prediction")
     return list(axes)
