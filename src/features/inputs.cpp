@@ -45,7 +45,8 @@ Inputs with_gaps_filled(const Rows& x, const FeatureOptions& options, const Inpu
   check_categorical(x, plan.categorical);
   FeatureMap base;
   if (options.missing == Missing::impute) {
-    base.imputer = std::make_shared<const Imputer>(fit_imputer(x, sample, plan.categorical, diagnostics));
+    base.imputer =
+        std::make_shared<const Imputer>(fit_imputer(view_of(x), sample, plan.categorical, diagnostics));
   }
   std::shared_ptr<RowMatrix> completed;
   if (plan.draws_gaps && diagnostics.imputed_cells > 0) {

@@ -11,8 +11,11 @@ namespace gramian::detail {
 
 using RowView = Eigen::Map<const RowMatrix, 0, Eigen::OuterStride<>>;
 
+// A process may hold no rows, and Eigen would then add each column's offset to a null pointer.
 [[nodiscard]] inline RowView view_of(const Rows& x) {
-  return {x.data(), x.rows(), x.cols(), Eigen::OuterStride<>(x.outerStride())};
+  static constexpr double kNoCells = 0;
+  return {x.data() != nullptr ? x.data() : &kNoCells, x.rows(), x.cols(),
+          Eigen::OuterStride<>(x.outerStride())};
 }
 
 // What learning the metric found out about the noise.
