@@ -115,6 +115,8 @@ inline constexpr Ramp kRealBias{2, 3};
 inline constexpr Ramp kPlainWins{1, 2};
 // Times sqrt(n): the largest rows, whose size does not shape the bias. Without it, the error is 5% larger.
 inline constexpr double kWinsorizedRows = 0.6;
+// A z-score on held-out errors. Two starts mostly end at the same fit, and then the first stands.
+inline constexpr double kBetterStart = 2;
 // The deviance, 2 sigma squared, by which a shape must beat a constant.
 inline constexpr double kShapeEvidence = 4;
 // Of the mean of |y|: a total that falls by more is warned of.

@@ -29,10 +29,9 @@ Width best_width(const Vector& sizes, const Vector& weights, double unit, double
   return best;
 }
 
-MEstimate m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y, SmoothFit plain,
+MEstimate m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y, MEstimate estimate,
                      const Smoothing& smoothing) {
   using namespace m_estimation;
-  MEstimate estimate{y, std::move(plain)};
   SmoothFit& fit = estimate.fit;
   for (int step = 0; step < (rows.count > kManyRows ? kStepsOnManyRows : kSteps); ++step) {
     Context::begin_stage("robust fit");

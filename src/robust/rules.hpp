@@ -53,8 +53,9 @@ struct MEstimate {
   SmoothFit fit;
   double gain = 1;  // the variance of least squares over its own
 };
+// `estimate` is where it starts, such as y and its least-squares fit.
 [[nodiscard]] MEstimate m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y,
-                                   SmoothFit plain, const Smoothing& smoothing);
+                                   MEstimate estimate, const Smoothing& smoothing);
 
 // The M-estimate, plus its bias where that is significant, so that it aims at the conditional mean.
 struct CorrectedTarget {

@@ -96,8 +96,9 @@ def test_copies_leave_together_however_many(rng):
 
 def test_mostly_small_amounts_with_a_long_tail_beat_their_mean(shared):
     table = np.loadtxt(shared / "data/medexp.csv", delimiter=",", skiprows=1)
-    fit, test = np.split(np.random.default_rng(3).permutation(table), [3000])
-    assert KernelRidge().fit(fit[:, :-1], fit[:, -1]).score(test[:, :-1], test[:, -1]) > 0.01
+    for seed in (0, 1, 3):  # the first two fit the largest bill, which lies far from other rows
+        fit, test = np.split(np.random.default_rng(seed).permutation(table), [3344])
+        assert KernelRidge().fit(fit[:, :-1], fit[:, -1]).score(test[:, :-1], test[:, -1]) > 0.01
 
 
 def test_a_mistyped_cell_gives_no_wild_prediction(rng):

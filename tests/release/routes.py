@@ -332,6 +332,7 @@ IMPROVED = {
     "regression/blocks/auto/rank",
     "regression/kernels/auto/precomputed",
     "regression/kernels/auto/function",
+    "regression/projections/auto/tol",
     "regression/targets/auto/skewed",
 }
 

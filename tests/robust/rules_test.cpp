@@ -104,8 +104,8 @@ TEST_CASE("the M-estimate gains under Cauchy noise, and not under Gaussian noise
   const Vector truth = x * vector_of({1, -1});
   const Bench bench(x);
   const auto estimate = [&](const Vector& y) {
-    return m_estimate(bench.smoother, bench.observations, y, bench.smoother.fit(bench.observations, y, {}),
-                      {});
+    return m_estimate(bench.smoother, bench.observations, y,
+                      {y, bench.smoother.fit(bench.observations, y, {})}, {});
   };
   const detail::MEstimate heavy = estimate(truth + student(1000, 1, 1, 5));
   CHECK(heavy.gain > 20);

@@ -64,6 +64,23 @@ Bias estimate_bias(const Smoother& smoother, const Observations& rows, Vector& e
   return bias;
 }
 
+// Least squares may pass through a huge row that has few neighbours, and an M-estimate that starts there
+// never lets go. So if a few rows dominate y, a start without them competes.
+MEstimate best_m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y,
+                          SmoothFit plain, const Smoothing& smoothing) {
+  MEstimate first = m_estimate(smoother, rows, y, {y, std::move(plain)}, smoothing);
+  if (!is_dominated(rows.sample, y.cwiseAbs2(), rows.sample.weights())) return first;
+  const double cap =
+      rows.quantile(y.cwiseAbs(), 1 - bias_correction::kWinsorizedRows / std::sqrt(rows.count));
+  const Vector winsorized = y.cwiseMax(-cap).cwiseMin(cap);
+  MEstimate second =
+      m_estimate(smoother, rows, y, {winsorized, smoother.fit(rows, winsorized, smoothing)}, smoothing);
+  const auto errors = [&](const MEstimate& of) -> Vector {
+    return (y - of.fit.held_out(of.target)).cwiseAbs().cwiseMin(cap);
+  };
+  return rows.z_score(errors(first) - errors(second)) > bias_correction::kBetterStart ? second : first;
+}
+
 void warn_of_lost_total(const Observations& rows, const Targets& targets, Index t, const Vector& corrected,
                         Diagnostics& diagnostics) {
   const auto y = targets.values.col(t);
@@ -118,7 +135,7 @@ CorrectedTarget bias_corrected_target(const Smoother& smoother,
   const Vector expected = tied ? plain.fitted : Vector::Zero(n);
   const MEstimate robust =
       tied ? MEstimate{Vector::Zero(n), {Vector::Zero(n), Vector::Ones(n), 0, 0, 0}, kWorthwhile.high}
-           : m_estimate(smoother, rows, y, std::move(plain), smoothing);
+           : best_m_estimate(smoother, rows, y, std::move(plain), smoothing);
   if (robust.gain <= kWorthwhile.low) return {y, Vector::Ones(n)};
 
   Vector excess = y - robust.target;

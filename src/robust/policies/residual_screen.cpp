@@ -127,7 +127,8 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, c
       const Observations rows(sample, weights, held);
       const auto source = smoother_at(z, weights, plan);
       const Smoother& smoother = *source;
-      const MEstimate robust = m_estimate(smoother, rows, y, smoother.fit(rows, y, smoothing), smoothing);
+      const MEstimate robust =
+          m_estimate(smoother, rows, y, {y, smoother.fit(rows, y, smoothing)}, smoothing);
       // The variance of a held-out residual over that of the noise.
       const Vector outside = 1 + smoother.unit_leverages(robust.fit.regularization).array() / rows.count;
       const Vector inflation = (verdict.kept.array() > 0)
