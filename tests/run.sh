@@ -58,9 +58,10 @@ stage_package() {
   tests/packaging/cmake.sh install deb
 }
 
-# The benchmark whose peer is too large to install for every run of the tests.
+# The benchmarks whose peers are too large to install for every run of the tests.
 stage_peers() {
-  .venv/bin/pip install -q catboost
+  .venv/bin/pip install -q catboost lightgbm
+  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/intervals.py --small --data "$GRAMIAN_SHARED/data"
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only clean gaps large \
     --data "$GRAMIAN_SHARED/data"
 }

@@ -64,7 +64,8 @@ def tuned_lightgbm(x: Array, y: Array, threads: int) -> Predictor:
             trial = lightgbm.train(settings, training, 3000, valid_sets=[validation], callbacks=[stop])
             trials.append((trial.best_score["valid_0"]["l2"], trial.best_iteration, settings))
     _, rounds, settings = min(trials, key=lambda trial: trial[0])
-    return lightgbm.train(settings, lightgbm.Dataset(x, y), round(1.2 * rounds)).predict  # type: ignore[no-any-return]
+    model = lightgbm.train(settings, lightgbm.Dataset(x, y), round(1.2 * rounds))
+    return lambda rows: np.asarray(model.predict(rows))
 
 
 def matern(distances: Array) -> Array:

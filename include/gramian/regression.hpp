@@ -63,6 +63,8 @@ struct RegressionOptions {
   Missing missing = Missing::error;
   /// A row's weight halves for each so many rows that come after it.
   std::optional<double> halflife{};
+  /// Also learn how large the errors are at each x, for `predict_interval`.
+  bool intervals = false;
 };
 
 /// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.
@@ -79,6 +81,11 @@ class Regressor {
 
   /// m x n_targets. Rows are taken in blocks, so memory does not grow with m beyond the result.
   [[nodiscard]] Matrix predict(const Rows& x, const Resources& resources = {}) const;
+  /// m x 2: the lower and upper ends between which one target of a new row falls with about this chance, and
+  /// beyond each with half of the rest. It needs a fit with `intervals`.
+  [[nodiscard]] Matrix predict_interval(const Rows& x, double coverage = 0.9, Index target = 0,
+                                        const Resources& resources = {}) const;
+  [[nodiscard]] bool has_intervals() const;
   /// One target's predictions at each lambda, m x regularizations.size(), with the fit's projection, filter,
   /// row weights and corrected targets. A model file does not hold what this needs.
   [[nodiscard]] Matrix predict_path(const Rows& x, const Values& regularizations, Index target = 0,

@@ -157,7 +157,7 @@ void run_explain(Session& session) {
   if (model == nullptr) throw OptionError("explain needs a regression model");
   const Schema schema = input_schema(stored);
   const RowMatrix cells = cells_to_explain(session, stored, schema);
-  const std::vector<std::string> targets = results_of(stored, session).names;
+  const std::vector<std::string> targets = target_headers(stored.schema, model->n_targets());
 
   std::vector<std::string> header{"column"};
   for (const std::string& target : targets) {

@@ -76,6 +76,14 @@ std::int64_t line_count(const std::string& text) {
   return count;
 }
 
+double share_in(std::string_view option, const std::string& text) {
+  const double share = detail::parse_exactly<double>(text).value_or(0);
+  if (!(share > 0 && share < 1)) {
+    throw OptionError(fmt::format("{} {}: must be between 0 and 1", option, text));
+  }
+  return share;
+}
+
 void add_format_options(CLI::App& app, TableFormat& format) {
   OptionList options(app, "Text format (worked out from the file unless given)");
   options.value("--encoding", "NAME", "Such as windows-1252 or utf-16; default: UTF-8",
@@ -159,6 +167,11 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
                  "Add PCA's score and orthogonal distances, and a flag for rows beyond a limit",
                  arguments.distances);
     options.flag("--pre-images", "Add each row as rebuilt from its PCA scores", arguments.pre_images);
+  }
+  if (command == Command::predict) {
+    options.value(
+        "--coverage", "SHARE", "Of the intervals of a model that has them; default: 0.9",
+        [&arguments](const std::string& text) { arguments.coverage = share_in("--coverage", text); });
   }
   if (command == Command::explain) {
     options.file("--effects", "Write the mean prediction at each of some values of each column",

@@ -31,6 +31,7 @@ struct Arguments {
   RowPolicy policy;
   bool outlier_score = false;
   bool pre_images = false;
+  std::optional<double> coverage;
   bool distances = false;
   bool contributions = false;
 

@@ -65,6 +65,19 @@ RowResults pca_results(const KernelPca& pca, const Schema& schema, Session& sess
                     }};
 }
 
+RowResults regression_results(const Regressor& model, const Schema& schema, const Session& session) {
+  const Resources resources = session.own_resources();
+  const std::vector<std::string> names = target_headers(schema, model.n_targets());
+  RowResults results{names, [=](const Rows& x) { return model.predict(x, resources); }};
+  const double coverage = session.arguments().coverage.value_or(0.9);
+  for (Index t = 0; t < model.n_targets() && model.has_intervals(); ++t) {
+    results = results + RowResults{{names[t] + "_lower", names[t] + "_upper"}, [=](const Rows& x) {
+                                     return model.predict_interval(x, coverage, t, resources);
+                                   }};
+  }
+  return results;
+}
+
 RowResults detector_results(const OutlierDetector& detector, const Schema& schema, const Session& session) {
   const Resources resources = session.own_resources();
   const RowResults scores{{"outlier_score", "is_outlier"}, [=](const Rows& x) {
@@ -84,6 +97,10 @@ RowResults results_of(const StoredModel& stored, Session& session) {
   const Arguments& arguments = session.arguments();
   const Resources resources = session.own_resources();
   const Schema& schema = stored.schema;
+  const auto* regressor = std::get_if<Regressor>(&stored.model);
+  if (arguments.coverage && (regressor == nullptr || !regressor->has_intervals())) {
+    throw OptionError("--coverage needs a regression that was fitted with --intervals");
+  }
   if (const auto* pca = std::get_if<KernelPca>(&stored.model)) {
     return pca_results(*pca, schema, session);
   }
@@ -94,14 +111,7 @@ RowResults results_of(const StoredModel& stored, Session& session) {
   if (const auto detector = stored.detector()) return detector_results(*detector, schema, session);
   if (arguments.contributions) throw OptionError("--contributions needs an outlier detector or a PCA model");
 
-  if (const auto* regressor = std::get_if<Regressor>(&stored.model)) {
-    std::vector<std::string> names = schema.targets;
-    if (names.empty() || schema.headerless_width) {
-      names = regressor->n_targets() > 1 ? numbered_names("prediction", regressor->n_targets())
-                                         : std::vector<std::string>{"prediction"};
-    }
-    return {names, [model = *regressor, resources](const Rows& x) { return model.predict(x, resources); }};
-  }
+  if (regressor != nullptr) return regression_results(*regressor, schema, session);
   if (const auto* features = std::get_if<KernelFeatures>(&stored.model)) {
     return {numbered_names("z", features->rank()),
             [model = *features, resources](const Rows& x) { return model.transform(x, resources); }};
@@ -129,6 +139,11 @@ std::vector<std::string> feature_headers(const Schema& schema, Index n_columns) 
     for (std::string& name : names) name.insert(0, 1, 'x');
   }
   return names;
+}
+
+std::vector<std::string> target_headers(const Schema& schema, Index n_targets) {
+  if (!schema.targets.empty() && !schema.headerless_width) return schema.targets;
+  return n_targets > 1 ? numbered_names("prediction", n_targets) : std::vector<std::string>{"prediction"};
 }
 
 std::vector<std::string> joined(std::vector<std::string> first, const std::vector<std::string>& second) {

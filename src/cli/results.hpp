@@ -31,6 +31,7 @@ struct RowResults {
 [[nodiscard]] std::vector<std::string> numbered_names(std::string_view prefix, Index count);
 // The schema's feature names; x1, x2 and so on where the table had no header.
 [[nodiscard]] std::vector<std::string> feature_headers(const Schema& schema, Index n_columns);
+[[nodiscard]] std::vector<std::string> target_headers(const Schema& schema, Index n_targets);
 [[nodiscard]] std::vector<std::string> joined(std::vector<std::string> first,
                                               const std::vector<std::string>& second);
 

@@ -93,6 +93,7 @@ void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.entry("eigenvalue_floor", d.estimate.eigenvalue_floor);
   out.each("held_out_loss", d.held_out_loss);
   out.each("total_ratio", d.total_ratio);
+  out.entry("interval_residuals", d.intervals);
 }
 
 }  // namespace

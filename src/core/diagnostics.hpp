@@ -114,6 +114,7 @@ struct Diagnostics {
   AlarmSummary alarms{};
   PerTarget held_out_loss{};
   PerTarget total_ratio{};
+  std::optional<std::string> intervals{};  // where their residuals came from
   std::vector<std::string> notes{};
   std::vector<Remark> warnings{};
 

@@ -155,6 +155,18 @@ void check_state(const Regressor::State& state) {
   expect_shape("reference_rows", state.reference_rows, state.reference_rows.rows(), state.map.n_columns());
 }
 
+void check_errors(const ErrorModel& errors, Index d, Index t) {
+  check_state(errors.scale.state());
+  const Index width = errors.scale.n_columns();
+  expect(errors.scale.n_targets() == t && (width == t || width == d + t),
+         "the errors' scale does not suit the model");
+  expect_finite("interval.scores", errors.scores, std::max<Index>(errors.scores.rows(), 1), t);
+  expect_finite("interval.counts", errors.counts, errors.scores.rows(), t);
+  expect_finite("interval.offsets", errors.offsets, t);
+  expect_shape("interval.least", errors.least, t);
+  expect((errors.least.array() <= 0).all(), "\"interval.least\" is above 0");
+}
+
 void check_schema(const Schema& schema, Index n_columns, Index n_targets) {
   const Index width = schema.width();
   for (const Schema::Column& column : schema.columns) {
@@ -185,6 +197,9 @@ void check_consistency(const StoredModel& stored) {
                      regressor != nullptr ? regressor->state().intercept.size() : 0);
       },
       stored.model);
+  if (regressor != nullptr && regressor->has_intervals()) {
+    check_errors(regressor->state().errors.value(), regressor->n_columns(), regressor->n_targets());
+  }
   expect(is_utf8(stored.settings), "the settings are not UTF-8");
 }
 

@@ -29,6 +29,7 @@ using detail::TensorWriter;
 constexpr std::array<std::string_view, 4> kModelKinds{"pca", "regression", "features", "gram"};
 constexpr std::array<std::string_view, 3> kRawFeatureKinds{"columns", "landmarks", "fourier"};
 constexpr std::string_view kDetectorKind = "outliers";
+constexpr const char* kScalePart = "interval.scale.";
 constexpr std::size_t kMaxReportEntries = 10'000;
 
 // For an array that an older file lacks, and that an older reader can pass over.
@@ -101,22 +102,35 @@ void transfer_detector(File& file, Parts& detector) {
   file.array("detector.limit", detector.limit);
 }
 
+template <class File, class Errors>
+void transfer_errors(File& file, Errors& errors) {
+  file.array("interval.offsets", errors.offsets);
+  file.array("interval.scores", errors.scores);
+  file.array("interval.counts", errors.counts);
+  file.array("interval.least", errors.least);
+}
+
+// Arrays that are made for the file, to which the writer keeps references.
+struct MadeArrays {
+  std::deque<double> numbers;
+  std::deque<Vector> vectors;
+  std::deque<RowMatrix> matrices;
+};
+
 template <class State>
-void write_state(const State& state, TensorWriter& file, const detail::ByteSink& sink) {
+void add_state(const State& state, TensorWriter& file, MadeArrays& made) {
   const std::string kernel = detail::kernel_to_json(state.map.kernel);
   detail::check_json_limits(kernel, detail::kMaxModelHeaderBytes);
   file.text("kernel", kernel);
   file.text("raw_features", std::string(kRawFeatureKinds.at(static_cast<std::size_t>(state.map.raw))));
   file.text("report", state.report.to_json());
-  Vector landmark_rows(std::ssize(state.map.landmark_rows));
+  Vector& landmark_rows = made.vectors.emplace_back(std::ssize(state.map.landmark_rows));
   std::copy(state.map.landmark_rows.begin(), state.map.landmark_rows.end(), landmark_rows.data());
   file.array("map.landmark_rows", landmark_rows);
-  const auto function_size = static_cast<double>(state.map.function_size);
+  const double& function_size = made.numbers.emplace_back(static_cast<double>(state.map.function_size));
   if (state.map.function) file.array("map.function_size", function_size);
   transfer_arrays(file, state);
-  std::deque<Vector> spectra;  // the writer keeps references
-  std::deque<RowMatrix> made;
-  detail::write_table_steps(state.map, file, made);
+  detail::write_table_steps(state.map, file, made.matrices);
   if constexpr (std::is_same_v<State, KernelFeatures::State>) {
     if (state.detector) transfer_detector(file, *state.detector);
   }
@@ -129,11 +143,10 @@ void write_state(const State& state, TensorWriter& file, const detail::ByteSink&
     for (Index target = 0; target < std::ssize(state.solutions); ++target) {
       const detail::SolutionPath& path = state.solutions[target];
       if (path.has_cheap_spectrum) {
-        file.array(fmt::format("spectrum.{}", target), spectra.emplace_back(path.spectrum()));
+        file.array(fmt::format("spectrum.{}", target), made.vectors.emplace_back(path.spectrum()));
       }
     }
   }
-  file.write(sink);
 }
 
 // The oldest whose readers would predict the same.
@@ -154,7 +167,16 @@ void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
   file.text("model", std::string(stored.detector() ? kDetectorKind : kModelKinds.at(stored.model.index())));
   file.text("schema", detail::schema_to_json(stored.schema));
   file.text("settings", stored.settings);
-  std::visit([&](const auto& model) { write_state(model.state(), file, sink); }, stored.model);
+  MadeArrays made;
+  std::visit([&](const auto& model) { add_state(model.state(), file, made); }, stored.model);
+  if (const auto* regressor = std::get_if<Regressor>(&stored.model);
+      regressor != nullptr && regressor->has_intervals()) {
+    const detail::ErrorModel& errors = regressor->state().errors.value();
+    transfer_errors(file, errors);
+    file.begin_part(kScalePart);
+    add_state(errors.scale.state(), file, made);
+  }
+  file.write(sink);
 }
 
 std::vector<Index> read_landmark_rows(const TensorReader& file) {
@@ -230,10 +252,20 @@ Model read_state(const TensorReader& file, const Code& code) {
   return Model(std::move(state));
 }
 
+Regressor read_regressor(const TensorReader& file, const Code& code) {
+  Regressor model = read_state<Regressor>(file, code);
+  if (!file.has_array("interval.scores")) return model;
+  detail::ErrorModel errors{read_state<Regressor>(file.part(kScalePart), {{}, {}}), {}, {}, {}, {}};
+  transfer_errors(file, errors);
+  Regressor::State state = model.state();
+  state.errors = std::move(errors);
+  return detail::model_from<Regressor>(std::move(state));
+}
+
 decltype(StoredModel::model) read_any_state(const TensorReader& file, const Code& code) {
   const std::string& kind = file.text("model");
   if (kind == kModelKinds[0]) return read_state<KernelPca>(file, code);
-  if (kind == kModelKinds[1]) return read_state<Regressor>(file, code);
+  if (kind == kModelKinds[1]) return read_regressor(file, code);
   if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, code);
   if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, code);
   if (kind == kDetectorKind) return read_state<OutlierDetector>(file, code);

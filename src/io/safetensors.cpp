@@ -96,20 +96,20 @@ void check_json_limits(std::string_view json, std::size_t max_keys) {
   }
 }
 
-void TensorWriter::array(std::string name, const double& value) {
-  arrays_.push_back({std::move(name), {}, &value, 1, false});
+void TensorWriter::array(const std::string& name, const double& value) {
+  arrays_.push_back({prefix_ + name, {}, &value, 1, false});
 }
 
-void TensorWriter::array(std::string name, const Vector& values) {
-  arrays_.push_back({std::move(name), {values.size()}, values.data(), values.size(), false});
+void TensorWriter::array(const std::string& name, const Vector& values) {
+  arrays_.push_back({prefix_ + name, {values.size()}, values.data(), values.size(), false});
 }
 
-void TensorWriter::array(std::string name, const Matrix& values) {
-  arrays_.push_back({std::move(name), {values.rows(), values.cols()}, values.data(), values.size(), true});
+void TensorWriter::array(const std::string& name, const Matrix& values) {
+  arrays_.push_back({prefix_ + name, {values.rows(), values.cols()}, values.data(), values.size(), true});
 }
 
-void TensorWriter::array(std::string name, const RowMatrix& values) {
-  arrays_.push_back({std::move(name), {values.rows(), values.cols()}, values.data(), values.size(), false});
+void TensorWriter::array(const std::string& name, const RowMatrix& values) {
+  arrays_.push_back({prefix_ + name, {values.rows(), values.cols()}, values.data(), values.size(), false});
 }
 
 std::string TensorWriter::header() const {
@@ -229,6 +229,20 @@ void TensorReader::check_layout() const {
     throw DataError(fmt::format("it {}: its arrays take {} bytes, and it holds {}",
                                 size > data_.size() ? "is truncated" : "was altered", size, data_.size()));
   }
+}
+
+TensorReader TensorReader::part(std::string_view prefix) const {
+  const auto within = [&]<class Named>(const Named& all) {
+    Named some;
+    for (const auto& entry : all) {
+      if (entry.first.starts_with(prefix)) some.emplace(entry.first.substr(prefix.size()), entry.second);
+    }
+    return some;
+  };
+  TensorReader part = *this;
+  part.metadata_ = within(metadata_);
+  part.arrays_ = within(arrays_);
+  return part;
 }
 
 const std::string& TensorReader::text(const std::string& name) const {

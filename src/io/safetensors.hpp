@@ -26,11 +26,13 @@ class TensorWriter {
  public:
   explicit TensorWriter(int version = 1) : version_(version) {}
 
-  void text(const std::string& name, std::string value) { metadata_[name] = std::move(value); }
-  void array(std::string name, const double& value);
-  void array(std::string name, const Vector& values);
-  void array(std::string name, const Matrix& values);
-  void array(std::string name, const RowMatrix& values);
+  // Later names begin with it, which makes them a part of the file for TensorReader::part().
+  void begin_part(std::string prefix) { prefix_ = std::move(prefix); }
+  void text(const std::string& name, std::string value) { metadata_[prefix_ + name] = std::move(value); }
+  void array(const std::string& name, const double& value);
+  void array(const std::string& name, const Vector& values);
+  void array(const std::string& name, const Matrix& values);
+  void array(const std::string& name, const RowMatrix& values);
   void write(const ByteSink& sink) const;
 
  private:
@@ -46,6 +48,7 @@ class TensorWriter {
   void write_data(const ByteSink& sink) const;
 
   int version_;
+  std::string prefix_;
   std::map<std::string, std::string> metadata_;
   std::vector<Array> arrays_;
 };
@@ -56,6 +59,8 @@ class TensorReader {
  public:
   explicit TensorReader(std::string_view bytes);
 
+  // The texts and arrays whose names begin with the prefix, by the rest of their names.
+  [[nodiscard]] TensorReader part(std::string_view prefix) const;
   [[nodiscard]] bool has_array(const std::string& name) const { return arrays_.contains(name); }
   [[nodiscard]] const std::string& text(const std::string& name) const;
   void array(const std::string& name, double& value) const;

@@ -167,6 +167,7 @@ RegressionFit assemble(WholeSpan& span, const std::vector<TargetGroup>& groups, 
   const ExactRidge::Plan plan{stages.policy_settings.centred, span.plan().solver_tol.value_or(1e-6),
                               sample.shared_memory(), sample.seed()};
   Assembly assembly(groups, cells.size(), sample, stages);
+  std::vector<Vector> left_out;
   for (const TargetGroup& group : groups) {
     const auto smoother = span.smoother(group.rows.weights());
     for (Index t = 0; t < std::ssize(group.fits); ++t) {
@@ -174,9 +175,13 @@ RegressionFit assemble(WholeSpan& span, const std::vector<TargetGroup>& groups, 
       SolutionPath path =
           kept ? exact_path(kept, plan, smoother->cell_shares(), means, units_of(group, t)) : SolutionPath();
       assembly.add(group, t, group.fits[t].solution, std::move(path));
+      left_out.emplace_back(units_of(group, t).unit * group.fits[t].residuals);
     }
   }
-  return std::move(assembly).finish(cells.as_landmarks(), bytes);
+  RegressionFit fit = std::move(assembly).finish(cells.as_landmarks(), bytes);
+  fit.left_out = Matrix::NullaryExpr(sample.rows(), std::ssize(left_out),
+                                     [&](Index i, Index t) { return left_out[t](i); });
+  return fit;
 }
 
 std::optional<RegressionFit> solve_exactly(const Inputs& inputs, const std::vector<TargetGroup>& groups,

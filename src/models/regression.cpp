@@ -4,7 +4,7 @@
 #include "kernel/traits.hpp"
 #include "metric/learn.hpp"
 #include "models/counting.hpp"
-#include "models/regression_fit.hpp"
+#include "models/intervals.hpp"
 #include "options/validate.hpp"
 #include "select/bandwidth_search.hpp"
 
@@ -106,15 +106,17 @@ RegressionFit fit_whole(const Inputs& inputs, const Columns& y, const Regression
   return follow(without_exact_route(std::move(route)), inputs, y, options, given, diagnostics).value();
 }
 
-}  // namespace detail
+RegressionFit fit_at_metric(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
+                            const std::vector<Strength>& given, Diagnostics& diagnostics) {
+  return options.n_blocks > 1 ? fit_blocks(inputs, y, options, given, diagnostics)
+                              : fit_whole(inputs, y, options, given, diagnostics);
+}
 
-Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOptions& options) {
-  using namespace detail;
-  const Context context(options.resources);
-  validate(options);
-  check_targets(x, y);
+FittedRegression run_regression(const Rows& x, const Columns& y, const RegressionOptions& options,
+                                bool wants_held_out) {
   Diagnostics diagnostics;
   Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, plan_inputs(options));
+  if (options.intervals) check_rows_for_intervals(inputs.sample);
   choose_metric(inputs, y, options, diagnostics);
   const Stages stages = resolve_stages(Task::regression, robustness_part(options), inputs.traits);
   describe_stages(stages, diagnostics);
@@ -123,10 +125,20 @@ Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOption
   if (const auto strength = given_strength(filter_part(options), inputs.sample.total_weight())) {
     given.assign(y.cols(), *strength);
   }
-  RegressionFit fit = options.n_blocks > 1 ? fit_blocks(inputs, y, options, given, diagnostics)
-                                           : fit_whole(inputs, y, options, given, diagnostics);
+  RegressionFit fit = fit_at_metric(inputs, y, options, given, diagnostics);
   if (options.learn_kernel) keep_training_range(fit.state, inputs, y);
-  return conclude(std::move(fit), inputs, y, options.filter, stages, diagnostics);
+  Matrix held_out = wants_held_out ? held_out_residuals(fit, inputs, y, options, diagnostics) : Matrix();
+  if (options.intervals) fit.state.errors = fit_error_model(inputs, y, held_out, options, diagnostics);
+  return {conclude(std::move(fit), inputs, y, options.filter, stages, diagnostics), std::move(held_out)};
+}
+
+}  // namespace detail
+
+Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOptions& options) {
+  const detail::Context context(options.resources);
+  detail::validate(options);
+  detail::check_targets(x, y);
+  return detail::run_regression(x, y, options, options.intervals).model;
 }
 
 }  // namespace gramian

@@ -20,6 +20,7 @@ struct RegressionFit {
   std::vector<Strength> strengths;
   std::vector<HeldOutLoss> held_out{};   // in the user's units, if lambda was chosen by it
   std::optional<Vector> fitted_means{};  // of each target, if they are known without predicting
+  std::optional<Matrix> left_out{};      // each row's leave-one-out residuals, if the solve gave them
 };
 
 // Throws DataError unless the targets suit the rows.
@@ -42,6 +43,19 @@ void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& 
 [[nodiscard]] RegressionFit fit_blocks(const Inputs& inputs, const Columns& y,
                                        const RegressionOptions& options, std::vector<Strength> given,
                                        Diagnostics& diagnostics);
+
+// Whichever of those two the options ask for.
+[[nodiscard]] RegressionFit fit_at_metric(const Inputs& inputs, const Columns& y,
+                                          const RegressionOptions& options,
+                                          const std::vector<Strength>& given, Diagnostics& diagnostics);
+
+// A model, and if asked, each training row's residuals in a fit without it; NaN where they were not found.
+struct FittedRegression {
+  Regressor model;
+  Matrix held_out;
+};
+[[nodiscard]] FittedRegression run_regression(const Rows& x, const Columns& y,
+                                              const RegressionOptions& options, bool wants_held_out);
 
 // The groups' solutions on the outputs of `map`, in the user's units.
 [[nodiscard]] RegressionFit assemble(const std::shared_ptr<const FeatureMap>& map,

@@ -1,14 +1,18 @@
 // What a fitted Regressor can do.
 #include "core/checks.hpp"
 #include "core/context.hpp"
-#include "models/states.hpp"
+#include "models/intervals.hpp"
 
 namespace gramian {
 namespace {
 
-const detail::SolutionPath& path_of(const Regressor::State& state, Index target) {
+void check_target(const Regressor::State& state, Index target) {
   detail::check_option(target >= 0 && target < state.intercept.size(), "target", target,
                        fmt::format("must be from 0 to {}", state.intercept.size() - 1));
+}
+
+const detail::SolutionPath& path_of(const Regressor::State& state, Index target) {
+  check_target(state, target);
   return state.solutions.at(target);
 }
 
@@ -25,6 +29,17 @@ Matrix Regressor::predict(const Rows& x, const Resources& resources) const {
   for (Index t = 0; t < predictions.cols(); ++t) keep_within(state_->bounds, t, predictions.middleCols(t, 1));
   return predictions;
 }
+
+Matrix Regressor::predict_interval(const Rows& x, double coverage, Index target,
+                                   const Resources& resources) const {
+  const detail::Context context(resources);
+  if (!state_->errors) throw OptionError("this model has no intervals; fit it with intervals");
+  detail::check_probability("coverage", coverage);
+  check_target(*state_, target);
+  return detail::interval_ends(*state_->errors, x, predict(x), coverage, target);
+}
+
+bool Regressor::has_intervals() const { return state_->errors.has_value(); }
 
 Matrix Regressor::predict_path(const Rows& x, const Values& regularizations, Index target,
                                const Resources& resources) const {

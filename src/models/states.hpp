@@ -45,6 +45,19 @@ struct KernelPca::State {
   Vector later_variance{};  // of further components, if the fit found them on its way
 };
 
+namespace detail {
+
+// What a regression knows of its own errors: see intervals.hpp.
+struct ErrorModel {
+  Regressor scale;  // from the predictions, after the row's columns if it has them, to log(scale + offset)
+  Vector offsets;   // one for each target
+  Matrix scores;    // held-out residuals over their scales; each target's are increasing
+  Matrix counts;    // the observations up to each
+  Vector least;     // each target's is 0 if it was never negative, and else minus infinity
+};
+
+}  // namespace detail
+
 struct Regressor::State {
   detail::FeatureMap map;                 // to t outputs: the predictions less the intercept
   Vector intercept;                       // t
@@ -56,6 +69,7 @@ struct Regressor::State {
   // The next two are empty unless the library chose the kernel.
   Matrix bounds{};             // 2 x t: the least and the greatest prediction
   RowMatrix reference_rows{};  // some training rows
+  std::optional<detail::ErrorModel> errors{};
 };
 
 namespace detail {

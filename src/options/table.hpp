@@ -146,6 +146,8 @@ template <class Options>
       {"n_blocks", FIELD(n_blocks), "COUNT", "Fit this many random blocks of rows, and average them",
        check_whole_count},
 
+      {"intervals", FIELD(intervals), "",
+       "Also learn how large the errors are, for intervals around predictions"},
       {"false_alarms", FIELD(false_alarms), "SHARE", "The share of ordinary new rows that may be flagged",
        check_false_alarms},
 

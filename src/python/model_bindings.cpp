@@ -94,6 +94,7 @@ void bind_regression(nb::module_& m) {
       .def_ro("error", &RegularizationPath::error);
   landmark_class<Regressor>(m, "Regressor")
       .def("predict", &Regressor::predict, WithoutGil())
+      .def("predict_interval", &Regressor::predict_interval, WithoutGil())
       .def("predict_path", &Regressor::predict_path, WithoutGil())
       .def("spectrum", &Regressor::spectrum, WithoutGil())
       .def("coef", &Regressor::coef, WithoutGil())

@@ -8,10 +8,7 @@
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
-namespace {
 
-// Equal runs of the live rows; or at random, each `folds` neighbouring observations being dealt one to a
-// fold.
 Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order, const RowList& observations) {
   Vector numbers = Vector::Constant(sample.rows(), -1);
   const std::uint64_t key = keyed_bits(sample.seed(), static_cast<std::uint64_t>(Stream::folds));
@@ -27,6 +24,8 @@ Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order, const Ro
   }
   return numbers;
 }
+
+namespace {
 
 // The moments of the rows in `whole` that are not in `part`.
 Moments without(const Moments& whole, const Moments& part) {

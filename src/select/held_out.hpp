@@ -37,6 +37,11 @@ struct HeldOutErrors {
   }
 };
 
+// Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows; or at random,
+// each `folds` neighbouring observations being dealt one to a fold.
+[[nodiscard]] Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order,
+                                  const RowList& observations);
+
 // Exact for Tikhonov's filter on the empirical estimator; taken over the pilot rows.
 [[nodiscard]] HeldOutErrors leave_one_out_errors(const Evidence& data,
                                                  const std::vector<Strength>& candidates);

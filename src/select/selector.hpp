@@ -44,6 +44,7 @@ struct Filtered {
   Solution solution;
   RegularizationPath path{};  // of the raw errors
   std::optional<HeldOutLoss> held_out{};
+  Vector residuals{};  // of the raw target, each with its row left out; if they came at no cost
 };
 
 // `given` has a strength for each target, or none, to choose them.

@@ -69,6 +69,7 @@ Filtered select_and_solve(WholeSpan& span, const CountedRows& rows, Index target
   }
 
   Filtered filtered{{std::move(solved.dual), solved.intercept, {regularization}}};
+  filtered.residuals = rows.raw.col(target) - solved.fit.held_out(y);
   if (given) return filtered;
   diagnostics.filter.selection = name_of(criterion);
   filtered.held_out = {errors_of(solved.fit.held_out(y)), of_mean, observations.count};

@@ -145,6 +145,15 @@ TEST_CASE("gaps, bad cells, a half-life, valleys and limits do not depend on pro
   }
 }
 
+TEST_CASE("intervals do not depend on processes") {
+  const RowMatrix x = gaussian(120, 2, 1);
+  const Vector y = x.col(0) + x.col(1).cwiseProduct(gaussian(120, 1, 2).col(0));
+  const Job job = [&](const RowMatrix& rows, const Vector& targets, const Resources& resources) {
+    return fit_regression(rows, targets, {.resources = resources, .intervals = true}).predict_interval(x);
+  };
+  CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-3);
+}
+
 TEST_CASE("several processes fold a large projection alike") {
   const RowMatrix x = gaussian(4000, 4, 3) * vector_of({1, 0.8, 0.6, 0.5}).asDiagonal();
   const Job job = [](const RowMatrix& rows, const Vector&, const Resources& resources) {

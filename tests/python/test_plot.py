@@ -113,3 +113,13 @@ def test_a_legend_covers_neither_title_nor_label(sample):
     ax.figure.canvas.draw()
     for other in (ax.title, ax.xaxis.label, ax):
         assert not ax.get_legend().get_window_extent().overlaps(other.get_window_extent())
+
+
+def test_band(sample):
+    X, y = sample
+    for rows in (X, X[:, :1]):
+        model = KernelRidge(intervals=True).fit(rows, y)
+        lower, upper = model.predict_interval(rows, 0.5).T
+        shade, _, outside = plot.band(model, rows, y, coverage=0.5).collections
+        assert_array_equal(outside.get_offsets()[:, 1], y[(y < lower) | (y > upper)])
+        assert shade.get_paths()[0].vertices[:, 1].max() == upper.max()

@@ -79,6 +79,8 @@ def _reported_settings(model: _core._Model) -> dict[str, Any]:
     given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
     if report.get("kernel") == "learned":
         del given["gamma"]
+    if "interval_residuals" in report:
+        given["intervals"] = True
     if report.get("estimator") == "custom":  # so that a refit cannot pass for the same model
         given["estimator"] = "custom"
     return {

@@ -47,6 +47,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
     fold_order: str | None = None
     solver_tol: float | None = None
     n_blocks: int | None = None
+    intervals: bool | None = None
 
     # With a vector y these describe the one target. With a matrix they have an entry for each.
     regularization_: Any = field(init=False)
@@ -89,6 +90,16 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
         rows = self._rows(X)
         predictions = self._model.predict(rows, self._resources())
         return predictions[:, 0] if self._origin.flat_target else predictions
+
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> Array:
+        """Return the lower and upper ends between which a new row's y falls with about this chance.
+
+        The shape is (n_samples, 2), or (n_samples, n_targets, 2) with a matrix y. It needs `intervals=True`.
+        """
+        rows = self._rows(X)
+        targets = range(len(self._model.intercept()))
+        ends = [self._model.predict_interval(rows, coverage, target, self._resources()) for target in targets]
+        return ends[0] if self._origin.flat_target else np.stack(ends, axis=1)
 
     def predict_path(self, X: ArrayLike, regularizations: ArrayLike) -> Array:
         """Return predictions at each λ, without refitting: `[:, j]` is what `predict` gives at the j-th.

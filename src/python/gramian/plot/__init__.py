@@ -3,11 +3,12 @@
 try:
     from gramian.plot._components import scores, spectrum
     from gramian.plot._outliers import contributions, outlier_map, outlier_scores
-    from gramian.plot._regression import effects, filters, importances, regularization_path, residuals
+    from gramian.plot._regression import band, effects, filters, importances, regularization_path, residuals
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("gramian.plot needs matplotlib: pip install matplotlib") from error
 
 __all__ = [
+    "band",
     "contributions",
     "effects",
     "filters",

@@ -20,7 +20,9 @@ from gramian.plot._axes import (
     ORDINARY,
     column_bars,
     column_name,
+    legend_below,
     new_axes,
+    scatter_marked,
 )
 
 _WEIGHTS = LinearSegmentedColormap.from_list("weights", [MARKED, "orange", ORDINARY])
@@ -107,6 +109,38 @@ def residuals(
     if np.abs(errors).max() > 20 * typical > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)), linscale=1.5)
     ax.figure.colorbar(points, ax=ax, label="weight")
+    return ax
+
+
+def band(
+    model: SpectralRegressor | KernelRidge,
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    coverage: float = 0.9,
+    target: int = 0,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the predictions with their intervals, and mark the values of y that fall outside.
+
+    The rows lie along X if it is one numeric column, and otherwise in the order of their predictions.
+    """
+    fitted, observed = (np.column_stack([values])[:, target] for values in (model.predict(X), np.asarray(y)))
+    if len(fitted) != len(observed):
+        raise ValueError(f"X has {len(fitted)} rows, but y has {len(observed)}")
+    lower, upper = model.predict_interval(X, coverage).reshape(len(fitted), -1, 2)[:, target].T
+    cells = np.asarray(X)
+    is_curve = cells.shape[1] == 1 and cells.dtype.kind in "fiu"
+    places = cells[:, 0] if is_curve else np.argsort(np.argsort(fitted, kind="stable"))
+    order = np.argsort(places, kind="stable")
+    ax = ax or new_axes()
+    ax.fill_between(places[order], lower[order], upper[order], color=GUIDE, alpha=0.3, linewidth=0)
+    ax.plot(places[order], fitted[order], color="black", linewidth=1, label="prediction")
+    outside = (observed < lower) | (observed > upper)
+    scatter_marked(ax, places, observed, outside, f"{outside.mean():.0%} outside the {coverage:.0%} band")
+    ax.set_xlabel(column_name(model, 0) if is_curve else "rows, by prediction", parse_math=False)
+    ax.set_ylabel("y")
+    legend_below(ax)
     return ax
 
 
