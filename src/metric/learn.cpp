@@ -19,9 +19,9 @@ LearnedNoise noise_at(const Inputs& inputs, const LearningRows& rows, const Hype
   LearnedNoise noise{
       variance / at.kernel_variance() * rows.weight_unit / inputs.sample.total_weight(), {}, optimism};
   if (gappy == 0) return noise;
-  RowMatrix design = typical.replicate(inputs.x.rows(), 1);
+  Matrix design = typical.replicate(inputs.x.rows(), 1);
   design.rightCols(gappy) = inputs.x(Eigen::all, rows.gappy).array().isNaN().cast<double>();
-  noise.gap_factors = variance / at.noises(design).array();
+  noise.gap_factors = variance / at.noises(RowMatrix(design)).array();
   return noise;
 }
 
