@@ -28,11 +28,6 @@ bool has_light_tails(const Coordinates& z, const Vector& weights, const Moments&
          downweighting::kLightTails * 2 * (plain.second / trace).squaredNorm();
 }
 
-Vector over_median(const Sample& sample, const Vector& values, const Vector& weights) {
-  const double usual = positive_median(sample.on_pilot(values), sample.on_pilot(weights));
-  return (weights.array() > 0).select(values / (usual > 0 ? usual : 1), 0.0);
-}
-
 // A first robust fit, which says how far out each row is and where the robust directions can lie.
 struct Pilot {
   Vector distances;  // squared Mahalanobis distances over their median

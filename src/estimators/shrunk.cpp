@@ -10,12 +10,12 @@
 #include <cmath>
 
 #include "core/checks.hpp"
-#include "core/quantile.hpp"
 #include "estimators/variances.hpp"
 #include "gram/nonlinear_shrinkage.hpp"
 #include "gram/polarization.hpp"
 #include "linalg/linalg.hpp"
 #include "robust/bad_cells.hpp"
+#include "robust/centre.hpp"
 #include "robust/constants.hpp"
 
 namespace gramian::detail {
@@ -93,8 +93,7 @@ Shape shrunk_shape(const Coordinates& z, const Vector& weights, Index live, cons
 
 // 1 for a row at the median distance.
 Vector inverse_distances(const Sample& sample, const Vector& squares, const Vector& weights) {
-  const double usual = positive_median(sample.on_pilot(squares), sample.on_pilot(weights));
-  return (1 + shrinking::kSoftness) / (shrinking::kSoftness + squares.array() / (usual > 0 ? usual : 1));
+  return (1 + shrinking::kSoftness) / (shrinking::kSoftness + over_median(sample, squares, weights).array());
 }
 
 void describe_repairs(Index count, Diagnostics& diagnostics) {

@@ -211,7 +211,7 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
   KernelPca::State state = filtered(z, centre, components, options, diagnostics);
   if (inputs.knows_diagonal) {
     const TrainingDistances distances = distances_under(state);
-    state.total_variance = total.value_or(total_variance(state, estimate, distances));
+    state.total_variance = total ? *total : total_variance(state, estimate, distances);
     state.limits = distances.limits(state, options.false_alarms);
     diagnostics.explained_share = state.total_variance > 0 ? state.variance.sum() / state.total_variance : 0;
     diagnostics.alarms = {options.false_alarms, {state.limits(0), state.limits(1)}};

@@ -92,13 +92,13 @@ OutlierDetector fit_outlier_detector(const Rows& x, const OutlierOptions& option
   if (inputs.sample.live_rows() < 2) throw DataError("outliers need at least 2 rows, but n_samples = 1");
   Coordinates z(inputs.x, inputs.sample, inputs.base);
   const Vector ordinary = ordinary_rows(inputs, z, options.contamination, diagnostics);
-  // Rows that the user has said may be faulty must not vouch for each other.
-  const Vector everyone = Vector::Ones(x.rows());
   const Vector in_core = options.contamination ? ordinary : screened(inputs, z, kDoubtedShare);
 
   Context::begin_stage("neighbours");
+  const Sample clean = weighty_rows(inputs.sample, ordinary, options.resources);
+  // Rows that the user has said may be faulty must not vouch for each other.
   const Sample known =
-      weighty_rows(inputs.sample, options.contamination ? ordinary : everyone, options.resources);
+      options.contamination ? clean : weighty_rows(inputs.sample, Vector::Ones(x.rows()), options.resources);
   const RowList reference =
       known.draw(std::clamp<Index>(kMostReferenceCells / x.cols(), 1000, kNeighbourRows), Stream::anchors);
   Vector core = known.gather(in_core, reference);
@@ -107,7 +107,6 @@ OutlierDetector fit_outlier_detector(const Rows& x, const OutlierOptions& option
       fit_detector(z.gather(reference), observation_counts(known.gather(known.weights(), reference)), core);
 
   Context::begin_stage("alarm limit");
-  const Sample clean = weighty_rows(inputs.sample, ordinary, options.resources);
   RowList trial = clean.draw(
       static_cast<Index>(std::clamp(kRowsBeyondLimit / options.false_alarms, 5e3, 3e4)), Stream::validation);
   if (const double window = detector.known.window; window > 0) {

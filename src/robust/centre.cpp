@@ -30,6 +30,11 @@ double clipping_level(const Sample& sample, const Vector& squares, const Vector&
   return level;
 }
 
+Vector over_median(const Sample& sample, const Vector& values, const Vector& weights) {
+  const double usual = positive_median(sample.on_pilot(values), sample.on_pilot(weights));
+  return (weights.array() > 0).select(values / (usual > 0 ? usual : 1), 0.0);
+}
+
 // Measured from the heaviest row, so that equal rows give exactly that row.
 Vector weighted_mean(const Matrix& z, const Vector& weights) {
   Index heaviest = 0;

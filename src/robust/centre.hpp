@@ -25,6 +25,9 @@ namespace gramian::detail {
 [[nodiscard]] double clipping_level(const Sample& sample, const Vector& squares, const Vector& weights,
                                     double clipped);
 
+// Each row's value over the median of the positive ones; 0 in rows without weight.
+[[nodiscard]] Vector over_median(const Sample& sample, const Vector& values, const Vector& weights);
+
 [[nodiscard]] Vector weighted_mean(const Matrix& z, const Vector& weights);
 
 }  // namespace gramian::detail

@@ -28,6 +28,10 @@ double single_row_limit(const Observations& rows, const Vector& excess) {
   return std::sqrt(others * rows.count + std::max(tops - 1, 0.0) * top * top);
 }
 
+double winsorizing_cap(const Observations& rows, const Vector& values) {
+  return rows.quantile(values.cwiseAbs(), 1 - bias_correction::kWinsorizedRows / std::sqrt(rows.count));
+}
+
 struct Bias {
   Vector target;    // what to add to the pseudo-observations
   Vector held_out;  // and to their leave-one-out predictions
@@ -40,8 +44,7 @@ struct Bias {
 Bias estimate_bias(const Smoother& smoother, const Observations& rows, Vector& excess, const Vector& expected,
                    bool tied, const Smoothing& smoothing) {
   using namespace bias_correction;
-  const double cap =
-      rows.quantile((excess - expected).cwiseAbs(), 1 - kWinsorizedRows / std::sqrt(rows.count));
+  const double cap = winsorizing_cap(rows, excess - expected);
   const Vector winsorized = expected + (excess - expected).cwiseMax(-cap).cwiseMin(cap);
   const SmoothFit shape =
       smoother.fit(rows, winsorized, tied ? smoothing : Smoothing{.head_start = kShapeEvidence});
@@ -70,8 +73,7 @@ MEstimate best_m_estimate(const Smoother& smoother, const Observations& rows, co
                           SmoothFit plain, const Smoothing& smoothing) {
   MEstimate first = m_estimate(smoother, rows, y, {y, std::move(plain)}, smoothing);
   if (!is_dominated(rows.sample, y.cwiseAbs2(), rows.sample.weights())) return first;
-  const double cap =
-      rows.quantile(y.cwiseAbs(), 1 - bias_correction::kWinsorizedRows / std::sqrt(rows.count));
+  const double cap = winsorizing_cap(rows, y);
   const Vector winsorized = y.cwiseMax(-cap).cwiseMin(cap);
   MEstimate second =
       m_estimate(smoother, rows, y, {winsorized, smoother.fit(rows, winsorized, smoothing)}, smoothing);
