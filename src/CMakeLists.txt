@@ -4,7 +4,7 @@ include(dependencies.cmake)
 add_library(gramian_objects OBJECT)
 gramian_add_folders(gramian_objects features linalg kernel kernel/kinds features gram)
 gramian_add_folders(gramian_objects stages solve solve/filters robust robust/policies estimators select)
-gramian_add_folders(gramian_objects learning span metric outliers)
+gramian_add_folders(gramian_objects learning span metric loss outliers)
 gramian_add_folders(gramian_objects models plan options models)
 gramian_add_folders(gramian_objects plumbing core io explain theory)
 # Highway includes these files once for each instruction set, so they stay out of unity builds.

@@ -61,7 +61,9 @@ stage_package() {
 # The benchmarks whose peers are too large to install for every run of the tests.
 stage_peers() {
   .venv/bin/pip install -q catboost lightgbm
-  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/intervals.py --small --data "$GRAMIAN_SHARED/data"
+  for name in intervals claims classes; do
+    PYTHONPATH=$PWD/build/python .venv/bin/python "examples/benchmarks/$name.py" --small --data "$GRAMIAN_SHARED/data"
+  done
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only clean gaps large \
     --data "$GRAMIAN_SHARED/data"
 }

@@ -1,6 +1,8 @@
 """What every part of the accuracy benchmark is given, and what it gives back."""
 
+import argparse
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +12,8 @@ import numpy as np
 from accuracy_workloads import Array, generators
 from joblib import Memory
 from numpy.random import Generator
+
+import gramian
 
 Peer = TypeVar("Peer", bound=Callable[..., object])
 
@@ -77,6 +81,24 @@ class Figure:
 
 
 Part = Callable[[Study], Iterator[Figure]]
+
+
+def run_on_tables(description: str | None, parts: dict[str, Part], draws: int) -> int:
+    """The command line of a benchmark on the shared tables. Returns its exit status."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="folder of the tables")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument(
+        "--small", action="store_true", help="a little of one table, held to loose claims only"
+    )
+    parser.add_argument("--cache", type=Path, help="folder that keeps the peers' results between runs")
+    given = parser.parse_args()
+    warnings.filterwarnings("ignore", category=gramian.DataWarning)
+    study = Study(
+        given.seed, 1 if given.small else draws, given.small, given.data, Memory(given.cache, verbose=0)
+    )
+    return study.run({name: parts[name] for name in given.only})[1]
 
 
 def averages(draws: list[dict[str, float]]) -> dict[str, float]:

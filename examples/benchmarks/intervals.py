@@ -4,17 +4,13 @@ Prints each figure beside its target, and exits with status 1 if one is missed.
 docs/intervals.md explains the workload and holds the results.
 """
 
-import argparse
 import math
-import warnings
 from collections.abc import Iterator
-from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
-from accuracy_study import Figure, Study
+from accuracy_study import Figure, Study, run_on_tables
 from accuracy_workloads import Array
-from joblib import Memory
 from tables import THREADS, splits
 from tables_peers import Split
 
@@ -67,19 +63,5 @@ def intervals(study: Study) -> Iterator[Figure]:
         yield Figure("score / LightGBM's, geometric mean", geometric_mean(ratios), most=0.95, loose_most=1.2)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="folder of the tables")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument(
-        "--small", action="store_true", help="200 rows of one table, held to loose claims only"
-    )
-    parser.add_argument("--cache", type=Path, help="folder that keeps the peer's intervals between runs")
-    arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", category=gramian.DataWarning)
-    study = Study(arguments.seed, 1, arguments.small, arguments.data, Memory(arguments.cache, verbose=0))
-    return study.run({"intervals": intervals})[1]
-
-
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run_on_tables(__doc__, {"intervals": intervals}, draws=1))

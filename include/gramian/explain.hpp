@@ -2,7 +2,8 @@
 // any kernel. They describe the model and not the world: of two columns that say the same, it may use either.
 //
 // `cells` are rows to average over, such as the model's `reference_rows()`; at most 256 are used. With a
-// schema, they have its columns; without one, the model's own.
+// schema, they have its columns; without one, the model's own. For a Classifier, the targets are the classes'
+// probabilities.
 #pragma once
 
 #include "gramian/model_file.hpp"

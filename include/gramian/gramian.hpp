@@ -1,6 +1,7 @@
 // Everything in one include.
 #pragma once
 
+#include "gramian/classifier.hpp"
 #include "gramian/energy.hpp"
 #include "gramian/error.hpp"
 #include "gramian/explain.hpp"

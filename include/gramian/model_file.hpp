@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "gramian/classifier.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
@@ -59,6 +60,8 @@ struct StoredModel {
 
   /// An OutlierDetector converts to the KernelFeatures in `model`, and comes back here.
   [[nodiscard]] std::optional<OutlierDetector> detector() const;
+  /// So with a Classifier and the Regressor.
+  [[nodiscard]] std::optional<Classifier> classifier() const;
 };
 
 /// Writes a temporary file, flushes it to disk and renames it, so `path` holds the old model or the

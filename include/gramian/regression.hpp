@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "gramian/filter.hpp"
+#include "gramian/loss.hpp"
 #include "gramian/method.hpp"
 #include "gramian/projection.hpp"
 
@@ -65,6 +66,17 @@ struct RegressionOptions {
   std::optional<double> halflife{};
   /// Also learn how large the errors are at each x, for `predict_interval`.
   bool intervals = false;
+  /// Any but the squared one takes the filters Tikhonov, IteratedTikhonov, Cutoff and (but for quantiles)
+  /// Landweber, and counts every row as real. Its lambda is for the target in units of its mean, or for
+  /// quantiles of its spread.
+  Loss loss = Loss::squared;
+  /// For Tweedie's loss, from 1 to 2.
+  double power = 1.5;
+  /// For the quantile loss: one level or several, each between 0 and 1.
+  std::vector<double> quantile{0.5};
+  /// For each row, how much its target is a total of: years, say. The model is then one of the rate, and a
+  /// row counts in proportion to its exposure.
+  std::optional<Vector> exposure{};
 };
 
 /// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.
@@ -79,13 +91,24 @@ class Regressor {
   struct State;
   explicit Regressor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-  /// m x n_targets. Rows are taken in blocks, so memory does not grow with m beyond the result.
+  /// m x n_outputs. Rows are taken in blocks, so memory does not grow with m beyond the result. After a fit
+  /// with an exposure, these are rates.
   [[nodiscard]] Matrix predict(const Rows& x, const Resources& resources = {}) const;
+  /// The totals over each row's exposure.
+  [[nodiscard]] Matrix predict_total(const Rows& x, const Values& exposure,
+                                     const Resources& resources = {}) const;
   /// m x 2: the lower and upper ends between which one target of a new row falls with about this chance, and
   /// beyond each with half of the rest. It needs a fit with `intervals`.
   [[nodiscard]] Matrix predict_interval(const Rows& x, double coverage = 0.9, Index target = 0,
                                         const Resources& resources = {}) const;
+  /// The same for the total over each row's exposure, where the one above takes one unit of it.
+  [[nodiscard]] Matrix predict_total_interval(const Rows& x, const Values& exposure, double coverage = 0.9,
+                                              Index target = 0, const Resources& resources = {}) const;
   [[nodiscard]] bool has_intervals() const;
+  [[nodiscard]] bool has_exposure() const;
+  [[nodiscard]] Loss loss() const;
+  /// Empty unless the loss is that of quantiles.
+  [[nodiscard]] const Vector& quantiles() const;
   /// One target's predictions at each lambda, m x regularizations.size(), with the fit's projection, filter,
   /// row weights and corrected targets. A model file does not hold what this needs.
   [[nodiscard]] Matrix predict_path(const Rows& x, const Values& regularizations, Index target = 0,
@@ -96,12 +119,16 @@ class Regressor {
 
   [[nodiscard]] Index n_columns() const;
   [[nodiscard]] Index n_targets() const;
+  /// One for each target; or each of the first target's quantiles, then each of the second's. What follows is
+  /// for each output.
+  [[nodiscard]] Index n_outputs() const;
   /// Each target's lambda; 1 / steps for conjugate gradients.
   [[nodiscard]] const Vector& regularization() const;
   [[nodiscard]] const std::vector<RegularizationPath>& paths() const;
   /// n x n_targets: how much each training row counted, from 0 (set aside) to 1.
   [[nodiscard]] const Matrix& weights() const;
-  /// Linear kernel only: predictions are x coef() + intercept()', with coef() n_columns x n_targets.
+  /// Linear kernel only: predictions are x coef() + intercept()', with coef() n_columns x n_targets. Under
+  /// a log link they are the exponential of that, so exp(coef()) are relativities.
   [[nodiscard]] Matrix coef() const;
   [[nodiscard]] const Vector& intercept() const;
   /// Other kernels, but not with Fourier features: predictions are K(kernel_inputs(x), landmarks())

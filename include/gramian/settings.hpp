@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "gramian/classifier.hpp"
 #include "gramian/gram_operator.hpp"
 #include "gramian/outliers.hpp"
 
@@ -48,6 +49,9 @@ struct OptionHelp {
 /// Every option that `options_from<Options>` reads, in the order of the pipeline.
 template <class Options>
 [[nodiscard]] std::vector<OptionHelp> describe_options();
+/// Those of regression that a classifier's `scores` take.
+template <>
+[[nodiscard]] std::vector<OptionHelp> describe_options<ClassifierOptions>();
 
 /// These read only their own names: kernel, gamma, degree, coef0, nu; filter, order, step_size;
 /// memory, n_jobs.

@@ -95,11 +95,14 @@ std::string description_of(const StoredModel& stored) {
     for (std::string& name : names) name = shown(name);
     return names;
   };
-  line("model", std::array{stored.detector() ? "outlier detector" : kinds.at(stored.model.index())});
+  line("model", std::array{stored.detector()     ? "outlier detector"
+                           : stored.classifier() ? "classifier"
+                                                 : kinds.at(stored.model.index())});
   std::vector<std::string> names;
   for (const Schema::Column& column : stored.schema.columns) names.push_back(column.name);
   if (!names.empty()) line(stored.schema.headerless_width ? "column numbers" : "column names", quoted(names));
   if (!stored.schema.targets.empty()) line("target names", quoted(stored.schema.targets));
+  if (const auto classifier = stored.classifier()) line("classes", quoted(classifier->classes()));
   for (const Schema::Column& column : stored.schema.columns) {
     if (!column.levels.empty()) line("levels of " + shown(column.name), quoted(column.levels));
   }
@@ -134,8 +137,10 @@ void run_predict(Session& session) {
       output.emplace(session.job(), session.outputs(), arguments.output,
                      joined(session.label_names(table->heading(), roles), results.names));
     }
+    output->name_first_values(results.classes);
     for (; batch.read(*table, roles, true, block) > 0; batch.clear()) {
-      output->write(results(batch.take_features(schema)), batch.labels());
+      output->write(results(batch.take_features(schema), roles.exposure ? batch.exposure() : Vector()),
+                    batch.labels());
       session.count_rows(batch.labels());
       if (arguments.output != "-") session.progress().show(fmt::format("predicting: line {}", table->line()));
     }
@@ -154,10 +159,10 @@ void run_explain(Session& session) {
   const Arguments& arguments = session.arguments();
   const StoredModel stored = load_without_code(*arguments.model);
   const auto* model = std::get_if<Regressor>(&stored.model);
-  if (model == nullptr) throw OptionError("explain needs a regression model");
+  if (model == nullptr) throw OptionError("explain needs a regression model or a classifier");
   const Schema schema = input_schema(stored);
   const RowMatrix cells = cells_to_explain(session, stored, schema);
-  const std::vector<std::string> targets = target_headers(stored.schema, model->n_targets());
+  const std::vector<std::string> targets = output_headers(stored);
 
   std::vector<std::string> header{"column"};
   for (const std::string& target : targets) {

@@ -103,10 +103,20 @@ void add_format_options(CLI::App& app, TableFormat& format) {
 
 bool reads_model(Command command) { return command == Command::predict || command == Command::explain; }
 
+bool has_target(Command command) { return command == Command::fit || command == Command::classify; }
+
 void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Columns (names, numbers from 1 or ranges, separated by commas)");
   ColumnChoice& choice = arguments.choice;
-  if (command == Command::fit) options.columns("--target", "What to predict", choice.targets)->required();
+  if (has_target(command)) options.columns("--target", "What to predict", choice.targets)->required();
+  if (command == Command::fit || command == Command::predict) {
+    options
+        .columns("--exposure",
+                 command == Command::fit ? "What each target is a total over, such as years insured"
+                                         : "Predict the total over this, in place of the rate",
+                 choice.exposure)
+        ->type_name("COLUMN");
+  }
   options.columns(
       "--columns",
       reads_model(command) ? "The model's columns in its order, if names do not match" : "Use only these",
@@ -143,10 +153,10 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
 
 void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Output");
-  if (command != Command::fit) options.file("-o,--output", "Default: standard output", arguments.output);
-  const bool weighs_rows = command == Command::gram || command == Command::pca || command == Command::fit;
+  if (!has_target(command)) options.file("-o,--output", "Default: standard output", arguments.output);
+  const bool weighs_rows = command == Command::gram || command == Command::pca || has_target(command);
   if (weighs_rows || command == Command::outliers) {
-    options.file("--model", "Save the model", arguments.model)->required(command == Command::fit);
+    options.file("--model", "Save the model", arguments.model)->required(has_target(command));
   }
   if (weighs_rows) {
     options.file("--row-weights", "Write how much each row counted, from 0 (set aside) to 1",
@@ -216,6 +226,8 @@ std::vector<OptionHelp> settings_of(Command command) {
       return describe_options<OutlierOptions>();
     case Command::fit:
       return describe_options<RegressionOptions>();
+    case Command::classify:
+      return describe_options<ClassifierOptions>();
     case Command::bounds:
       return bounds_settings();
     case Command::predict:
@@ -228,6 +240,11 @@ std::vector<OptionHelp> settings_of(Command command) {
 
 void add_settings(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Computation");
+  if (command == Command::classify) {
+    options.value("--class-weight", "LIST",
+                  "Factors on the classes' probabilities, such as fraud=20; or balanced",
+                  [&arguments](const std::string& text) { arguments.class_weight = text; });
+  }
   for (const OptionHelp& setting : settings_of(command)) {
     if (setting.name == "missing") continue;  // it is among the options of the columns
     const auto set = [&arguments, name = setting.name](const std::string& text) {
@@ -246,7 +263,10 @@ void add_settings(CLI::App& app, Command command, Arguments& arguments) {
 void add_command(CLI::App& program, const CommandHelp& help, Arguments& arguments) {
   CLI::App& app = *program.add_subcommand(help.name, help.summary)->group("Commands");
   app.footer(fmt::format("Examples:\n{}", help.examples));
-  app.callback([&] { arguments.command = help.command; });
+  app.callback([&] {
+    arguments.command = help.command;
+    arguments.policy.has_classes = help.command == Command::classify;
+  });
   if (reads_model(help.command) || help.command == Command::info) {
     OptionList(app, "Positionals").file("MODEL", "A model file", arguments.model)->required();
   }
@@ -283,7 +303,7 @@ std::string option_name(std::string setting) {
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App program("Robust covariance, kernel PCA, outliers and spectral regression for heavy-tailed data.",
+  CLI::App program("Robust covariance, kernel PCA, outliers, regression and classes for heavy-tailed data.",
                    "gramian");
   program.get_formatter()->column_width(32);
   program.footer(kMainFooter)->require_subcommand(0, 1);

@@ -12,7 +12,7 @@
 
 namespace gramian::cli {
 
-enum class Command { gram, pca, outliers, fit, predict, explain, bounds, info };
+enum class Command { gram, pca, outliers, fit, classify, predict, explain, bounds, info };
 
 struct Arguments {
   Command command = Command::info;
@@ -24,6 +24,7 @@ struct Arguments {
   std::optional<std::string> effects;
   std::optional<std::string> loadings;
   std::optional<std::string> missing;
+  std::optional<std::string> class_weight;
   bool quiet = false;
 
   TableFormat format;

@@ -9,6 +9,7 @@ void run_gram(Session& session);
 void run_pca(Session& session);
 void run_outliers(Session& session);
 void run_fit(Session& session);
+void run_classify(Session& session);
 void run_bounds(Session& session);
 
 // These read a model.

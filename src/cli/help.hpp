@@ -15,7 +15,7 @@ struct CommandHelp {
   const char* examples;
 };
 
-inline constexpr std::array<CommandHelp, 8> kCommandHelp{{
+inline constexpr std::array<CommandHelp, 9> kCommandHelp{{
     {Command::gram, "gram", "Estimate the Gram matrix E[xx'] or, with --center, the covariance",
      "  gramian gram returns.csv --center --method auto --missing impute -o covariance.csv\n"
      "  gramian gram returns.csv --center --method auto --contamination 0.05 --row-weights weights.csv"},
@@ -27,8 +27,14 @@ inline constexpr std::array<CommandHelp, 8> kCommandHelp{{
      "  gramian outliers good-days.csv --false-alarms 0.001 --model line.safetensors"},
     {Command::fit, "fit", "Robust kernel regression: write a model",
      "  gramian fit houses.csv --target price --categorical district --model price.safetensors\n"
+     "  gramian fit policies.csv --target amount --exposure years --loss tweedie --model "
+     "premium.safetensors\n"
      "  gramian fit big.npy --target 21 --rank 500 --memory 1GB --model big.safetensors\n"
      "  mpirun -n 4 gramian fit part-*.csv --target y --model y.safetensors"},
+    {Command::classify, "classify", "Learn classes from labelled rows: write a model",
+     "  gramian classify parts.csv --target fault --model fault.safetensors\n"
+     "  gramian classify claims.csv --target fraud --class-weight balanced --contamination 0.05 --model "
+     "m.safetensors"},
     {Command::predict, "predict", "Apply a model to new rows; columns are matched by name",
      "  gramian predict price.safetensors new.csv --id address -o prices.csv\n"
      "  zcat new.csv.gz | gramian predict pca.safetensors - --outlier-score"},

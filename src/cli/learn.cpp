@@ -7,10 +7,12 @@
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
 #include "cli/table/cells.hpp"
+#include "cli/table/column_finder.hpp"
 #include "cli/training_rows.hpp"
 #include "gramian/error.hpp"
 #include "gramian/theory/bounds.hpp"
 #include "models/states.hpp"
+#include "options/reader.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -30,11 +32,13 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   [[maybe_unused]] const Options early = parse(without_files);
 
   Levels levels = Levels::columns;
+  detail::Response response;
   if constexpr (requires { early.learn_kernel; }) {
+    response = detail::response_of(early);
     const bool has_landmarks = settings.contains("landmarks") && !settings.contains("kernel");
     levels = early.learn_kernel && !has_landmarks ? Levels::codes : Levels::pooled;
   }
-  TrainingRows sample = read_training_rows(session, levels);
+  TrainingRows sample = read_training_rows(session, levels, response);
   read_setting_files(settings, session, sample.schema);
   Options options = parse(settings);
   if constexpr (requires { options.kernel; }) {
@@ -46,6 +50,7 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
   options.resources = session.fit_resources();
   if constexpr (requires { options.categorical; }) {
     if (sample.schema.has_codes) options.categorical = sample.schema.categorical();
+    options.exposure = std::exchange(sample.exposure, std::nullopt);
   }
   return {std::move(sample), std::move(options)};
 }
@@ -54,6 +59,10 @@ void write_row_weights(Session& session, const TrainingRows& sample, Matrix weig
   if (!session.arguments().row_weights) return;
   if (weights.rows() == 0) {
     weights = Matrix::Ones(sample.x().rows(), std::max<Index>(1, sample.targets.cols()));
+  }
+  if (weights.cols() > sample.targets.cols() &&
+      sample.targets.cols() > 0) {  // a target's quantiles share theirs
+    weights.conservativeResize(Eigen::NoChange, sample.targets.cols());
   }
   std::vector<std::string> names = sample.label_names;
   if (weights.cols() == 1) names.emplace_back("weight");
@@ -122,6 +131,25 @@ std::optional<double> take_number(Settings& settings, const std::string& name) {
   return number;
 }
 
+// "balanced", or LABEL=WEIGHT for some classes, separated by commas.
+void read_class_weights(const std::string& text, const Labels& labels, ClassifierOptions& options) {
+  options.balanced = text == "balanced";
+  if (options.balanced) return;
+  Vector& weights = options.class_weight.emplace(Vector::Ones(std::ssize(labels.classes)));
+  for (const std::string& item : detail::split_trimmed(text, ',')) {
+    const std::size_t mark = item.rfind('=');
+    const auto label = std::ranges::find(labels.classes, item.substr(0, mark));
+    const auto weight = mark == std::string::npos ? std::nullopt : parse_number(item.substr(mark + 1));
+    if (!weight)
+      throw OptionError(
+          fmt::format("--class-weight {}: must be balanced, or such as fraud=20,other=1", text));
+    if (label == labels.classes.end()) {
+      throw OptionError(fmt::format("--class-weight {}: the labels are {}", item, listed(labels.classes)));
+    }
+    weights(label - labels.classes.begin()) = *weight;
+  }
+}
+
 }  // namespace
 
 void run_gram(Session& session) {
@@ -176,6 +204,15 @@ void run_fit(Session& session) {
   const Regressor regressor = fit_regression(sample.x(), sample.targets, options);
   session.progress().clear();
   write_model_and_conclude(session, sample, regressor);
+}
+
+void run_classify(Session& session) {
+  const auto [sample, scores] = read_task(session, session.settings(), regression_options);
+  ClassifierOptions options{scores};
+  if (const auto& text = session.arguments().class_weight) read_class_weights(*text, sample.classes, options);
+  const Classifier classifier = fit_classifier(sample.x(), sample.classes, options);
+  session.progress().clear();
+  write_model_and_conclude(session, sample, classifier);
 }
 
 void run_bounds(Session& session) {

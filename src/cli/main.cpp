@@ -22,6 +22,8 @@ void run_command(Session& session) {
       return run_outliers(session);
     case Command::fit:
       return run_fit(session);
+    case Command::classify:
+      return run_classify(session);
     case Command::bounds:
       return run_bounds(session);
     case Command::predict:

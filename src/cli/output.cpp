@@ -100,7 +100,8 @@ std::size_t CsvWriter::write(const Matrix& values, const RowLabels& labels, std:
 
 void CsvWriter::add_line(const Matrix& values, Index row) {
   std::array<char, 32> digits{};
-  for (Index j = 0; j < values.cols(); ++j) {
+  if (!first_names_.empty()) text_ += csv_text(first_names_[static_cast<std::size_t>(values(row, 0))]);
+  for (Index j = first_names_.empty() ? 0 : 1; j < values.cols(); ++j) {
     if (j > 0) text_ += ',';
     text_.append(digits.data(),
                  std::to_chars(digits.data(), digits.data() + digits.size(), values(row, j)).ptr);

@@ -49,6 +49,8 @@ class CsvWriter {
   CsvWriter(const Job& job, Outputs& outputs, const std::string& path,
             const std::vector<std::string>& header);
 
+  // The first value of each row is then a position among these names, and is written as that name.
+  void name_first_values(std::vector<std::string> names) { first_names_ = std::move(names); }
   // One line for each row of `values`, with round-trip precision.
   void write(const Matrix& values);
   // One line for each input row from `next` up to the last one that `values` reaches, with NA for those
@@ -64,6 +66,7 @@ class CsvWriter {
   const Job& job_;
   Output* output_ = nullptr;  // on the leader
   std::string text_;
+  std::vector<std::string> first_names_;
 };
 
 }  // namespace gramian::cli

@@ -65,17 +65,57 @@ RowResults pca_results(const KernelPca& pca, const Schema& schema, Session& sess
                     }};
 }
 
-RowResults regression_results(const Regressor& model, const Schema& schema, const Session& session) {
-  const Resources resources = session.own_resources();
-  const std::vector<std::string> names = target_headers(schema, model.n_targets());
-  RowResults results{names, [=](const Rows& x) { return model.predict(x, resources); }};
-  const double coverage = session.arguments().coverage.value_or(0.9);
-  for (Index t = 0; t < model.n_targets() && model.has_intervals(); ++t) {
-    results = results + RowResults{{names[t] + "_lower", names[t] + "_upper"}, [=](const Rows& x) {
-                                     return model.predict_interval(x, coverage, t, resources);
-                                   }};
+std::vector<std::string> target_headers(const Schema& schema, Index n_targets) {
+  if (!schema.targets.empty() && !schema.headerless_width) return schema.targets;
+  return n_targets > 1 ? numbered_names("prediction", n_targets) : std::vector<std::string>{"prediction"};
+}
+
+Matrix predictions_and_ends(const Regressor& model, const Rows& x, const Vector* exposure, double coverage,
+                            const Resources& resources) {
+  const Index outputs = model.n_outputs();
+  Matrix values(x.rows(), outputs + (model.has_intervals() ? 2 * model.n_targets() : 0));
+  values.leftCols(outputs) =
+      exposure != nullptr ? model.predict_total(x, *exposure, resources) : model.predict(x, resources);
+  for (Index t = 0; outputs + 2 * t < values.cols(); ++t) {
+    values.middleCols(outputs + 2 * t, 2) =
+        exposure != nullptr ? model.predict_total_interval(x, *exposure, coverage, t, resources)
+                            : model.predict_interval(x, coverage, t, resources);
   }
-  return results;
+  return values;
+}
+
+RowResults regression_results(const Regressor& model, const StoredModel& stored, const Session& session) {
+  const Resources resources = session.own_resources();
+  const double coverage = session.arguments().coverage.value_or(0.9);
+  const bool wants_totals = !session.arguments().choice.exposure.empty();
+  const std::string suffix = model.has_exposure() && !wants_totals ? "_rate" : "";
+  std::vector<std::string> names = output_headers(stored);
+  for (std::string& name : names) name += suffix;
+  for (const std::string& target : target_headers(stored.schema, model.n_targets())) {
+    if (model.has_intervals())
+      names = joined(names, {target + suffix + "_lower", target + suffix + "_upper"});
+  }
+  if (!wants_totals) {
+    return {names,
+            [=](const Rows& x) { return predictions_and_ends(model, x, nullptr, coverage, resources); }};
+  }
+  return {names, {}, [=](const Rows& x, const Vector& exposure) {
+            return predictions_and_ends(model, x, &exposure, coverage, resources);
+          }};
+}
+
+RowResults class_results(const Classifier& model, const StoredModel& stored, const Session& session) {
+  const auto compute = [model, resources = session.own_resources()](const Rows& x) {
+    const Matrix probabilities = model.predict_proba(x, resources);
+    Matrix values(x.rows(), 1 + probabilities.cols());
+    for (Index i = 0; i < x.rows(); ++i) {
+      Index likeliest = 0;
+      probabilities.row(i).maxCoeff(&likeliest);
+      values.row(i) << static_cast<double>(likeliest), probabilities.row(i);
+    }
+    return values;
+  };
+  return {joined(target_headers(stored.schema, 1), output_headers(stored)), compute, {}, model.classes()};
 }
 
 RowResults detector_results(const OutlierDetector& detector, const Schema& schema, const Session& session) {
@@ -101,6 +141,10 @@ RowResults results_of(const StoredModel& stored, Session& session) {
   if (arguments.coverage && (regressor == nullptr || !regressor->has_intervals())) {
     throw OptionError("--coverage needs a regression that was fitted with --intervals");
   }
+  const std::optional<Classifier> classifier = stored.classifier();
+  if (!arguments.choice.exposure.empty() && (regressor == nullptr || classifier)) {
+    throw OptionError("--exposure needs a regression model");
+  }
   if (const auto* pca = std::get_if<KernelPca>(&stored.model)) {
     return pca_results(*pca, schema, session);
   }
@@ -111,7 +155,8 @@ RowResults results_of(const StoredModel& stored, Session& session) {
   if (const auto detector = stored.detector()) return detector_results(*detector, schema, session);
   if (arguments.contributions) throw OptionError("--contributions needs an outlier detector or a PCA model");
 
-  if (regressor != nullptr) return regression_results(*regressor, schema, session);
+  if (classifier) return class_results(*classifier, stored, session);
+  if (regressor != nullptr) return regression_results(*regressor, stored, session);
   if (const auto* features = std::get_if<KernelFeatures>(&stored.model)) {
     return {numbered_names("z", features->rank()),
             [model = *features, resources](const Rows& x) { return model.transform(x, resources); }};
@@ -141,9 +186,15 @@ std::vector<std::string> feature_headers(const Schema& schema, Index n_columns) 
   return names;
 }
 
-std::vector<std::string> target_headers(const Schema& schema, Index n_targets) {
-  if (!schema.targets.empty() && !schema.headerless_width) return schema.targets;
-  return n_targets > 1 ? numbered_names("prediction", n_targets) : std::vector<std::string>{"prediction"};
+std::vector<std::string> output_headers(const StoredModel& stored) {
+  if (const auto classifier = stored.classifier()) return prefixed("probability_", classifier->classes());
+  const auto& model = std::get<Regressor>(stored.model);
+  std::vector<std::string> names;
+  for (const std::string& target : target_headers(stored.schema, model.n_targets())) {
+    if (model.quantiles().size() == 0) names.push_back(target);
+    for (const double level : model.quantiles()) names.push_back(fmt::format("{}_q{}", target, level));
+  }
+  return names;
 }
 
 std::vector<std::string> joined(std::vector<std::string> first, const std::vector<std::string>& second) {

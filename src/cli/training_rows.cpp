@@ -21,6 +21,7 @@ std::optional<RowsInPlace> features_in_place(const Table& table, const Roles& ro
   }
   std::vector<Index> others = roles.targets;
   if (roles.weights) others.push_back(*roles.weights);
+  if (roles.exposure) others.push_back(*roles.exposure);
   const auto drops_rows = [&](Index column) { return policy.drop_missing && !table.in_place(column, 1); };
   if (std::any_of(others.begin(), others.end(), drops_rows)) return std::nullopt;
   return table.in_place(roles.features[0], std::ssize(roles.features));
@@ -43,6 +44,26 @@ void agree_on_levels(Schema& schema, const Batch& batch, const Job& job) {
     }
     schema.columns[j].levels.assign(levels.begin(), levels.end());
   }
+}
+
+// In the order of their values if all are numbers, and else of the alphabet.
+Labels agree_on_classes(const Batch& batch, const Job& job) {
+  std::vector<std::string> seen;
+  for (const auto& [name, code] : batch.class_codes()) seen.push_back(name);
+  Labels labels{{}, Labels::of(pool_words(job, seen)).classes};
+  if (std::ranges::all_of(labels.classes,
+                          [](const std::string& name) { return parse_number(name).has_value(); })) {
+    std::ranges::stable_sort(labels.classes, {}, [](const std::string& name) { return parse_number(name); });
+  }
+  std::vector<Index> positions(seen.size());
+  for (Index position = 0; position < std::ssize(labels.classes); ++position) {
+    const auto code = batch.class_codes().find(labels.classes[position]);
+    if (code != batch.class_codes().end()) positions[static_cast<std::size_t>(code->second)] = position;
+  }
+  const Matrix codes = batch.targets();
+  for (const double code : codes.reshaped())
+    labels.codes.push_back(positions[static_cast<std::size_t>(code)]);
+  return labels;
 }
 
 // "North", "north" and "north." are most likely one level typed in three ways.
@@ -86,7 +107,7 @@ RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
 
 }  // namespace
 
-TrainingRows read_training_rows(Session& session, Levels levels) {
+TrainingRows read_training_rows(Session& session, Levels levels, const detail::Response& response) {
   const Arguments& arguments = session.arguments();
   const Job& job = session.job();
   TrainingRows sample;
@@ -102,7 +123,11 @@ TrainingRows read_training_rows(Session& session, Levels levels) {
   sample.schema =
       detail::schema_from_json(job.exchange(job.is_leader() ? detail::schema_to_json(sample.schema) : "")[0]);
 
-  Batch batch(sample.schema, arguments.policy);
+  RowPolicy policy = arguments.policy;
+  policy.response = response;
+  if (policy.has_classes && sample.schema.targets.size() > 1)
+    throw OptionError("--target takes one column of labels");
+  Batch batch(sample.schema, policy);
   const auto files = own_files(job, arguments.data);
   for (const std::string& file : files) {
     if (!table) table = session.open(file);
@@ -134,7 +159,12 @@ TrainingRows read_training_rows(Session& session, Levels levels) {
   }
   sample.targets = batch.targets();
 
+  if (policy.has_classes) {
+    sample.classes = agree_on_classes(batch, job);
+    warn_of_similar_levels(session, {sample.schema.targets.front(), sample.classes.classes});
+  }
   if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
+  if (!arguments.choice.exposure.empty()) sample.exposure = batch.exposure();
   sample.labels = std::move(batch.labels());
   session.count_rows(sample.labels);
   return sample;

@@ -15,6 +15,8 @@ struct TrainingRows {
   Schema schema;
   Matrix targets;
   std::optional<Vector> weights;
+  std::optional<Vector> exposure;
+  Labels classes;  // in place of the targets
   RowLabels labels;
   std::vector<std::string> label_names;
 
@@ -33,7 +35,8 @@ enum class Levels {
   codes,
 };
 
-[[nodiscard]] TrainingRows read_training_rows(Session& session, Levels levels);
+[[nodiscard]] TrainingRows read_training_rows(Session& session, Levels levels,
+                                              const detail::Response& response);
 
 // Replaces a "landmarks" or "grid" setting that names a file by that file's numbers.
 void read_setting_files(Settings& settings, Session& session, const Schema& schema);

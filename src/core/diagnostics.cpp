@@ -74,6 +74,17 @@ void write_estimate(ReportWriter& out, const Diagnostics& d) {
   out.list("zero_energy_columns", d.estimate.zero_energy_columns);
 }
 
+void write_loss(ReportWriter& out, const Diagnostics& d) {
+  out.entry("loss", d.loss.name);
+  out.entry("power", d.loss.power);
+  out.each("quantile", d.loss.quantiles);
+  out.entry("total_exposure", d.loss.total_exposure);
+  out.each("dispersion", d.loss.dispersion);
+  out.each("degrees_of_freedom", d.loss.degrees_of_freedom);
+  out.entry("n_classes", d.classes.count);
+  out.entry("wrong_labels", d.classes.wrong_labels);
+}
+
 void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.entry("selection", d.filter.selection);
   out.entry("filter", d.filter.name);
@@ -92,6 +103,7 @@ void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.entry("trace_ratio", d.estimate.trace_ratio);
   out.entry("eigenvalue_floor", d.estimate.eigenvalue_floor);
   out.each("held_out_loss", d.held_out_loss);
+  out.entry("held_out_error", d.classes.held_out_error);
   out.each("total_ratio", d.total_ratio);
   out.entry("interval_residuals", d.intervals);
 }
@@ -107,6 +119,7 @@ Report render(const Diagnostics& diagnostics, Report earlier) {
   ReportWriter out{std::move(earlier)};
   write_features(out, diagnostics);
   write_estimate(out, diagnostics);
+  write_loss(out, diagnostics);
   write_model_figures(out, diagnostics);
   for (const std::string& note : diagnostics.notes) out.report.note(note);
   for (const Remark& remark : diagnostics.warnings) {

@@ -84,6 +84,21 @@ struct FilterSummary {
   std::optional<Index> solver_steps{};  // of conjugate gradients, even if a factorisation then took over
 };
 
+struct LossSummary {
+  std::optional<std::string> name{};
+  std::optional<double> power{};
+  std::vector<double> quantiles{};
+  std::optional<double> total_exposure{};
+  PerTarget dispersion{};
+  PerTarget degrees_of_freedom{};
+};
+
+struct ClassSummary {
+  std::optional<Index> count{};
+  std::optional<double> held_out_error{};
+  std::optional<double> wrong_labels{};  // their estimated share
+};
+
 struct AlarmSummary {
   std::optional<double> false_alarms{};
   std::vector<double> limits{};
@@ -107,6 +122,8 @@ struct Diagnostics {
   StageSummary stages{};
   RowSummary rows{};
   EstimateSummary estimate{};
+  LossSummary loss{};
+  ClassSummary classes{};
   FilterSummary filter{};
   std::optional<std::string> components_kept{};  // how their number came about, if it was not given
   std::vector<double> explained_variance{};

@@ -18,6 +18,8 @@ inline Names names_of(Basis /*any*/) { return {"fourier", "legendre"}; }
 inline Names names_of(Method /*any*/) { return {"auto", "empirical", "catoni", "spherical", "reweighted"}; }
 inline Names names_of(FoldOrder /*any*/) { return {"random", "consecutive"}; }
 
+inline Names names_of(Loss /*any*/) { return {"squared", "poisson", "gamma", "tweedie", "quantile"}; }
+
 template <class Enum>
 [[nodiscard]] std::string_view name_of(Enum value) {
   return names_of(value).at(static_cast<std::size_t>(value));

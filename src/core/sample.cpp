@@ -54,7 +54,7 @@ Sample Sample::aged(std::optional<double> halflife) && {
     const double age = static_cast<double>(total_rows_ - 1 - first_row_ - row) / *halflife;
     weights_(row) *= age < kForgotten ? std::exp2(-age) : 0;
   }
-  return Sample(rows(), weights_, seed_, cluster_);
+  return reweighted(weights_);
 }
 
 double Sample::count() const { return std::max(total_weight_, static_cast<double>(live_rows_)); }

@@ -38,6 +38,9 @@ class Sample {
   explicit Sample(Index rows, const std::optional<Vector>& weights = {}, std::uint64_t seed = 0,
                   std::shared_ptr<const Cluster> cluster = {});
 
+  [[nodiscard]] Sample reweighted(const Vector& weights) const {
+    return Sample(rows(), weights, seed_, cluster_);
+  }
   // The same rows, whose weights halve for each `halflife` rows that come after them in the whole sample.
   [[nodiscard]] Sample aged(std::optional<double> halflife) &&;
 

@@ -28,7 +28,11 @@ class Probe {
   }
 
   [[nodiscard]] Matrix predict(const Rows& cells) const {
-    return schema_.columns.empty() ? model_.predict(cells) : model_.predict(schema_.expand(cells));
+    return schema_.columns.empty() ? outputs_at(cells) : outputs_at(schema_.expand(cells));
+  }
+
+  [[nodiscard]] Index n_outputs() const {
+    return classifier_ ? std::ssize(classifier_->classes()) : model_.n_outputs();
   }
 
   [[nodiscard]] bool is_categorical(Index column) const {
@@ -40,7 +44,12 @@ class Probe {
   RowMatrix rows;
 
  private:
+  [[nodiscard]] Matrix outputs_at(const Rows& x) const {
+    return classifier_ ? classifier_->predict_proba(x) : model_.predict(x);
+  }
+
   const Regressor& model_;
+  std::optional<Classifier> classifier_ = StoredModel{model_}.classifier();
   const Schema& schema_;
 };
 
@@ -72,7 +81,7 @@ Matrix column_importances(const Regressor& model, const Rows& cells, const Schem
   const Probe probe(model, cells, schema);
   const Index n = probe.rows.rows();
   const Matrix plain = probe.predict(probe.rows).replicate(kDonors, 1);
-  Matrix changes(cells.cols(), model.n_targets());
+  Matrix changes(cells.cols(), probe.n_outputs());
   for (Index j = 0; j < cells.cols(); ++j) {
     RowMatrix altered = probe.rows.replicate(kDonors, 1);
     for (Index i = 0; i < altered.rows(); ++i) altered(i, j) = probe.rows((i + 1 + i / n) % n, j);
@@ -89,7 +98,7 @@ ColumnEffect column_effect(const Regressor& model, const Rows& cells, Index colu
   detail::check_option(column >= 0 && column < cells.cols(), "column", column,
                        fmt::format("must be from 0 to {}", cells.cols() - 1));
   ColumnEffect effect{values_to_try(cells, column, probe.is_categorical(column)), {}};
-  effect.predictions.resize(effect.values.size(), model.n_targets());
+  effect.predictions.resize(effect.values.size(), probe.n_outputs());
   for (Index k = 0; k < effect.values.size(); ++k) {
     probe.rows.col(column).setConstant(effect.values(k));
     effect.predictions.row(k) = probe.predict(probe.rows).colwise().mean();

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "kernel/bandwidth.hpp"
+
 namespace gramian::detail {
 namespace {
 
@@ -45,6 +47,12 @@ double Warp::z(double x) const {
   return std::asinh((std::clamp(x, low, high) - centre) / spread) / asinh_unit;
 }
 
+double Warp::share_of_range(double x) const {
+  return (std::clamp(x, low, high) - centre) * (1 + 2 * kExtrapolation) / (high - low);
+}
+
+double Warp::robust_scale() const { return spread / kStraightPart; }
+
 Warp::Bends Warp::basis(double x, double z) const {
   using Knots = Eigen::Array<double, kKnots, 1>;
   const Knots v = (z - Eigen::Map<const Knots>(knots.data())) * Eigen::Map<const Knots>(sharpness.data());
@@ -59,12 +67,27 @@ double Warp::operator()(double x) const {
   return start + bends.dot(basis(x, start));
 }
 
+ColumnCoding ColumnCoding::of_table(const Rows& x, const Rows& filled, const RowList& categorical) {
+  ColumnCoding coding{{}, categorical, {}, {}};
+  for (Index j = 0; j < x.cols(); ++j) {
+    if (std::ranges::count(categorical, j) > 0) continue;
+    if (x.col(j).hasNaN()) coding.gappy.push_back(j);
+    const Vector column = filled.col(j);
+    if (is_constant(column)) continue;
+    coding.numeric.push_back(j);
+    coding.warps.push_back(Warp::of_column(column, robust_scale(column, Vector::Ones(x.rows()))));
+  }
+  return coding;
+}
+
+double ColumnCoding::code_of(double cell) { return std::isnan(cell) ? kMissingCode : cell; }
+
 RowMatrix ColumnCoding::inputs(const Rows& x, const Rows& filled) const {
   RowMatrix coded(x.rows(), size());
   for (Index i = 0; i < x.rows(); ++i) {
     double* next = coded.row(i).data();
     for (std::size_t j = 0; j < numeric.size(); ++j) *next++ = warps[j](filled(i, numeric[j]));
-    for (const Index j : categorical) *next++ = std::isnan(x(i, j)) ? kMissingCode : x(i, j);
+    for (const Index j : categorical) *next++ = code_of(x(i, j));
     for (const Index j : gappy) *next++ = std::isnan(x(i, j)) ? 1 : 0;
   }
   return coded;

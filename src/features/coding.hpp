@@ -33,6 +33,9 @@ struct Warp {
   // Without bends, for a column's values and its robust standard deviation. z and t have variance 1.
   [[nodiscard]] static Warp of_column(Vector values, double scale);
   [[nodiscard]] double z(double x) const;
+  // x less the centre, over the range of the training values.
+  [[nodiscard]] double share_of_range(double x) const;
+  [[nodiscard]] double robust_scale() const;
   // What each bend multiplies.
   [[nodiscard]] Bends basis(double x, double z) const;
   [[nodiscard]] double operator()(double x) const;
@@ -43,11 +46,16 @@ struct ColumnCoding {
   RowList categorical;
   RowList gappy;
   std::vector<Warp> warps;  // one for each numeric column
+  // For an additive model: the codes of each categorical column that have a feature, increasing.
+  std::vector<std::vector<double>> levels{};
+
+  // Without bends or levels. `filled` is x with its numeric gaps imputed.
+  [[nodiscard]] static ColumnCoding of_table(const Rows& x, const Rows& filled, const RowList& categorical);
+  [[nodiscard]] static double code_of(double cell);
 
   [[nodiscard]] Index size() const {
     return std::ssize(numeric) + std::ssize(categorical) + std::ssize(gappy);
   }
-  // `filled` is x with its numeric gaps imputed.
   [[nodiscard]] RowMatrix inputs(const Rows& x, const Rows& filled) const;
 };
 

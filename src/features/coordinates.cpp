@@ -156,6 +156,17 @@ Coordinates Coordinates::edited(Edit edit) const {
   return next;
 }
 
+Coordinates Coordinates::beside(const Coordinates& other) const {
+  Coordinates both = edited({});
+  both.map_ = std::make_shared<const FeatureMap>(identity_map(rank() + other.rank()));
+  both.shift_.resize(0);
+  both.edited_ = [left = *this, right = other](Range range, Eigen::Ref<Matrix> out) {
+    left.copy_block(range, out.leftCols(left.rank()));
+    right.copy_block(range, out.rightCols(right.rank()));
+  };
+  return both;
+}
+
 Coordinates Coordinates::head(Index count) const {
   FeatureMap map{RawFeatures(*map_), map_->cholesky.topLeftCorner(count, count), Matrix()};
   map.landmarks.conservativeResize(count, Eigen::NoChange);

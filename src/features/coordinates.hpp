@@ -32,6 +32,8 @@ class Coordinates {
   // These coordinates after a change to each block, such as a rescaling. Its map() knows nothing of that.
   using Edit = std::function<void(Range, Eigen::Ref<Matrix>)>;
   [[nodiscard]] Coordinates edited(Edit edit) const;
+  // These coordinates, then those. It has no map().
+  [[nodiscard]] Coordinates beside(const Coordinates& other) const;
   // The first coordinates alone, sharing the store. Only for plain Nystrom coordinates, which are nested.
   [[nodiscard]] Coordinates head(Index count) const;
 

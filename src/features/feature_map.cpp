@@ -3,6 +3,7 @@
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
 #include "core/context.hpp"
+#include "features/additive.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
@@ -37,6 +38,7 @@ Index FeatureMap::input_size() const {
 Index FeatureMap::raw_size() const {
   if (raw == Raw::columns) return input_size();
   if (raw == Raw::fourier) return frequencies.rows();
+  if (raw == Raw::additive) return additive_size(*coding);
   return kernel.is<Precomputed>() ? std::ssize(landmark_rows) : landmarks.rows();
 }
 
@@ -59,6 +61,8 @@ RowMatrix FeatureMap::kernel_inputs(const Rows& x) const {
 void FeatureMap::raw_features(const Rows& x, Eigen::Ref<Matrix> out) const {
   if (raw == Raw::columns) {
     out = kernel_inputs(x);
+  } else if (raw == Raw::additive) {
+    additive_features(*coding, x, filled(x), out);
   } else if (raw == Raw::fourier) {
     evaluate_formula({.pairing = simd::Pairing::dot,
                       .profile = simd::Profile::wave,
@@ -133,7 +137,7 @@ FeatureMap FeatureMap::then(const Columns& coefficients) const {
 }
 
 Matrix FeatureMap::linear_form() const {
-  check_option(kernel.is<Linear>(), "kernel", kernel.name(),
+  check_option(kernel.is<Linear>() && !coding, "kernel", coding ? "learned" : kernel.name(),
                "only the linear kernel has coefficients on the columns");
   Matrix form = to_raw(Matrix::Identity(rank(), rank()));
   if (function) return form;

@@ -22,6 +22,7 @@ struct RawFeatures {
     columns,    // the inputs themselves: the linear kernel
     landmarks,  // k(x, landmarks), or the `landmark_rows` columns of a precomputed kernel
     fourier,    // cos(2 pi (x . frequencies + phases)) times `amplitude`
+    additive,   // see additive.hpp
   };
 
   Kernel kernel;                           // with every gamma set

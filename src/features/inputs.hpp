@@ -39,6 +39,8 @@ struct Inputs {
   bool hides_columns = false;
   bool knows_diagonal = true;  // false for the rows of a precomputed kernel against other rows
   std::shared_ptr<const RowMatrix> completed{};  // what `x` shows, if its gaps were drawn
+  bool needs_held_out = false;                   // each row's residual in a fit without it
+  bool has_classes = false;                      // the targets are their 0/1 columns
 };
 
 struct InputPlan {

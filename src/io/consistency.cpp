@@ -35,7 +35,10 @@ void expect_finite(std::string_view name, const Array& array, Index rows, Index 
 void check_raw_features(const FeatureMap& map) {
   const Index d = map.n_columns();
   if (map.raw == FeatureMap::Raw::columns) return;
-  if (map.raw == FeatureMap::Raw::fourier) {
+  if (map.raw == FeatureMap::Raw::additive) {
+    expect(map.coding && map.coding->levels.size() == map.coding->categorical.size(),
+           "the additive model lacks its coding");
+  } else if (map.raw == FeatureMap::Raw::fourier) {
     expect_finite("frequencies", map.frequencies, map.frequencies.rows(), map.input_size());
     expect_finite("phases", map.phases, map.frequencies.rows());
     expect(std::isfinite(map.amplitude), "\"amplitude\" is not finite");
@@ -140,6 +143,27 @@ void check_state(const KernelPca::State& state) {
   if (rows.rows() > 0) expect_finite("preimage_rows", rows, rows.rows(), state.map.n_columns());
 }
 
+void check_errors(const ErrorModel& errors, Index d, Index t);
+void check_state(const Regressor::State& state);
+
+void check_inner(const InnerModel& inner, Index d, Index outputs) {
+  const Regressor& model = inner.model;
+  check_state(model.state());
+  expect(model.n_columns() == d, "the inner regression does not suit the model");
+  expect_finite("inner_coefficients", inner.coefficients, (model.has_intervals() ? 2 : 1) * model.n_outputs(),
+                outputs);
+}
+
+void check_classes(const ClassModel& classes, Index outputs) {
+  const Index count = std::ssize(classes.names);
+  const Calibration& calibration = classes.calibration;
+  expect(count >= 2 && outputs == (count == 2 ? 1 : count), "the classes do not suit the scores");
+  expect(std::ranges::all_of(classes.names, is_utf8), "a class's name is not UTF-8");
+  expect_finite("calibration.curve", calibration.curve, Calibration::kCurveSize);
+  expect_finite("calibration.biases", calibration.biases, count);
+  if (calibration.mixing.size() > 0) expect_finite("calibration.mixing", calibration.mixing, count, count);
+}
+
 void check_state(const Regressor::State& state) {
   const Index t = check_map(state.map);
   expect(t > 0, "it has no targets");
@@ -150,9 +174,15 @@ void check_state(const Regressor::State& state) {
     expect_shape("path error", path.error, path.regularization.size());
   }
   if (state.weights.rows() > 0) expect_shape("weights", state.weights, state.weights.rows(), t);
-  if (state.bounds.size() == 0) return;
-  expect_finite("bounds", state.bounds, 2, t);
-  expect_shape("reference_rows", state.reference_rows, state.reference_rows.rows(), state.map.n_columns());
+  const Index d = state.map.n_columns();
+  if (state.bounds.size() > 0) expect_finite("bounds", state.bounds, 2, t);
+  if (state.reference_rows.size() > 0)
+    expect_shape("reference_rows", state.reference_rows, state.reference_rows.rows(), d);
+  const Index each = state.response.outputs_per_target();
+  expect(t % each == 0, "it does not have each quantile of each target");
+  if (state.errors) check_errors(*state.errors, d, t / each);
+  if (state.inner) check_inner(*state.inner, d, t);
+  if (state.classes) check_classes(*state.classes, t);
 }
 
 void check_errors(const ErrorModel& errors, Index d, Index t) {
@@ -164,6 +194,7 @@ void check_errors(const ErrorModel& errors, Index d, Index t) {
   expect_finite("interval.counts", errors.counts, errors.scores.rows(), t);
   expect_finite("interval.offsets", errors.offsets, t);
   expect_shape("interval.least", errors.least, t);
+  if (errors.zero_decay.size() > 0) expect_finite("interval.zero_decay", errors.zero_decay, t);
   expect((errors.least.array() <= 0).all(), "\"interval.least\" is above 0");
 }
 
@@ -194,12 +225,11 @@ void check_consistency(const StoredModel& stored) {
       [&](const auto& model) {
         check_state(model.state());
         check_schema(stored.schema, model.state().map.n_columns(),
-                     regressor != nullptr ? regressor->state().intercept.size() : 0);
+                     regressor == nullptr         ? 0
+                     : regressor->state().classes ? 1
+                                                  : regressor->n_targets());
       },
       stored.model);
-  if (regressor != nullptr && regressor->has_intervals()) {
-    check_errors(regressor->state().errors.value(), regressor->n_columns(), regressor->n_targets());
-  }
   expect(is_utf8(stored.settings), "the settings are not UTF-8");
 }
 

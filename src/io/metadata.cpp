@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "core/names.hpp"
 #include "gramian/error.hpp"
 #include "io/safetensors.hpp"
 #include "kernel/blend.hpp"
@@ -157,11 +158,11 @@ std::string schema_to_json(const Schema& schema) {
 
 Schema schema_from_json(std::string_view text) {
   return read_json(text, "schema", [](const json& object) {
-    using Names = std::vector<std::string>;
-    Schema schema{.targets = object.at("targets").get<Names>(),
+    using Texts = std::vector<std::string>;
+    Schema schema{.targets = object.at("targets").get<Texts>(),
                   .has_codes = object.value("has_codes", false)};
     for (const json& column : object.at("columns")) {
-      schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Names{}),
+      schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Texts{}),
                                 column.value("shares", std::vector<double>{})});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {
@@ -170,6 +171,33 @@ Schema schema_from_json(std::string_view text) {
     }
     return schema;
   });
+}
+
+std::string response_to_json(const Response& response) {
+  return json{{"loss", name_of(response.loss)},
+              {"power", response.power},
+              {"quantiles", std::vector<double>(response.quantiles.begin(), response.quantiles.end())},
+              {"has_exposure", response.has_exposure}}
+      .dump();
+}
+
+Response response_from_json(std::string_view text) {
+  return read_json(text, "response", [](const json& object) {
+    const Names losses = names_of(Loss{});
+    const auto loss = std::ranges::find(losses, object.at("loss").get<std::string>());
+    if (loss == losses.end()) throw DataError("its loss is of an unknown kind");
+    const auto levels = object.at("quantiles").get<std::vector<double>>();
+    return Response{static_cast<Loss>(loss - losses.begin()), object.at("power").get<double>(),
+                    Eigen::Map<const Vector>(levels.data(), std::ssize(levels)),
+                    object.at("has_exposure").get<bool>()};
+  });
+}
+
+std::string names_to_json(const std::vector<std::string>& names) { return json(names).dump(); }
+
+std::vector<std::string> names_from_json(std::string_view text) {
+  return read_json(text, "list of classes",
+                   [](const json& list) { return list.get<std::vector<std::string>>(); });
 }
 
 bool is_utf8(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gramian/model_file.hpp"
+#include "models/states.hpp"
 
 namespace gramian::detail {
 
@@ -15,6 +16,12 @@ namespace gramian::detail {
 
 [[nodiscard]] std::string schema_to_json(const Schema& schema);
 [[nodiscard]] Schema schema_from_json(std::string_view text);
+
+[[nodiscard]] std::string response_to_json(const Response& response);
+[[nodiscard]] Response response_from_json(std::string_view text);
+
+[[nodiscard]] std::string names_to_json(const std::vector<std::string>& names);
+[[nodiscard]] std::vector<std::string> names_from_json(std::string_view text);
 
 // Whether JSON can hold the text.
 [[nodiscard]] bool is_utf8(std::string_view text);

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "core/context.hpp"
+#include "core/overloaded.hpp"
 #include "gramian/error.hpp"
 #include "io/consistency.hpp"
 #include "io/files.hpp"
@@ -27,7 +28,9 @@ using detail::TensorWriter;
 
 // In the order of StoredModel::model and of FeatureMap::Raw.
 constexpr std::array<std::string_view, 4> kModelKinds{"pca", "regression", "features", "gram"};
-constexpr std::array<std::string_view, 3> kRawFeatureKinds{"columns", "landmarks", "fourier"};
+constexpr std::array<std::string_view, 4> kRawFeatureKinds{"columns", "landmarks", "fourier", "additive"};
+constexpr std::string_view kClassifierKind = "classifier";
+constexpr const char* kInnerPart = "inner.";
 constexpr std::string_view kDetectorKind = "outliers";
 constexpr const char* kScalePart = "interval.scale.";
 constexpr std::size_t kMaxReportEntries = 10'000;
@@ -108,6 +111,14 @@ void transfer_errors(File& file, Errors& errors) {
   file.array("interval.scores", errors.scores);
   file.array("interval.counts", errors.counts);
   file.array("interval.least", errors.least);
+  transfer_optional(file, "interval.zero_decay", errors.zero_decay);
+}
+
+template <class File, class Parts>
+void transfer_calibration(File& file, Parts& calibration) {
+  file.array("calibration.curve", calibration.curve);
+  file.array("calibration.biases", calibration.biases);
+  file.array("calibration.mixing", calibration.mixing);
 }
 
 // Arrays that are made for the file, to which the writer keeps references.
@@ -135,10 +146,8 @@ void add_state(const State& state, TensorWriter& file, MadeArrays& made) {
     if (state.detector) transfer_detector(file, *state.detector);
   }
   if constexpr (std::is_same_v<State, Regressor::State>) {
-    if (state.bounds.size() > 0) {
-      file.array("bounds", state.bounds);
-      file.array("reference_rows", state.reference_rows);
-    }
+    transfer_optional(file, "bounds", state.bounds);
+    transfer_optional(file, "reference_rows", state.reference_rows);
     const detail::Context context({});
     for (Index target = 0; target < std::ssize(state.solutions); ++target) {
       const detail::SolutionPath& path = state.solutions[target];
@@ -149,12 +158,33 @@ void add_state(const State& state, TensorWriter& file, MadeArrays& made) {
   }
 }
 
+bool is_plain(const detail::Response& response) {
+  return response.loss == Loss::squared && !response.has_exposure;
+}
+
+// With the regressions inside it, each as a part of the file.
+void add_regressor(const Regressor::State& state, const std::string& part, TensorWriter& file,
+                   MadeArrays& made) {
+  file.begin_part(part);
+  add_state(state, file, made);
+  if (!is_plain(state.response)) file.text("response", detail::response_to_json(state.response));
+  if (state.classes) {
+    file.text("classes", detail::names_to_json(state.classes->names));
+    transfer_calibration(file, state.classes->calibration);
+  }
+  if (state.errors) transfer_errors(file, *state.errors);
+  if (state.inner) file.array("inner_coefficients", state.inner->coefficients);
+  if (state.errors) add_regressor(state.errors->scale.state(), part + kScalePart, file, made);
+  if (state.inner) add_regressor(state.inner->model.state(), part + kInnerPart, file, made);
+}
+
 // The oldest whose readers would predict the same.
 int version_for(const StoredModel& stored) {
   const FeatureMap& map =
       std::visit([](const auto& model) -> const FeatureMap& { return model.state().map; }, stored.model);
   const auto* regressor = std::get_if<Regressor>(&stored.model);
-  if (stored.detector()) return 2;
+  if (stored.detector() || stored.classifier()) return 2;
+  if (regressor != nullptr && !is_plain(regressor->state().response)) return 2;
   const bool has_bounds = regressor != nullptr && regressor->state().bounds.size() > 0;
   return map.function || detail::has_table_steps(map) || detail::blend_of(map.kernel) != nullptr || has_bounds
              ? 2
@@ -164,18 +194,15 @@ int version_for(const StoredModel& stored) {
 void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
   detail::check_consistency(stored);
   TensorWriter file(version_for(stored));
-  file.text("model", std::string(stored.detector() ? kDetectorKind : kModelKinds.at(stored.model.index())));
+  file.text("model", std::string(stored.detector()     ? kDetectorKind
+                                 : stored.classifier() ? kClassifierKind
+                                                       : kModelKinds.at(stored.model.index())));
   file.text("schema", detail::schema_to_json(stored.schema));
   file.text("settings", stored.settings);
   MadeArrays made;
-  std::visit([&](const auto& model) { add_state(model.state(), file, made); }, stored.model);
-  if (const auto* regressor = std::get_if<Regressor>(&stored.model);
-      regressor != nullptr && regressor->has_intervals()) {
-    const detail::ErrorModel& errors = regressor->state().errors.value();
-    transfer_errors(file, errors);
-    file.begin_part(kScalePart);
-    add_state(errors.scale.state(), file, made);
-  }
+  std::visit(detail::Overloaded{[&](const Regressor& model) { add_regressor(model.state(), "", file, made); },
+                                [&](const auto& model) { add_state(model.state(), file, made); }},
+             stored.model);
   file.write(sink);
 }
 
@@ -244,28 +271,38 @@ Model read_state(const TensorReader& file, const Code& code) {
   }
   if constexpr (std::is_same_v<Model, Regressor>) {
     read_spectra(file, *state);
-    if (file.has_array("bounds")) {
-      file.array("bounds", state->bounds);
-      file.array("reference_rows", state->reference_rows);
-    }
+    transfer_optional(file, "bounds", state->bounds);
+    transfer_optional(file, "reference_rows", state->reference_rows);
   }
   return Model(std::move(state));
 }
 
-Regressor read_regressor(const TensorReader& file, const Code& code) {
-  Regressor model = read_state<Regressor>(file, code);
-  if (!file.has_array("interval.scores")) return model;
-  detail::ErrorModel errors{read_state<Regressor>(file.part(kScalePart), {{}, {}}), {}, {}, {}, {}};
-  transfer_errors(file, errors);
-  Regressor::State state = model.state();
-  state.errors = std::move(errors);
+// An inner regression has no inner one, and an error model's has neither.
+enum class Depth { outer, inner, scale };
+
+Regressor read_regressor(const TensorReader& file, const Code& code, Depth depth = Depth::outer) {
+  Regressor::State state = read_state<Regressor>(file, code).state();
+  if (depth != Depth::scale && file.has_array("interval.scores")) {
+    state.errors = {read_regressor(file.part(kScalePart), {{}, {}}, Depth::scale), {}, {}, {}, {}};
+    transfer_errors(file, *state.errors);
+  }
+  if (depth == Depth::outer && file.has_text("response"))
+    state.response = detail::response_from_json(file.text("response"));
+  if (depth == Depth::outer && file.has_array("inner_coefficients")) {
+    state.inner = {read_regressor(file.part(kInnerPart), {{}, {}}, Depth::inner), {}};
+    file.array("inner_coefficients", state.inner->coefficients);
+  }
+  if (depth == Depth::outer && file.text("model") == kClassifierKind) {
+    state.classes = {detail::names_from_json(file.text("classes")), {}};
+    transfer_calibration(file, state.classes->calibration);
+  }
   return detail::model_from<Regressor>(std::move(state));
 }
 
 decltype(StoredModel::model) read_any_state(const TensorReader& file, const Code& code) {
   const std::string& kind = file.text("model");
   if (kind == kModelKinds[0]) return read_state<KernelPca>(file, code);
-  if (kind == kModelKinds[1]) return read_regressor(file, code);
+  if (kind == kModelKinds[1] || kind == kClassifierKind) return read_regressor(file, code);
   if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, code);
   if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, code);
   if (kind == kDetectorKind) return read_state<OutlierDetector>(file, code);
@@ -298,6 +335,12 @@ std::optional<OutlierDetector> StoredModel::detector() const {
   const auto* features = std::get_if<KernelFeatures>(&model);
   if (features == nullptr || !features->state().detector) return std::nullopt;
   return detail::model_from<OutlierDetector>(features->state());
+}
+
+std::optional<Classifier> StoredModel::classifier() const {
+  const auto* scores = std::get_if<Regressor>(&model);
+  if (scores == nullptr || !scores->state().classes) return std::nullopt;
+  return detail::model_from<Classifier>(scores->state());
 }
 
 void save_model(const StoredModel& stored, const std::filesystem::path& path) {

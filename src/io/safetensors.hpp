@@ -62,6 +62,7 @@ class TensorReader {
   // The texts and arrays whose names begin with the prefix, by the rest of their names.
   [[nodiscard]] TensorReader part(std::string_view prefix) const;
   [[nodiscard]] bool has_array(const std::string& name) const { return arrays_.contains(name); }
+  [[nodiscard]] bool has_text(const std::string& name) const { return metadata_.contains(name); }
   [[nodiscard]] const std::string& text(const std::string& name) const;
   void array(const std::string& name, double& value) const;
   void array(const std::string& name, Vector& values) const;

@@ -51,6 +51,13 @@ ColumnCoding read_coding(const TensorReader& file, Index width) {
   if (warps.rows() != std::ssize(coding.numeric) || warps.cols() != kWarpNumbers || !warps.allFinite()) {
     throw DataError("\"coding.warps\" does not hold one finite warp for each numeric column");
   }
+  for (std::size_t j = 0; j < coding.categorical.size() && file.has_array("coding.levels.0"); ++j) {
+    RowMatrix levels;
+    file.array(fmt::format("coding.levels.{}", j), levels);
+    coding.levels.emplace_back(levels.data(), levels.data() + levels.size());
+    if (!levels.allFinite() || !std::ranges::is_sorted(coding.levels.back()))
+      throw DataError("a category's levels are not in order");
+  }
   for (const auto row : warps.rowwise()) {
     Warp& warp = coding.warps.emplace_back();
     for (Index k = 0; double* number : numbers_of(warp)) *number = row(k++);
@@ -67,7 +74,7 @@ void write_table_steps(const FeatureMap& map, TensorWriter& file, std::deque<Row
   if (map.imputer) transfer_imputer(file, *map.imputer);
   if (map.shift.size() > 0) file.array("map.shift", map.shift);
   if (!map.coding) return;
-  const auto write_columns = [&](const char* name, const RowList& columns) {
+  const auto write_columns = [&](const std::string& name, const auto& columns) {
     RowMatrix& row = made.emplace_back(1, std::ssize(columns));
     std::ranges::copy(columns, row.data());
     file.array(name, row);
@@ -75,6 +82,9 @@ void write_table_steps(const FeatureMap& map, TensorWriter& file, std::deque<Row
   write_columns("coding.numeric", map.coding->numeric);
   write_columns("coding.categorical", map.coding->categorical);
   write_columns("coding.gappy", map.coding->gappy);
+  for (std::size_t j = 0; j < map.coding->levels.size(); ++j) {
+    write_columns(fmt::format("coding.levels.{}", j), map.coding->levels[j]);
+  }
   RowMatrix& warps = made.emplace_back(std::ssize(map.coding->warps), kWarpNumbers);
   double* next = warps.data();
   for (Warp warp : map.coding->warps) {

@@ -137,9 +137,9 @@ void BlockFit::estimate_target(Index target) {
 
 double BlockFit::deviance() const {
   const auto count = static_cast<double>(y_.rows() - (rows_.intercept ? 1 : 0));
-  return (count * (pseudo_.cwiseProduct(dual_).colwise().sum().array().abs() + 1e-300).log() +
-          log_determinant_)
-      .sum();
+  Eigen::ArrayXd energies = pseudo_.cwiseProduct(dual_).colwise().sum().array().abs();
+  if (rows_.has_classes) energies.setConstant(energies.mean());
+  return (count * (energies + 1e-300).log() + log_determinant_).sum();
 }
 
 Matrix BlockFit::held_out_residuals() const {
@@ -159,18 +159,22 @@ Matrix BlockFit::objective_by_covariance() const {
                        .cwiseInverse();
   counted.tail(n - block_.near) *= kFarErrorWeight;
 
+  const Matrix residuals = dual_.array().colwise() / precision_.diagonal().array();
+  Vector losses =
+      Vector::NullaryExpr(targets, [&](Index t) { return counted.dot(residuals.col(t).cwiseAbs2()); });
+  if (rows_.has_classes) losses.setConstant(losses.mean() + kClassLossFloor * counted.sum());
+  const double share = rows_.has_classes ? 1 : kLeaveOneOutShare;
+
   Vector spread = Vector::Zero(n);
   Matrix partners(n, targets);  // W has the part a b' + b a', for each a and its partner b
   for (Index t = 0; t < targets; ++t) {
-    const Vector residuals = dual_.col(t).cwiseQuotient(precision_.diagonal());
-    const Vector e = kLeaveOneOutShare * count / (counted.dot(residuals.cwiseAbs2()) + 1e-300) *
-                     counted.cwiseProduct(residuals).cwiseQuotient(precision_.diagonal());
-    spread += 2 * e.cwiseProduct(residuals);
+    const Vector e = share * count / (losses(t) + 1e-300) *
+                     counted.cwiseProduct(residuals.col(t)).cwiseQuotient(precision_.diagonal());
+    spread += 2 * e.cwiseProduct(residuals.col(t));
     const double energy = dual_.col(t).dot(pseudo_.col(t)) + 1e-300;
-    partners.col(t) =
-        -linalg::times(precision_, e) - dual_.col(t) / energy * (1 - kLeaveOneOutShare) * count / 2;
+    partners.col(t) = -linalg::times(precision_, e) - dual_.col(t) / energy * (1 - share) * count / 2;
   }
-  Matrix result = (1 - kLeaveOneOutShare) * static_cast<double>(targets) * precision_;
+  Matrix result = (1 - share) * static_cast<double>(targets) * precision_;
   linalg::gram_lower_into(result, spread.cwiseAbs().cwiseSqrt().asDiagonal() * precision_, 1);
   linalg::multiply_into(result, dual_, Op::plain, partners, Op::transposed, 1, 1);
   linalg::multiply_into(result, partners, Op::plain, dual_, Op::transposed, 1, 1);

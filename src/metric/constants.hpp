@@ -43,6 +43,15 @@ inline constexpr double kJitter = 2e-5;
 inline constexpr double kWeightPrior = 6;
 inline constexpr double kBendPrior = 0.2;
 
+// Classes. Only the rows near a boundary say anything of the metric, so the priors are narrow, and take the
+// place of the veto. The objective is leave-one-out alone, since 0/1 targets are far from Gaussian. A floor
+// under its loss, in units of their variance, keeps a block within one class from counting as much as any
+// other.
+inline constexpr double kClassWeightPrior = 0.4;
+inline constexpr double kClassBendPrior = 0.05;
+inline constexpr double kClassLossFloor = 0.3;
+inline constexpr Index kMostClasses = 32;
+
 // Adam's method. Its memory is short, because the gradient shrinks by orders of magnitude on the way.
 inline constexpr double kRate = 0.25;
 inline constexpr double kBendRate = 0.1;

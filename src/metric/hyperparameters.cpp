@@ -30,8 +30,10 @@ Hyperparameters prior_gradient(const LearningRows& rows, const Hyperparameters& 
   using namespace learning;
   Hyperparameters gradient(rows);
   const auto weights = at.log_weights();
-  gradient.log_weights() = 2 * (weights.rowwise() - weights.colwise().mean()) / (kWeightPrior * kWeightPrior);
-  gradient.bends() = 2 * at.bends() / (kBendPrior * kBendPrior);
+  const double of_weights = rows.has_classes ? kClassWeightPrior : kWeightPrior;
+  const double of_bends = rows.has_classes ? kClassBendPrior : kBendPrior;
+  gradient.log_weights() = 2 * (weights.rowwise() - weights.colwise().mean()) / (of_weights * of_weights);
+  gradient.bends() = 2 * at.bends() / (of_bends * of_bends);
   return gradient;
 }
 

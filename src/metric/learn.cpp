@@ -89,7 +89,7 @@ std::optional<LearnedMetric> learn_metric(const Inputs& inputs, const Columns& y
   descent.run(kStepsBeforeVeto, training);
   const Validation validation(rows, training, start.plain, descent.at(), seed + 2);
   diagnostics.metric.lead = validation.lead();
-  if (validation.accepts()) {
+  if (inputs.has_classes || validation.accepts()) {
     descent.run(kStepsAfterVeto, n);
     return metric_at(descent.at(), validation.optimism_of(descent.at()));
   }

@@ -28,7 +28,8 @@ Table distinct_observations(const Inputs& inputs, const Columns& targets) {
   const RowList drawn =
       sample.draw(std::clamp<Index>(kMostCells / inputs.x.cols(), kFewestDrawn, kMostRows), Stream::metric);
   const RowMatrix x = sample.gather_rows(inputs.x, drawn);
-  const Matrix y = sample.gather(targets.leftCols(std::min(targets.cols(), kMostTargets)), drawn);
+  const Matrix y = sample.gather(
+      targets.leftCols(std::min(targets.cols(), inputs.has_classes ? kMostClasses : kMostTargets)), drawn);
   const Vector weights = sample.gather(sample.weights(), drawn);
 
   RowMatrix keys(x.rows(), x.cols() + y.cols());
@@ -93,20 +94,15 @@ void add_targets(LearningRows& rows, const Matrix& y, double contamination) {
   }
 }
 
+void add_classes(LearningRows& rows, const Matrix& y) {
+  rows.y = (y.rowwise() - y.colwise().mean()).normalized() * std::sqrt(static_cast<double>(y.size()));
+  rows.is_tied.assign(y.cols(), true);
+}
+
 void add_coding(LearningRows& rows, const RowMatrix& x, const RowMatrix& filled, const RowList& categorical) {
-  ColumnCoding& coding = rows.coding;
-  coding.categorical = categorical;
-  std::vector<double> scales;
-  for (Index j = 0; j < x.cols(); ++j) {
-    if (std::ranges::count(categorical, j) > 0) continue;
-    const Vector column = filled.col(j);
-    if (is_constant(column)) continue;
-    coding.numeric.push_back(j);
-    coding.warps.push_back(
-        Warp::of_column(column, scales.emplace_back(robust_scale(column, Vector::Ones(x.rows())))));
-  }
-  coding.gappy = rows.gappy;
-  rows.robust_scales = Eigen::Map<const Vector>(scales.data(), std::ssize(scales));
+  const ColumnCoding& coding = rows.coding = ColumnCoding::of_table(x, filled, categorical);
+  rows.robust_scales =
+      Vector::NullaryExpr(std::ssize(coding.warps), [&](Index j) { return coding.warps[j].robust_scale(); });
   rows.values = filled(Eigen::all, coding.numeric);
   rows.inputs = coding.inputs(x, filled);
 }
@@ -128,6 +124,7 @@ LearningRows learning_rows(const Inputs& inputs, const Columns& y, const MetricP
   const Table table = without_gross_rows(distinct_observations(inputs, y), inputs, plan);
   LearningRows rows{};
   rows.intercept = plan.intercept;
+  rows.has_classes = inputs.has_classes;
   for (Index j = 0; j < table.x.cols(); ++j) {
     if (table.x.col(j).hasNaN() && std::ranges::count(plan.categorical, j) == 0) rows.gappy.push_back(j);
   }
@@ -137,7 +134,7 @@ LearningRows learning_rows(const Inputs& inputs, const Columns& y, const MetricP
     rows.radial = inputs.base.kernel;
     rows.inputs = inputs.base.kernel_inputs(table.x);
   }
-  add_targets(rows, table.y, plan.contamination);
+  inputs.has_classes ? add_classes(rows, table.y) : add_targets(rows, table.y, plan.contamination);
   add_noise_design(rows, table);
   return rows;
 }

@@ -18,6 +18,7 @@ struct MetricPlan {
 struct LearningRows {
   std::optional<Kernel> radial;  // unless a blend is learned
   bool intercept;
+  bool has_classes;  // whose 0/1 columns share one unit and one noise
 
   ColumnCoding coding;  // of a blend, without bends
   RowMatrix values;     // its numeric columns, with their gaps filled

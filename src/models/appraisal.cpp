@@ -26,26 +26,34 @@ bool is_no_better(const HeldOutLoss& loss) {
 
 }  // namespace
 
-void keep_training_range(Regressor::State& state, const Inputs& inputs, const Columns& y) {
-  const Sample& sample = inputs.sample;
+bool is_never_negative(const Sample& sample, const Vector& target) {
+  return sample.everywhere((target.array() >= 0 || sample.weights().array() == 0).all());
+}
+
+Matrix prediction_bounds(const Sample& sample, const Columns& y, const Matrix& influence) {
   constexpr double kFar = std::numeric_limits<double>::max();
-  state.bounds.resize(2, y.cols());
+  Matrix bounds(2, y.cols());
   for (Index t = 0; t < y.cols(); ++t) {
     double low = kFar;
     double high = -kFar;
     for (Index i = 0; i < y.rows(); ++i) {
-      if (sample.weights()(i) == 0 || state.weights(i, t) == 0) continue;
+      if (sample.weights()(i) == 0 || influence(i, t) == 0) continue;
       low = std::min(low, y(i, t));
       high = std::max(high, y(i, t));
     }
     low = sample.least(low);
     high = -sample.least(-high);
     const double margin = kOvershoot * high - kOvershoot * low;
-    state.bounds.col(t) << std::max(low - margin, -kFar), std::min(high + margin, kFar);
+    bounds.col(t) << std::max(low - margin, -kFar), std::min(high + margin, kFar);
   }
+  return bounds;
+}
+
+RowMatrix reference_rows_of(const Inputs& inputs) {
+  const Sample& sample = inputs.sample;
   const RowList drawn =
       sample.draw(std::max(kSearchedCells / inputs.x.cols(), kReferenceRows), Stream::pilot);
-  state.reference_rows = varied_rows(sample.gather_rows(inputs.x, drawn), kReferenceRows);
+  return varied_rows(sample.gather_rows(inputs.x, drawn), kReferenceRows);
 }
 
 void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics) {

@@ -84,6 +84,14 @@ class Assembly {
     fit_.state.weights.resize(sample.rows(), count);
   }
 
+  // For a solution that is the group's own.
+  void add_left_out(const TargetGroup& group, Index t) {
+    const std::optional<Vector>& residuals = group.fits[t].residuals;
+    if (!residuals) return;
+    if (!fit_.left_out) fit_.left_out.emplace(sample_.rows(), coefficients_.cols());
+    fit_.left_out->col(std::ssize(fit_.strengths)) = group.rows.targets.unit(t) * *residuals;
+  }
+
   void add(const TargetGroup& group, Index t, const Solution& solution, SolutionPath path) {
     const Targets& targets = group.rows.targets;
     const double unit = targets.unit(t);
@@ -133,9 +141,12 @@ Units units_of(const TargetGroup& group, Index t) {
 void describe_totals(const RegressionFit& fit, const Inputs& inputs, const Columns& y, const Stages& stages,
                      Diagnostics& diagnostics) {
   const Sample& sample = inputs.sample;
+  const Loss loss = fit.state.response.loss;
+  if (loss == Loss::quantile || fit.state.classes) return;
   Vector ratios = Vector::Ones(y.cols());
-  if (stages.is_classical() && !stages.policy_settings.centred && !diagnostics.stages.n_blocks) return;
-  if (!stages.is_classical() || !fit.fitted_means) {
+  const bool is_least_squares = stages.is_classical() && loss == Loss::squared;
+  if (is_least_squares && !stages.policy_settings.centred && !diagnostics.stages.n_blocks) return;
+  if (!is_least_squares || !fit.fitted_means) {
     ratios = fit.fitted_means
                  ? *fit.fitted_means
                  : Coordinates(inputs.x, sample, fit.state.map).mean(sample.weights()) + fit.state.intercept;
@@ -151,6 +162,7 @@ RegressionFit assemble(const std::shared_ptr<const FeatureMap>& map, const std::
   Assembly assembly(groups, map->rank(), sample, stages);
   for (const TargetGroup& group : groups) {
     for (Index t = 0; t < std::ssize(group.fits); ++t) {
+      assembly.add_left_out(group, t);
       assembly.add(group, t, group.fits[t].solution,
                    spectral_path(map, group.system, filter, t, units_of(group, t)));
     }
@@ -167,21 +179,18 @@ RegressionFit assemble(WholeSpan& span, const std::vector<TargetGroup>& groups, 
   const ExactRidge::Plan plan{stages.policy_settings.centred, span.plan().solver_tol.value_or(1e-6),
                               sample.shared_memory(), sample.seed()};
   Assembly assembly(groups, cells.size(), sample, stages);
-  std::vector<Vector> left_out;
+
   for (const TargetGroup& group : groups) {
     const auto smoother = span.smoother(group.rows.weights());
     for (Index t = 0; t < std::ssize(group.fits); ++t) {
       const Vector means = smoother->cell_means(group.rows.targets.values.col(t));
       SolutionPath path =
           kept ? exact_path(kept, plan, smoother->cell_shares(), means, units_of(group, t)) : SolutionPath();
+      assembly.add_left_out(group, t);
       assembly.add(group, t, group.fits[t].solution, std::move(path));
-      left_out.emplace_back(units_of(group, t).unit * group.fits[t].residuals);
     }
   }
-  RegressionFit fit = std::move(assembly).finish(cells.as_landmarks(), bytes);
-  fit.left_out = Matrix::NullaryExpr(sample.rows(), std::ssize(left_out),
-                                     [&](Index i, Index t) { return left_out[t](i); });
-  return fit;
+  return std::move(assembly).finish(cells.as_landmarks(), bytes);
 }
 
 std::optional<RegressionFit> solve_exactly(const Inputs& inputs, const std::vector<TargetGroup>& groups,

@@ -6,6 +6,8 @@
 
 #include "core/checks.hpp"
 #include "core/quantile.hpp"
+#include "core/random.hpp"
+#include "models/response.hpp"
 #include "outliers/alarm_limit.hpp"
 
 namespace gramian::detail {
@@ -33,14 +35,8 @@ Matrix residuals_of_folds(const RegressionFit& fit, const Inputs& inputs, const 
     const Vector is_held = (folds.array() == static_cast<double>(kIntervalFolds - 1 - done)).cast<double>();
     const double held_share = sample.mean(is_held);
     if (held_share == 0 || held_share > 1 - 1e-12) continue;
-    Inputs rest = {inputs.x,
-                   Sample(sample.rows(), Vector((is_held.array() > 0).select(0.0, sample.weights())),
-                          sample.seed(), options.resources.cluster),
-                   inputs.base,
-                   inputs.traits,
-                   inputs.basis,
-                   inputs.learned,
-                   inputs.hides_columns};
+    Inputs rest = inputs;
+    rest.sample = sample.reweighted((is_held.array() > 0).select(0.0, sample.weights()));
     Diagnostics of_fold;
     Regressor::State state = fit_at_metric(rest, y, options, fit.strengths, of_fold).state;
     state.bounds = fit.state.bounds;
@@ -67,8 +63,34 @@ Vector size_offsets(const Matrix& residuals, const Vector& weights) {
   });
 }
 
-Vector scales_from(const Vector& fitted_logs, double offset) {
+// Leaving a row out moves its prediction a little against its residual. Where predictions hardly vary
+// otherwise, the scale could be read off that, so a little noise hides it.
+Matrix dithered(const Matrix& predictions, const Vector& offsets, std::uint64_t seed) {
+  Random random(seed, static_cast<std::uint64_t>(Stream::validation));
+  const Matrix noise =
+      Matrix::NullaryExpr(predictions.rows(), predictions.cols(), [&] { return 2 * random.uniform() - 1; });
+  return predictions + noise * offsets.asDiagonal();
+}
+
+Matrix scales_from(const Matrix& fitted_logs, const Vector& offsets) {
+  const Eigen::ArrayXXd offset = offsets.transpose().replicate(fitted_logs.rows(), 1);
   return (fitted_logs.array().exp() - offset).max(kLeastScale * offset);
+}
+
+// Under Tweedie's law, the mean number of claims is in proportion to this.
+Vector claim_intensities(const Vector& rates, const Vector& exposure, double power) {
+  return exposure.array() * rates.array().max(0).pow(2 - power);
+}
+
+// The c for which exp(-c intensity) adds up to the number of zeros, by bisection of its logarithm.
+double zero_decay(const Vector& intensities, const Vector& totals, const Vector& counts) {
+  const double zeros = counts.dot((totals.array() == 0).cast<double>().matrix());
+  double logarithm = 0;
+  for (int halvings = 0; halvings < 30; ++halvings) {
+    const bool has_more = counts.dot((-std::exp(logarithm) * intensities).array().exp().matrix()) >= zeros;
+    logarithm += (has_more ? 256 : -256) * std::exp2(-halvings);
+  }
+  return std::exp(logarithm);
 }
 
 // The value of this rank, counted from 1, among observations in increasing order.
@@ -89,26 +111,29 @@ void check_rows_for_intervals(const Sample& sample) {
 Matrix held_out_residuals(const RegressionFit& fit, const Inputs& inputs, const Columns& y,
                           const RegressionOptions& options, Diagnostics& diagnostics) {
   Context::begin_stage("held-out residuals");
-  diagnostics.intervals = fit.left_out ? "leave-one-out" : "folds";
+  const bool is_squared = options.loss == Loss::squared;
+  if (options.intervals) diagnostics.intervals = fit.left_out && is_squared ? "leave-one-out" : "folds";
   const Matrix found =
       fit.left_out ? *fit.left_out : residuals_of_folds(fit, inputs, y, options, diagnostics);
-  return (fit.state.weights.array() > 0).select(found, std::nan(""));
+  return (fit.state.weights.leftCols(y.cols()).array() > 0).select(found, std::nan(""));
 }
 
-ErrorModel fit_error_model(const Inputs& inputs, const Columns& y, const Matrix& held_out,
-                           const RegressionOptions& options, Diagnostics& diagnostics) {
-  const Sample& sample = inputs.sample;
+FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const Columns& y,
+                             const Matrix& held_out, const RegressionOptions& options,
+                             Diagnostics& diagnostics) {
+  const Sample& sample = observed;
   const Vector usable = held_out.array().isNaN().rowwise().any().select(0.0, sample.weights());
   if (sample.sum(usable.sum()) == 0) throw DataError("intervals need rows that differ from each other");
-  const RowList drawn = Sample(sample.rows(), usable, sample.seed(), options.resources.cluster)
-                            .draw(kCalibrationRows, Stream::validation);
-  const Matrix residuals = sample.gather(held_out, drawn);
+  const RowList drawn = sample.reweighted(usable).draw(kCalibrationRows, Stream::validation);
+  const Vector exposure = sample.gather(options.exposure.value_or(Vector::Ones(y.rows())), drawn);
+  const Matrix residuals = exposure.asDiagonal() * sample.gather(held_out, drawn);
+  const Matrix totals = exposure.asDiagonal() * sample.gather(y, drawn);
   const Vector counts = observation_counts(sample.gather(usable, drawn));
 
   const bool has_columns = inputs.x.cols() <= kMostScaleColumns && !inputs.base.kernel.is<Precomputed>();
-  const RowMatrix x = scale_inputs(has_columns ? sample.gather_rows(inputs.x, drawn) : RowMatrix(),
-                                   has_columns, sample.gather(y, drawn) - residuals);
   const Vector offsets = size_offsets(residuals, counts);
+  const RowMatrix x = scale_inputs(has_columns ? sample.gather_rows(inputs.x, drawn) : RowMatrix(),
+                                   has_columns, dithered(totals - residuals, offsets, sample.seed()));
   const Matrix logs = (residuals.cwiseAbs().rowwise() + offsets.transpose()).array().log();
   FittedRegression scale = run_regression(x, logs,
                                           {.sample_weight = counts,
@@ -123,39 +148,58 @@ ErrorModel fit_error_model(const Inputs& inputs, const Columns& y, const Matrix&
   }
 
   // The metric was learned from the very rows that were left out, so new rows are off by this much more.
-  const double optimism = inputs.learned ? std::sqrt(inputs.learned->optimism) : 1;
+  const double optimism =
+      inputs.learned && options.loss == Loss::squared ? std::sqrt(inputs.learned->optimism) : 1;
   const Matrix log_scales = scale.held_out.array().isNaN().select(logs, logs - scale.held_out);
   ErrorModel errors{without_row_weights(scale.model), offsets, logs, logs, Vector(y.cols())};
+  ErrorRows rows{drawn, counts, optimism * residuals, scales_from(log_scales, offsets)};
   for (Index t = 0; t < y.cols(); ++t) {
-    const Vector scores =
-        optimism * residuals.col(t).cwiseQuotient(scales_from(log_scales.col(t), offsets(t)));
+    const Vector scores = rows.residuals.col(t).cwiseQuotient(rows.scales.col(t));
     double before = 0;
     for (Index rank = 0; const Index row : ascending_order(scores)) {
       errors.scores(rank, t) = scores(row);
       errors.counts(rank++, t) = before += counts(row);
     }
-    const bool is_never_negative =
-        sample.everywhere((y.col(t).array() >= 0 || sample.weights().array() == 0).all());
-    errors.least(t) = is_never_negative ? 0 : -std::numeric_limits<double>::infinity();
+    errors.least(t) = is_never_negative(sample, y.col(t)) ? 0 : -std::numeric_limits<double>::infinity();
+  }
+  if (has_log_link(options.loss)) {
+    const Matrix rates = sample.gather(y - held_out, drawn);
+    errors.zero_decay = Vector::NullaryExpr(y.cols(), [&](Index t) {
+      return zero_decay(claim_intensities(rates.col(t), exposure, response_of(options).power), totals.col(t),
+                        counts);
+    });
   }
   check_result(errors.scores, "a held-out residual");
-  return errors;
+  return {std::move(errors), std::move(rows)};
 }
 
-Matrix interval_ends(const ErrorModel& errors, const Rows& x, const Matrix& predictions, double coverage,
-                     Index target) {
+Matrix error_scales(const ErrorModel& errors, const Rows& x, const Matrix& predictions) {
+  const bool has_columns = errors.scale.n_columns() > predictions.cols();
+  return scales_from(errors.scale.predict(scale_inputs(x, has_columns, predictions)), errors.offsets);
+}
+
+Matrix interval_ends(const Regressor::State& state, const Rows& x, const Matrix& rates,
+                     const Values& exposure, double coverage, Index target) {
+  const ErrorModel& errors = state.errors.value();
   const double n = errors.counts(errors.counts.rows() - 1, target);
   const double outside = std::floor((n + 1) * (1 - coverage) / 2 + 1e-9);
   check_option(
       outside >= 1, "coverage", coverage,
       fmt::format("the fit's {:.0f} held-out rows can vouch for {:.4g} at most", n, 1 - 2 / (n + 1)));
-  const bool has_columns = errors.scale.n_columns() > predictions.cols();
-  const Vector scales = scales_from(
-      errors.scale.predict(scale_inputs(x, has_columns, predictions)).col(target), errors.offsets(target));
+  const Matrix predictions = exposure.asDiagonal() * rates;
+  const Vector scales = (exposure.array() > 0).select(error_scales(errors, x, predictions).col(target), 0.0);
   Matrix ends(x.rows(), 2);
   ends << predictions.col(target) + at_rank(errors, target, outside) * scales,
       predictions.col(target) + at_rank(errors, target, n + 1 - outside) * scales;
   check_result(ends, "an interval");
+  if (errors.zero_decay.size() > 0) {
+    // Where 0 is likelier than the lower tail, an end just above it would miss all those rows.
+    const Eigen::ArrayXd zero_chances =
+        (-errors.zero_decay(target) *
+         claim_intensities(rates.col(target), exposure, state.response.power).array())
+            .exp();
+    ends.col(0) = (zero_chances > (1 - coverage) / 2).select(0.0, ends.col(0));
+  }
   return ends.cwiseMax(errors.least(target));
 }
 

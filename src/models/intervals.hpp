@@ -14,11 +14,21 @@ void check_rows_for_intervals(const Sample& sample);
 [[nodiscard]] Matrix held_out_residuals(const RegressionFit& fit, const Inputs& inputs, const Columns& y,
                                         const RegressionOptions& options, Diagnostics& diagnostics);
 
-[[nodiscard]] ErrorModel fit_error_model(const Inputs& inputs, const Columns& y, const Matrix& held_out,
-                                         const RegressionOptions& options, Diagnostics& diagnostics);
+struct FittedErrors {
+  ErrorModel model;
+  ErrorRows rows;
+};
+// `y` and `held_out` are of rates, and the errors are those of totals. In `observed`, a row's weight is not
+// multiplied by its exposure.
+[[nodiscard]] FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const Columns& y,
+                                           const Matrix& held_out, const RegressionOptions& options,
+                                           Diagnostics& diagnostics);
 
-// m x 2. `predictions` are those of every target.
-[[nodiscard]] Matrix interval_ends(const ErrorModel& errors, const Rows& x, const Matrix& predictions,
-                                   double coverage, Index target);
+// Of each target's errors about these predictions of it.
+[[nodiscard]] Matrix error_scales(const ErrorModel& errors, const Rows& x, const Matrix& predictions);
+
+// m x 2, for the total over each exposure. `rates` are the predictions of every target.
+[[nodiscard]] Matrix interval_ends(const Regressor::State& state, const Rows& x, const Matrix& rates,
+                                   const Values& exposure, double coverage, Index target);
 
 }  // namespace gramian::detail

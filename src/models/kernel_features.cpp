@@ -30,8 +30,8 @@ const std::vector<Index>& KernelFeatures::landmark_rows() const { return state_-
 const Report& KernelFeatures::report() const { return state_->report; }
 
 void detail::require_landmarks(const FeatureMap& map) {
-  check_option(map.raw == FeatureMap::Raw::landmarks, "kernel", map.kernel.name(),
-               "this model has no landmarks: it works on the columns or on Fourier features");
+  check_option(map.raw == FeatureMap::Raw::landmarks, "kernel", map.coding ? "learned" : map.kernel.name(),
+               "this model has no landmarks: it works on the columns, or on Fourier or additive features");
 }
 
 }  // namespace gramian

@@ -51,11 +51,10 @@ Vector ordinary_rows(const Inputs& inputs, Coordinates& z, std::optional<double>
 }
 
 // The rows that count, so that a subsample is not spent on those that a half-life has forgotten.
-Sample weighty_rows(const Sample& sample, const Vector& kept, const Resources& resources) {
+Sample weighty_rows(const Sample& sample, const Vector& kept) {
   const Vector weights = sample.weights().cwiseProduct(kept);
   const double lightest = kLightestRow * std::min(sample.largest_size(weights), 1.0);
-  return Sample(sample.rows(), Vector((weights.array() >= lightest).select(weights, 0.0)), sample.seed(),
-                resources.cluster);
+  return sample.reweighted((weights.array() >= lightest).select(weights, 0.0));
 }
 
 Matrix by_blocks(const FeatureMap& map, const Rows& x, Index width,
@@ -95,10 +94,9 @@ OutlierDetector fit_outlier_detector(const Rows& x, const OutlierOptions& option
   const Vector in_core = options.contamination ? ordinary : screened(inputs, z, kDoubtedShare);
 
   Context::begin_stage("neighbours");
-  const Sample clean = weighty_rows(inputs.sample, ordinary, options.resources);
+  const Sample clean = weighty_rows(inputs.sample, ordinary);
   // Rows that the user has said may be faulty must not vouch for each other.
-  const Sample known =
-      options.contamination ? clean : weighty_rows(inputs.sample, Vector::Ones(x.rows()), options.resources);
+  const Sample known = options.contamination ? clean : weighty_rows(inputs.sample, Vector::Ones(x.rows()));
   const RowList reference =
       known.draw(std::clamp<Index>(kMostReferenceCells / x.cols(), 1000, kNeighbourRows), Stream::anchors);
   Vector core = known.gather(in_core, reference);

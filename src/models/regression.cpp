@@ -5,6 +5,7 @@
 #include "metric/learn.hpp"
 #include "models/counting.hpp"
 #include "models/intervals.hpp"
+#include "models/loss_fit.hpp"
 #include "options/validate.hpp"
 #include "select/bandwidth_search.hpp"
 
@@ -74,7 +75,15 @@ std::optional<RegressionFit> follow(const RegressionRoute& route, const Inputs& 
   return assemble(projected.z.shared_map(), groups, options.filter, inputs.sample, stages);
 }
 
-// Whatever the options leave open of the kernel and of the columns' scales.
+// The row policies are for the squared loss.
+Stages stages_of(const Inputs& inputs, const RegressionOptions& options) {
+  Robustness asked = robustness_part(options);
+  if (options.loss != Loss::squared) asked.row_policy = "none";
+  return resolve_stages(Task::regression, asked, inputs.traits);
+}
+
+}  // namespace
+
 void choose_metric(Inputs& inputs, const Columns& y, const RegressionOptions& options,
                    Diagnostics& diagnostics) {
   if (const auto plan = plan_metric(options)) {
@@ -94,8 +103,6 @@ void choose_metric(Inputs& inputs, const Columns& y, const RegressionOptions& op
   }
 }
 
-}  // namespace
-
 RegressionFit fit_whole(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
                         const std::vector<Strength>& given, Diagnostics& diagnostics) {
   RegressionRoute route =
@@ -112,24 +119,51 @@ RegressionFit fit_at_metric(const Inputs& inputs, const Columns& y, const Regres
                               : fit_whole(inputs, y, options, given, diagnostics);
 }
 
-FittedRegression run_regression(const Rows& x, const Columns& y, const RegressionOptions& options,
-                                bool wants_held_out) {
-  Diagnostics diagnostics;
-  Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, plan_inputs(options));
-  if (options.intervals) check_rows_for_intervals(inputs.sample);
-  choose_metric(inputs, y, options, diagnostics);
-  const Stages stages = resolve_stages(Task::regression, robustness_part(options), inputs.traits);
-  describe_stages(stages, diagnostics);
-
+RegressionFit fit_least_squares(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
+                                Diagnostics& diagnostics) {
   std::vector<Strength> given;
   if (const auto strength = given_strength(filter_part(options), inputs.sample.total_weight())) {
     given.assign(y.cols(), *strength);
   }
   RegressionFit fit = fit_at_metric(inputs, y, options, given, diagnostics);
-  if (options.learn_kernel) keep_training_range(fit.state, inputs, y);
+  if (options.learn_kernel) {
+    fit.state.bounds = prediction_bounds(inputs.sample, y, fit.state.weights);
+    fit.state.reference_rows = reference_rows_of(inputs);
+  }
+  return fit;
+}
+
+FittedRegression run_regression(const Rows& x, const Columns& totals, const RegressionOptions& options,
+                                bool wants_held_out) {
+  Diagnostics diagnostics;
+  FeatureOptions features = feature_part(options);
+  features.sample_weight = exposed_weights(options);
+  Inputs inputs = prepare_inputs(x, features, diagnostics, plan_inputs(options));
+  if (options.intervals) check_rows_for_intervals(inputs.sample);
+  inputs.needs_held_out = wants_held_out;
+  const Sample observed = inputs.sample;
+  if (options.exposure) inputs.sample = weighed_by_exposure(observed, *options.exposure, diagnostics);
+  const Matrix rates = options.exposure ? rates_of(totals, *options.exposure) : Matrix();
+  const Columns y = options.exposure ? Columns(rates) : totals;
+
+  const bool is_squared = options.loss == Loss::squared;
+  if (is_squared) choose_metric(inputs, y, options, diagnostics);
+  const Stages stages = stages_of(inputs, options);
+  describe_stages(stages, diagnostics);
+  RegressionFit fit = is_squared ? fit_least_squares(inputs, y, options, diagnostics)
+                                 : fit_under_loss(inputs, y, options, diagnostics);
+  fit.state.response = response_of(options);
+  describe_response(fit.state.response, diagnostics);
+
   Matrix held_out = wants_held_out ? held_out_residuals(fit, inputs, y, options, diagnostics) : Matrix();
-  if (options.intervals) fit.state.errors = fit_error_model(inputs, y, held_out, options, diagnostics);
-  return {conclude(std::move(fit), inputs, y, options.filter, stages, diagnostics), std::move(held_out)};
+  std::optional<ErrorRows> error_rows;
+  if (options.intervals) {
+    FittedErrors errors = fit_error_model(inputs, observed, y, held_out, options, diagnostics);
+    fit.state.errors = std::move(errors.model);
+    error_rows = std::move(errors.rows);
+  }
+  return {conclude(std::move(fit), inputs, y, options.filter, stages, diagnostics), std::move(held_out),
+          std::move(error_rows)};
 }
 
 }  // namespace detail
@@ -138,6 +172,7 @@ Regressor fit_regression(const Rows& x, const Columns& y, const RegressionOption
   const detail::Context context(options.resources);
   detail::validate(options);
   detail::check_targets(x, y);
+  detail::check_response(y, options);
   return detail::run_regression(x, y, options, options.intervals).model;
 }
 

@@ -48,11 +48,26 @@ void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& 
 [[nodiscard]] RegressionFit fit_at_metric(const Inputs& inputs, const Columns& y,
                                           const RegressionOptions& options,
                                           const std::vector<Strength>& given, Diagnostics& diagnostics);
+// The same, at the options' own strength if they give one.
+[[nodiscard]] RegressionFit fit_least_squares(const Inputs& inputs, const Columns& y,
+                                              const RegressionOptions& options, Diagnostics& diagnostics);
+// Whatever the options leave open of the kernel and of the columns' scales.
+void choose_metric(Inputs& inputs, const Columns& y, const RegressionOptions& options,
+                   Diagnostics& diagnostics);
+
+// The rows that an error model was learned from. All but the first field cover every process's.
+struct ErrorRows {
+  RowList drawn;
+  Vector counts;
+  Matrix residuals;  // held out, and as large as new rows' will be
+  Matrix scales;     // held out too
+};
 
 // A model, and if asked, each training row's residuals in a fit without it; NaN where they were not found.
 struct FittedRegression {
   Regressor model;
   Matrix held_out;
+  std::optional<ErrorRows> error_rows;  // under `intervals`
 };
 [[nodiscard]] FittedRegression run_regression(const Rows& x, const Columns& y,
                                               const RegressionOptions& options, bool wants_held_out);
@@ -71,7 +86,9 @@ struct FittedRegression {
                                                          double solver_tol, Diagnostics& diagnostics);
 
 // For a kernel that the library chose: bounds on the predictions, and some rows to explain them on.
-void keep_training_range(Regressor::State& state, const Inputs& inputs, const Columns& y);
+[[nodiscard]] Matrix prediction_bounds(const Sample& sample, const Columns& y, const Matrix& influence);
+[[nodiscard]] RowMatrix reference_rows_of(const Inputs& inputs);
+[[nodiscard]] bool is_never_negative(const Sample& sample, const Vector& target);
 // Enters the held-out loss, and warns if it is no better than the mean's.
 void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics);
 // Enters the filter and the totals, and renders the report.

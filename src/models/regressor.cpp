@@ -2,17 +2,18 @@
 #include "core/checks.hpp"
 #include "core/context.hpp"
 #include "models/intervals.hpp"
+#include "models/response.hpp"
 
 namespace gramian {
 namespace {
 
-void check_target(const Regressor::State& state, Index target) {
-  detail::check_option(target >= 0 && target < state.intercept.size(), "target", target,
-                       fmt::format("must be from 0 to {}", state.intercept.size() - 1));
+void check_target(Index count, Index target) {
+  detail::check_option(target >= 0 && target < count, "target", target,
+                       fmt::format("must be from 0 to {}", count - 1));
 }
 
 const detail::SolutionPath& path_of(const Regressor::State& state, Index target) {
-  check_target(state, target);
+  check_target(state.intercept.size(), target);
   return state.solutions.at(target);
 }
 
@@ -20,26 +21,67 @@ void keep_within(const Matrix& bounds, Index target, Eigen::Ref<Matrix> predicti
   if (bounds.size() > 0) predictions = predictions.cwiseMax(bounds(0, target)).cwiseMin(bounds(1, target));
 }
 
+Matrix inner_predictors(const detail::InnerModel& inner, const Rows& x) {
+  Matrix results = inner.model.predict(x);
+  if (const auto& errors = inner.model.state().errors) {
+    const Matrix scales = detail::error_scales(*errors, x, results);
+    results.conservativeResize(Eigen::NoChange, 2 * scales.cols());
+    results.rightCols(scales.cols()) = scales;
+  }
+  return results.lazyProduct(inner.coefficients);
+}
+
+void check_new_exposure(const Regressor& model, const Rows& x, const Values& exposure) {
+  detail::check_option(model.has_exposure() || has_log_link(model.loss()), "exposure", "given",
+                       "the model was fitted without one, so its predictions are not rates");
+  detail::check_exposure(exposure, x.rows());
+}
+
+Matrix interval_of(const Regressor& model, const Rows& x, const Values& exposure, double coverage,
+                   Index target) {
+  if (!model.has_intervals()) throw OptionError("this model has no intervals; fit it with intervals");
+  detail::check_probability("coverage", coverage);
+  check_target(model.n_targets(), target);
+  const Matrix rates = detail::central_outputs(model.predict(x), model.state().response);
+  return detail::interval_ends(model.state(), x, rates, exposure, coverage, target);
+}
+
 }  // namespace
 
 Matrix Regressor::predict(const Rows& x, const Resources& resources) const {
   const detail::Context context(resources);
-  Matrix predictions = state_->map.apply(x);
-  predictions.rowwise() += state_->intercept.transpose();
-  for (Index t = 0; t < predictions.cols(); ++t) keep_within(state_->bounds, t, predictions.middleCols(t, 1));
-  return predictions;
+  Matrix predictors = state_->map.apply(x);
+  predictors.rowwise() += state_->intercept.transpose();
+  if (state_->inner) predictors += inner_predictors(*state_->inner, x);
+  return detail::predictions_from(std::move(predictors), state_->response, state_->bounds);
+}
+
+Matrix Regressor::predict_total(const Rows& x, const Values& exposure, const Resources& resources) const {
+  check_new_exposure(*this, x, exposure);
+  Matrix totals = exposure.asDiagonal() * predict(x, resources);
+  detail::check_result(totals, "a prediction");
+  return totals;
 }
 
 Matrix Regressor::predict_interval(const Rows& x, double coverage, Index target,
                                    const Resources& resources) const {
   const detail::Context context(resources);
-  if (!state_->errors) throw OptionError("this model has no intervals; fit it with intervals");
-  detail::check_probability("coverage", coverage);
-  check_target(*state_, target);
-  return detail::interval_ends(*state_->errors, x, predict(x), coverage, target);
+  return interval_of(*this, x, Vector::Ones(x.rows()), coverage, target);
+}
+
+Matrix Regressor::predict_total_interval(const Rows& x, const Values& exposure, double coverage, Index target,
+                                         const Resources& resources) const {
+  const detail::Context context(resources);
+  detail::check_option(has_exposure(), "exposure", "given",
+                       "intervals need a fit with one, to learn how it changes the errors");
+  detail::check_exposure(exposure, x.rows());
+  return interval_of(*this, x, exposure, coverage, target);
 }
 
 bool Regressor::has_intervals() const { return state_->errors.has_value(); }
+bool Regressor::has_exposure() const { return state_->response.has_exposure; }
+Loss Regressor::loss() const { return state_->response.loss; }
+const Vector& Regressor::quantiles() const { return state_->response.quantiles; }
 
 Matrix Regressor::predict_path(const Rows& x, const Values& regularizations, Index target,
                                const Resources& resources) const {
@@ -82,7 +124,8 @@ const RowMatrix& Regressor::landmarks() const { return state_->map.landmarks; }
 const std::vector<Index>& Regressor::landmark_rows() const { return state_->map.landmark_rows; }
 const Vector& Regressor::column_scale() const { return state_->map.scale; }
 Index Regressor::n_columns() const { return state_->map.n_columns(); }
-Index Regressor::n_targets() const { return state_->intercept.size(); }
+Index Regressor::n_targets() const { return n_outputs() / state_->response.outputs_per_target(); }
+Index Regressor::n_outputs() const { return state_->intercept.size(); }
 const Vector& Regressor::regularization() const { return state_->regularization; }
 const std::vector<RegularizationPath>& Regressor::paths() const { return state_->paths; }
 const Matrix& Regressor::weights() const { return state_->weights; }

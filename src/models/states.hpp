@@ -8,6 +8,7 @@
 #include "gram/factor_model.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/pca.hpp"
+#include "loss/calibration.hpp"
 #include "models/solution_path.hpp"
 #include "outliers/detector.hpp"
 
@@ -54,12 +55,37 @@ struct ErrorModel {
   Matrix scores;    // held-out residuals over their scales; each target's are increasing
   Matrix counts;    // the observations up to each
   Vector least;     // each target's is 0 if it was never negative, and else minus infinity
+  // Under a log link, a total is 0 with the chance exp(-zero_decay exposure rate^(2 - power)). Empty
+  // otherwise.
+  Vector zero_decay{};
+};
+
+// How linear predictors become predictions.
+struct Response {
+  Loss loss = Loss::squared;
+  double power = 0;  // of the mean, in the variance
+  Vector quantiles{};
+  bool has_exposure = false;
+
+  [[nodiscard]] Index outputs_per_target() const { return std::max<Index>(quantiles.size(), 1); }
+};
+
+// A regression whose results enter another's linear predictor: its predictions and then, if it has an error
+// model, the scales of their errors.
+struct InnerModel {
+  Regressor model;
+  Matrix coefficients;  // results x outputs
+};
+
+struct ClassModel {
+  std::vector<std::string> names;
+  Calibration calibration;
 };
 
 }  // namespace detail
 
 struct Regressor::State {
-  detail::FeatureMap map;                 // to t outputs: the predictions less the intercept
+  detail::FeatureMap map;                 // to t outputs: the linear predictors less the intercept
   Vector intercept;                       // t
   Vector regularization;                  // t
   std::vector<RegularizationPath> paths;  // t
@@ -70,6 +96,9 @@ struct Regressor::State {
   Matrix bounds{};             // 2 x t: the least and the greatest prediction
   RowMatrix reference_rows{};  // some training rows
   std::optional<detail::ErrorModel> errors{};
+  detail::Response response{};
+  std::optional<detail::InnerModel> inner{};    // beside an additive `map`
+  std::optional<detail::ClassModel> classes{};  // if this is a Classifier's
 };
 
 namespace detail {

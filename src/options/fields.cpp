@@ -106,6 +106,10 @@ void read_field(SettingsReader& in, std::string_view name, std::uint64_t& seed) 
   seed = static_cast<std::uint64_t>(*given);
 }
 
+void read_field(SettingsReader& in, std::string_view name, std::vector<double>& values) {
+  values = in.list(name).value_or(values);
+}
+
 void read_field(SettingsReader& in, std::string_view name, std::optional<Vector>& values) {
   if (const auto list = in.list(name)) values = Eigen::Map<const Vector>(list->data(), std::ssize(*list));
 }

@@ -1,7 +1,7 @@
 // How each type of field is read from a setting. A field keeps its value if there is no such setting.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <type_traits>
@@ -20,6 +20,7 @@ void read_field(SettingsReader& in, std::string_view name, std::optional<int>& v
 void read_field(SettingsReader& in, std::string_view name, std::optional<Index>& value);
 void read_field(SettingsReader& in, std::string_view name, std::optional<double>& value);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Vector>& values);
+void read_field(SettingsReader& in, std::string_view name, std::vector<double>& values);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Scale>& scale);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Method>& method);
 void read_field(SettingsReader& in, std::string_view name, Regularization& regularization);
@@ -62,6 +63,8 @@ template <class Value>
     field.shown = value.name();
   } else if constexpr (std::is_same_v<Plain, Filter>) {
     field.shown = filter_name(value);
+  } else if constexpr (std::is_same_v<Plain, std::vector<double>>) {
+    field.shown = fmt::format("{}", fmt::join(value, ","));
   } else if constexpr (requires { requires std::is_arithmetic_v<typename Plain::value_type>; }) {
     if (value) field.number = static_cast<double>(*value);
   }

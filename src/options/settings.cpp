@@ -108,6 +108,11 @@ Options options_from(const Settings& settings, const OwnStages& own) {
     if ((kernel && option.name == "kernel") || read_other_form(in, option.name, options)) continue;
     if (option.field.read) option.field.read(in, option.name);
   }
+  if constexpr (requires { options.loss; }) {
+    if (options.loss != Loss::quantile && in.list("quantile"))
+      in.refuse("quantile", "it is for loss = quantile");
+    if (options.loss != Loss::tweedie && in.number("power")) in.refuse("power", "it is for loss = tweedie");
+  }
   if constexpr (can_learn) {
     const bool is_unasked = kernel == "auto" || in.find("kernel") == nullptr;
     if (kernel) read_field(in, "", options.kernel);  // its parameters alone
@@ -128,6 +133,18 @@ std::vector<OptionHelp> describe_options() {
     const bool is_described = option.name == "kernel" && std::is_same_v<Options, RegressionOptions>;
     help.push_back({option.name, option.value, option.help, is_described ? "" : option.field.shown});
   }
+  return help;
+}
+
+// The options of its scores' regression, as far as they have a meaning for classes.
+template <>
+std::vector<OptionHelp> describe_options<ClassifierOptions>() {
+  constexpr std::array kIdle{"loss",    "power",   "quantile", "method",    "row_policy",   "estimator",
+                             "epsilon", "updates", "n_blocks", "intervals", "fit_intercept"};
+  std::vector<OptionHelp> help = describe_options<RegressionOptions>();
+  std::erase_if(help, [&](const OptionHelp& option) { return std::ranges::count(kIdle, option.name) > 0; });
+  std::ranges::find(help, "contamination", &OptionHelp::name)->text =
+      "The share of labels that may be wrong, up to 0.25";
   return help;
 }
 

@@ -99,6 +99,14 @@ template <class Options>
       {"tol", FIELD(projection.tol), "NUMBER",
        "The mean share of a row's energy that the projection may lose", check_tol, if_rank_is_open},
 
+      {"loss", FIELD(loss), "NAME",
+       "squared; poisson for counts, gamma for positive amounts, tweedie for amounts that are often 0; or "
+       "quantile"},
+      {"power", FIELD(power), "NUMBER",
+       "Of tweedie: the variance follows this power of the mean, from 1 to 2"},
+      {"quantile", FIELD(quantile), "LIST",
+       "Of the quantile loss: one level or several, each between 0 and 1"},
+
       {"center", FIELD(center), "", "Subtract a centre, which is as robust as the method"},
       {"fit_intercept", FIELD(fit_intercept), "", "Fit an intercept, which is not penalised"},
       {"method", FIELD(method), "NAME",

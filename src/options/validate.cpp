@@ -7,6 +7,8 @@
 namespace gramian::detail {
 namespace {
 
+constexpr std::size_t kMostQuantiles = 100;
+
 void validate_projection(const Projection& projection, const Kernel& kernel) {
   const ProjectionKind kind = projection.kind;
   const std::string_view name = name_of(kind);
@@ -52,6 +54,54 @@ void validate_metric(const RegressionOptions& options) {
                "it chooses the kernel, gamma and scale itself; to name a kernel, use scale = learned");
   check_option(projection.kind != ProjectionKind::fourier, name, "learned",
                "it has no Fourier features; name a kernel, and use scale = learned");
+}
+
+void validate_loss_parameters(const RegressionOptions& options) {
+  const RegressionOptions usual;
+  const std::string levels = fmt::format("{}", fmt::join(options.quantile, ", "));
+  check_option(options.power == usual.power || options.loss == Loss::tweedie, "power", options.power,
+               "it is for loss = tweedie");
+  check_option(options.power >= 1 && options.power <= 2, "power", options.power, "must be from 1 to 2");
+  check_option(options.quantile == usual.quantile || options.loss == Loss::quantile, "quantile", levels,
+               "it is for loss = quantile");
+  check_option(!options.quantile.empty() && options.quantile.size() <= kMostQuantiles, "quantile",
+               fmt::format("{} levels", options.quantile.size()),
+               fmt::format("give from 1 to {}", kMostQuantiles));
+  for (const double level : options.quantile) {
+    check_probability("quantile", level);
+    check_option(std::ranges::count(options.quantile, level) == 1, "quantile", levels,
+                 "a level is given twice");
+  }
+  check_option(
+      !options.exposure || options.loss != Loss::quantile, "loss", "quantile",
+      "a total's quantile is not in proportion to its exposure; pass the exposure as a column instead");
+}
+
+// The row policies and the robust estimators are built on the squared loss of a numeric target.
+void refuse_robust_stages(const RegressionOptions& options, std::string_view reason) {
+  check_option(robustness_part(options).has_plain_method(), "method", name_of(options.method), reason);
+  check_option(!options.estimator, "estimator", "given", reason);
+  check_option(options.row_policy.index() == 0, "row_policy", "given", reason);
+  check_option(options.n_blocks == 1, "n_blocks", options.n_blocks, reason);
+}
+
+void validate_loss(const RegressionOptions& options) {
+  validate_loss_parameters(options);
+  if (options.loss == Loss::squared) return;
+  const std::string reason =
+      fmt::format("it is for the squared loss, not for loss = {}", name_of(options.loss));
+  refuse_robust_stages(options, reason);
+  check_option(options.contamination.value_or(0) == 0, "contamination", options.contamination.value_or(0),
+               reason);
+  check_option(!std::holds_alternative<Lepski>(options.regularization), "regularization", "lepski", reason);
+  const Filter& filter = options.filter;
+  const bool is_smooth = has_log_link(options.loss);
+  const bool has_meaning =
+      std::holds_alternative<Tikhonov>(filter) || std::holds_alternative<IteratedTikhonov>(filter) ||
+      std::holds_alternative<Cutoff>(filter) || (is_smooth && std::holds_alternative<Landweber>(filter));
+  check_option(has_meaning, "filter", filter_name(filter),
+               fmt::format("it has no meaning under loss = {}, which takes tikhonov, iterated-tikhonov{}",
+                           name_of(options.loss), is_smooth ? ", cutoff or landweber" : " or cutoff"));
 }
 
 template <class Options>
@@ -158,6 +208,21 @@ void validate(const RegressionOptions& options) {
   validate_fit(options);
   validate_metric(options);
   validate_regression_filter(options);
+  validate_loss(options);
+}
+
+void validate(const ClassifierOptions& options) {
+  const RegressionOptions& scores = options.scores;
+  constexpr std::string_view kReason = "it is for regression, not for classes";
+  refuse_robust_stages(scores, kReason);
+  check_option(scores.loss == Loss::squared, "loss", name_of(scores.loss), kReason);
+  check_option(!scores.exposure, "exposure", "given", kReason);
+  check_option(!scores.intervals, "intervals", true, kReason);
+  validate(scores);
+  if (!options.class_weight) return;
+  check_option(!options.balanced, "class_weight", "balanced", "weights are given too; give one or the other");
+  for (const double weight : *options.class_weight) check_not_negative("class_weight", weight);
+  check_option(options.class_weight->sum() > 0, "class_weight", 0, "at least one must be positive");
 }
 
 void validate(const OutlierOptions& options) { check_fields(option_table(options)); }

@@ -1,6 +1,8 @@
 // Each throws OptionError for a field that breaks its rule, or a combination without meaning.
 #pragma once
 
+#include "gramian/classifier.hpp"
+
 #include "gramian/gram_operator.hpp"
 #include "gramian/outliers.hpp"
 
@@ -10,6 +12,7 @@ void validate(const FeatureOptions& options);
 void validate(const GramOptions& options);
 void validate(const PcaOptions& options);
 void validate(const RegressionOptions& options);
+void validate(const ClassifierOptions& options);
 void validate(const OutlierOptions& options);
 void validate(const OperatorOptions& options);
 void validate(const ShrinkageOptions& options);

@@ -1,5 +1,7 @@
 #include "plan/route.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/allocate.hpp"
@@ -34,6 +36,16 @@ constexpr Index kSolveNeighbours = 768;
 constexpr Index kSpanCandidates = 8000;  // enough to draw that many landmarks from
 // Storing more of the kernel matrix would speed only the largest fits, and by a fraction.
 constexpr double kMostStoredBytes = 7e8;
+
+// Of the least eigenvalue. A smaller lambda interpolates 0/1 targets all the same, and only blurs their
+// left-out scores with rounding.
+constexpr double kLeastClassShare = 0.01;
+constexpr double kNewtonSteps = 8;  // of a usual fit under another loss, each with its own Gram matrix
+// Claims seldom support more than a few dozen degrees of freedom in their interactions. A target that does
+// gets what rank a few seconds allow.
+constexpr Index kInteractionRank = 100;
+constexpr std::array<Index, 2> kLargeInteractionRanks{500, 1500};
+constexpr double kInteractionWork = 2e10;
 
 // The largest rank whose k x k matrices leave half the memory free.
 Index affordable_rank(const Facts& facts) {
@@ -102,6 +114,8 @@ Facts facts_of(const Inputs& inputs) {
   Facts facts{rows, feature_dimension(kernel, inputs.base.input_size()), inputs.traits, kernel.is<Linear>(),
               inputs.sample.shared_memory()};
   facts.hides_columns = inputs.hides_columns;
+  facts.needs_held_out = inputs.needs_held_out;
+  facts.has_classes = inputs.has_classes;
   if (inputs.learned) facts.noise = inputs.learned->regularization * static_cast<double>(rows);
   return facts;
 }
@@ -183,6 +197,8 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
   const bool is_ridge = is_empirical && definition_of(options.filter).is_ridge;
   stages.policy_settings.solves_ridge = is_ridge && given;
   route.selection = plan_selection(filter_part(options), stages, facts.traits);
+  route.selection.gives_residuals = facts.needs_held_out;
+  if (facts.has_classes) route.selection.least_share = kLeastClassShare;
   route.parts_targets = !is_empirical || stages.any_policy(&RowPolicyDefinition::keeps_weights, false);
 
   ProjectionPlan& projection = route.projection;
@@ -204,6 +220,21 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
     projection.asked.tol = std::min(projection.asked.tol * *facts.noise, 0.1);
   }
   return route;
+}
+
+ProjectionPlan plan_loss_projection(const RegressionOptions& options, const Facts& facts) {
+  ProjectionPlan projection = plan_projection(options.projection, {}, facts);
+  projection.cheap_rank = rank_for_work(kCheapWork / kNewtonSteps, facts);
+  if (facts.hides_columns && projection.asked.tol == Projection().tol) projection.asked.tol = 0;
+  return projection;
+}
+
+ProjectionPlan plan_interactions(const Facts& facts, bool is_large) {
+  const Index large = std::clamp(rank_for_work(kInteractionWork, facts), kLargeInteractionRanks[0],
+                                 kLargeInteractionRanks[1]);
+  const Index rank =
+      std::min(is_large ? large : kInteractionRank, std::max<Index>(affordable_rank(facts) / 2, 1));
+  return plan_projection({.rank = rank}, {}, facts);
 }
 
 RegressionRoute without_exact_route(RegressionRoute route) {

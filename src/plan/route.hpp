@@ -19,6 +19,8 @@ struct Facts {
   double memory;                  // bytes
   bool hides_columns = false;     // see Inputs
   std::optional<double> noise{};  // a mean row's variance over the kernel's, if a metric was learned
+  bool needs_held_out = false;
+  bool has_classes = false;
 };
 
 [[nodiscard]] Facts facts_of(const Inputs& inputs);
@@ -59,6 +61,10 @@ struct RegressionRoute {
 // `given` is the first target's strength, unless that is still to be chosen.
 [[nodiscard]] RegressionRoute plan_regression(const RegressionOptions& options, const Facts& facts,
                                               const std::optional<Strength>& given);
+// Under a loss other than the squared one, every step works on coordinates.
+[[nodiscard]] ProjectionPlan plan_loss_projection(const RegressionOptions& options, const Facts& facts);
+// For the kernel beside an additive model: a first small one, or one for a target that can fill more.
+[[nodiscard]] ProjectionPlan plan_interactions(const Facts& facts, bool is_large);
 // For a lambda that proved too small for the exact route: the route that lambda = 0 takes.
 [[nodiscard]] RegressionRoute without_exact_route(RegressionRoute route);
 [[nodiscard]] Selection plan_selection(const FilterOptions& options, const Stages& stages,

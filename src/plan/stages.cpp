@@ -106,6 +106,10 @@ StageSummary summarise(Task task, const Robustness& asked, const Stages& stages)
 
 }  // namespace
 
+bool Robustness::has_plain_method() const {
+  return method == Method::automatic || method == Method::empirical;
+}
+
 bool Robustness::is_automatic() const { return method == Method::automatic && !estimator; }
 
 bool Stages::any_policy(bool RowPolicyDefinition::*trait, bool value) const {

@@ -25,6 +25,8 @@ struct Robustness {
 
   // A given estimator is not mixed with the library's own guesses.
   [[nodiscard]] bool is_automatic() const;
+  // It names no robust rule of its own.
+  [[nodiscard]] bool has_plain_method() const;
 };
 
 template <class Options>

@@ -51,7 +51,9 @@ void bind_model_file(nb::module_& m) {
   nb::class_<StoredModel>(m, "StoredModel")
       .def(nb::init<AnyModel, Schema, std::string>())
       .def(nb::init<OutlierDetector, Schema, std::string>())
+      .def(nb::init<Classifier, Schema, std::string>())
       .def("detector", &StoredModel::detector)
+      .def("classifier", &StoredModel::classifier)
       .def_prop_ro(
           "model", [](const StoredModel& stored) { return stored.model; }, nb::rv_policy::move)
       .def_ro("schema", &StoredModel::schema)
@@ -60,6 +62,7 @@ void bind_model_file(nb::module_& m) {
     return std::visit([](const auto& model) -> AnyModel { return detail::without_row_weights(model); }, any);
   });
   m.def("without_row_weights", [](const OutlierDetector& detector) { return detector; });
+  m.def("without_row_weights", detail::without_row_weights<Classifier>);
   m.def("save_model", save_model, WithoutGil());
   m.def(
       "load_model",

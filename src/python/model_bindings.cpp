@@ -88,6 +88,33 @@ void bind_outliers(nb::module_& m) {
   bind_fit(m, "fit_outlier_detector", fit_outlier_detector);
 }
 
+RegressionOptions options_for_table(const Schema& schema, const Request& request,
+                                    const Resources& resources) {
+  auto options = request.options<RegressionOptions>(resources);
+  if (schema.has_codes) options.categorical = schema.categorical();
+  return options;
+}
+
+void bind_classifier(nb::module_& m) {
+  nb::class_<Labels>(m, "Labels").def(nb::init<std::vector<Index>, std::vector<std::string>>());
+  reporting_class<Classifier>(m, "Classifier")
+      .def("n_columns", &Classifier::n_columns)
+      .def("classes", &Classifier::classes)
+      .def("weights", &Classifier::weights)
+      .def("predict_log_proba", &Classifier::predict_log_proba, WithoutGil())
+      .def("scores", [](const Classifier& model) { return Regressor(model); });
+  m.def(
+      "fit_classifier",
+      [](const Rows& x, const Labels& labels, const std::variant<bool, Vector>& class_weight,
+         const Schema& schema, const Request& request, const Resources& resources) {
+        ClassifierOptions options{options_for_table(schema, request, resources)};
+        if (const auto* weights = std::get_if<Vector>(&class_weight)) options.class_weight = *weights;
+        if (const auto* balanced = std::get_if<bool>(&class_weight)) options.balanced = *balanced;
+        return fit_classifier(x, labels, options);
+      },
+      WithoutGil());
+}
+
 void bind_regression(nb::module_& m) {
   nb::class_<RegularizationPath>(m, "RegularizationPath")
       .def_ro("regularization", &RegularizationPath::regularization)
@@ -95,6 +122,11 @@ void bind_regression(nb::module_& m) {
   landmark_class<Regressor>(m, "Regressor")
       .def("predict", &Regressor::predict, WithoutGil())
       .def("predict_interval", &Regressor::predict_interval, WithoutGil())
+      .def("predict_total", &Regressor::predict_total, WithoutGil())
+      .def("predict_total_interval", &Regressor::predict_total_interval, WithoutGil())
+      .def("n_targets", &Regressor::n_targets)
+      .def("has_exposure", &Regressor::has_exposure)
+      .def("quantiles", &Regressor::quantiles, kView)
       .def("predict_path", &Regressor::predict_path, WithoutGil())
       .def("spectrum", &Regressor::spectrum, WithoutGil())
       .def("coef", &Regressor::coef, WithoutGil())
@@ -107,13 +139,13 @@ void bind_regression(nb::module_& m) {
       .def("weights", &Regressor::weights, kView);
   m.def(
       "fit_regression",
-      [](const Rows& x, const Columns& y, const Schema& schema, const Request& request,
-         const Resources& resources) {
-        auto options = request.options<RegressionOptions>(resources);
-        if (schema.has_codes) options.categorical = schema.categorical();
+      [](const Rows& x, const Columns& y, const std::optional<Vector>& exposure, const Schema& schema,
+         const Request& request, const Resources& resources) {
+        RegressionOptions options = options_for_table(schema, request, resources);
+        options.exposure = exposure;
         return fit_regression(x, y, options);
       },
-      WithoutGil());
+      WithoutGil(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
   m.def("learns_kernel",
         [](const Request& request) { return request.options<RegressionOptions>({}).learn_kernel; });
   m.def("column_importances", column_importances, WithoutGil());
@@ -175,6 +207,7 @@ void bind_models(nb::module_& m) {
   bind_pca(m);
   bind_outliers(m);
   bind_regression(m);
+  bind_classifier(m);
   bind_operator(m);
 }
 

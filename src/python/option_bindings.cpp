@@ -95,6 +95,7 @@ void bind_options(nb::module_& m) {
   m.def("pca_help", help_for<PcaOptions>);
   m.def("outlier_help", help_for<OutlierOptions>);
   m.def("regression_help", help_for<RegressionOptions>);
+  m.def("classifier_help", help_for<ClassifierOptions>);
   m.def("kernel_names", kernel_names);
   m.def("row_policy_names", row_policy_names);
   m.def("estimator_names", estimator_names);

@@ -1,5 +1,7 @@
 #include "select/held_out.hpp"
 
+#include <numeric>
+
 #include <algorithm>
 #include <cmath>
 
@@ -26,6 +28,40 @@ Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order, const Ro
 }
 
 namespace {
+
+// Some rows' leave-one-out residuals, with a column for each column of `filters`: zeta at each eigenvalue.
+class LeftOutRows {
+ public:
+  LeftOutRows(const Evidence& data, const RowList& rows, const Columns& z, const Matrix& filters,
+              double total_weight)
+      : data_(data),
+        equations_(data.gram.system->equations()),
+        rows_(rows),
+        filters_(filters),
+        total_weight_(total_weight),
+        rotated_(linalg::times(z.rowwise() - equations_.z_mean.transpose(), equations_.vectors)),
+        leverages_(linalg::times(rotated_.cwiseAbs2(), filters).array() + (data.intercept ? 1 : 0)) {}
+
+  [[nodiscard]] Matrix residuals(Index t) const {
+    const Matrix offsets = (take(data_.rows.targets.values.col(t), rows_).array() - equations_.y_mean(t))
+                               .replicate(1, filters_.cols());
+    const Matrix of_fit =
+        offsets - linalg::times(rotated_, equations_.moments.col(t).asDiagonal() * filters_);
+    const Matrix one_minus_leverage =
+        1 - (take(data_.rows.held().col(t), rows_).col(0).asDiagonal() * leverages_).array() / total_weight_;
+    // A row that the fit interpolates says nothing of how it would be predicted; assume the worst.
+    return (one_minus_leverage.array() > 1e-9).select(of_fit.cwiseQuotient(one_minus_leverage), 10 * offsets);
+  }
+
+ private:
+  const Evidence& data_;
+  const NormalEquations& equations_;
+  const RowList& rows_;
+  const Matrix& filters_;
+  double total_weight_;
+  Matrix rotated_;
+  Matrix leverages_;
+};
 
 // The moments of the rows in `whole` that are not in `part`.
 Moments without(const Moments& whole, const Moments& part) {
@@ -61,6 +97,18 @@ Vector mean_squared_errors(const Matrix& second, const Matrix& beta, Index targe
 
 }  // namespace
 
+Vector leave_one_out_residuals(const Evidence& data, Index target, double regularization) {
+  const Matrix filter = 1 / (data.gram.system->equations().values.array() + regularization);
+  const double total = data.z.sample().sum(data.rows.weights().sum());
+  Vector residuals = data.rows.raw.col(target) - data.rows.targets.values.col(target);
+  data.z.for_each_block([&](Range range, const Columns& z) {
+    RowList rows(range.size);
+    std::iota(rows.begin(), rows.end(), range.begin);
+    residuals.segment(range.begin, range.size) += LeftOutRows(data, rows, z, filter, total).residuals(target);
+  });
+  return residuals;
+}
+
 HeldOutErrors leave_one_out_errors(const Evidence& data, const std::vector<Strength>& candidates) {
   const NormalEquations& equations = data.gram.system->equations();
   const Matrix& y = data.rows.targets.values;
@@ -81,9 +129,7 @@ HeldOutErrors leave_one_out_errors(const Evidence& data, const std::vector<Stren
   parallel_ordered(parts.count(), [&](Index task) {
     const RowList rows(pilot.begin() + parts[task].begin,
                        pilot.begin() + parts[task].begin + parts[task].size);
-    const Matrix rotated =
-        linalg::times(data.z.own_rows(rows).rowwise() - equations.z_mean.transpose(), equations.vectors);
-    const Matrix leverages = linalg::times(rotated.cwiseAbs2(), filters).array() + (data.intercept ? 1 : 0);
+    const LeftOutRows each(data, rows, data.z.own_rows(rows), filters, total);
     const auto sums = [&](const Matrix& residuals, const Vector& weights) {
       Vector column(count + 1);
       column << (weights.cwiseSqrt().asDiagonal() * residuals).colwise().squaredNorm().transpose(),
@@ -92,14 +138,7 @@ HeldOutErrors leave_one_out_errors(const Evidence& data, const std::vector<Stren
     };
     Matrix part(count + 1, 2 * y.cols());
     for (Index t = 0; t < y.cols(); ++t) {
-      const Matrix offsets = (take(y.col(t), rows).array() - equations.y_mean(t)).replicate(1, count);
-      const Matrix residuals =
-          offsets - linalg::times(rotated, equations.moments.col(t).asDiagonal() * filters);
-      const Matrix one_minus_leverage =
-          1 - (take(data.rows.held().col(t), rows).col(0).asDiagonal() * leverages).array() / total;
-      // A row that the fit interpolates says nothing of how it would be predicted; assume the worst.
-      const Matrix left_out = (one_minus_leverage.array() > 1e-9)
-                                  .select(residuals.cwiseQuotient(one_minus_leverage), 10 * offsets);
+      const Matrix left_out = each.residuals(t);
       const Vector changes = data.rows.raw(rows, t) - y(rows, t);
       part.col(t) = sums(left_out, data.rows.weights()(rows));
       part.col(y.cols() + t) = sums(left_out.colwise() + changes, scored(rows));

@@ -45,6 +45,8 @@ struct HeldOutErrors {
 // Exact for Tikhonov's filter on the empirical estimator; taken over the pilot rows.
 [[nodiscard]] HeldOutErrors leave_one_out_errors(const Evidence& data,
                                                  const std::vector<Strength>& candidates);
+// Of the raw target at one lambda, for each of this process's rows.
+[[nodiscard]] Vector leave_one_out_residuals(const Evidence& data, Index target, double regularization);
 // For any filter. Each fold's Sigma and gamma come from the estimator in use.
 [[nodiscard]] HeldOutErrors fold_errors(const Evidence& data, const FilterOptions& options,
                                         const std::vector<Strength>& candidates);

@@ -14,7 +14,8 @@ namespace {
 constexpr double kClearLoss = 16;
 
 // The user's list, or else a grid that spans the spectrum; strongest first.
-std::vector<Strength> candidates_of(const FilterOptions& options, const NormalEquations& equations) {
+std::vector<Strength> candidates_of(const FilterOptions& options, const NormalEquations& equations,
+                                    double least_share) {
   const FilterDefinition& filter = definition_of(options.filter);
   const auto* list = std::get_if<std::vector<double>>(&options.regularization);
   std::vector<double> values;
@@ -23,7 +24,8 @@ std::vector<Strength> candidates_of(const FilterOptions& options, const NormalEq
     std::sort(values.begin(), values.end(), std::greater<>());
   } else if (filter.is_linear()) {
     const Vector grid = regularization_grid(equations);
-    values.assign(grid.begin(), grid.end());
+    const double least = equations.values.size() > 0 ? least_share * equations.values.minCoeff() : 0;
+    std::ranges::copy_if(grid, std::back_inserter(values), [&](double value) { return value >= least; });
   } else {
     const Index most = std::clamp<Index>(equations.values.size(), 1, 300);
     for (Index steps = 1; steps <= most; steps += 1 + steps / 12) {
@@ -119,7 +121,7 @@ std::vector<Filtered> select_and_filter(const Evidence& data, const FilterOption
 
   const Criterion criterion = selection.criterion;
   diagnostics.filter.selection = name_of(criterion);
-  const std::vector<Strength> candidates = candidates_of(options, system.equations());
+  const std::vector<Strength> candidates = candidates_of(options, system.equations(), selection.least_share);
   Vector values(std::ssize(candidates));
   for (Index j = 0; j < values.size(); ++j) values(j) = candidates[j].regularization;
   const HeldOutErrors errors = criterion == Criterion::lepski  ? HeldOutErrors()
@@ -138,6 +140,9 @@ std::vector<Filtered> select_and_filter(const Evidence& data, const FilterOption
     }
     fit.solution = system.solve(filter, candidates[best], t);
     if (selection.bounds_fit) keep_within_bounds(data, t, filter, fit.solution, diagnostics);
+    if (selection.gives_residuals && criterion != Criterion::lepski && criterion != Criterion::folds) {
+      fit.residuals = leave_one_out_residuals(data, t, fit.solution.strength.regularization);
+    }
   }
   return fits;
 }

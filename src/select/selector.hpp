@@ -34,7 +34,9 @@ struct Scoring {
 
 struct Selection {
   Criterion criterion = Criterion::folds;
-  bool bounds_fit = false;  // raise a chosen lambda until the fit is within bounds on the rows set aside
+  bool bounds_fit = false;       // raise a chosen lambda until the fit is within bounds on the rows set aside
+  bool gives_residuals = false;  // of each row, if they were left out one at a time
+  double least_share = 0;  // of the least eigenvalue: where the grid of lambdas ends, if before its usual end
 };
 
 // The one strength that the options fix without any data but the total weight, if they do.
@@ -44,7 +46,7 @@ struct Filtered {
   Solution solution;
   RegularizationPath path{};  // of the raw errors
   std::optional<HeldOutLoss> held_out{};
-  Vector residuals{};  // of the raw target, each with its row left out; if they came at no cost
+  std::optional<Vector> residuals{};  // of the raw target, each with its row left out; if they were found
 };
 
 // `given` has a strength for each target, or none, to choose them.

@@ -71,3 +71,11 @@ def test_a_bad_file_on_one_rank_ends_the_job(cli, content, message):
     assert message in cli.error("fit --target y --model m", PARTS, launcher=mpirun(3))
     assert cli.files() == before
     assert (cli.folder / "m").read_text() == "old"
+
+
+def test_classify(cli):
+    command = "classify part-0.csv part-1.csv part-2.csv --target kind --model"
+    cli.run(command, "together", launcher=mpirun(4))
+    cli.run(command, "alone")
+    together = cli.table("predict together data.csv data.csv", launcher=mpirun(2))
+    pd.testing.assert_frame_equal(together, cli.table("predict alone data.csv data.csv"), atol=1e-4)

@@ -232,3 +232,52 @@ TEST_CASE("processes agree when only some of them have room to store their coord
   };
   CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-6);
 }
+
+TEST_CASE("other losses do not depend on processes, threads or memory") {
+  RowMatrix x = gaussian(420, 3, 3);
+  x.col(2) = (4 * uniform(420, 1, 4)).array().floor();
+  const Vector y = (x.col(0) + x.col(2) / 3).array().exp() * (uniform(420, 1, 5).col(0).array() - 0.4).max(0);
+  x.block(400, 1, 10, 1).setConstant(std::nan(""));
+  const RegressionOptions learned{.learn_kernel = true, .categorical = {2}};
+  const RegressionOptions named{.kernel = Rbf{0.2}, .projection = {.rank = 20}, .filter = Cutoff{}};
+  for (const Loss loss : {Loss::tweedie, Loss::quantile}) {
+    for (const RegressionOptions& start : {learned, named}) {
+      const Job job = [&](const RowMatrix& rows, const Vector& targets, const Resources& resources) {
+        RegressionOptions options = start;
+        options.resources = resources;
+        options.missing = Missing::impute;
+        options.loss = loss;
+        options.intervals = !start.learn_kernel && loss == Loss::tweedie;
+        if (loss == Loss::tweedie)
+          options.exposure = Vector::NullaryExpr(rows.rows(), [&](Index i) { return 1 + rows(i, 2); });
+        const Regressor model = fit_regression(rows, targets, options);
+        return options.intervals ? model.predict_interval(x) : model.predict(x);
+      };
+      const Matrix alone = job(x, y, {.n_jobs = 1});
+      CHECK(job(x, y, {.n_jobs = 3}) == alone);
+      CHECK(relative_error(run_spread(job, x, y), alone) < 1e-3);
+    }
+  }
+
+  const RowMatrix many = gaussian(12'000, 2, 6);
+  const Vector counts = (many.col(0).array().sin().exp() * 2 * uniform(12'000, 1, 7).col(0).array()).floor();
+  const auto rates = [&](const Resources& resources) {
+    return fit_regression(many, counts, {.resources = resources, .learn_kernel = true, .loss = Loss::poisson})
+        .predict(many.topRows(50));
+  };
+  CHECK(relative_error(rates({.memory = 6'000'000}), rates({})) < 1e-6);
+}
+
+TEST_CASE("a classifier does not depend on processes or threads") {
+  const RowMatrix x = gaussian(210, 2, 3);
+  const Vector y = ((x.col(0) + 0.5 * student(210, 1, 1, 4).col(0)).array() + 1.5).floor().max(0).min(2);
+  const Job job = [&](const RowMatrix& rows, const Vector& codes, const Resources& resources) {
+    const Labels labels{{codes.begin(), codes.end()}, {"low", "middle", "high"}};
+    return fit_classifier(rows, labels,
+                          {{.contamination = 0.1, .resources = resources, .learn_kernel = true}})
+        .predict_proba(x);
+  };
+  const Matrix alone = job(x, y, {.n_jobs = 1});
+  CHECK(job(x, y, {.n_jobs = 3}) == alone);
+  CHECK(relative_error(run_spread(job, x, y), alone) < 1e-4);
+}

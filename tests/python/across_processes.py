@@ -34,6 +34,11 @@ for model, result in (
     assert_allclose(getattr(model, result)(X), alone, atol=1e-6 * np.abs(alone).max())
     assert_allclose(model.weights_, weights[own], atol=1e-6)
 
+labels = np.where(np.arange(400) > 380, "late", np.where(y > 2, "high", "low"))  # one is on one process alone
+classifier = gramian.KernelClassifier(class_weight="balanced")
+alone = classifier.fit(X, labels).predict_proba(X)
+assert_allclose(classifier.fit(X[own], labels[own], communicator=world).predict_proba(X), alone, atol=1e-4)
+
 model.save(f"{sys.argv[1]}/{world.rank}")
 assert len(gramian.load(f"{sys.argv[1]}/{world.rank}").weights_) == 0
 

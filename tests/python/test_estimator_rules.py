@@ -23,7 +23,14 @@ from gramian import KernelFeatures, KernelPCA, KernelRidge, RobustCovariance, Sp
 
 pytestmark = pytest.mark.filterwarnings("ignore::gramian.DataWarning")
 
-CLASSES = [KernelFeatures, KernelPCA, KernelRidge, RobustCovariance, SpectralRegressor]
+CLASSES = [
+    gramian.KernelClassifier,
+    KernelFeatures,
+    KernelPCA,
+    KernelRidge,
+    RobustCovariance,
+    SpectralRegressor,
+]
 VARIANTS = [
     gramian.OutlierDetector(),
     KernelPCA(2, kernel="linear", method="catoni"),
@@ -32,6 +39,10 @@ VARIANTS = [
     RobustCovariance(method="catoni"),
     SpectralRegressor(filter="cutoff"),
 ]
+
+
+def target_for(cls, y):
+    return y > 0 if cls is gramian.KernelClassifier else y
 
 
 def expected_failures(estimator):
@@ -128,7 +139,7 @@ def test_a_covariance_is_scored_as_in_scikit_learn(sample):
 @pytest.mark.parametrize("cls", CLASSES)
 def test_a_pickle_keeps_every_attribute(cls, kernel, sample):
     frame = pd.DataFrame(sample[0], columns=["a", "b", "c"])
-    fitted = cls(kernel=kernel).fit(frame, sample[1])
+    fitted = cls(kernel=kernel).fit(frame, target_for(cls, sample[1]))
     method = next(name for name in ("predict", "transform", "mahalanobis") if hasattr(fitted, name))
     for twin in (pickle.loads(pickle.dumps(fitted)), copy.deepcopy(fitted)):
         assert vars(twin).keys() == vars(fitted).keys()
@@ -186,5 +197,6 @@ def test_seeds(sample):
 def test_every_parameter_and_attribute_is_documented(cls, sample):
     text = inspect.getdoc(SpectralRegressor if cls is KernelRidge else cls)
     common = {"n_features_in_"}
-    attributes = {name for name in vars(cls(kernel="linear").fit(*sample)) if name.endswith("_")} - common
+    fitted = cls(kernel="linear").fit(sample[0], target_for(cls, sample[1]))
+    attributes = {name for name in vars(fitted) if name.endswith("_")} - common
     assert [name for name in [*cls().get_params(), *attributes] if name not in text] == []

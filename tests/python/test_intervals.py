@@ -102,3 +102,13 @@ def test_stored_intervals_still_open():
     """They were fitted to 100 rows of y = 2 x plus noise that is uniform from -1 to 1."""
     model = gramian.load(Path(__file__).parents[1] / "io/version2/intervals.safetensors")
     assert_allclose(model.predict_interval([[0.5]]), [[0.1, 1.9]], atol=0.2)
+
+
+@pytest.mark.parametrize("kernel", [None, "linear"])
+def test_a_left_out_prediction_does_not_give_its_row_away(kernel, rng):
+    """Without a signal, it is the mean less the row's own share of it."""
+    X, y = rng.normal(size=(5000, 1)), rng.exponential(size=5000)
+    lower, upper = (
+        KernelRidge(kernel=kernel, intervals=True).fit(X[:1000], y[:1000]).predict_interval(X[1000:]).T
+    )
+    assert np.mean((lower < y[1000:]) & (y[1000:] < upper)) == pytest.approx(0.9, abs=0.03)

@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -164,3 +165,19 @@ def test_models_of_tables_without_names(command, sample, tmp_path, path):
     expected.save(path)
     np.save(data, X)
     assert_array_equal(read_output(command("predict", path, data)).iloc[:, -1], expected.predict(X))
+
+
+def test_stored_losses_and_classes_still_open():
+    """They were fitted to 300 rows of x from 0 to 2, and a zone that is "a" or "b"."""
+    folder, table = (
+        Path(__file__).parents[1] / "io/version2",
+        pd.DataFrame({"x": [0.5, 1.5], "zone": ["a", "b"]}),
+    )
+    rates = gramian.load(folder / "rates.safetensors")  # Poisson, at the rate 10 exp(x), and twice that in b
+    means = 2 * 10 * np.exp(table.x) * [1, 2]
+    assert_allclose(rates.predict(table, exposure=2), means, rtol=0.1)
+    assert_allclose(rates.predict_interval(table, exposure=2).mean(axis=1), means, rtol=0.1)
+    quantiles = gramian.load(folder / "quantiles.safetensors")  # x plus noise that is uniform from 0 to 1
+    assert_allclose(quantiles.predict(table), [[0.6, 1.4], [1.6, 2.4]], atol=0.1)
+    classes = gramian.load(folder / "classifier.safetensors")  # "high" if x is above 1
+    assert classes.predict(table).tolist() == ["low", "high"]

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
-from gramian import KernelPCA, KernelRidge, OutlierDetector, RobustCovariance, plot
+from gramian import KernelClassifier, KernelPCA, KernelRidge, OutlierDetector, RobustCovariance, plot
 
 
 @pytest.fixture(autouse=True)
@@ -123,3 +123,28 @@ def test_band(sample):
         shade, _, outside = plot.band(model, rows, y, coverage=0.5).collections
         assert_array_equal(outside.get_offsets()[:, 1], y[(y < lower) | (y > upper)])
         assert shade.get_paths()[0].vertices[:, 1].max() == upper.max()
+
+
+def test_actual_vs_expected(sample):
+    X, y = sample
+    exposure = np.tile([1.0, 3.0], 40)
+    totals = np.exp(y) * exposure
+    model = KernelRidge(loss="gamma", kernel="linear").fit(X, totals, exposure=exposure)
+    ax = plot.actual_vs_expected(model, X, totals, exposure=exposure, groups=2)
+    order = np.argsort(model.predict(X))
+    low = order[np.cumsum(exposure[order]) - exposure[order] / 2 < 80]
+    assert_allclose(ax.lines[0].get_ydata()[0], totals[low].sum() / exposure[low].sum())
+    assert_allclose(ax.lines[-1].get_ydata()[0], np.average(model.predict(X)[low], weights=exposure[low]))
+    with pytest.raises(ValueError, match="fitted with an exposure"):
+        plot.actual_vs_expected(model, X, totals)
+
+
+def test_calibration(sample):
+    X, y = sample
+    labels = np.where(y > 0, "up", "down")
+    model = KernelClassifier().fit(X, labels)
+    curve = plot.calibration(model, X, labels, groups=4).lines[1]
+    chances = model.predict_proba(X)[:, 1]
+    order = np.argsort(chances).reshape(4, -1)
+    assert_allclose(curve.get_xdata().astype(float), chances[order].mean(axis=1))
+    assert_allclose(curve.get_ydata().astype(float), (labels == "up")[order].mean(axis=1))

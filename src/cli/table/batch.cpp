@@ -46,6 +46,7 @@ void Batch::grow(bool with_features) {
   if (weights_.size() > size_) return;
   targets_.conservativeResize(capacity, targets_.cols());
   weights_.conservativeResize(capacity);
+  exposure_.conservativeResize(capacity);
 }
 
 std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, bool with_features) {
@@ -69,17 +70,39 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     if (!missing && is_gap(j, table.text(roles.features[j]))) missing = roles.features[j];
   }
   if (policy_.keeps_gaps) missing.reset();
-  for (Index j = 0; j < std::ssize(roles.targets); ++j) targets_(size_, j) = number(roles.targets[j]);
+  for (Index j = 0; j < std::ssize(roles.targets) && !policy_.has_classes; ++j)
+    targets_(size_, j) = number(roles.targets[j]);
+  if (roles.exposure) exposure_(size_) = number(*roles.exposure);
   if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
     throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
   }
-  // Only now, so that a dropped row adds no level.
+  if (!missing) check_targets(table, roles);
+  // Only now, so that a dropped row adds no class and no level.
+  if (policy_.has_classes && !missing) {
+    const std::string name = table.text(roles.targets.front());
+    if (name.empty() || name == "NA") return roles.targets.front();
+    targets_(size_, 0) = class_codes_.emplace(name, static_cast<double>(class_codes_.size())).first->second;
+  }
   for (Index j = 0; j < features && has_levels && !missing; ++j) {
     if (!roles.is_categorical[j]) continue;
     const std::string level = table.text(roles.features[j]);
     cells_(size_, j) = is_gap(j, level) ? std::nan("") : level_code(table, roles.features[j], j, level);
   }
   return missing;
+}
+
+void Batch::check_targets(const Table& table, const Roles& roles) const {
+  const auto refuse = [&](Index column, double value, const std::string& fault) {
+    if (!fault.empty())
+      throw DataError(fmt::format("{}: the value is {}, and {}", table.place(column), value, fault));
+  };
+  const double exposure = roles.exposure ? exposure_(size_) : 1;
+  if (roles.exposure) refuse(*roles.exposure, exposure, detail::exposure_fault(exposure));
+  if (policy_.has_classes || (roles.weights && weights_(size_) == 0)) return;
+  for (Index j = 0; j < std::ssize(roles.targets); ++j) {
+    refuse(roles.targets[j], targets_(size_, j),
+           detail::target_fault(policy_.response, targets_(size_, j), exposure));
+  }
 }
 
 double Batch::level_code(const Table& table, Index column, Index feature, const std::string& level) {
@@ -136,7 +159,7 @@ bool Batch::ends_in_totals(Index first_row, const Roles& roles) const {
   for (Index j = 0; j < cells_.cols(); ++j) {
     if (!roles.is_categorical[j]) examine(cells_, j);
   }
-  for (Index j = 0; j < targets_.cols(); ++j) examine(targets_, j);
+  for (Index j = 0; j < targets_.cols() && !policy_.has_classes; ++j) examine(targets_, j);
   return totals > 0 && 2 * totals >= columns;
 }
 

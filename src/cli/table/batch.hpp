@@ -9,6 +9,7 @@
 
 #include "cli/table/columns.hpp"
 #include "cli/table/table.hpp"
+#include "models/response.hpp"
 
 namespace gramian::cli {
 
@@ -18,6 +19,8 @@ struct RowPolicy {
   bool drop_missing = false;
   bool keeps_gaps = false;  // in the features, for the model to impute
   bool line_numbers = false;
+  bool has_classes = false;     // the target holds labels
+  detail::Response response{};  // which says what else a target may hold
 };
 
 // One entry for each input row, dropped or not.
@@ -49,6 +52,9 @@ class Batch {
   [[nodiscard]] const std::pair<Index, std::string>& new_levels() const { return new_levels_; }
   [[nodiscard]] Matrix targets() const { return targets_.topRows(size_); }
   [[nodiscard]] Vector weights() const { return weights_.head(size_); }
+  [[nodiscard]] Vector exposure() const { return exposure_.head(size_); }
+  // Each label seen, and the number that stands for it in targets().
+  [[nodiscard]] const std::map<std::string, double>& class_codes() const { return class_codes_; }
   [[nodiscard]] RowLabels& labels() { return labels_; }
   [[nodiscard]] Index size() const { return size_; }
 
@@ -56,6 +62,7 @@ class Batch {
   void grow(bool with_features);
   // The first column that is missing, if any.
   std::optional<Index> read_row(const Table& table, const Roles& roles, bool with_features);
+  void check_targets(const Table& table, const Roles& roles) const;
   double level_code(const Table& table, Index column, Index feature, const std::string& level);
   void label(const Table& table, const Roles& roles, bool kept);
 
@@ -68,6 +75,8 @@ class Batch {
   RowMatrix cells_;
   RowMatrix targets_;
   Vector weights_;
+  Vector exposure_;
+  std::map<std::string, double> class_codes_;
   RowLabels labels_;
 };
 

@@ -32,6 +32,13 @@ class Claims {
     return columns;
   }
 
+  std::optional<Index> take_one(const ColumnFinder& finder, std::string_view option,
+                                const std::vector<std::string>& items) {
+    const std::vector<Index> columns = take(finder, option, items);
+    if (columns.size() > 1) throw OptionError(fmt::format("{} takes one column", option));
+    return columns.empty() ? std::nullopt : std::optional(columns[0]);
+  }
+
   // The columns left over, without the ids and the index.
   [[nodiscard]] std::vector<Index> rest(const std::vector<Index>& id) const {
     std::vector<Index> columns;
@@ -106,9 +113,8 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   Roles roles;
   roles.id = finder.all("--id", choice.id);
   roles.targets = claims.take(finder, "--target", choice.targets);
-  const std::vector<Index> weights = claims.take(finder, "--weights", choice.weights);
-  if (weights.size() > 1) throw OptionError("--weights takes one column");
-  if (!weights.empty()) roles.weights = weights[0];
+  roles.weights = claims.take_one(finder, "--weights", choice.weights);
+  roles.exposure = claims.take_one(finder, "--exposure", choice.exposure);
   claims.take(finder, "--ignore", choice.ignore);
   roles.features =
       choice.columns.empty() ? claims.rest(roles.id) : claims.take(finder, "--columns", choice.columns);
@@ -172,6 +178,7 @@ Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Sche
   Roles roles;
   roles.id = finder.all("--id", choice.id);
   claims.take(finder, "--ignore", choice.ignore);
+  roles.exposure = claims.take_one(finder, "--exposure", choice.exposure);
   for (const Schema::Column& column : schema.columns) roles.is_categorical.push_back(!column.levels.empty());
   const Index needed = std::ssize(schema.columns);
 

@@ -18,6 +18,7 @@ struct ColumnChoice {
   std::vector<std::string> targets{};
   std::vector<std::string> weights{};
   std::vector<std::string> id{};
+  std::vector<std::string> exposure{};
 };
 
 // Positions in one table, counted from 0.
@@ -26,6 +27,7 @@ struct Roles {
   std::vector<bool> is_categorical;  // for each feature
   std::vector<Index> targets;
   std::optional<Index> weights;
+  std::optional<Index> exposure;
   std::vector<Index> id;
 };
 

@@ -11,6 +11,7 @@ import importlib
 from types import ModuleType
 
 from gramian import theory
+from gramian._classifier import KernelClassifier
 from gramian._covariance import RobustCovariance, robust_gram
 from gramian._estimator import DataWarning
 from gramian._features import KernelFeatures
@@ -38,6 +39,7 @@ __version__ = platform().version
 __all__ = [
     "DataWarning",
     "GramOperator",
+    "KernelClassifier",
     "KernelFeatures",
     "KernelPCA",
     "KernelRidge",

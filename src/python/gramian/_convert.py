@@ -60,12 +60,13 @@ def as_filter(function: FilterFunction) -> _core.CustomFilter:
     return _core.CustomFilter(lambda t, strength: as_vector(function(t, strength), "a filter's result"))
 
 
+def for_each_row(values: ArrayLike, n_rows: int, name: str) -> Array:
+    """A single number stands for all."""
+    return as_vector(np.full(n_rows, values) if np.asarray(values).ndim == 0 else values, name)
+
+
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
-    """One weight for each row; a single number stands for all."""
-    if sample_weight is None:
-        return None
-    is_single = np.asarray(sample_weight).ndim == 0
-    return as_vector(np.full(n_rows, sample_weight) if is_single else sample_weight, "sample_weight")
+    return None if sample_weight is None else for_each_row(sample_weight, n_rows, "sample_weight")
 
 
 def as_own_stages(options: Mapping[str, Any]) -> _core.OwnStages:

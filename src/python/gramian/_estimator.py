@@ -13,10 +13,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -46,6 +46,7 @@ class Origin:
     flat_target: bool = False  # y was a vector, so predictions are too
     picks_columns: bool = False  # it came from a file, and finds its columns in a table as the command does
     is_spread: bool = False  # the rows were on several processes
+    classes: NDArray[Any] | None = None  # a classifier's labels, which its model knows only as text
 
     def custom_kernels(self) -> list[_core.CustomKernel]:
         kernel = self.parameters.get("kernel")
@@ -66,6 +67,8 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     report_: dict[str, Any] = field(init=False)
 
+    _python_parameters: ClassVar[tuple[str, ...]] = ("verbose",)  # not among the library's settings
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `gramian.load` and the `gramian` command both read.
 
@@ -73,11 +76,13 @@ class Estimator(BaseEstimator, Generic[Model]):
         estimator, a row policy or a filter has done its work, and is recorded as "custom".
         """
         check_is_fitted(self)
-        settings = {
+        settings: dict[str, Any] = {
             "estimator": type(self).__name__,
             "parameters": comparable(self._origin.parameters),
             "flat_target": self._origin.flat_target,
         }
+        if (classes := self._origin.classes) is not None and classes.dtype.kind in "biufUO":
+            settings["classes"] = classes.tolist()
         model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
         _core.save_model(_core.StoredModel(model, self._schema, json.dumps(settings)), path)
 
@@ -104,10 +109,11 @@ class Estimator(BaseEstimator, Generic[Model]):
         processes: Processes | None,
         targets: list[str] | None = None,
         flat_target: bool = False,
+        classes: NDArray[Any] | None = None,
     ) -> None:
         """`fit` gets a table's cells, with each level as its position, and may complete the schema."""
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
-        options = {name: value for name, value in parameters.items() if name != "verbose"}
+        options = {name: value for name, value in parameters.items() if name not in self._python_parameters}
         cells, columns = self._training_cells(X, options, may_be_empty=processes is not None)
         request = as_request(options, as_weights(sample_weight, len(cells)))
         if processes:
@@ -119,7 +125,9 @@ class Estimator(BaseEstimator, Generic[Model]):
         model = run(
             lambda resources: fit(cells, schema, request, resources), self._limits(), title, processes
         )
-        self._adopt(model, schema, Origin(parameters, flat_target, is_spread=processes is not None))
+        self._adopt(
+            model, schema, Origin(parameters, flat_target, is_spread=processes is not None, classes=classes)
+        )
 
     def _takes_text(self, options: dict[str, Any]) -> bool:
         """Whether a column of text is a category without being declared one."""
@@ -212,7 +220,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         if "_model" in state:
             own = as_own_stages(self._origin.parameters)
             stored = _core.model_from_bytes(state["_model"], self._origin.custom_kernels(), own)
-            model: Any = stored.detector() or stored.model
+            model: Any = stored.detector() or stored.classifier() or stored.model
             self._adopt(model, stored.schema, self._origin)
 
 
@@ -302,4 +310,6 @@ def _is_from_fit(name: str) -> bool:
 
 def _as_json(value: Any) -> Any:
     """A parameter for a file's header. Prediction needs neither a function nor a huge list of landmarks."""
+    if isinstance(value, Mapping):  # as pairs, since JSON's keys are all text
+        return [[_as_json(key), _as_json(each)] for key, each in value.items()]
     return "custom" if callable(value) or np.size(value) > _LARGEST_SAVED_LIST else np.asarray(value).tolist()

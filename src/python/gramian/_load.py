@@ -6,7 +6,10 @@ import json
 import os
 from typing import Any
 
+import numpy as np
+
 from gramian import _core
+from gramian._classifier import KernelClassifier
 from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
 from gramian._estimator import Origin
@@ -22,13 +25,14 @@ _ESTIMATORS: dict[type, Any] = {
     _core.KernelFeatures: KernelFeatures,
     _core.GramEstimate: RobustCovariance,
     _core.OutlierDetector: OutlierDetector,
+    _core.Classifier: KernelClassifier,
 }
 
 # The entries of a report that can be given back as parameters, in any combination.
 _REPORTED_PARAMETERS = (
     *("kernel", "gamma", "degree", "coef0", "nu", "scale", "contamination", "method", "epsilon", "updates"),
     *("center", "fit_intercept", "filter", "n_components", "n_blocks", "missing", "halflife", "n_factors"),
-    "false_alarms",
+    *("false_alarms", "loss", "power", "quantile"),
 )
 
 
@@ -47,7 +51,7 @@ def load(
     stored = _core.load_model(
         path, [] if kernel is None else [as_kernel(kernel)], as_own_stages({"projection": projection})
     )
-    model = stored.detector() or stored.model
+    model = stored.detector() or stored.classifier() or stored.model
     settings = _python_settings(stored.settings) or _reported_settings(model)
     is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
     estimator: Any = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
@@ -57,8 +61,12 @@ def load(
         parameters["kernel"] = kernel
     if projection is not None:
         parameters["projection"] = projection
+    if isinstance(parameters.get("class_weight"), list):
+        parameters["class_weight"] = dict(parameters["class_weight"])
     estimator.set_params(**parameters)
-    estimator._adopt(model, stored.schema, Origin(parameters, settings["flat_target"], picks_columns=True))
+    classes = np.array(settings["classes"]) if "classes" in settings else None
+    origin = Origin(parameters, settings["flat_target"], picks_columns=True, classes=classes)
+    estimator._adopt(model, stored.schema, origin)
     return estimator
 
 
@@ -85,6 +93,8 @@ def _reported_settings(model: _core._Model) -> dict[str, Any]:
         given["estimator"] = "custom"
     return {
         "estimator": "",
-        "parameters": {name: value for name, value in given.items() if not isinstance(value, list)},
-        "flat_target": isinstance(model, _core.Regressor) and len(model.intercept()) == 1,
+        "parameters": {
+            name: value for name, value in given.items() if name == "quantile" or not isinstance(value, list)
+        },
+        "flat_target": isinstance(model, _core.Regressor) and model.n_targets() == 1,
     }

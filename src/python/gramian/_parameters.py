@@ -20,6 +20,8 @@ _PYTHON_FORMS = {
     "coordinates are centred if the fit is, and in regression the last one is y, rescaled to the mean square "
     "of the others together.",
     "filter": "Or a function of (eigenvalues, regularization).",
+    "class_weight": 'A dict from labels to weights, or "balanced" for one over the share of each class. A '
+    "class's probability is multiplied by its weight.",
     "random_state": "Or a NumPy generator to draw it from.",
     "verbose": "Show a fit's progress, and then its report, on standard error.",
 }
@@ -31,7 +33,7 @@ def document_parameters(options: "_core._Help") -> Callable[[Documented], Docume
     def document(cls: Documented) -> Documented:
         lines = [inspect.cleandoc(cls.__doc__ or ""), "", "Parameters", "----------"]
         for name, parameter in inspect.signature(cls).parameters.items():
-            text, fallback = ("", "") if name == "verbose" else options[name]
+            text, fallback = ("", "") if name in ("verbose", "class_weight") else options[name]
             default = fallback if parameter.default is None else parameter.default
             lines.append(f"{name} : {parameter.annotation}" + (f", default {default}" if default else ""))
             sentences = f"{text}{'. ' if text else ''}{_PYTHON_FORMS.get(name, '')}"

@@ -42,6 +42,10 @@ class Processes:
         """The value of process 0."""
         return self._roll_call(value)[0]
 
+    def every(self, value: Any) -> list[Any]:
+        """The value of each process."""
+        return self._roll_call(value)
+
     def require_same(self, value: Any, what: str) -> None:
         values = self._roll_call(value)
         for rank, other in enumerate(values):

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score, d2_tweedie_score, r2_score
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
-from gramian._convert import as_request, as_vector
+from gramian._convert import as_vector, for_each_row
 from gramian._estimator import RobustEstimator
+from gramian._explained import Supervised, training_rows
 from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction
 
@@ -26,41 +28,43 @@ class RegularizationPath(NamedTuple):
     error: Array
 
 
-class Effect(NamedTuple):
-    """Some values or levels of one column, and the mean prediction at each."""
-
-    values: NDArray[Any]
-    predictions: Array
-
-
-_NO_REFERENCE_ROWS = "only a model that chose its own kernel keeps rows to explain it on; pass X"
+_POWERS = {"poisson": 1.0, "gamma": 2.0}
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regressor]):
+class Regressor(
+    MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], RobustEstimator[_core.Regressor]
+):
     """All of regression but the choice of a filter."""
 
+    loss: str | None = None
+    power: float | None = None
+    quantile: float | ArrayLike | None = None
     fit_intercept: bool | None = None
-    regularization: ArrayLike | None = None
-    alpha: float | None = None
-    folds: int | None = None
-    fold_order: str | None = None
-    solver_tol: float | None = None
     n_blocks: int | None = None
     intervals: bool | None = None
 
-    # With a vector y these describe the one target. With a matrix they have an entry for each.
+    # With a vector y these describe the one target. With a matrix, or quantiles, they have an entry for each.
     regularization_: Any = field(init=False)
     regularization_path_: Any = field(init=False)
     alpha_: Any = field(init=False)
     intercept_: Any = field(init=False)
     coef_: Array = field(init=False)
+    relativities_: Array = field(init=False)
     dual_coef_: Array = field(init=False)
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, communicator: Any = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        exposure: ArrayLike | None = None,
+        communicator: Any = None,
     ) -> Self:
         """Fit to y, a vector or a matrix with a column for each target. A row of weight 2 counts as two.
+
+        With an `exposure`, such as years insured, y is each row's total, and the model is of the rate.
 
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
@@ -77,29 +81,78 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
             )
             if processes:
                 processes.require_same(given.shape[1:], "the columns of y")
+                processes.require_same(exposure is None, "leaving out the exposure")
             targets = np.asfortranarray(given[:, None] if given.ndim == 1 else given)
-            fit = partial(_fit_table, targets)
+            exposures = None if exposure is None else for_each_row(exposure, len(targets), "exposure")
+
+            def fit(
+                cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
+            ) -> _core.Regressor:
+                rows = training_rows(cells, schema, request, resources)
+                return _core.fit_regression(rows, targets, exposures, schema, request, resources)
+
             self._fit(fit, X, sample_weight, processes, _tables.target_names(y), flat_target=given.ndim == 1)
         return self
 
-    def _takes_text(self, options: dict[str, Any]) -> bool:
-        return _core.learns_kernel(as_request(options))
+    def predict(self, X: ArrayLike, *, exposure: ArrayLike | None = None) -> Array:
+        """Return predictions, of shape (n_samples,) or (n_samples, n_targets) as y was.
 
-    def predict(self, X: ArrayLike) -> Array:
-        """Return predictions, of shape (n_samples,) or (n_samples, n_targets) as y was."""
+        A list of quantiles adds a last axis. With an `exposure` they are totals over it, and without, rates.
+        """
         rows = self._rows(X)
-        predictions = self._model.predict(rows, self._resources())
-        return predictions[:, 0] if self._origin.flat_target else predictions
+        if exposure is None:
+            predictions = self._model.predict(rows, self._resources())
+        else:
+            exposures = for_each_row(exposure, len(rows), "exposure")
+            predictions = self._model.predict_total(rows, exposures, self._resources())
+        return predictions.reshape(len(rows), *self._output_shape())
 
-    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> Array:
+    def predict_interval(
+        self, X: ArrayLike, coverage: float = 0.9, *, exposure: ArrayLike | None = None
+    ) -> Array:
         """Return the lower and upper ends between which a new row's y falls with about this chance.
 
         The shape is (n_samples, 2), or (n_samples, n_targets, 2) with a matrix y. It needs `intervals=True`.
+        After a fit with an exposure, y is the total over this `exposure`, or else over one unit of it.
         """
         rows = self._rows(X)
-        targets = range(len(self._model.intercept()))
-        ends = [self._model.predict_interval(rows, coverage, target, self._resources()) for target in targets]
+        model, resources, targets = self._model, self._resources(), range(self._model.n_targets())
+        if exposure is None:
+            ends = [model.predict_interval(rows, coverage, t, resources) for t in targets]
+        else:
+            exposures = for_each_row(exposure, len(rows), "exposure")
+            ends = [model.predict_total_interval(rows, exposures, coverage, t, resources) for t in targets]
         return ends[0] if self._origin.flat_target else np.stack(ends, axis=1)
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        exposure: ArrayLike | None = None,
+    ) -> float:
+        """Return the share of the fit's own loss that it explains: R², or scikit-learn's D².
+
+        Several targets or quantiles give their mean. After a fit with an exposure, it needs one too.
+        """
+        predictions = self.predict(X).reshape(
+            -1, self._model.n_targets(), max(len(self._model.quantiles()), 1)
+        )
+        if exposure is None and self._model.has_exposure():
+            raise ValueError(
+                "the model was fitted with an exposure, so its score needs one: 1, if y holds rates. "
+                "In a search, enable metadata routing and call set_score_request(exposure=True)"
+            )
+        observed = np.column_stack([np.asarray(y, dtype=np.float64)])
+        weights = (
+            None if sample_weight is None else for_each_row(sample_weight, len(observed), "sample_weight")
+        )
+        if exposure is not None:
+            exposures = for_each_row(exposure, len(observed), "exposure")
+            observed = observed / np.where(exposures > 0, exposures, 1)[:, None]
+            weights = exposures if weights is None else weights * exposures
+        return _explained_share(self.report_, observed, predictions, weights)
 
     def predict_path(self, X: ArrayLike, regularizations: ArrayLike) -> Array:
         """Return predictions at each λ, without refitting: `[:, j]` is what `predict` gives at the j-th.
@@ -113,54 +166,6 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
         paths = [self._model.predict_path(rows, strengths, target, self._resources()) for target in targets]
         return paths[0] if self._origin.flat_target else np.stack(paths, axis=-1)
 
-    def importances(self, X: ArrayLike | None = None) -> Array:
-        """Return how much the predictions depend on each column of X, as shares that sum to 1.
-
-        A column's share follows the mean squared change of the prediction when its value is taken from
-        another row. A model that chose its own kernel keeps some training rows for this, and needs no X.
-        With a matrix y, there is a row of shares for each target.
-        """
-        cells = self._explained_cells(X)
-        shares = _core.column_importances(self._model, cells, self._schema, self._resources())
-        return shares[:, 0] if self._origin.flat_target else shares.T
-
-    def effect(self, column: str | int, X: ArrayLike | None = None) -> Effect:
-        """Return the mean prediction with one column, by name or position, set to each of some values.
-
-        The mean is over the rows of X, as in `importances`. If the column has gaps, the last value is NaN, or
-        the level "(missing)".
-        """
-        cells = self._explained_cells(X)
-        columns = self._schema.columns
-        names = [name for name, _ in columns]
-        if isinstance(column, str) and column not in names:
-            raise ValueError(f'column = "{column}": the model has no column of that name')
-        j = names.index(column) if isinstance(column, str) else column
-        values, means = _core.column_effect(self._model, cells, j, self._schema, self._resources())
-        levels = (
-            np.array([*columns[j][1], "(new)", "(missing)"], dtype=object)
-            if columns and columns[j][1]
-            else None
-        )
-        return Effect(
-            values if levels is None else levels[np.nan_to_num(values, nan=-1).astype(int)],
-            means[:, 0] if self._origin.flat_target else means,
-        )
-
-    @cached_property
-    def feature_importances_(self) -> Array:
-        """`importances()`, for a model that chose its own kernel; with a matrix y, the targets' mean."""
-        check_is_fitted(self)
-        if not len(self._model.reference_rows()):
-            raise AttributeError(_NO_REFERENCE_ROWS)
-        return np.asarray(np.atleast_2d(self.importances()).mean(axis=0))
-
-    def _explained_cells(self, X: ArrayLike | None) -> Array:
-        check_is_fitted(self)
-        if X is None and not len(self._model.reference_rows()):
-            raise ValueError(_NO_REFERENCE_ROWS)
-        return self._model.reference_rows() if X is None else self._cells(X)
-
     @cached_property
     def spectrum_(self) -> Any:
         """The positive eigenvalues of the Gram operator, decreasing; with a matrix y, a list of them."""
@@ -171,10 +176,26 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
             ]
         except ValueError as error:
             raise AttributeError(str(error)) from None
-        return spectra[0] if self._origin.flat_target else spectra
+        return spectra[0] if self._has_one_output() else spectra
+
+    def _regression(self) -> _core.Regressor:
+        return self._model
+
+    def _output_shape(self) -> tuple[int, ...]:
+        """Of one row's predictions."""
+        is_list = np.ndim(self._origin.parameters.get("quantile", 0)) > 0
+        targets = () if self._origin.flat_target else (self._model.n_targets(),)
+        return (
+            (*targets, len(self._model.quantiles()))
+            if is_list or len(self._model.quantiles()) > 1
+            else targets
+        )
+
+    def _has_one_output(self) -> bool:
+        return not self._output_shape()
 
     def _describe(self, model: _core.Regressor) -> None:
-        targets = 0 if self._origin.flat_target else slice(None)
+        targets = 0 if self._has_one_output() else slice(None)
         paths = [RegularizationPath(path.regularization, path.error) for path in model.paths()]
         self.regularization_path_ = paths[targets]
         self.regularization_ = model.regularization()[targets]
@@ -191,16 +212,35 @@ class Regressor(MultiOutputMixin, RegressorMixin, RobustEstimator[_core.Regresso
                 self.landmarks_ = self.landmarks_ + shift
         if self.report_["kernel"] == "linear":
             self.coef_ = model.coef().T[targets]
+            if self.report_.get("loss", "quantile") != "quantile":
+                with np.errstate(over="ignore"):
+                    self.relativities_ = np.exp(self.coef_)
 
 
-def _fit_table(
-    targets: Array, cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-) -> _core.Regressor:
-    """A learned kernel takes a category as one column of codes, and any other a 0/1 column for each level."""
-    schema.has_codes = _tables.has_levels(schema) and _core.learns_kernel(request)
-    if not schema.has_codes:
-        schema.count_levels(cells, resources)
-    return _core.fit_regression(_tables.expand(cells, schema), targets, schema, request, resources)
+def _explained_share(report: dict[str, Any], y: Array, predictions: Array, weights: Array | None) -> float:
+    """`predictions` are rows x targets x quantiles."""
+    loss = report.get("loss", "squared")
+    if loss == "squared":
+        return float(r2_score(y, predictions[:, :, 0], sample_weight=weights))
+    if loss == "quantile":
+        shares = [
+            d2_pinball_score(y, predictions[:, :, k], sample_weight=weights, alpha=level)
+            for k, level in enumerate(np.atleast_1d(report["quantile"]))
+        ]
+    else:
+        power = _POWERS.get(loss) or report["power"]
+        pairs = zip(y.T, predictions[:, :, 0].T, strict=True)
+        shares = [_deviance_explained(observed, fitted, weights, power) for observed, fitted in pairs]
+    return float(np.mean(shares))
+
+
+def _deviance_explained(y: Array, fitted: Array, weights: Array | None, power: float) -> float:
+    rows = slice(None) if weights is None else weights > 0
+    return float(
+        d2_tweedie_score(
+            y[rows], fitted[rows], sample_weight=None if weights is None else weights[rows], power=power
+        )
+    )
 
 
 @document_parameters(_core.regression_help())
@@ -214,7 +254,7 @@ class SpectralRegressor(Regressor):
     Attributes
     ----------
     held_out_loss_ : float, or ndarray of shape (n_targets,)
-        An estimate of the mean squared error on new rows, if λ was chosen on held-out rows.
+        The mean squared error, deviance or pinball loss on held-out rows, if λ was chosen on them.
     feature_importances_ : ndarray of shape (n_features,)
         How much the predictions depend on each column, if the model chose its own kernel: see `importances`.
     regularization_ : float, or ndarray of shape (n_targets,)
@@ -226,7 +266,10 @@ class SpectralRegressor(Regressor):
     weights_ : ndarray of shape (n_samples,) or (n_samples, n_targets)
         How much each training row counted, from 0 (set aside) to 1.
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
-        For the linear kernel only: predictions are `X @ coef_.T + intercept_`.
+        For the linear kernel only: predictions are `X @ coef_.T + intercept_`, or its exponential
+        under the poisson, gamma and tweedie losses.
+    relativities_ : ndarray like `coef_`
+        Under those losses, `exp(coef_)`: the factor by which one unit of each column multiplies the rate.
     landmarks_, scale_, dual_coef_ : ndarrays
         For other named kernels, but not with Fourier features. With K the kernel between `X / scale_` and
         `landmarks_ / scale_`, predictions are `K @ dual_coef_ + intercept_`. If there is a `shift_`, take it

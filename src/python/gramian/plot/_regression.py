@@ -11,6 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from gramian._classifier import KernelClassifier
 from gramian._functions import filter_values
 from gramian._regression import KernelRidge, SpectralRegressor
 from gramian._types import FilterFunction
@@ -118,6 +119,7 @@ def band(
     y: ArrayLike,
     *,
     coverage: float = 0.9,
+    exposure: ArrayLike | None = None,
     target: int = 0,
     ax: Axes | None = None,
 ) -> Axes:
@@ -125,10 +127,14 @@ def band(
 
     The rows lie along X if it is one numeric column, and otherwise in the order of their predictions.
     """
-    fitted, observed = (np.column_stack([values])[:, target] for values in (model.predict(X), np.asarray(y)))
+    observed = np.column_stack([np.asarray(y)])
+    predictions = model.predict(X, exposure=exposure)
+    quantiles = predictions.reshape(len(predictions), observed.shape[1], -1)[:, target]
+    fitted, observed = quantiles[:, quantiles.shape[1] // 2], observed[:, target]
     if len(fitted) != len(observed):
         raise ValueError(f"X has {len(fitted)} rows, but y has {len(observed)}")
-    lower, upper = model.predict_interval(X, coverage).reshape(len(fitted), -1, 2)[:, target].T
+    ends = model.predict_interval(X, coverage, exposure=exposure)
+    lower, upper = ends.reshape(len(fitted), -1, 2)[:, target].T
     cells = np.asarray(X)
     is_curve = cells.shape[1] == 1 and cells.dtype.kind in "fiu"
     places = cells[:, 0] if is_curve else np.argsort(np.argsort(fitted, kind="stable"))
@@ -145,7 +151,7 @@ def band(
 
 
 def importances(
-    model: SpectralRegressor | KernelRidge,
+    model: SpectralRegressor | KernelRidge | KernelClassifier,
     X: ArrayLike | None = None,
     *,
     most: int = 20,
@@ -157,7 +163,7 @@ def importances(
 
 
 def effects(
-    model: SpectralRegressor | KernelRidge,
+    model: SpectralRegressor | KernelRidge | KernelClassifier,
     X: ArrayLike | None = None,
     *,
     columns: Sequence[str | int] | None = None,

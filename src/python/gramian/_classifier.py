@@ -1,0 +1,148 @@
+"""Classification, with calibrated probabilities."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from gramian import _core, _tables
+from gramian._explained import Supervised, training_rows
+from gramian._parameters import document_parameters
+from gramian._processes import Processes
+from gramian._types import Array, FilterFunction
+
+
+@document_parameters(_core.classifier_help())
+@dataclass(kw_only=True, repr=False, eq=False)
+class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
+    """Two or many classes, by kernel regression of each one's 0/1 column, with calibrated probabilities.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of the columns of `predict_proba`.
+    held_out_loss_, held_out_error_ : float
+        Estimates of the log loss and the error rate on new rows, without class weights.
+    weights_ : ndarray of shape (n_samples,)
+        0 for a training row whose label was set aside as wrong, under `contamination`; else 1.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much the probabilities depend on each column, if the model chose its own kernel.
+    report_ : dict
+        What was chosen and why.
+    """
+
+    class_weight: Mapping[Any, float] | str | None = None
+    filter: str | FilterFunction | None = None
+    order: float | None = None
+    step_size: float | None = None
+    steps: int | None = None
+    n_components: int | None = None
+
+    classes_: NDArray[Any] = field(init=False)
+    weights_: Array = field(init=False)
+
+    _python_parameters = ("verbose", "class_weight")
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, communicator: Any = None
+    ) -> Self:
+        """Fit to a label for each row: text, whole numbers or booleans. A row of weight 2 counts as two.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            if y is None:
+                raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+            classes, codes = _classes_and_codes(column_or_1d(y, warn=True), processes)
+            labels = _core.Labels(codes.tolist(), [str(label) for label in classes])
+            class_weight = _weights_of(classes, self.class_weight)
+            if processes:
+                processes.require_same(np.asarray(class_weight).tolist(), "class_weight")
+
+            def fit(
+                cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
+            ) -> _core.Classifier:
+                rows = training_rows(cells, schema, request, resources)
+                return _core.fit_classifier(rows, labels, class_weight, schema, request, resources)
+
+            self._fit(fit, X, sample_weight, processes, _tables.target_names(y), classes=classes)
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the most probable label of each row."""
+        positions = self.predict_log_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[positions])
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """Return each class's probability, of shape (n_samples, n_classes)."""
+        return np.asarray(np.exp(self.predict_log_proba(X)))
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """Return the logarithms of `predict_proba`."""
+        rows = self._rows(X)
+        return self._model.predict_log_proba(rows, self._resources())
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """Return the log odds of the second of two classes; of more, `predict_log_proba`."""
+        logarithms = self.predict_log_proba(X)
+        return logarithms[:, 1] - logarithms[:, 0] if logarithms.shape[1] == 2 else logarithms
+
+    def _regression(self) -> _core.Regressor:
+        return self._model.scores()
+
+    def _has_one_output(self) -> bool:
+        return False
+
+    def _describe(self, model: _core.Classifier) -> None:
+        given = self._origin.classes
+        self.classes_ = _labels_from(model.classes()) if given is None else np.array(given)
+        self.weights_ = model.weights()
+        self.held_out_loss_ = self.report_["held_out_loss"]
+        self.held_out_error_ = self.report_["held_out_error"]
+
+
+def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    for row, label in enumerate(y.tolist()):
+        if label is None or str(label) == "<NA>" or (isinstance(label, float) and not np.isfinite(label)):
+            raise ValueError(f"y is {label} at row {row + 1}; a label cannot be missing, NaN or infinity")
+    if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
+        raise ValueError("y mixes text with other labels; make them all text, with .astype(str)")
+    if len(y):
+        check_classification_targets(y)
+    classes = np.unique(y)
+    if processes:
+        classes = np.unique(
+            np.concatenate([each for each in processes.every(classes) if len(each)] or [classes])
+        )
+    return classes, np.searchsorted(classes, y.astype(classes.dtype))
+
+
+def _weights_of(classes: NDArray[Any], class_weight: Mapping[Any, float] | str | None) -> bool | Array:
+    """One for each class, or whether to balance them."""
+    if class_weight is None or class_weight == "balanced":
+        return class_weight is not None
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(
+            f'class_weight = {class_weight!r}: must be "balanced", or a dict from labels to weights'
+        )
+    labels = classes.tolist()
+    unknown = [label for label in class_weight if label not in labels]
+    if unknown and any(label not in class_weight for label in labels):  # a fold may lack a class
+        raise ValueError(f"class_weight: {unknown[0]!r} is not one of the labels, {labels[:10]}")
+    return np.array([class_weight.get(label, 1) for label in labels], dtype=np.float64)
+
+
+def _labels_from(names: list[str]) -> NDArray[Any]:
+    """The command and C++ keep labels as text. Whole numbers become what pandas would read."""
+    with contextlib.suppress(ValueError):
+        if all(str(int(name)) == name for name in names):
+            return np.array([int(name) for name in names])
+    return np.array(names, dtype=object)

@@ -1,0 +1,103 @@
+"""What estimators with a target share: tables of text, and which columns a fit uses."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from gramian import _core, _tables
+from gramian._convert import as_request
+from gramian._estimator import KernelEstimator, Model
+from gramian._types import Array
+
+_NO_REFERENCE_ROWS = "only a model that chose its own kernel keeps rows to explain it on; pass X"
+
+
+class Effect(NamedTuple):
+    """Some values or levels of one column, and the mean prediction at each."""
+
+    values: NDArray[Any]
+    predictions: Array
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Supervised(KernelEstimator[Model]):
+    """An estimator that is, or rests on, a regression."""
+
+    regularization: ArrayLike | None = None
+    alpha: float | None = None
+    folds: int | None = None
+    fold_order: str | None = None
+    solver_tol: float | None = None
+
+    def importances(self, X: ArrayLike | None = None) -> Array:
+        """Return how much the predictions depend on each column of X, as shares that sum to 1.
+
+        A column's share follows the mean squared change of the prediction when its value is taken from
+        another row. A model that chose its own kernel keeps some training rows for this, and needs no X.
+        With several targets, quantiles or classes, there is a row of shares for each.
+        """
+        cells = self._explained_cells(X)
+        shares = _core.column_importances(self._regression(), cells, self._schema, self._resources())
+        return shares[:, 0] if self._has_one_output() else shares.T
+
+    def effect(self, column: str | int, X: ArrayLike | None = None) -> Effect:
+        """Return the mean prediction with one column, by name or position, set to each of some values.
+
+        The mean is over the rows of X, as in `importances`. If the column has gaps, the last value is NaN, or
+        the level "(missing)". A classifier gives the mean probability of each class.
+        """
+        cells = self._explained_cells(X)
+        columns = self._schema.columns
+        names = [name for name, _ in columns]
+        if isinstance(column, str) and column not in names:
+            raise ValueError(f'column = "{column}": the model has no column of that name')
+        j = names.index(column) if isinstance(column, str) else column
+        values, means = _core.column_effect(self._regression(), cells, j, self._schema, self._resources())
+        levels = (
+            np.array([*columns[j][1], "(new)", "(missing)"], dtype=object)
+            if columns and columns[j][1]
+            else None
+        )
+        return Effect(
+            values if levels is None else levels[np.nan_to_num(values, nan=-1).astype(int)],
+            means[:, 0] if self._has_one_output() else means,
+        )
+
+    @cached_property
+    def feature_importances_(self) -> Array:
+        """`importances()`, for a model that chose its own kernel; with several rows of them, their mean."""
+        check_is_fitted(self)
+        if not len(self._regression().reference_rows()):
+            raise AttributeError(_NO_REFERENCE_ROWS)
+        return np.asarray(np.atleast_2d(self.importances()).mean(axis=0))
+
+    def _explained_cells(self, X: ArrayLike | None) -> Array:
+        check_is_fitted(self)
+        if X is None and not len(self._regression().reference_rows()):
+            raise ValueError(_NO_REFERENCE_ROWS)
+        return self._regression().reference_rows() if X is None else self._cells(X)
+
+    def _takes_text(self, options: dict[str, Any]) -> bool:
+        return _core.learns_kernel(as_request(options))
+
+    def _regression(self) -> _core.Regressor:
+        raise NotImplementedError
+
+    def _has_one_output(self) -> bool:
+        raise NotImplementedError
+
+
+def training_rows(
+    cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
+) -> Array:
+    """A learned kernel takes a category as one column of codes, and any other a 0/1 column for each level."""
+    schema.has_codes = _tables.has_levels(schema) and _core.learns_kernel(request)
+    if not schema.has_codes:
+        schema.count_levels(cells, resources)
+    return _tables.expand(cells, schema)
