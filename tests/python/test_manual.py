@@ -32,6 +32,17 @@ def pages_with(find):
     return pytest.mark.parametrize("page", [page for page in PAGES if find(page)], ids=lambda page: page.name)
 
 
+def motor_book(rng, n=8000):
+    """With each policy's true premium."""
+    book = pd.DataFrame({"policy": [f"P{i}" for i in range(n)], "years": rng.uniform(0.1, 1, n)})
+    book = book.assign(
+        age=rng.integers(18, 80, n), value=rng.lognormal(9, 0.5, n), region=rng.choice(["city", "rural"], n)
+    )
+    frequency = (0.2 + np.exp((18 - book.age) / 8)) * np.where(book.region == "city", 1.5, 1)
+    book["claims"] = rng.poisson(frequency * book.years)
+    return book.assign(amount=rng.gamma(book.claims, book.value / 10), premium=frequency * book.value / 10)
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """A working folder with the files that the snippets name."""
@@ -48,6 +59,9 @@ def folder(tmp_path, monkeypatch):
     stocks.iloc[:100, 0] = np.nan
     stocks.set_index(pd.bdate_range("2020-01-01", periods=315, name="date")).to_csv(tmp_path / "stocks.csv")
     returns.to_csv(tmp_path / "line.csv", index=False)
+    motor_book(rng).drop(columns="premium").to_csv(tmp_path / "policies.csv", index=False)
+    faults = np.where(returns.a * returns.b + rng.normal(size=300) > 0.5, "crack", "none")
+    returns.assign(fault=faults).to_csv(tmp_path / "parts.csv", index=False)
     np.save(tmp_path / "big.npy", rng.standard_normal((300, 21)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{COMMAND.parent}:{os.environ['PATH']}")
@@ -69,6 +83,17 @@ def test_commands(page, folder):
     for command in commands(page):
         result = subprocess.run(command, shell=True, capture_output=True, text=True, check=False)
         assert result.returncode == 0, f"{command}\n{result.stderr}"
+
+
+@needs_build
+def test_the_motor_book_is_priced_right(folder):
+    book = motor_book(np.random.default_rng(1))
+    book.drop(columns="premium").to_csv("policies.csv", index=False)
+    subprocess.run(
+        " && ".join(commands(ROOT / "docs/claims.md")), shell=True, check=True, capture_output=True
+    )
+    assert np.median(np.abs(pd.read_csv("rates.csv").amount_rate / book.premium - 1)) < 0.12
+    assert pd.read_csv("costs.csv").amount.sum() == pytest.approx(book.amount.sum())
 
 
 @needs_build
