@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,13 @@ class Source:
         x = rng.standard_normal((n + 2000, columns))
         y = np.sin(x[:, 0]) + x[:, 1] * x[:, 2] / 2 + 0.3 * rng.standard_normal(len(x))
         return Data(x[:n], y[:n], x[n:], y[n:], gamma)
+
+    def spread_gaussian(self, rows: int, columns: int) -> Data:
+        """With spreads from 1 to 2, and the gamma that gramian chooses."""
+        import gramian
+
+        x = self.gaussian(rows, columns, 0).x * np.linspace(1, 2, columns)
+        return Data(x, x[:, 0], x, x[:, 0], gramian.KernelFeatures(scale="none", rank=1).fit(x).gamma_)
 
     def returns(self) -> Data:
         x = self.table("sp500_20.csv")
@@ -105,6 +113,12 @@ def our_pca(**options: Any) -> Solver:
     return solver
 
 
+def our_default_pca(data: Data) -> tuple[Callable[[], Any], Callable[[Any], Array]]:
+    import gramian
+
+    return lambda: gramian.KernelPCA(3, scale="none").fit(data.x), lambda fitted: fitted.eigenvalues_
+
+
 def our_covariance(data: Data) -> tuple[Callable[[], Any], Callable[[Any], Array]]:
     import gramian
 
@@ -117,10 +131,10 @@ def our_kernel_matrix(data: Data) -> tuple[Callable[[], Any], Callable[[Any], Ar
     return lambda: gramian.kernel_matrix(data.x, gamma=data.gamma), lambda matrix: matrix[::97, ::89]
 
 
-def arpack_pca(data: Data) -> tuple[Callable[[], Any], Callable[[Any], Array]]:
+def arpack_pca(data: Data, count: int = 10) -> tuple[Callable[[], Any], Callable[[Any], Array]]:
     from sklearn.decomposition import KernelPCA
 
-    model = KernelPCA(10, kernel="rbf", gamma=data.gamma, eigen_solver="arpack", random_state=0)
+    model = KernelPCA(count, kernel="rbf", gamma=data.gamma, eigen_solver="arpack", random_state=0)
     return lambda: model.fit(data.x), lambda fitted: fitted.eigenvalues_
 
 
@@ -216,6 +230,16 @@ def same_leading_direction(ours: Array, theirs: Array, _: Data) -> tuple[bool, s
 
 
 CASES = {
+    **{
+        f"pca-{columns}-columns": Case(
+            f"Default kernel PCA, 20,000 Gaussian rows of {columns} columns",
+            partial(Source.spread_gaussian, rows=20_000, columns=columns),
+            our_default_pca,
+            entries_within(1e-3),
+            {"KernelPCA": Peer(partial(arpack_pca, count=3), speedup, memory)},
+        )
+        for columns, speedup, memory in ((10, 15, 0.1), (100, 6, None))
+    },
     "covariance": Case(
         "Robust covariance of sp500_20",
         Source.returns,

@@ -48,6 +48,7 @@ void write_features(ReportWriter& out, const Diagnostics& d) {
     out.report.set("rank", d.projection->rank);
     out.entry("lost_energy", d.projection->lost_energy);
     out.entry("kernel_error", d.projection->kernel_error);
+    out.entry("eigenvalue_error", d.projection->eigenvalue_error);
     out.entry("folded_rank", d.projection->ritz_rank);
   }
 }

@@ -38,9 +38,10 @@ struct BasisSummary {
 struct ProjectionSummary {
   std::string name;
   Index rank = 0;
-  std::optional<double> lost_energy{};   // the mean share of a row's energy
-  std::optional<double> kernel_error{};  // in its place, for Fourier features
-  std::optional<Index> ritz_rank{};      // the size of the span in which PCA looked for its directions
+  std::optional<double> lost_energy{};       // the mean share of a row's energy
+  std::optional<double> kernel_error{};      // in its place, for Fourier features
+  std::optional<Index> ritz_rank{};          // the size of the span in which PCA looked for its directions
+  std::optional<double> eigenvalue_error{};  // relative, and estimated, where PCA was judged by it
 };
 
 struct StageSummary {

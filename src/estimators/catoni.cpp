@@ -13,10 +13,30 @@ namespace {
 // The rotations mix the columns, and a double holds ten digits of a spread that is 1e10 times larger.
 constexpr double kCatoniResolution = 1e-20;
 
+// With fewer rows than coordinates, every energy outside their span is 0. So it works within it.
+Matrix factor_in_span(const Coordinates& z, const Vector& centre, int updates, const Confidence& confidence) {
+  const Matrix basis =
+      linalg::qr_basis(z.gather(rows_with_weight(confidence.weights)).transpose().colwise() - centre);
+  const Coordinates within = z.rebased(centre, basis);
+  const Spectrum spectrum =
+      catoni_spectrum(within, Vector::Zero(basis.cols()),
+                      moments_of(within, confidence.weights, Matrix(), false).second, updates, confidence);
+  return linalg::times(basis, spectrum.vectors * spectrum.values.cwiseSqrt().asDiagonal());
+}
+
 Estimate catoni(const Coordinates& z, const Vector& weights, const EstimatorSettings& settings,
                 Diagnostics& /*diagnostics*/) {
   const Moments plain = moments_of(z, weights, Matrix(), settings.centred);
   Vector centre = settings.centred ? robust_mean(z, weights, plain.mean) : plain.mean;
+  if (z.sample().live_rows() < z.rank()) {
+    Matrix factor = factor_in_span(z, centre, settings.updates, {weights, settings.epsilon});
+    Matrix second = Matrix::Zero(z.rank(), z.rank());
+    linalg::tiled_gram_lower_into(second, factor.transpose());
+    linalg::mirror_lower(second);
+    return {.moments = {plain.weight, std::move(centre), std::move(second), {}, plain.noise},
+            .plain_energies = plain.second.diagonal(),
+            .thin_factor = std::move(factor)};
+  }
   Spectrum spectrum =
       catoni_spectrum(z, centre, plain.about(centre), settings.updates, {weights, settings.epsilon});
   Matrix second = linalg::compose(spectrum);

@@ -41,7 +41,8 @@ struct Estimate {
   std::optional<Vector> row_energies{};    // |z - centre|^2, if it changed some cells of z
   // The weights that found the directions also shrank their variances, which must be measured afresh.
   bool needs_variances = false;
-  Vector plain_variance{};  // the leading empirical eigenvalues, if it compared itself with them
+  Vector plain_variance{};              // the leading empirical eigenvalues, if it compared itself with them
+  std::optional<Matrix> thin_factor{};  // F with F F' = `second`, if that has a low rank
 };
 
 struct EstimatorDefinition {

@@ -51,6 +51,8 @@ struct KernelDefinition {
   double (*dimension)(const Parameters& parameters, Index columns) = nullptr;
   // Where each input must lie.
   std::optional<Interval> domain{};
+  // If its tile is a profile of a distance: that formula, from which it gets tiles in single precision.
+  simd::TileFormula (*radial_formula)(const Parameters& parameters) = nullptr;
 };
 
 [[nodiscard]] Registry<KernelDefinition>& kernel_registry();

@@ -123,7 +123,15 @@ RowMatrix preimage_rows(const Inputs& inputs, const Vector& influence) {
   return inputs.sample.gather_rows(inputs.x, rows);
 }
 
-// The components are cut to the number asked for, or padded with zeros.
+// The components are cut to the number asked for, or padded with zeros. The centre comes last.
+Matrix output_directions(const Components& components, Index size, const Vector& centre) {
+  Matrix outputs = Matrix::Zero(centre.size(), size + 1);
+  for (Index j = 0; j < std::min(size, components.variance.size()) && components.variance(j) > 0; ++j)
+    outputs.col(j) = components.vectors.col(j);
+  outputs.col(size) = centre;
+  return outputs;
+}
+
 KernelPca::State filtered(const Coordinates& z, const Vector& centre, const Components& components,
                           const ComponentOptions& options, Diagnostics& diagnostics) {
   const Vector filter_weights = filter_weights_of(components.variance, options, diagnostics);
@@ -134,9 +142,7 @@ KernelPca::State filtered(const Coordinates& z, const Vector& centre, const Comp
     out.head(found) = values.head(found);
     return out;
   };
-  Matrix outputs = Matrix::Zero(z.rank(), size + 1);
-  for (Index j = 0; j < found && components.variance(j) > 0; ++j) outputs.col(j) = components.vectors.col(j);
-  outputs.col(size) = centre;
+  const Matrix outputs = output_directions(components, size, centre);
   const bool is_cut = found < components.variance.size();
   return {.map = z.map().then(outputs),
           .offsets = linalg::transpose_times(outputs, centre),
@@ -197,7 +203,8 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
   Components components = measure(inputs, z, rows, estimate, stages, count, diagnostics);
   const Vector& centre = estimate.moments.mean;
   const auto distances_under = [&](const KernelPca::State& state) {
-    return TrainingDistances(state, inputs, rows.weights(), options.false_alarms);
+    return TrainingDistances(state, inputs, z, output_directions(components, state.variance.size(), centre),
+                             rows.weights(), options.false_alarms);
   };
   std::optional<double> total;
   if ((options.variance_share || options.choose_components) && components.variance.size() > 0) {

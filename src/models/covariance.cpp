@@ -48,19 +48,40 @@ std::optional<Matrix> inverse_root_above(Matrix symmetric, double floor) {
   return root.squaredNorm() * floor < 1 ? std::optional(std::move(root)) : std::nullopt;
 }
 
+Spectrum spectrum_of_factor(Matrix factor) {
+  linalg::Svd svd = linalg::thin_svd(std::move(factor));
+  return {svd.values.cwiseAbs2(), std::move(svd.left)};
+}
+
+// The same for F F' with few columns in F, whose other eigenvalues are 0 and are raised to `floor`.
+Matrix inverse_root_of_thin(const Spectrum& pairs, double floor) {
+  const double beyond = 1 / std::sqrt(floor);
+  Matrix root = linalg::times_transpose(
+      pairs.vectors * (pairs.values.array().max(floor).rsqrt() - beyond).matrix().asDiagonal(),
+      pairs.vectors);
+  root.diagonal().array() += beyond;
+  return root;
+}
+
 // Columns may differ in scale by more than one floor on the eigenvalues could allow for, so each is first
 // put on its own. A constant one, and a kernel's coordinates, take the scale of the largest.
-void set_whitening(GramEstimate::State& state, double resolution, Diagnostics& diagnostics) {
+void set_whitening(GramEstimate::State& state, const std::optional<Matrix>& thin_factor, double resolution,
+                   Diagnostics& diagnostics) {
   Vector energies = state.matrix.diagonal();
   const double largest = energies.lpNorm<Eigen::Infinity>() > 1e-280 ? energies.maxCoeff() : 1;
   energies = energies.cwiseMax(resolution / kEigenvalueFloor * largest);
   energies =
       (energies.array() > (state.map.kernel.is<Linear>() ? 1e-280 : largest)).select(energies, largest);
   const Vector per_scale = energies.cwiseSqrt().cwiseInverse();
-  const Matrix scaled = per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal();
-  const double top = scaled.size() > 0 ? linalg::leading_eigenpairs(scaled, 1, 1e-8).values(0) : 1;
-  const double floor = kEigenvalueFloor * std::max(top, 1.0);
-  if (const auto root = inverse_root_above(scaled, floor)) {
+  const Matrix scaled =
+      thin_factor ? Matrix() : Matrix(per_scale.asDiagonal() * state.matrix * per_scale.asDiagonal());
+  const Spectrum leading = thin_factor         ? spectrum_of_factor(per_scale.asDiagonal() * *thin_factor)
+                           : scaled.size() > 0 ? linalg::leading_eigenpairs(scaled, 1, 1e-8)
+                                               : Spectrum();
+  const double floor = kEigenvalueFloor * std::max(leading.values.size() > 0 ? leading.values(0) : 1, 1.0);
+  if (thin_factor) {
+    state.whitening = per_scale.asDiagonal() * inverse_root_of_thin(leading, floor);
+  } else if (const auto root = inverse_root_above(scaled, floor)) {
     state.whitening = per_scale.asDiagonal() * *root;
   } else {
     const Spectrum pairs = linalg::symmetric_eigen(scaled);
@@ -132,7 +153,8 @@ GramEstimate::State covariance_from(const Coordinates& z, const CountedRows& row
           ? estimate.plain_energies->sum()
           : moments_of(z, rows.weights(), Matrix(), stages.estimator.settings.centred).second.trace();
   diagnostics.estimate.trace_ratio = plain_trace > 0 ? state.matrix.trace() / plain_trace : 1.0;
-  set_whitening(state, stages.estimator.definition->resolution, diagnostics);
+  if (options.shrinkage || options.nonlinear_shrinkage || options.n_factors) estimate.thin_factor.reset();
+  set_whitening(state, estimate.thin_factor, stages.estimator.definition->resolution, diagnostics);
   return state;
 }
 

@@ -42,11 +42,9 @@ void linear_squares(const KernelPca::State& state, const Rows& x, Eigen::Ref<Mat
 }
 
 // |phi - centre|^2, less what the filtered components take from it.
-void kernel_squares(const KernelPca::State& state, const Rows& x, const Values& energies,
+void kernel_squares(const KernelPca::State& state, const Matrix& outputs, const Values& energies,
                     Eigen::Ref<Matrix> out) {
   const Index size = state.variance.size();
-  Matrix outputs(x.rows(), size + 1);
-  state.map.coordinates(x, outputs);
   const Matrix scores = outputs.leftCols(size).rowwise() - state.offsets.head(size).transpose();
   const Vector taken = state.filter_weights.array() * (2 - state.filter_weights.array());
   out.col(0) = score_squares(state, scores);
@@ -69,19 +67,20 @@ Matrix squared_map_distances(const KernelPca::State& state, const Rows& x, const
   parallel_ranges(x.rows(), map.block_rows(), [&](Range r) {
     const auto rows = x.middleRows(r.begin, r.size);
     auto out = squares.middleRows(r.begin, r.size);
-    if (map.kernel.is<Linear>()) {
-      linear_squares(state, rows, out);
-    } else if (diagonal.size() > 0) {
-      kernel_squares(state, rows, diagonal.segment(r.begin, r.size), out);
-    } else {
-      kernel_squares(state, rows, kernel_diagonal(map.kernel, map.kernel_inputs(rows)), out);
-    }
+    if (map.kernel.is<Linear>()) return linear_squares(state, rows, out);
+    Matrix outputs(r.size, map.rank());
+    map.coordinates(rows, outputs);
+    kernel_squares(state, outputs,
+                   diagonal.size() > 0 ? diagonal.segment(r.begin, r.size)
+                                       : kernel_diagonal(map.kernel, map.kernel_inputs(rows)),
+                   out);
   });
   return squares;
 }
 
 TrainingDistances::TrainingDistances(const KernelPca::State& state, const Inputs& inputs,
-                                     const Vector& weights, double false_alarms) {
+                                     const Coordinates& z, const Matrix& mixing, const Vector& weights,
+                                     double false_alarms) {
   const Sample& sample = inputs.sample;
   const Kernel& kernel = state.map.kernel;
   const double wanted = kernel.is<Linear>() ? 3e4 : std::clamp(kRowsBeyondLimits / false_alarms, 3e3, 3e4);
@@ -91,8 +90,14 @@ TrainingDistances::TrainingDistances(const KernelPca::State& state, const Inputs
   for (Index b = 0; b < blocks.count(); ++b) {
     const RowList rows(drawn.begin() + blocks[b].begin, drawn.begin() + blocks[b].begin + blocks[b].size);
     const Vector diagonal = kernel.is<Precomputed>() ? Vector(inputs.x.diagonal()(rows)) : Vector();
-    own.middleRows(blocks[b].begin, blocks[b].size) =
-        squared_map_distances(state, take_rows(inputs.x, rows), diagonal);
+    const RowMatrix x = take_rows(inputs.x, rows);
+    auto out = own.middleRows(blocks[b].begin, blocks[b].size);
+    if (z.is_stored() && z.rank() < z.map().raw_size() && inputs.traits.radial) {
+      kernel_squares(state, linalg::times(z.own_rows(rows), mixing),
+                     kernel_diagonal(kernel, state.map.kernel_inputs(x)), out);
+    } else {
+      out = squared_map_distances(state, x, diagonal);
+    }
   }
   squares = sample.stack(own);
   squares = (squares.array() < 1e300).select(squares, 1e300);

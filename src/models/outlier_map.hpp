@@ -1,6 +1,7 @@
 // How far rows lie from a PCA's centre within its components, and from their span.
 #pragma once
 
+#include "features/coordinates.hpp"
 #include "features/inputs.hpp"
 #include "models/states.hpp"
 
@@ -16,8 +17,9 @@ struct TrainingDistances {
   Matrix squares;
   Vector counts;  // 0 for a row that was set aside
 
-  TrainingDistances(const KernelPca::State& state, const Inputs& inputs, const Vector& weights,
-                    double false_alarms);
+  // The state's outputs are `z` times `mixing`, which is cheaper than its map if z is stored.
+  TrainingDistances(const KernelPca::State& state, const Inputs& inputs, const Coordinates& z,
+                    const Matrix& mixing, const Vector& weights, double false_alarms);
 
   // The variance outside the components.
   [[nodiscard]] double mean_error(bool clips) const;

@@ -11,7 +11,7 @@ namespace gramian {
 namespace detail {
 namespace {
 
-// Classical PCA has two short cuts, which give coordinates on little more than the wanted directions.
+// Classical PCA has three short cuts, which give coordinates on little more than the wanted directions.
 Coordinates pca_coordinates(const Inputs& inputs, const PcaRoute& route, const PcaOptions& options,
                             Diagnostics& diagnostics) {
   const Index count = options.n_components.value_or(inputs.sample.live_rows());
@@ -19,6 +19,8 @@ Coordinates pca_coordinates(const Inputs& inputs, const PcaRoute& route, const P
   if (route.exact != ExactRoute::at_once) {
     Projected projected = project(inputs, route.projection, diagnostics);
     tried = projected.summary;
+    if (route.krylov && projected.fell_short)
+      return krylov_span(inputs, projected.z, *route.krylov, diagnostics);
     if (route.exact == ExactRoute::never || !projected.fell_short) {
       auto ritz = route.tries_ritz ? ritz_span(projected.z, count, options.center, options.projection.tol)
                                    : std::nullopt;

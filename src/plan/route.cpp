@@ -6,6 +6,7 @@
 
 #include "core/allocate.hpp"
 #include "features/kernel_tiles.hpp"
+#include "kernel/single_tiles.hpp"
 #include "kernel/traits.hpp"
 #include "select/bandwidth_search.hpp"
 #include "span/clusters.hpp"
@@ -21,6 +22,13 @@ constexpr Index kExactRows = 30'000;   // beyond, the exact route takes minutes,
 constexpr double kCheapWork = 2e9;
 constexpr Index kTrialRankCap = 800;     // a trial only compares kernels
 constexpr Index kFewestSearchRows = 50;  // with fewer, the likelihood cannot tell bandwidths apart
+
+// PCA's Krylov iteration. Its start need only show where the spectrum has a gap.
+constexpr Index kKrylovStartRank = 200;
+constexpr Index kKrylovCandidates = 2500;
+constexpr Index kMostKrylovComponents = 200;
+constexpr double kLeastKrylovTol = 1e-5;  // that single precision can meet
+constexpr double kKrylovEntries = 5e10;   // between the subsample and all rows: about a minute
 
 // The whole span takes a few minutes at this many rows, and its cost grows as their square.
 constexpr Index kSpanRows = 100'000;
@@ -64,6 +72,21 @@ ExactRoute exact_route(const ProjectionPlan& projection, const Facts& facts) {
       facts.rows <= kExactRows && KernelTiles::bytes_for(facts.rows) <= 0.7 * facts.memory;
   const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed;
   return is_open && is_affordable ? ExactRoute::if_needed : ExactRoute::never;
+}
+
+std::optional<KrylovPlan> krylov_plan(const PcaOptions& options, const ProjectionPlan& projection,
+                                      const Facts& facts) {
+  const Index count = options.n_components.value_or(facts.rows);
+  const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed &&
+                       projection.asked.sampler == Sampler::pivoted &&
+                       options.solver_tol == PcaOptions().solver_tol;
+  if (!is_open || !facts.has_single_tiles || facts.rows <= kKrylovCandidates ||
+      count > kMostKrylovComponents || projection.asked.tol < kLeastKrylovTol) {
+    return std::nullopt;
+  }
+  return KrylovPlan{count, options.center, projection.asked.tol,
+                    std::clamp(static_cast<Index>(kKrylovEntries / static_cast<double>(facts.rows)),
+                               kExactRows, kSpanRows)};
 }
 
 // The preconditioner shrinks to fit the memory. Nothing if too little of it is left.
@@ -116,6 +139,7 @@ Facts facts_of(const Inputs& inputs) {
   facts.hides_columns = inputs.hides_columns;
   facts.needs_held_out = inputs.needs_held_out;
   facts.has_classes = inputs.has_classes;
+  facts.has_single_tiles = SingleTiles::serve(kernel);
   if (inputs.learned) facts.noise = inputs.learned->regularization * static_cast<double>(rows);
   return facts;
 }
@@ -166,6 +190,13 @@ PcaRoute plan_pca(const PcaOptions& options, const Facts& facts) {
   if (!stages.is_classical()) return route;
 
   ProjectionPlan& projection = route.projection;
+  route.krylov = krylov_plan(options, projection, facts);
+  if (route.krylov) {
+    projection.has_fallback = true;
+    projection.largest_rank = std::min(projection.largest_rank, kKrylovStartRank + 2 * route.krylov->count);
+    projection.candidates = std::min(projection.candidates, kKrylovCandidates);
+    return route;
+  }
   route.exact = exact_route(projection, facts);
   // Lanczos iteration is for a few directions.
   const bool wants_many = options.n_components.value_or(facts.rows) >= facts.rows / 8;

@@ -7,6 +7,7 @@
 #include "metric/learning_rows.hpp"
 #include "plan/stages.hpp"
 #include "select/span_selector.hpp"
+#include "solve/krylov_span.hpp"
 
 namespace gramian::detail {
 
@@ -21,6 +22,7 @@ struct Facts {
   std::optional<double> noise{};  // a mean row's variance over the kernel's, if a metric was learned
   bool needs_held_out = false;
   bool has_classes = false;
+  bool has_single_tiles = false;
 };
 
 [[nodiscard]] Facts facts_of(const Inputs& inputs);
@@ -41,7 +43,8 @@ struct PcaRoute {
   ProjectionPlan projection;
   Stages stages;
   ExactRoute exact = ExactRoute::never;
-  bool tries_ritz = false;  // see ritz_span()
+  bool tries_ritz = false;             // see ritz_span()
+  std::optional<KrylovPlan> krylov{};  // in place of both, if a small projection falls short
 };
 
 struct RegressionRoute {

@@ -32,8 +32,8 @@ Range KernelOperator::members(Index cluster) const {
 KernelOperator::KernelOperator(const Pool& pool, const Sample& sample, double store_bytes, Index neighbours)
     : pool_(pool), sample_(sample), diagonal_(pool.diagonal()) {
   Context::begin_stage("kernel matrix");
-  if (blend_of(pool.kernel()) != nullptr) {
-    panels_.emplace(pool.inputs());
+  if (SingleTiles::serve(pool.kernel())) {
+    packed_.emplace(single_.emplace(pool.kernel(), pool.inputs()).pack(pool.inputs()));
   } else {
     unit_ = std::max(diagonal_.maxCoeff(), 1e-300);
   }
@@ -85,11 +85,10 @@ void KernelOperator::compute(Index row, Index column, float* tile) const {
   const Range later = members(row);
   const Range earlier = members(column);
   Eigen::Map<Tiles> entries(tile, kSide, kSide);
-  if (later.size < kSide) entries.setZero();
-  if (panels_) {
-    simd::blend_tile(blend_of(pool_.kernel())->formula(), panels_->rows(earlier.begin, earlier.size),
-                     panels_->rows(later.begin, later.size), tile, kSide);
+  if (single_ && packed_) {
+    single_->tile(*packed_, earlier.begin, *packed_, later.begin, kSide, tile);
   } else {
+    if (later.size < kSide) entries.setZero();
     Matrix exact(earlier.size, later.size);
     pool_.tile(earlier, pool_, later, exact);
     // What is too small to matter must not become subnormal, and slow.

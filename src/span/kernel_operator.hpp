@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "features/pool.hpp"
-#include "kernel/blend.hpp"
+#include "kernel/single_tiles.hpp"
 
 namespace gramian::detail {
 
@@ -41,8 +41,9 @@ class KernelOperator {
   const Pool& pool_;
   const Sample& sample_;
   Vector diagonal_;
-  std::optional<Panels<float>>
-      panels_;  // of a learned kernel, which has tiles of its own in single precision
+  // For a kernel that has tiles of its own in single precision.
+  std::optional<SingleTiles> single_;
+  std::optional<SingleTiles::Packed> packed_;
   double unit_ = 1;
   RowList own_rows_;     // of tiles, the longest first
   RowList first_slots_;  // where each row of tiles starts in the store, or -1

@@ -89,9 +89,7 @@ def test_commands(page, folder):
 def test_the_motor_book_is_priced_right(folder):
     book = motor_book(np.random.default_rng(1))
     book.drop(columns="premium").to_csv("policies.csv", index=False)
-    subprocess.run(
-        " && ".join(commands(ROOT / "docs/claims.md")), shell=True, check=True, capture_output=True
-    )
+    subprocess.run("\n".join(commands(ROOT / "docs/claims.md")), shell=True, check=True, capture_output=True)
     assert np.median(np.abs(pd.read_csv("rates.csv").amount_rate / book.premium - 1)) < 0.12
     assert pd.read_csv("costs.csv").amount.sum() == pytest.approx(book.amount.sum())
 

@@ -4,8 +4,12 @@
 namespace gramian::detail {
 namespace {
 
+simd::TileFormula laplacian_formula(const Parameters& p) {
+  return {simd::Pairing::l1_distance, simd::Profile::decay, p.at("gamma")};
+}
+
 void laplacian_tile(const Parameters& p, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula({simd::Pairing::l1_distance, simd::Profile::decay, p.at("gamma")}, a, b, out);
+  evaluate_formula(laplacian_formula(p), a, b, out);
 }
 
 Vector laplacian_frequency(const Parameters& p, Index columns, Random& random) {
@@ -19,7 +23,8 @@ const bool has_laplacian = kernel_registry().add({.name = "laplacian",
                                                   .traits = {.bounded = true, .local = true, .radial = true},
                                                   .tile = laplacian_tile,
                                                   .median_heuristic = {simd::Pairing::l1_distance},
-                                                  .draw_frequency = laplacian_frequency});
+                                                  .draw_frequency = laplacian_frequency,
+                                                  .radial_formula = laplacian_formula});
 
 }  // namespace
 }  // namespace gramian::detail

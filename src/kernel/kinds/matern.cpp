@@ -10,12 +10,16 @@ void check_smoothness(std::string_view name, double nu) {
   check_option(nu == 0.5 || nu == 1.5 || nu == 2.5, name, nu, "must be 0.5, 1.5 or 2.5");
 }
 
-void matern_tile(const Parameters& p, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
+simd::TileFormula matern_formula(const Parameters& p) {
   using simd::Profile;
   const double nu = p.at("nu");
   const double gamma = p.at("gamma");
   const Profile profile = nu < 1 ? Profile::matern12 : nu < 2 ? Profile::matern32 : Profile::matern52;
-  evaluate_formula({simd::Pairing::squared_distance, profile, 2 * nu * gamma * gamma}, a, b, out);
+  return {simd::Pairing::squared_distance, profile, 2 * nu * gamma * gamma};
+}
+
+void matern_tile(const Parameters& p, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
+  evaluate_formula(matern_formula(p), a, b, out);
 }
 
 Vector matern_frequency(const Parameters& p, Index columns, Random& random) {
@@ -34,7 +38,8 @@ const bool has_matern = kernel_registry().add(
      .traits = {.bounded = true, .local = true, .radial = true},
      .tile = matern_tile,
      .median_heuristic = {.power = 0.5},
-     .draw_frequency = matern_frequency});
+     .draw_frequency = matern_frequency,
+     .radial_formula = matern_formula});
 
 }  // namespace
 }  // namespace gramian::detail

@@ -4,8 +4,12 @@
 namespace gramian::detail {
 namespace {
 
+simd::TileFormula rbf_formula(const Parameters& p) {
+  return {simd::Pairing::squared_distance, simd::Profile::decay, p.at("gamma")};
+}
+
 void rbf_tile(const Parameters& p, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula({simd::Pairing::squared_distance, simd::Profile::decay, p.at("gamma")}, a, b, out);
+  evaluate_formula(rbf_formula(p), a, b, out);
 }
 
 Vector rbf_frequency(const Parameters& p, Index columns, Random& random) {
@@ -18,7 +22,8 @@ const bool has_rbf = kernel_registry().add({.name = "rbf",
                                             .parameters = {gamma_parameter()},
                                             .traits = {.bounded = true, .local = true, .radial = true},
                                             .tile = rbf_tile,
-                                            .draw_frequency = rbf_frequency});
+                                            .draw_frequency = rbf_frequency,
+                                            .radial_formula = rbf_formula});
 
 }  // namespace
 }  // namespace gramian::detail
