@@ -162,7 +162,8 @@ void run_explain(Session& session) {
   if (model == nullptr) throw OptionError("explain needs a regression model or a classifier");
   const Schema schema = input_schema(stored);
   const RowMatrix cells = cells_to_explain(session, stored, schema);
-  const std::vector<std::string> targets = output_headers(stored);
+  std::vector<std::string> targets = output_headers(stored);
+  for (std::string& target : targets) target += model->has_exposure() ? "_rate" : "";
 
   std::vector<std::string> header{"column"};
   for (const std::string& target : targets) {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "cli/commands.hpp"
+#include "core/context.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::cli {
@@ -50,6 +51,7 @@ int run_program(int argc, const char* const* argv) {
     guard_outputs_against_signals();
     if (std::optional<Arguments> arguments = parse_arguments(argc, argv)) {
       Session session(std::move(*arguments), job);
+      const detail::Context readers({.n_jobs = session.own_resources().n_jobs});
       run_command(session);
     }
     job->finish();

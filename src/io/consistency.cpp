@@ -149,7 +149,8 @@ void check_state(const Regressor::State& state);
 void check_inner(const InnerModel& inner, Index d, Index outputs) {
   const Regressor& model = inner.model;
   check_state(model.state());
-  expect(model.n_columns() == d, "the inner regression does not suit the model");
+  expect(model.n_columns() == d && (model.has_intervals() || !inner.gives_intervals),
+         "the inner regression does not suit the model");
   expect_finite("inner_coefficients", inner.coefficients, (model.has_intervals() ? 2 : 1) * model.n_outputs(),
                 outputs);
 }
@@ -182,6 +183,8 @@ void check_state(const Regressor::State& state) {
   expect(t % each == 0, "it does not have each quantile of each target");
   if (state.errors) check_errors(*state.errors, d, t / each);
   if (state.inner) check_inner(*state.inner, d, t);
+  expect(!state.inner || state.inner->model.n_outputs() == t / each,
+         "the inner regression has other targets");
   if (state.classes) check_classes(*state.classes, t);
 }
 

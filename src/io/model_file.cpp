@@ -174,6 +174,7 @@ void add_regressor(const Regressor::State& state, const std::string& part, Tenso
   }
   if (state.errors) transfer_errors(file, *state.errors);
   if (state.inner) file.array("inner_coefficients", state.inner->coefficients);
+  if (state.inner && state.inner->gives_intervals) file.text("intervals", "inner");
   if (state.errors) add_regressor(state.errors->scale.state(), part + kScalePart, file, made);
   if (state.inner) add_regressor(state.inner->model.state(), part + kInnerPart, file, made);
 }
@@ -289,7 +290,7 @@ Regressor read_regressor(const TensorReader& file, const Code& code, Depth depth
   if (depth == Depth::outer && file.has_text("response"))
     state.response = detail::response_from_json(file.text("response"));
   if (depth == Depth::outer && file.has_array("inner_coefficients")) {
-    state.inner = {read_regressor(file.part(kInnerPart), {{}, {}}, Depth::inner), {}};
+    state.inner = {read_regressor(file.part(kInnerPart), code, Depth::inner), {}, file.has_text("intervals")};
     file.array("inner_coefficients", state.inner->coefficients);
   }
   if (depth == Depth::outer && file.text("model") == kClassifierKind) {

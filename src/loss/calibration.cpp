@@ -23,6 +23,10 @@ constexpr double kUsualSlope = 2;
 constexpr double kSlopePrecision = 0.02;
 constexpr double kOtherPrecision = 0.5;
 
+// As Platt does, so many observations are spread evenly over all rows and classes. So no fit is surer than
+// its rows can show.
+constexpr double kSmoothingRows = 2;
+
 constexpr int kMostCalibrationSteps = 200;
 constexpr double kCalibrationTolerance = 1e-10;  // of the objective
 constexpr double kClearestShare = 0.5;           // of the rows
@@ -70,11 +74,15 @@ class Likelihood {
       : rows_(rows),
         swap_(wrong_share / static_cast<double>(rows.scores.cols() - 1)),
         keep_(1 - wrong_share),
-        probabilities_(
-            unpacked(parameters, rows.scores.cols()).log_probabilities(rows.scores).array().exp()) {}
+        smoothing_(kSmoothingRows / (rows.sample.sum(rows.counts.sum()) + 2 * kSmoothingRows)),
+        logarithms_(unpacked(parameters, rows.scores.cols()).log_probabilities(rows.scores)),
+        probabilities_(logarithms_.array().exp()) {}
 
   [[nodiscard]] double total() const {
     return -sum([&](Index i) { return std::log(chance_of_label(i)); });
+  }
+  [[nodiscard]] double smoothed_total() const {
+    return (1 - smoothing_) * total() - smoothing_ * sum([&](Index i) { return logarithms_.row(i).mean(); });
   }
   [[nodiscard]] double errors() const {
     return sum([&](Index i) { return own(i) < probabilities_.row(i).maxCoeff() ? 1 : 0; });
@@ -112,6 +120,7 @@ class Likelihood {
       const Vector chances = probabilities_.row(i);
       Vector truth = chances * (swap_ / chance_of_label(i));
       truth(rows_.labels[i]) = swap_ > 0 ? trust(i) : 1;
+      truth = (1 - smoothing_) * truth.array() + smoothing_ / static_cast<double>(classes);
       Matrix design = logit_design(rows_.scores.row(i));
       design.rowwise() -= chances.transpose().lazyProduct(design).eval();
       sums.col(size) -= rows_.counts(i) * design.transpose().lazyProduct(truth);
@@ -125,6 +134,8 @@ class Likelihood {
   const CalibrationRows& rows_;
   double swap_;  // the chance of becoming one given other class
   double keep_;
+  double smoothing_;
+  Matrix logarithms_;
   Matrix probabilities_;
 };
 
@@ -188,7 +199,7 @@ Calibrated calibrate(const CalibrationRows& rows, double wrong_share) {
   Vector precisions = Vector::Constant(size, kOtherPrecision);
   precisions(0) = kSlopePrecision;
   const auto objective = [&](const Vector& at) {
-    return Likelihood(rows, wrong_share, at).total() + precisions.dot((at - prior).cwiseAbs2()) / 2;
+    return Likelihood(rows, wrong_share, at).smoothed_total() + precisions.dot((at - prior).cwiseAbs2()) / 2;
   };
 
   Vector at = prior;

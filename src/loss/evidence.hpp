@@ -5,16 +5,17 @@
 // on the quadratic of each Newton step.
 #pragma once
 
-#include "loss/newton.hpp"
+#include "loss/dispersion.hpp"
 
 namespace gramian::detail {
 
 // A run of coordinates. The variances of one family's terms are drawn towards their common value.
 struct Term {
-  Index size;
+  Index size = 0;
   Index family = 0;
-  double variance = 0.05;  // effects of about a quarter, to start from
-  double freedom = 0;      // its effective number of coefficients
+  double usual_variance = 0.05;  // effects of about a quarter
+  double variance = usual_variance;
+  double freedom = 0;  // its effective number of coefficients
 };
 
 struct Evidenced {
@@ -23,7 +24,8 @@ struct Evidenced {
   double dispersion;  // of a row of mean weight
 };
 
-// Leaves `at` near the minimum under the penalty that it returns.
-[[nodiscard]] Evidenced maximise_evidence(const LossProblem& problem, std::vector<Term> terms, Iterate& at);
+// Leaves `at` near the minimum under the penalty that it returns. `copies` are from copy_counts().
+[[nodiscard]] Evidenced maximise_evidence(const LossProblem& problem, const Vector& copies,
+                                          std::vector<Term> terms, Iterate& at);
 
 }  // namespace gramian::detail

@@ -74,9 +74,9 @@ Quadratic quadratic_at(const LossProblem& problem, const Iterate& at) {
 }
 
 NewtonStep newton_step(const LossProblem& problem, const Quadratic& quadratic, const Penalty& penalty,
-                       const Iterate& at, bool wants_variances) {
+                       const Iterate& at, bool wants_inverse) {
   const Index k = penalty.weights.size();
-  NewtonStep step{Vector::Zero(k + 1), 0, Vector::Zero(k + 1)};
+  NewtonStep step{Vector::Zero(k + 1), 0, Matrix(0, k + 1)};
   const RowList free = free_coefficients(problem, penalty);
   if (free.empty()) return step;
   Vector diagonal = quadratic.hessian.diagonal();
@@ -92,10 +92,10 @@ NewtonStep newton_step(const LossProblem& problem, const Quadratic& quadratic, c
   linalg::solve_cholesky(factor, solved);
   step.direction(free) = -units.cwiseProduct(solved.col(0));
   step.decrement = -gradient.dot(step.direction);
-  if (wants_variances) {
+  if (wants_inverse) {
     const Matrix inverse = linalg::last_rows_of_inverse(factor, factor.rows()).triangularView<Eigen::Lower>();
-    const Vector squares = inverse.colwise().squaredNorm();
-    step.variances(free) = squares.cwiseProduct(units.cwiseAbs2());
+    step.whitening.setZero(inverse.rows(), k + 1);
+    step.whitening(Eigen::all, free) = inverse * units.asDiagonal();
   }
   return step;
 }

@@ -61,10 +61,10 @@ struct Quadratic {
 struct NewtonStep {
   Vector direction;
   double decrement;  // twice the fall that it promises
-  Vector variances;  // if asked for: the diagonal of the inverse of the whole Hessian
+  Matrix whitening;  // if asked for: W with W' W the inverse of the whole Hessian
 };
 [[nodiscard]] NewtonStep newton_step(const LossProblem& problem, const Quadratic& quadratic,
-                                     const Penalty& penalty, const Iterate& at, bool wants_variances = false);
+                                     const Penalty& penalty, const Iterate& at, bool wants_inverse = false);
 
 // Moves along the direction, halving it until the objective falls. Returns the share of it that was taken,
 // and the largest change to a predictor.

@@ -51,7 +51,7 @@ Vector class_shares(const Sample& sample, const Matrix& indicators, const Labels
   const RowList present = rows_with_weight(shares);
   if (present.size() > 1) return shares;
   throw DataError(fmt::format(
-      "every row from 1 to {} that counts is of one class, \"{:.60}\"; at least 2 classes are needed",
+      "every row that counts, of the {} given, is of one class, \"{:.60}\"; at least 2 classes are needed",
       sample.total_rows(), labels.classes.at(present.at(0))));
 }
 
@@ -83,7 +83,12 @@ ScoreFit fit_scores(Inputs inputs, const Sample& counted, const Matrix& y, const
   inputs.needs_held_out = inputs.has_classes = true;
   choose_metric(inputs, y, options, diagnostics);
   RegressionFit fit = fit_least_squares(inputs, y, options, diagnostics);
-  Matrix held_out = y - held_out_residuals(fit, inputs, y, options, diagnostics);
+  Matrix residuals = held_out_residuals(fit, inputs, y, options, diagnostics);
+  // Leaving a row out moves the intercept against its label, and without a signal the calibration would read
+  // the label from that. So the row keeps its share in the intercept.
+  if (fit.left_out)
+    residuals.array() *= 1 - held_out_weights(inputs.x, y, counted).array() / counted.total_weight();
+  Matrix held_out = y - residuals;
   const RowList unused = rows_with_weight((inputs.sample.weights().array() == 0).cast<double>());
   held_out(unused, Eigen::all) = model_from<Regressor>(fit.state).predict(take_rows(inputs.x, unused));
   return {std::move(fit), scores_of_all(held_out)};

@@ -64,11 +64,13 @@ Vector size_offsets(const Matrix& residuals, const Vector& weights) {
 }
 
 // Leaving a row out moves its prediction a little against its residual. Where predictions hardly vary
-// otherwise, the scale could be read off that, so a little noise hides it.
-Matrix dithered(const Matrix& predictions, const Vector& offsets, std::uint64_t seed) {
-  Random random(seed, static_cast<std::uint64_t>(Stream::validation));
-  const Matrix noise =
-      Matrix::NullaryExpr(predictions.rows(), predictions.cols(), [&] { return 2 * random.uniform() - 1; });
+// otherwise, the scale could be read off that, so a little noise hides it. Copies get the same, and so stay
+// copies.
+Matrix dithered(const Matrix& predictions, const Vector& offsets, const RowList& observations,
+                std::uint64_t seed) {
+  const Matrix noise = Matrix::NullaryExpr(predictions.rows(), predictions.cols(), [&](Index i, Index t) {
+    return 2 * Random(seed + t, observations.empty() ? i : observations[i]).uniform() - 1;
+  });
   return predictions + noise * offsets.asDiagonal();
 }
 
@@ -115,7 +117,7 @@ Matrix held_out_residuals(const RegressionFit& fit, const Inputs& inputs, const 
   if (options.intervals) diagnostics.intervals = fit.left_out && is_squared ? "leave-one-out" : "folds";
   const Matrix found =
       fit.left_out ? *fit.left_out : residuals_of_folds(fit, inputs, y, options, diagnostics);
-  return (fit.state.weights.leftCols(y.cols()).array() > 0).select(found, std::nan(""));
+  return (fit.state.weights.array() > 0).select(found, std::nan(""));
 }
 
 FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const Columns& y,
@@ -132,8 +134,10 @@ FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const
 
   const bool has_columns = inputs.x.cols() <= kMostScaleColumns && !inputs.base.kernel.is<Precomputed>();
   const Vector offsets = size_offsets(residuals, counts);
-  const RowMatrix x = scale_inputs(has_columns ? sample.gather_rows(inputs.x, drawn) : RowMatrix(),
-                                   has_columns, dithered(totals - residuals, offsets, sample.seed()));
+  const RowMatrix columns = has_columns ? sample.gather_rows(inputs.x, drawn) : RowMatrix(totals - residuals);
+  const RowList observations = observation_numbers(columns, totals, Sample(totals.rows()));
+  const RowMatrix x =
+      scale_inputs(columns, has_columns, dithered(totals - residuals, offsets, observations, sample.seed()));
   const Matrix logs = (residuals.cwiseAbs().rowwise() + offsets.transpose()).array().log();
   FittedRegression scale = run_regression(x, logs,
                                           {.sample_weight = counts,

@@ -31,17 +31,8 @@ Index distinct_observations(const Inputs& inputs, const Columns& y) {
 
 Guide location_and_scale(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
                          Diagnostics& diagnostics) {
-  RegressionOptions squared = options;
-  squared.loss = Loss::squared;
-  squared.contamination = 0;  // a tail is what the quantiles are to measure
-  squared.intervals = true;
-  FittedRegression fitted = run_regression(inputs.x, y, squared, true);
-  const Report& report = fitted.model.report();
-  for (const Warning& warning : report.warnings()) {
-    if (warning.kind != Warning::Kind::convergence) continue;
-    diagnostics.warn(warning.kind, "in learning the location and the scale, {}", warning.message);
-  }
-  diagnostics.kernel = {"learned", {report.number("gamma")}, {}};
+  FittedRegression fitted = fit_mean_with_errors(inputs, y, options, diagnostics);
+  diagnostics.kernel = {"learned", {fitted.model.report().number("gamma")}, {}};
   return {without_row_weights(fitted.model), std::move(fitted.error_rows).value()};
 }
 
@@ -99,16 +90,27 @@ RegressionFit fit_guided(const Inputs& inputs, const Columns& y, RegressionOptio
   options.folds = kQuantileFolds;
   RegressionFit fit = fit_beyond(guide, drawn, inputs.sample.gather(y, rows.drawn), options, diagnostics);
   fit.state.weights.setOnes(y.rows(), fit.state.intercept.size());
-  if (fit.left_out) {
-    Matrix own = Matrix::Constant(y.rows(), y.cols(), std::nan(""));
-    own(rows.drawn, Eigen::all) =
-        fit.left_out->middleRows(inputs.sample.count_before(std::ssize(rows.drawn)), std::ssize(rows.drawn));
-    fit.left_out = std::move(own);
-  }
+
   return fit;
 }
 
 }  // namespace
+
+FittedRegression fit_mean_with_errors(const Inputs& inputs, const Columns& y, RegressionOptions options,
+                                      Diagnostics& diagnostics) {
+  options.loss = Loss::squared;
+  options.contamination = 0;  // a tail is what the quantiles are to measure
+  options.method = Method::automatic;
+  options.intervals = true;
+  options.regularization = {};
+  options.alpha.reset();
+  FittedRegression fitted = run_regression(inputs.x, y, options, true);
+  for (const Warning& warning : fitted.model.report().warnings()) {
+    if (warning.kind != Warning::Kind::convergence) continue;
+    diagnostics.warn(warning.kind, "in learning the location and the scale, {}", warning.message);
+  }
+  return fitted;
+}
 
 RegressionFit fit_learned_quantiles(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
                                     Diagnostics& diagnostics) {

@@ -26,6 +26,7 @@ constexpr double kLargestExtrapolation = 3;
 constexpr double kLargestWorkingResidual = 3;
 
 struct RateFit {
+  Vector copies;
   Evidenced evidenced;
   Iterate at;
 };
@@ -109,12 +110,14 @@ JointCoordinates with_kernel(const Inputs& inputs, const Coordinates& additive, 
   return {std::move(z), std::move(map)};
 }
 
-std::vector<RateFit> additive_fits(const std::vector<Output>& outputs, const ColumnCoding& coding) {
+std::vector<RateFit> additive_fits(const Inputs& inputs, const std::vector<Output>& outputs,
+                                   const ColumnCoding& coding) {
   std::vector<RateFit> fits;
   for (const Output& output : outputs) {
     Iterate at(output.problem);
-    Evidenced evidenced = maximise_evidence(output.problem, terms_of(coding), at);
-    fits.push_back({std::move(evidenced), std::move(at)});
+    Vector copies = copy_counts(inputs.x, output.problem.y, inputs.sample);
+    Evidenced evidenced = maximise_evidence(output.problem, copies, terms_of(coding), at);
+    fits.push_back({std::move(copies), std::move(evidenced), std::move(at)});
   }
   return fits;
 }
@@ -130,7 +133,7 @@ std::vector<RateFit> joint_fits(const std::vector<Output>& outputs, std::vector<
     at.coefficients = std::move(padded);
     std::vector<Term> terms = fits[t].evidenced.terms;
     terms.push_back({added, -1});
-    fits[t].evidenced = maximise_evidence(problem, std::move(terms), at);
+    fits[t].evidenced = maximise_evidence(problem, fits[t].copies, std::move(terms), at);
   }
   return fits;
 }
@@ -158,7 +161,8 @@ RegressionFit fit_learned_rates(const Inputs& inputs, const Columns& y, const Re
                                 Diagnostics& diagnostics) {
   Context::begin_stage("fitting the additive model");
   const Coordinates additive = additive_coordinates(inputs, options.categorical);
-  const std::vector<RateFit> alone = additive_fits(outputs_of(additive, y, options), *additive.map().coding);
+  const std::vector<RateFit> alone =
+      additive_fits(inputs, outputs_of(additive, y, options), *additive.map().coding);
 
   FeatureMap kernel = interaction_kernel(additive, alone);
   diagnostics.kernel = {"learned", {kTotalWeight}, {}};

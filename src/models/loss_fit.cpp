@@ -145,9 +145,9 @@ void LossFit::add_filtered(const Output& output, const Vector& eigenvalues, doub
                               !options_.folds && options_.regularization.index() == 0 &&
                               options_.fold_order == FoldOrder::random;
   if (!takes_evidence) return add_on_folds(output, regularizer);
-  Term all{problem.z.rank()};
-  all.variance /= std::max(eigenvalues.sum(), 1e-300);
-  const Evidenced evidenced = maximise_evidence(problem, {all}, at);
+  const Term all{problem.z.rank(), 0, Term().usual_variance / std::max(eigenvalues.sum(), 1e-200)};
+  const Evidenced evidenced =
+      maximise_evidence(problem, copy_counts(inputs_.x, problem.y, inputs_.sample), {all}, at);
   add_evidenced(output, evidenced, std::move(at));
 }
 
@@ -224,7 +224,7 @@ RegressionFit LossFit::finish(const Vector& offsets) && {
   state.weights.setOnes(y_.rows(), state.intercept.size());
   state.solutions.resize(state.intercept.size(),
                          {.missing = "under this loss each lambda needs a fit of its own"});
-  if (options_.intervals) fit_.left_out = y_ - central_outputs(held_out_, state.response);
+  if (options_.intervals) fit_.left_out = y_ - held_out_;
   return std::move(fit_);
 }
 

@@ -59,8 +59,9 @@ class LossFit {
   RegressionFit fit_;
 };
 
-// The whole fit, for `y` in rates. Its `left_out` are there if intervals need them.
-[[nodiscard]] RegressionFit fit_under_loss(Inputs& inputs, const Columns& y, const RegressionOptions& options,
+// The whole fit, for `y` in rates. If it is to have intervals, it has its `left_out`, or an inner model that
+// gives them.
+[[nodiscard]] RegressionFit fit_under_loss(Inputs& inputs, const Columns& y, RegressionOptions options,
                                            Diagnostics& diagnostics);
 
 // Each output on these coordinates alone.
@@ -73,6 +74,9 @@ class LossFit {
                                               const RegressionOptions& options, Diagnostics& diagnostics);
 [[nodiscard]] RegressionFit fit_learned_quantiles(const Inputs& inputs, const Columns& y,
                                                   const RegressionOptions& options, Diagnostics& diagnostics);
+// Beside quantiles: the least-squares fit on the same kernel, with intervals.
+[[nodiscard]] FittedRegression fit_mean_with_errors(const Inputs& inputs, const Columns& y,
+                                                    RegressionOptions options, Diagnostics& diagnostics);
 [[nodiscard]] Coordinates additive_coordinates(const Inputs& inputs, const RowList& categorical);
 
 }  // namespace gramian::detail

@@ -75,12 +75,22 @@ Coordinates additive_coordinates(const Inputs& inputs, const RowList& categorica
   return z;
 }
 
-RegressionFit fit_under_loss(Inputs& inputs, const Columns& y, const RegressionOptions& options,
+RegressionFit fit_under_loss(Inputs& inputs, const Columns& y, RegressionOptions options,
                              Diagnostics& diagnostics) {
+  // A quantile's residuals may nearly all be 0, which would give their size no scale.
+  const bool borrows_intervals = options.loss == Loss::quantile && std::exchange(options.intervals, false);
   RegressionFit fit = options.learn_kernel && suits_learned_kernel(options)
                           ? fit_learned(inputs, y, options, diagnostics)
                           : fit_on_projection(inputs, y, options, diagnostics);
   if (options.learn_kernel) fit.state.reference_rows = reference_rows_of(inputs);
+  if (!borrows_intervals) return fit;
+  std::optional<InnerModel>& inner = fit.state.inner;
+  if (!inner) {
+    inner = {without_row_weights(fit_mean_with_errors(inputs, y, options, diagnostics).model),
+             Matrix::Zero(2 * y.cols(), fit.state.intercept.size())};
+  }
+  inner->gives_intervals = true;
+  diagnostics.intervals = inner->model.report().text("interval_residuals");
   return fit;
 }
 

@@ -155,9 +155,11 @@ FittedRegression run_regression(const Rows& x, const Columns& totals, const Regr
   fit.state.response = response_of(options);
   describe_response(fit.state.response, diagnostics);
 
-  Matrix held_out = wants_held_out ? held_out_residuals(fit, inputs, y, options, diagnostics) : Matrix();
+  const bool has_own_errors = options.loss != Loss::quantile;
+  Matrix held_out =
+      wants_held_out && has_own_errors ? held_out_residuals(fit, inputs, y, options, diagnostics) : Matrix();
   std::optional<ErrorRows> error_rows;
-  if (options.intervals) {
+  if (options.intervals && has_own_errors) {
     FittedErrors errors = fit_error_model(inputs, observed, y, held_out, options, diagnostics);
     fit.state.errors = std::move(errors.model);
     error_rows = std::move(errors.rows);

@@ -42,8 +42,9 @@ Matrix interval_of(const Regressor& model, const Rows& x, const Values& exposure
   if (!model.has_intervals()) throw OptionError("this model has no intervals; fit it with intervals");
   detail::check_probability("coverage", coverage);
   check_target(model.n_targets(), target);
-  const Matrix rates = detail::central_outputs(model.predict(x), model.state().response);
-  return detail::interval_ends(model.state(), x, rates, exposure, coverage, target);
+  const auto& inner = model.state().inner;
+  const Regressor& source = inner && inner->gives_intervals ? inner->model : model;
+  return detail::interval_ends(source.state(), x, source.predict(x), exposure, coverage, target);
 }
 
 }  // namespace
@@ -52,7 +53,8 @@ Matrix Regressor::predict(const Rows& x, const Resources& resources) const {
   const detail::Context context(resources);
   Matrix predictors = state_->map.apply(x);
   predictors.rowwise() += state_->intercept.transpose();
-  if (state_->inner) predictors += inner_predictors(*state_->inner, x);
+  if (state_->inner && !state_->inner->coefficients.isZero(0))
+    predictors += inner_predictors(*state_->inner, x);
   return detail::predictions_from(std::move(predictors), state_->response, state_->bounds);
 }
 
@@ -78,7 +80,9 @@ Matrix Regressor::predict_total_interval(const Rows& x, const Values& exposure, 
   return interval_of(*this, x, exposure, coverage, target);
 }
 
-bool Regressor::has_intervals() const { return state_->errors.has_value(); }
+bool Regressor::has_intervals() const {
+  return state_->errors || (state_->inner && state_->inner->gives_intervals);
+}
 bool Regressor::has_exposure() const { return state_->response.has_exposure; }
 Loss Regressor::loss() const { return state_->response.loss; }
 const Vector& Regressor::quantiles() const { return state_->response.quantiles; }

@@ -110,12 +110,4 @@ Matrix predictions_from(Matrix predictors, const Response& response, const Matri
   return predictors;
 }
 
-Matrix central_outputs(const Matrix& outputs, const Response& response) {
-  const Index count = response.outputs_per_target();
-  Index middle = 0;
-  if (count > 1) (response.quantiles.array() - 0.5).abs().minCoeff(&middle);
-  return Matrix::NullaryExpr(outputs.rows(), outputs.cols() / count,
-                             [&](Index i, Index t) { return outputs(i, t * count + middle); });
-}
-
 }  // namespace gramian::detail

@@ -26,7 +26,5 @@ void check_response(const Columns& y, const RegressionOptions& options);
 
 // Within the bounds, and with each target's quantiles in order.
 [[nodiscard]] Matrix predictions_from(Matrix predictors, const Response& response, const Matrix& bounds);
-// Of each target's outputs, the one nearest its middle.
-[[nodiscard]] Matrix central_outputs(const Matrix& outputs, const Response& response);
 
 }  // namespace gramian::detail

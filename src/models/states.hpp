@@ -74,7 +74,8 @@ struct Response {
 // model, the scales of their errors.
 struct InnerModel {
   Regressor model;
-  Matrix coefficients;  // results x outputs
+  Matrix coefficients;           // results x outputs
+  bool gives_intervals = false;  // the outer model's, which are then around this one's predictions
 };
 
 struct ClassModel {

@@ -26,7 +26,7 @@ def test_rates_totals_and_relativities(cli, book):
         cli.table("predict m book.csv --exposure years").claims, rates[book.zone] * book.years.values
     )
     cli.run("explain m book.csv --effects effects.csv")
-    assert_allclose(pd.read_csv(cli.folder / "effects.csv").claims, rates)
+    assert_allclose(pd.read_csv(cli.folder / "effects.csv").claims_rate, rates)
 
 
 def test_a_book_as_a_spreadsheet_saves_it(cli, book):

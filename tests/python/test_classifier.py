@@ -116,3 +116,14 @@ def test_tables_and_files_keep_the_labels(labels, tmp_path):
 def test_refusals(y, weights, options, message):
     with pytest.raises(ValueError, match=message):
         KernelClassifier(**options).fit(np.eye(3), y, weights)
+
+
+@pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+def test_held_out_labels_cannot_be_read_from_the_intercept(rng):
+    for _ in range(8):
+        assert (
+            KernelClassifier(kernel="linear")
+            .fit(rng.normal(size=(200, 10)), rng.random(200) < 0.5)
+            .held_out_error_
+            > 0.33
+        )

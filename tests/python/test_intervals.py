@@ -112,3 +112,14 @@ def test_a_left_out_prediction_does_not_give_its_row_away(kernel, rng):
         KernelRidge(kernel=kernel, intervals=True).fit(X[:1000], y[:1000]).predict_interval(X[1000:]).T
     )
     assert np.mean((lower < y[1000:]) & (y[1000:] < upper)) == pytest.approx(0.9, abs=0.03)
+
+
+def test_copies_do_not_narrow_them(rng):
+    X = rng.uniform(0, 3, (3300, 3))
+    y = np.sin(2 * X[:, 0]) + 0.3 * rng.normal(size=3300)
+    twice = np.tile(np.arange(300), 2)
+    once, copied = (
+        KernelRidge(intervals=True).fit(X[rows], y[rows]).predict_interval(X[300:])
+        for rows in (twice[:300], twice)
+    )
+    assert np.diff(copied).mean() == pytest.approx(np.diff(once).mean(), rel=0.05)

@@ -274,3 +274,24 @@ def test_a_fit_that_cannot_converge_says_so():
 def test_constant_columns_give_the_constant(loss, kernel, rows):
     model = KernelRidge(loss=loss, kernel=kernel).fit(np.ones((rows, 2)), np.full(rows, 7))
     assert_allclose(model.predict([[1, 1], [5, 0]]), 7, rtol=1e-5)
+
+
+def sparse(X):
+    return 0.3 * X[:, 0] - 3
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie"])
+@pytest.mark.parametrize(("rows", "copies", "seeds"), [(150, 1, 25), (600, 5, 2)])
+def test_a_few_claims_are_not_singled_out(loss, rows, copies, seeds):
+    new, _, _, rates = book(loss, seed=99, log_rate=sparse)
+    for seed in range(seeds):
+        X, y, exposure, _ = (part.repeat(copies, axis=0) for part in book(loss, rows, seed, sparse))
+        assert np.log(KernelRidge(loss=loss).fit(X, y, exposure=exposure).predict(new) / rates).std() < 1
+
+
+def test_a_claim_on_almost_no_exposure_does_not_flatten_the_fit():
+    X, y, exposure, _ = book("poisson")
+    y[0], exposure[0] = 1, 1
+    usual = KernelRidge(loss="poisson").fit(X, y, exposure=exposure).predict(X)
+    exposure[0] = 1e-9
+    assert np.log(KernelRidge(loss="poisson").fit(X, y, exposure=exposure).predict(X) / usual).std() < 0.05

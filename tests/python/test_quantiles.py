@@ -1,5 +1,7 @@
 """The quantile loss, against a linear program and known laws."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,3 +92,15 @@ def test_shapes_gaps_intervals_and_files(tmp_path):
     model.set_params(intervals=None, kernel="linear")
     assert model.set_params(quantile=[0.5]).fit(X, y).predict(X).shape == (200, 1)
     assert model.set_params(quantile=0.5).fit(X, y).predict(X).shape == (200,)
+
+
+def dot_products(a, b):
+    return a @ b.T
+
+
+@pytest.mark.parametrize("kernel", [None, dot_products], ids=["learned", "own"])
+def test_their_intervals_are_those_of_the_mean(kernel):
+    X, y, _ = skewed(200, 0)
+    model = KernelRidge(loss="quantile", kernel=kernel, intervals=True).fit(X, y)
+    of_mean = KernelRidge(kernel=kernel, intervals=True, contamination=0).fit(X, y)
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict_interval(X), of_mean.predict_interval(X))

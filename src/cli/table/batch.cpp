@@ -10,6 +10,20 @@
 
 namespace gramian::cli {
 
+namespace {
+
+std::string missing_message(const Table& table, const Roles& roles, Index column) {
+  const std::string text = table.text(column);
+  const bool is_word =
+      std::ranges::any_of(text, [](unsigned char c) { return std::isalpha(c) != 0; }) && text != "nan";
+  return fmt::format("{}: the value is missing{}. Pass --missing drop to leave out such rows{}",
+                     table.place(column),
+                     is_word ? fmt::format(", which is how {} is read", shown(text)) : "",
+                     std::ranges::count(roles.features, column) > 0 ? ", or fit with --missing impute" : "");
+}
+
+}  // namespace
+
 Batch::Batch(const Schema& schema, const RowPolicy& policy)
     : policy_(policy),
       pools_new_levels_(schema.pools_new_levels()),
@@ -28,10 +42,7 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
     grow(with_features);
     const std::optional<Index> missing = read_row(table, roles, with_features);
     if (missing && !policy_.drop_missing) {
-      throw DataError(
-          fmt::format("{}: the value is missing. Pass --missing drop to leave out such rows, or fit "
-                      "with --missing impute",
-                      table.place(*missing)));
+      throw DataError(missing_message(table, roles, *missing));
     }
     label(table, roles, !missing);
     if (!missing) ++size_;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <utility>
 
 #include "gramian/error.hpp"
@@ -16,7 +17,7 @@
 namespace gramian::cli {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{1} << 18;
+constexpr std::size_t kChunkBytes = std::size_t{1} << 20;
 
 class Decoder {
  public:
@@ -144,6 +145,21 @@ bool Lines::next(std::string_view& line) {
   line = rest.substr(0, length);
   position_ += std::min(rest.size(), length + (rest.substr(length).starts_with("\r\n") ? 2 : 1));
   return true;
+}
+
+void Lines::take_plain(std::vector<std::string_view>& lines, std::size_t most) {
+  lines.clear();
+  while (lines.size() < most) {
+    const std::string_view rest = input_.pending().substr(position_);
+    const std::size_t length = std::strcspn(rest.data(), "\r\n\"");
+    const std::size_t ending = rest.substr(length).starts_with("\r\n") ? 2
+                               : rest.substr(length).starts_with('\n') ? 1
+                                                                       : 0;
+    if (ending == 0 || length > kMaxLineBytes) return;
+    lines.push_back(rest.substr(0, length));
+    position_ += length + ending;
+    ++number_;
+  }
 }
 
 void Lines::rewind() {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gramian::cli {
 
@@ -19,7 +20,7 @@ class Input {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] bool is_regular_file() const { return is_regular_file_; }
-  // The bytes that have been read and not consumed.
+  // The bytes that have been read and not consumed. A zero byte follows them.
   [[nodiscard]] std::string_view pending() const { return std::string_view(buffer_).substr(consumed_); }
   void consume(std::size_t count) { consumed_ += count; }
   // Adds to the pending bytes, which may move. False at the end.
@@ -43,6 +44,8 @@ class Lines {
 
   // The line is valid until the next call.
   bool next(std::string_view& line);
+  // The next lines, as far as they are whole in memory, end in LF or CRLF, and have no quote. Valid as long.
+  void take_plain(std::vector<std::string_view>& lines, std::size_t most);
   [[nodiscard]] std::int64_t number() const { return number_; }
   [[nodiscard]] const std::string& name() const { return input_.name(); }
 

@@ -57,11 +57,19 @@ bool Records::next() {
     line_ = lines_.number();
     has_quotes_ = !split_plain(line);
     if (has_quotes_) split_quoted(line);
-    if (std::any_of(fields_.begin(), fields_.end(), [](std::string_view field) { return !field.empty(); })) {
-      return true;
-    }
+    if (has_content()) return true;
   }
   return false;
+}
+
+bool Records::take(std::string_view line, std::int64_t number) {
+  line_ = number;
+  has_quotes_ = false;
+  return split_plain(line) && has_content();
+}
+
+bool Records::has_content() const {
+  return std::any_of(fields_.begin(), fields_.end(), [](std::string_view field) { return !field.empty(); });
 }
 
 bool Records::split_plain(std::string_view line) {

@@ -19,6 +19,8 @@ class Records {
 
   // Moves to the next record with anything in it. False at the end.
   bool next();
+  // Moves to a line without quotes, which the caller has taken. False if there is nothing in it.
+  bool take(std::string_view line, std::int64_t number);
   // Trimmed, and valid until the next call.
   [[nodiscard]] const std::vector<std::string_view>& fields() const { return fields_; }
   // Where the record starts.
@@ -29,6 +31,7 @@ class Records {
   // False if a field starts with a quote.
   bool split_plain(std::string_view line);
   void split_quoted(std::string_view line);
+  [[nodiscard]] bool has_content() const;
   void check_width(std::size_t width) const;
 
   Lines& lines_;

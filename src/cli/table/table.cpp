@@ -9,6 +9,7 @@
 #include "cli/table/cells.hpp"
 #include "cli/table/layout.hpp"
 #include "cli/table/npy.hpp"
+#include "cli/table/read_ahead.hpp"
 #include "cli/table/records.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
@@ -21,10 +22,23 @@ class TextTable final : public Table {
   TextTable(Input input, const TableFormat& format)
       : lines_(std::move(input)), layout_(find_layout(lines_, format)), records_(lines_, layout_.delimiter) {
     heading_ = std::move(layout_.heading);
+    if (layout_.delimiter != ' ' && layout_.numbers.decimal == '.')
+      ahead_.emplace(lines_, layout_.delimiter, heading_.width());
   }
 
   bool next() override {
-    if (!records_.next()) return false;
+    regular_ = nullptr;
+    for (bool is_found = false; !is_found;) {
+      if (!ahead_ || !ahead_->next()) {
+        if (!records_.next()) return false;
+        break;
+      }
+      if (ahead_->is_regular()) {
+        regular_ = &*ahead_;
+        return true;
+      }
+      is_found = records_.take(ahead_->text(), ahead_->line());
+    }
     const auto& fields = records_.fields();
     const Index width = heading_.width();
     if (std::ssize(fields) < width || !std::all_of(fields.begin() + width, fields.end(),
@@ -36,7 +50,8 @@ class TextTable final : public Table {
   }
 
   [[nodiscard]] double number(Index column) const override {
-    const std::string_view cell = records_.fields()[column];
+    if (regular_ != nullptr && !std::isnan(regular_->number(column))) return regular_->number(column);
+    const std::string_view cell = cell_at(column);
     const std::optional<double> value = parse_number(cell, layout_.numbers);
     if (value && !std::isinf(*value)) return *value;
     if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
@@ -45,7 +60,7 @@ class TextTable final : public Table {
   }
 
   [[nodiscard]] std::string text(Index column) const override {
-    const std::string_view cell = records_.fields()[column];
+    const std::string_view cell = cell_at(column);
     if (!is_ascii(cell) && !detail::is_utf8(cell)) {
       throw DataError(
           fmt::format("{}: {} is not UTF-8; name the file's encoding, as in --encoding windows-1252",
@@ -54,7 +69,9 @@ class TextTable final : public Table {
     return std::string(cell);
   }
 
-  [[nodiscard]] std::int64_t line() const override { return records_.line(); }
+  [[nodiscard]] std::int64_t line() const override {
+    return regular_ != nullptr ? regular_->line() : records_.line();
+  }
 
   [[nodiscard]] std::string place(Index column) const override {
     return fmt::format("{}, line {}, column {}{}", heading_.source, line(), column + 1,
@@ -62,6 +79,13 @@ class TextTable final : public Table {
   }
 
  private:
+  // A line that was read ahead is split only if its text is needed.
+  [[nodiscard]] std::string_view cell_at(Index column) const {
+    if (regular_ != nullptr && records_.line() != regular_->line())
+      records_.take(regular_->text(), regular_->line());
+    return records_.fields()[column];
+  }
+
   static bool is_ascii(std::string_view cell) {
     return std::all_of(cell.begin(), cell.end(), [](unsigned char c) { return c < 0x80; });
   }
@@ -86,7 +110,9 @@ class TextTable final : public Table {
 
   Lines lines_;
   Layout layout_;
-  Records records_;
+  mutable Records records_;
+  std::optional<ReadAhead> ahead_;
+  const ReadAhead* regular_ = nullptr;  // if that holds the present row
 };
 
 }  // namespace

@@ -141,7 +141,9 @@ def _weights_of(classes: NDArray[Any], class_weight: Mapping[Any, float] | str |
 
 
 def _labels_from(names: list[str]) -> NDArray[Any]:
-    """The command and C++ keep labels as text. Whole numbers become what pandas would read."""
+    """The command and C++ keep labels as text. Integers and booleans become what pandas would read."""
+    if [name.lower() for name in names] == ["false", "true"]:
+        return np.array([False, True])
     with contextlib.suppress(ValueError):
         if all(str(int(name)) == name for name in names):
             return np.array([int(name) for name in names])

@@ -42,5 +42,10 @@ def column_name(model: Estimator[Any], column: int) -> str:
     return str(model.feature_names_in_[column]) if hasattr(model, "feature_names_in_") else f"column {column}"
 
 
+def require_exposure(model: Estimator[Any], exposure: object) -> None:
+    if exposure is None and "total_exposure" in getattr(model, "report_", {}):
+        raise ValueError("the model was fitted with an exposure; pass it, or exposure=1 if y holds rates")
+
+
 def new_axes() -> Axes:
     return plt.subplots(layout="constrained")[1]

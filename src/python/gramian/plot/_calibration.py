@@ -12,7 +12,7 @@ from gramian._classifier import KernelClassifier
 from gramian._convert import for_each_row
 from gramian._regression import KernelRidge, SpectralRegressor
 from gramian._types import Array
-from gramian.plot._axes import GUIDE, MARKED, ORDINARY, new_axes
+from gramian.plot._axes import GUIDE, MARKED, ORDINARY, new_axes, require_exposure
 
 
 def actual_vs_expected(
@@ -34,8 +34,7 @@ def actual_vs_expected(
     )
     if model.report_.get("loss") == "quantile":
         raise ValueError("quantiles do not add up to an expected total; use a model of the mean")
-    if exposure is None and "total_exposure" in model.report_:
-        raise ValueError("the model was fitted with an exposure; pass it, or exposure=1 if y holds rates")
+    require_exposure(model, exposure)
     exposures = for_each_row(1 if exposure is None else exposure, len(rates), "exposure")
     if not len(rates) == len(totals) == len(exposures):
         raise ValueError(f"X has {len(rates)} rows, but y has {len(totals)} and exposure {len(exposures)}")
@@ -76,7 +75,7 @@ def calibration(
     came_true = (labels == model.classes_[chosen]).astype(float)
     expected, actual, errors = _group_means(_equal_groups(chances, ones, groups), chances, came_true, ones)
     ax = ax or new_axes()
-    ax.plot([0, 1], [0, 1], ":", color=GUIDE)
+    ax.plot(expected[[0, -1]], expected[[0, -1]], ":", color=GUIDE)
     ax.errorbar(expected, actual, 2 * errors, fmt="o-", color=ORDINARY, capsize=3, markersize=4)
     ax.set_xlabel(f"probability of {'the predicted class' if label is None else label}", parse_math=False)
     ax.set_ylabel("share of rows in which it came true")

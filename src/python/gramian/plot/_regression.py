@@ -23,6 +23,7 @@ from gramian.plot._axes import (
     column_name,
     legend_below,
     new_axes,
+    require_exposure,
     scatter_marked,
 )
 
@@ -127,6 +128,7 @@ def band(
 
     The rows lie along X if it is one numeric column, and otherwise in the order of their predictions.
     """
+    require_exposure(model, exposure)
     observed = np.column_stack([np.asarray(y)])
     predictions = model.predict(X, exposure=exposure)
     quantiles = predictions.reshape(len(predictions), observed.shape[1], -1)[:, target]
