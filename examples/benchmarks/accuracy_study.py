@@ -3,7 +3,7 @@
 import argparse
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
@@ -83,7 +83,7 @@ class Figure:
 Part = Callable[[Study], Iterator[Figure]]
 
 
-def run_on_tables(description: str | None, parts: dict[str, Part], draws: int) -> int:
+def run_on_tables(description: str | None, parts: Mapping[str, Part], draws: int) -> int:
     """The command line of a benchmark on the shared tables. Returns its exit status."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="folder of the tables")

@@ -44,6 +44,8 @@ constexpr Index kSolveNeighbours = 768;
 constexpr Index kSpanCandidates = 8000;  // enough to draw that many landmarks from
 // Storing more of the kernel matrix would speed only the largest fits, and by a fraction.
 constexpr double kMostStoredBytes = 7e8;
+constexpr double kMostRadialBytes =
+    2.5e8;  // a named radial kernel's tiles cost little more to compute than to read
 
 // Of the least eigenvalue. A smaller lambda interpolates 0/1 targets all the same, and only blurs their
 // left-out scores with rounding.
@@ -94,7 +96,8 @@ std::optional<SpanPlan> span_plan(const RegressionOptions& options, const Facts&
   const bool is_close =
       options.solver_tol != RegressionOptions().solver_tol || (!facts.noise && facts.rows <= kExactRows);
   SpanPlan plan{kSpanRank, kSpanNeighbours, facts.rows > kStoredRows ? kSolveNeighbours : kSpanNeighbours,
-                std::min(facts.memory / 3, kMostStoredBytes),
+                std::min(facts.memory / 3,
+                         facts.has_single_tiles && !facts.noise ? kMostRadialBytes : kMostStoredBytes),
                 is_close ? std::optional(options.solver_tol) : std::nullopt};
   // The coordinates in four forms, three approximate inverses, and the solver's iterates.
   const auto bytes = [&] {

@@ -21,7 +21,7 @@ constexpr Index kMostExtraDirections = 128;
 constexpr double kGapShare = 0.4;
 // Of `tol`: for the subsample, whose error is only a mean; and for the iteration, which can cheaply do
 // better.
-constexpr double kSamplingShare = 0.15;
+constexpr double kSamplingShare = 0.3;
 constexpr double kIterationShare = 0.02;
 constexpr int kMostProducts = 60;
 constexpr double kSingleNoise = 1e-6;  // of the energy: an eigenvalue below it is rounding
@@ -237,6 +237,7 @@ Coordinates krylov_span(const Inputs& inputs, const Coordinates& start, const Kr
           .name = "krylov",
           .rank = pca->pool.size(),
           .lost_energy = pca->pool.size() == n ? 0 : diagnostics.projection.value().lost_energy,
+          .ritz_rank = block + 1,
           .eigenvalue_error = error + pca->iteration_error};
       if (error + pca->iteration_error > plan.tol) {
         diagnostics.warn(

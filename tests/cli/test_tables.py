@@ -207,3 +207,29 @@ def test_several_files_are_matched_by_name(cli):
     assert_gram(cli.table(GRAM, "1.csv 2.csv"), X)
     assert 'lacks 1 column(s) of 1.csv: "b"' in cli.error(GRAM, "1.csv", cli.write("3.csv", "a,c\n1,2\n"))
     assert 'has a column "d"' in cli.error(GRAM, "1.csv", cli.write("4.csv", "a,b,c,d\n1,2,3,4\n"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_a_large_file_with_odd_lines_among_the_plain_ones(cli, ending):
+    values = np.random.default_rng(0).normal(size=(60_000, 2))
+    forms = ["{},{}"] * 400 + ['"{}",{}', " {} ,\t{}", "{},{},,", ",\n{},{}"]
+    lines = "\n".join(["a,b", *(forms[i % len(forms)].format(*row) for i, row in enumerate(values))]).split(
+        "\n"
+    )
+    cli.write("large.csv", ending.join(lines))
+    assert np.allclose(
+        cli.table("gram large.csv --method empirical"),
+        values.T @ values / len(values),
+        rtol=1e-12,
+        atol=1e-14,
+    )
+    for bad, message in (
+        ("1,2x", "is not a number"),
+        ("1,1e999", "is not finite"),
+        ("1,2,3", "3 field(s)"),
+        ("1,", "missing"),
+    ):
+        cli.write("large.csv", ending.join([*lines[:50_000], bad, *lines[50_000:]]))
+        error = cli.error("gram large.csv")
+        assert "line 50001" in error
+        assert message in error

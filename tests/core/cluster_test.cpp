@@ -169,6 +169,18 @@ TEST_CASE("several processes fold a large projection alike") {
   CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-8);
 }
 
+TEST_CASE("several processes take the Krylov route alike") {
+  const RowMatrix x = gaussian(3000, 8, 3) * Vector::LinSpaced(8, 1, 3).asDiagonal();
+  const Job job = [](const RowMatrix& rows, const Vector&, const Resources& resources) {
+    const KernelPca pca =
+        fit_kernel_pca(rows, {.scale = Scale::none, .n_components = 2, .resources = resources});
+    CHECK(pca.report().contains("eigenvalue_error"));
+    return pca.transform(gaussian(20, 8, 9));
+  };
+  const Vector y = x.col(0);
+  CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-5);
+}
+
 TEST_CASE("the learned kernel, its gaps and its whole span do not depend on processes or threads") {
   RowMatrix x = gaussian(800, 4, 3);
   x.col(3) = (5 * uniform(800, 1, 4)).array().floor();

@@ -174,3 +174,17 @@ TEST_CASE("eigenpairs are right at every order around a panel's edge, and at any
     }
   }
 }
+
+TEST_CASE("Giulini's estimate of wide rows is that of their coordinates in their span") {
+  const RowMatrix narrow = student(20, 20, 4, 1) * Vector::LinSpaced(20, 1, 4).asDiagonal();
+  RowMatrix directions = RowMatrix::Zero(20, 80);
+  for (Index j = 0; j < 20; ++j) directions.row(j).segment<4>(4 * j) << 0.5, -0.5, 0.5, 0.5;
+  const RowMatrix wide = narrow * directions;
+  const GramEstimate estimate = estimate_gram(wide, {.updates = 2});
+  const GramEstimate expected = estimate_gram(narrow, {.updates = 2});
+  CHECK(relative_error(estimate.matrix(), directions.transpose() * expected.matrix() * directions) < 1e-7);
+
+  const Vector leading = estimate.matrix() * wide.row(0).transpose();
+  CHECK(estimate.mahalanobis(leading.transpose())(0) ==
+        doctest::Approx(leading.dot(wide.row(0))).epsilon(1e-6));
+}

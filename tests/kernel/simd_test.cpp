@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "features/fused_product.hpp"
 #include "kernel/blend.hpp"
 #include "kernels/symmetric.hpp"
 #include "linalg/blas_core.hpp"
@@ -194,4 +195,15 @@ TEST_CASE("OpenBLAS is not left on its fallback kernels where the processor has 
   CHECK(relative_error(gram(), expected) < 1e-14);
   linalg::choose_blas_core(before.c_str());
   CHECK(platform().blas_core == before);
+}
+
+TEST_CASE("tiles in single precision and their products are right on every instruction set") {
+  const RowMatrix x = gaussian(150, 5, 1);
+  const Matrix v = gaussian(150, 20, 2);
+  on_every_target([&] {
+    for (const Kernel& kernel : std::vector<Kernel>{Rbf{0.3}, Laplacian{0.3}, Matern{0.5, 0.3},
+                                                    Matern{1.5, 0.3}, Matern{2.5, 0.3}}) {
+      CHECK(relative_error(detail::FusedProduct(kernel, x).times(v), kernel_matrix(kernel, x, x) * v) < 1e-6);
+    }
+  });
 }

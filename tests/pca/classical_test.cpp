@@ -146,7 +146,11 @@ TEST_CASE("a kernel matrix without low rank is noticed, and solved exactly") {
 TEST_CASE("folding a large projection keeps the PCA of all its coordinates") {
   const RowMatrix x = gaussian(4000, 4, 8) * vector_of({1, 0.8, 0.6, 0.5}).asDiagonal();
   const Vector weights = uniform(4000, 1, 9).col(0).array() + 0.5;
-  PcaOptions options{.kernel = Rbf{0.9}, .scale = Scale::none, .n_components = 3, .sample_weight = weights};
+  PcaOptions options{.kernel = Rbf{0.9},
+                     .scale = Scale::none,
+                     .projection = {.kind = ProjectionKind::nystrom},
+                     .n_components = 3,
+                     .sample_weight = weights};
   const Matrix z =
       fit_kernel_features(x, {.kernel = options.kernel, .scale = Scale::none, .sample_weight = weights})
           .transform(x);

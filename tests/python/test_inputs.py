@@ -278,3 +278,22 @@ def test_doubtful_data_is_a_data_warning_at_the_caller(rng):
     assert caught[0].filename == __file__
     with warnings.catch_warnings(action="error"):
         gramian.robust_gram(X[:, :1])
+
+
+@pytest.mark.parametrize("kernel", [None, "rbf"])
+def test_a_short_table_is_read_as_a_long_one_is(kernel, rng):
+    table = pd.DataFrame(
+        {"size": rng.normal(size=300), "count": rng.integers(0, 5, 300), "flag": rng.random(300) < 0.5}
+    )
+    table = table.assign(
+        kind=pd.Categorical(rng.choice(["nan", "b"], 300)), code=pd.Categorical(rng.choice([7, 3], 300))
+    )
+    table.loc[1, "kind"], table.loc[2, "size"] = None, np.nan
+    model = KernelRidge(kernel=kernel, missing="impute").fit(
+        table, table["count"] + (table.code == 7) * (table.kind == "b")
+    )
+    assert_allclose(
+        [model.predict(table[i : i + 1])[0] for i in range(20)], model.predict(table)[:20], atol=1e-9
+    )
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(table.iloc[:1, ::-1])

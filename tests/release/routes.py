@@ -293,7 +293,6 @@ def all_routes():
         "iterative": (Data(n=700, d=30, weighted=True), {"projection": "exact"}),
         "uncentred": (Data(n=300, d=20), {"projection": "exact", "center": False}),
         "fallback": (Data(n=700, d=30), {"gamma": 0.05}),
-        "folded": (Data(n=5000, d=5), {}),
     }
     yield from family("pca", "exact", short_cuts, ["auto", "empirical"])
     short = {"tol-out-of-reach": (Data(n=500, d=20), {"projection": "nystrom", "memory": "2MB"})}

@@ -62,7 +62,9 @@ void Batch::grow(bool with_features) {
 
 std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, bool with_features) {
   std::optional<Index> missing;
+  const double* const known = table.known_numbers();
   const auto number = [&](Index column) {
+    if (known != nullptr && !std::isnan(known[column])) return known[column];
     const double value = table.number(column);
     if (std::isnan(value) && !missing) missing = column;
     return value;
@@ -161,16 +163,24 @@ bool Batch::ends_in_totals(Index first_row, const Roles& roles) const {
   if (size_ - first_row < 4) return false;
   Index columns = 0;
   Index totals = 0;
-  const auto examine = [&](const RowMatrix& values, Index j) {
+
+  const auto sums_above = [&](const RowMatrix& values) {
+    Vector sums = Vector::Zero(values.cols());
+    for (Index i = first_row; i + 1 < size_ && values.cols() > 0; ++i) sums += values.row(i);
+    return sums;
+  };
+  const Vector cell_sums = sums_above(cells_);
+  const Vector target_sums = sums_above(targets_);
+  const auto examine = [&](const RowMatrix& values, const Vector& sums, Index j) {
     const auto above = values.col(j).segment(first_row, size_ - first_row - 1);
     const double last = values(size_ - 1, j);
     ++columns;
-    if (std::abs(above.sum() - last) < 1e-4 * std::abs(last) && (above.array() != 0).count() > 2) ++totals;
+    if (std::abs(sums(j) - last) < 1e-4 * std::abs(last) && (above.array() != 0).count() > 2) ++totals;
   };
   for (Index j = 0; j < cells_.cols(); ++j) {
-    if (!roles.is_categorical[j]) examine(cells_, j);
+    if (!roles.is_categorical[j]) examine(cells_, cell_sums, j);
   }
-  for (Index j = 0; j < targets_.cols() && !policy_.has_classes; ++j) examine(targets_, j);
+  for (Index j = 0; j < targets_.cols() && !policy_.has_classes; ++j) examine(targets_, target_sums, j);
   return totals > 0 && 2 * totals >= columns;
 }
 

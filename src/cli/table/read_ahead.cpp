@@ -20,7 +20,7 @@ bool parse_line(std::string_view line, char delimiter, std::span<double> numbers
   bool has_number = false;
   for (double& number : numbers) {
     const auto [stop, error] = std::from_chars(cell, end, number);
-    const char* const after = std::find(stop, end, delimiter);
+    const char* const after = stop == end || *stop == delimiter ? stop : std::find(stop, end, delimiter);
     if (error == std::errc{} && stop == after && std::isfinite(number)) {
       has_number = true;
     } else {

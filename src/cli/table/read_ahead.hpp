@@ -22,8 +22,8 @@ class ReadAhead {
   [[nodiscard]] std::int64_t line() const { return first_line_ + row_; }
   // Whether it has the table's number of fields, and a number among them.
   [[nodiscard]] bool is_regular() const { return is_regular_[row_] != 0; }
-  // Of a regular line. NaN unless the cell is a finite number and nothing else.
-  [[nodiscard]] double number(Index column) const { return numbers_[row_ * width_ + column]; }
+  // Of a regular line. Each is NaN unless its cell is a finite number and nothing else.
+  [[nodiscard]] const double* numbers() const { return &numbers_[row_ * width_]; }
 
  private:
   Lines& lines_;

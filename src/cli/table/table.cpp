@@ -49,8 +49,11 @@ class TextTable final : public Table {
     return true;
   }
 
+  [[nodiscard]] const double* known_numbers() const override {
+    return regular_ != nullptr ? regular_->numbers() : nullptr;
+  }
+
   [[nodiscard]] double number(Index column) const override {
-    if (regular_ != nullptr && !std::isnan(regular_->number(column))) return regular_->number(column);
     const std::string_view cell = cell_at(column);
     const std::optional<double> value = parse_number(cell, layout_.numbers);
     if (value && !std::isinf(*value)) return *value;

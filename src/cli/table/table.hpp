@@ -48,6 +48,8 @@ class Table {
   virtual bool next() = 0;
   // NaN if the cell is missing. Throws DataError if it is infinite or not a number.
   [[nodiscard]] virtual double number(Index column) const = 0;
+  // If the row's cells were read in advance: each one's number, or NaN for number() to decide. Else null.
+  [[nodiscard]] virtual const double* known_numbers() const { return nullptr; }
   [[nodiscard]] virtual std::string text(Index column) const = 0;
   // The line of a text file, or the row of an array, counted from 1.
   [[nodiscard]] virtual std::int64_t line() const = 0;

@@ -151,10 +151,12 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def _cells(self, X: Any, may_be_empty: bool = False) -> Array:
         """A new table for the fitted model, with each level as its position."""
+        if hasattr(self, "_few_rows") and (plain := self._few_rows.cells(X)) is not None:
+            return plain
         check_is_fitted(self)
         if self._origin.picks_columns:
             X = _tables.pick_columns(X, self._schema)
-        if not _tables.has_levels(self._schema):
+        if not self._few_rows.has_levels:
             rows: Array = validate_data(
                 self, X, reset=False, ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
             )
@@ -168,7 +170,8 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def _rows(self, X: Any, may_be_empty: bool = False) -> Array:
         """New rows for the fitted model."""
-        return _tables.expand(self._cells(X, may_be_empty), self._schema)
+        cells = self._cells(X, may_be_empty)
+        return self._schema.expand(cells) if self._few_rows.has_levels else cells
 
     def _limits(self) -> _core._Settings:
         return as_settings({"memory": self.memory, "n_jobs": self.n_jobs})
@@ -179,6 +182,7 @@ class Estimator(BaseEstimator, Generic[Model]):
     def _adopt(self, model: Model, schema: _core.Schema, origin: Origin) -> None:
         """Take a model from a fit, a file or a pickle, and set every fitted attribute from it."""
         self._model, self._schema, self._origin = model, schema, origin
+        self._few_rows: _tables.FewRows = _tables.FewRows(schema)
         self.report_ = json.loads(model.report_json())
         self.n_features_in_ = len(schema.columns) or model.n_columns()
         if schema.columns and schema.headerless_width is None:
@@ -305,7 +309,9 @@ def emit_warnings(report: dict[str, Any], stacklevel: int, known: dict[str, Any]
 
 
 def _is_from_fit(name: str) -> bool:
-    return name in ("_model", "_schema", "_origin") or (name.endswith("_") and not name.startswith("_"))
+    return name in ("_model", "_schema", "_origin", "_few_rows") or (
+        name.endswith("_") and not name.startswith("_")
+    )
 
 
 def _as_json(value: Any) -> Any:

@@ -87,6 +87,34 @@ def expand(cells: Array, schema: _core.Schema) -> Array:
     return schema.expand(cells) if has_levels(schema) else cells
 
 
+class FewRows:
+    """Reads a short DataFrame that is just as the model expects, without the general checks' cost."""
+
+    _MOST_ROWS = 200
+
+    def __init__(self, schema: _core.Schema) -> None:
+        columns = schema.columns if schema.headerless_width is None else []
+        self._names = [name for name, _ in columns]
+        self._positions = [{level: k for k, level in enumerate(levels)} for _, levels in columns]
+        self.has_levels = has_levels(schema)
+
+    def cells(self, table: Any) -> Array | None:
+        """None for any other table, or one with a gap, a new level or an error."""
+        if not hasattr(table, "iloc") or table.ndim != 2 or not 0 < len(table) <= self._MOST_ROWS:
+            return None
+        if not self._names or table.columns.tolist() != self._names:
+            return None
+        rows = table.to_numpy(object).tolist()
+        cells = np.array([list(map(_plain_cell, row, self._positions)) for row in rows], dtype=np.float64)
+        return cells if np.isfinite(cells).all() else None
+
+
+def _plain_cell(cell: Any, positions: dict[str, int]) -> float:
+    if positions:
+        return positions.get(str(cell), np.nan) if isinstance(cell, str | int) else np.nan
+    return cell if isinstance(cell, float | int) else np.nan
+
+
 def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array, list[str]]:
     """A table with the schema's columns in order, with each level as its position; and any new levels."""
     is_frame = hasattr(table, "iloc")
