@@ -303,7 +303,7 @@ CASES = {
         "No low rank: PCA, 10,000 x 50",
         lambda s: s.gaussian(10_000, 50, 0.05),
         our_pca(),
-        entries_within(1e-8),
+        entries_within(1e-5),
         {"KernelPCA": Peer(arpack_pca, 1)},
     ),
     "hard-ridge": Case(

@@ -140,9 +140,10 @@ void read_class_weights(const std::string& text, const Labels& labels, Classifie
     const std::size_t mark = item.rfind('=');
     const auto label = std::ranges::find(labels.classes, item.substr(0, mark));
     const auto weight = mark == std::string::npos ? std::nullopt : parse_number(item.substr(mark + 1));
-    if (!weight)
+    if (!weight) {
       throw OptionError(
           fmt::format("--class-weight {}: must be balanced, or such as fraud=20,other=1", text));
+    }
     if (label == labels.classes.end()) {
       throw OptionError(fmt::format("--class-weight {}: the labels are {}", item, listed(labels.classes)));
     }

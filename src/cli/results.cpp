@@ -92,8 +92,9 @@ RowResults regression_results(const Regressor& model, const StoredModel& stored,
   std::vector<std::string> names = output_headers(stored);
   for (std::string& name : names) name += suffix;
   for (const std::string& target : target_headers(stored.schema, model.n_targets())) {
-    if (model.has_intervals())
+    if (model.has_intervals()) {
       names = joined(names, {target + suffix + "_lower", target + suffix + "_upper"});
+    }
   }
   if (!wants_totals) {
     return {names,

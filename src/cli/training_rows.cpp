@@ -61,8 +61,9 @@ Labels agree_on_classes(const Batch& batch, const Job& job) {
     if (code != batch.class_codes().end()) positions[static_cast<std::size_t>(code->second)] = position;
   }
   const Matrix codes = batch.targets();
-  for (const double code : codes.reshaped())
+  for (const double code : codes.reshaped()) {
     labels.codes.push_back(positions[static_cast<std::size_t>(code)]);
+  }
   return labels;
 }
 
@@ -125,8 +126,9 @@ TrainingRows read_training_rows(Session& session, Levels levels, const detail::R
 
   RowPolicy policy = arguments.policy;
   policy.response = response;
-  if (policy.has_classes && sample.schema.targets.size() > 1)
+  if (policy.has_classes && sample.schema.targets.size() > 1) {
     throw OptionError("--target takes one column of labels");
+  }
   Batch batch(sample.schema, policy);
   const auto files = own_files(job, arguments.data);
   for (const std::string& file : files) {

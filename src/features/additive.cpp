@@ -48,8 +48,9 @@ std::vector<AdditiveTerm> additive_terms(const ColumnCoding& coding) {
     if (bends && knots > 0) terms.push_back({Kind::bends, input, 1 + knots});
     ++input;
   }
-  for (const std::vector<double>& levels : coding.levels)
+  for (const std::vector<double>& levels : coding.levels) {
     terms.push_back({Kind::levels, input++, std::ssize(levels)});
+  }
   while (input < coding.size()) terms.push_back({Kind::levels, input++, 1});
   return terms;
 }

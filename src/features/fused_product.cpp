@@ -18,7 +18,7 @@ Index rounded_up(Index count, Index step) { return (count + step - 1) / step * s
 RowList near_rows_first(const std::vector<bool>& is_far) {
   RowList order(is_far.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_partition(order, [&](Index i) { return !is_far[i]; });
+  std::stable_partition(order.begin(), order.end(), [&](Index i) { return !is_far[i]; });
   return order;
 }
 
@@ -61,8 +61,9 @@ Matrix FusedProduct::times(const Columns& v) const {
       for (Index row = std::max(begin, column); row < end; row += kFusedSide) {
         tiles_.tile(packed_, row, packed_, column, kFusedSide, tile.data());
         simd::add_tile_product(tile.data(), kFusedSide, false, &block(column, 0), width, &part(row, 0));
-        if (row > column)
+        if (row > column) {
           simd::add_tile_product(tile.data(), kFusedSide, true, &block(row, 0), width, &part(column, 0));
+        }
       }
     }
     return [&product, part = std::move(part)] { product.topRows(part.rows()) += part.cast<double>(); };

@@ -177,8 +177,9 @@ void check_state(const Regressor::State& state) {
   if (state.weights.rows() > 0) expect_shape("weights", state.weights, state.weights.rows(), t);
   const Index d = state.map.n_columns();
   if (state.bounds.size() > 0) expect_finite("bounds", state.bounds, 2, t);
-  if (state.reference_rows.size() > 0)
+  if (state.reference_rows.size() > 0) {
     expect_shape("reference_rows", state.reference_rows, state.reference_rows.rows(), d);
+  }
   const Index each = state.response.outputs_per_target();
   expect(t % each == 0, "it does not have each quantile of each target");
   if (state.errors) check_errors(*state.errors, d, t / each);

@@ -287,8 +287,9 @@ Regressor read_regressor(const TensorReader& file, const Code& code, Depth depth
     state.errors = {read_regressor(file.part(kScalePart), {{}, {}}, Depth::scale), {}, {}, {}, {}};
     transfer_errors(file, *state.errors);
   }
-  if (depth == Depth::outer && file.has_text("response"))
+  if (depth == Depth::outer && file.has_text("response")) {
     state.response = detail::response_from_json(file.text("response"));
+  }
   if (depth == Depth::outer && file.has_array("inner_coefficients")) {
     state.inner = {read_regressor(file.part(kInnerPart), code, Depth::inner), {}, file.has_text("intervals")};
     file.array("inner_coefficients", state.inner->coefficients);

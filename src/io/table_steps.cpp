@@ -55,8 +55,9 @@ ColumnCoding read_coding(const TensorReader& file, Index width) {
     RowMatrix levels;
     file.array(fmt::format("coding.levels.{}", j), levels);
     coding.levels.emplace_back(levels.data(), levels.data() + levels.size());
-    if (!levels.allFinite() || !std::ranges::is_sorted(coding.levels.back()))
+    if (!levels.allFinite() || !std::ranges::is_sorted(coding.levels.back())) {
       throw DataError("a category's levels are not in order");
+    }
   }
   for (const auto row : warps.rowwise()) {
     Warp& warp = coding.warps.emplace_back();

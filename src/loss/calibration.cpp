@@ -213,8 +213,9 @@ Calibrated calibrate(const CalibrationRows& rows, double wrong_share) {
     linalg::solve_cholesky(system.leftCols(size), system.rightCols(1));
     Vector step = -system.col(size);
     double next = objective(at + step);
-    for (int halvings = 0; halvings < 50 && !(next <= (1 + 1e-13) * value); ++halvings)
+    for (int halvings = 0; halvings < 50 && !(next <= (1 + 1e-13) * value); ++halvings) {
       next = objective(at + (step /= 2));
+    }
     // The bound on the Hessian makes the steps short, so there a looser goal must do.
     has_converged = value - next <= (wrong_share > 0 ? 1e4 : 1) * kCalibrationTolerance * value;
     at += step;

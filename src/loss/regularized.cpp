@@ -194,8 +194,9 @@ ChosenStrength choose_on_folds(LossProblem problem, const Regularizer& regulariz
     Vector held_out = folds.held_out(
         problem, [&](const LossProblem& rest, Iterate& at) { rough.solve(rest, strength, at); });
     const double loss = losses(tried++) = score(held_out);
-    if (tried == 1 || loss < best.held_out_loss)
+    if (tried == 1 || loss < best.held_out_loss) {
       best = {strength, problem.loss, std::move(held_out), loss, {}};
+    }
   }
   best.path = {Vector::NullaryExpr(tried, [&](Index j) { return rungs[j].regularization; }),
                losses.head(tried)};

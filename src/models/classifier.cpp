@@ -86,8 +86,9 @@ ScoreFit fit_scores(Inputs inputs, const Sample& counted, const Matrix& y, const
   Matrix residuals = held_out_residuals(fit, inputs, y, options, diagnostics);
   // Leaving a row out moves the intercept against its label, and without a signal the calibration would read
   // the label from that. So the row keeps its share in the intercept.
-  if (fit.left_out)
+  if (fit.left_out) {
     residuals.array() *= 1 - held_out_weights(inputs.x, y, counted).array() / counted.total_weight();
+  }
   Matrix held_out = y - residuals;
   const RowList unused = rows_with_weight((inputs.sample.weights().array() == 0).cast<double>());
   held_out(unused, Eigen::all) = model_from<Regressor>(fit.state).predict(take_rows(inputs.x, unused));

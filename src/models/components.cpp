@@ -126,8 +126,9 @@ RowMatrix preimage_rows(const Inputs& inputs, const Vector& influence) {
 // The components are cut to the number asked for, or padded with zeros. The centre comes last.
 Matrix output_directions(const Components& components, Index size, const Vector& centre) {
   Matrix outputs = Matrix::Zero(centre.size(), size + 1);
-  for (Index j = 0; j < std::min(size, components.variance.size()) && components.variance(j) > 0; ++j)
+  for (Index j = 0; j < std::min(size, components.variance.size()) && components.variance(j) > 0; ++j) {
     outputs.col(j) = components.vectors.col(j);
+  }
   outputs.col(size) = centre;
   return outputs;
 }

@@ -33,8 +33,9 @@ struct RateFit {
 
 std::vector<Term> terms_of(const ColumnCoding& coding) {
   std::vector<Term> terms;
-  for (const AdditiveTerm& term : additive_terms(coding))
+  for (const AdditiveTerm& term : additive_terms(coding)) {
     terms.push_back({term.size, static_cast<Index>(term.kind)});
+  }
   return terms;
 }
 

@@ -43,8 +43,9 @@ RegressionFit fit_learned(const Inputs& inputs, const Columns& y, const Regressi
   diagnostics.scale = "learned";
   RegressionFit fit = has_log_link(options.loss) ? fit_learned_rates(inputs, y, options, diagnostics)
                                                  : fit_learned_quantiles(inputs, y, options, diagnostics);
-  for (SolutionPath& path : fit.state.solutions)
+  for (SolutionPath& path : fit.state.solutions) {
     path.missing = "it is a sum of terms, each with its own lambda; name a kernel";
+  }
   return fit;
 }
 
@@ -53,8 +54,9 @@ RegressionFit fit_learned(const Inputs& inputs, const Columns& y, const Regressi
 RegressionFit fit_on_principal(const PrincipalCoordinates& principal, const Inputs& inputs, const Columns& y,
                                const RegressionOptions& options, Diagnostics& diagnostics) {
   LossFit fits(inputs, y, options, diagnostics);
-  for (const Output& output : outputs_of(principal.z, y, options))
+  for (const Output& output : outputs_of(principal.z, y, options)) {
     fits.add_filtered(output, principal.eigenvalues);
+  }
   const Matrix coefficients = fits.coefficients();
   RegressionFit fit = std::move(fits).finish(coefficients.transpose().lazyProduct(principal.origin));
   fit.state.map = principal.z.map().then(coefficients);

@@ -19,8 +19,9 @@ Coordinates pca_coordinates(const Inputs& inputs, const PcaRoute& route, const P
   if (route.exact != ExactRoute::at_once) {
     Projected projected = project(inputs, route.projection, diagnostics);
     tried = projected.summary;
-    if (route.krylov && projected.fell_short)
+    if (route.krylov && projected.fell_short) {
       return krylov_span(inputs, projected.z, *route.krylov, diagnostics);
+    }
     if (route.exact == ExactRoute::never || !projected.fell_short) {
       auto ritz = route.tries_ritz ? ritz_span(projected.z, count, options.center, options.projection.tol)
                                    : std::nullopt;

@@ -69,7 +69,7 @@ struct FittedRegression {
   Matrix held_out;
   std::optional<ErrorRows> error_rows;  // under `intervals`
 };
-[[nodiscard]] FittedRegression run_regression(const Rows& x, const Columns& y,
+[[nodiscard]] FittedRegression run_regression(const Rows& x, const Columns& totals,
                                               const RegressionOptions& options, bool wants_held_out);
 
 // The groups' solutions on the outputs of `map`, in the user's units.

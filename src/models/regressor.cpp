@@ -53,8 +53,9 @@ Matrix Regressor::predict(const Rows& x, const Resources& resources) const {
   const detail::Context context(resources);
   Matrix predictors = state_->map.apply(x);
   predictors.rowwise() += state_->intercept.transpose();
-  if (state_->inner && !state_->inner->coefficients.isZero(0))
+  if (state_->inner && !state_->inner->coefficients.isZero(0)) {
     predictors += inner_predictors(*state_->inner, x);
+  }
   return detail::predictions_from(std::move(predictors), state_->response, state_->bounds);
 }
 

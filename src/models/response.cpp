@@ -46,8 +46,9 @@ void check_exposure(const Values& exposure, Index rows) {
   for (Index row = 0; row < rows; ++row) {
     const std::string fault =
         std::isfinite(exposure(row)) ? exposure_fault(exposure(row)) : "it must be a finite number";
-    if (!fault.empty())
+    if (!fault.empty()) {
       throw DataError(fmt::format("exposure is {} at row {}; {}", exposure(row), row + 1, fault));
+    }
   }
 }
 
@@ -89,8 +90,9 @@ Matrix rates_of(const Columns& totals, const Vector& exposure) {
 }
 
 Matrix predictions_from(Matrix predictors, const Response& response, const Matrix& bounds) {
-  if (has_log_link(response.loss))
+  if (has_log_link(response.loss)) {
     predictors = predictors.array().exp().max(std::numeric_limits<double>::min());
+  }
   if (bounds.size() > 0) {
     for (auto row : predictors.rowwise()) row = row.cwiseMax(bounds.row(0)).cwiseMin(bounds.row(1));
   }

@@ -109,8 +109,9 @@ Options options_from(const Settings& settings, const OwnStages& own) {
     if (option.field.read) option.field.read(in, option.name);
   }
   if constexpr (requires { options.loss; }) {
-    if (options.loss != Loss::quantile && in.list("quantile"))
+    if (options.loss != Loss::quantile && in.list("quantile")) {
       in.refuse("quantile", "it is for loss = quantile");
+    }
     if (options.loss != Loss::tweedie && in.number("power")) in.refuse("power", "it is for loss = tweedie");
   }
   if constexpr (can_learn) {

@@ -260,8 +260,9 @@ TEST_CASE("other losses do not depend on processes, threads or memory") {
         options.missing = Missing::impute;
         options.loss = loss;
         options.intervals = !start.learn_kernel && loss == Loss::tweedie;
-        if (loss == Loss::tweedie)
+        if (loss == Loss::tweedie) {
           options.exposure = Vector::NullaryExpr(rows.rows(), [&](Index i) { return 1 + rows(i, 2); });
+        }
         const Regressor model = fit_regression(rows, targets, options);
         return options.intervals ? model.predict_interval(x) : model.predict(x);
       };

@@ -83,8 +83,9 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     if (!missing && is_gap(j, table.text(roles.features[j]))) missing = roles.features[j];
   }
   if (policy_.keeps_gaps) missing.reset();
-  for (Index j = 0; j < std::ssize(roles.targets) && !policy_.has_classes; ++j)
+  for (Index j = 0; j < std::ssize(roles.targets) && !policy_.has_classes; ++j) {
     targets_(size_, j) = number(roles.targets[j]);
+  }
   if (roles.exposure) exposure_(size_) = number(*roles.exposure);
   if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
     throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
@@ -106,8 +107,9 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
 
 void Batch::check_targets(const Table& table, const Roles& roles) const {
   const auto refuse = [&](Index column, double value, const std::string& fault) {
-    if (!fault.empty())
+    if (!fault.empty()) {
       throw DataError(fmt::format("{}: the value is {}, and {}", table.place(column), value, fault));
+    }
   };
   const double exposure = roles.exposure ? exposure_(size_) : 1;
   if (roles.exposure) refuse(*roles.exposure, exposure, detail::exposure_fault(exposure));

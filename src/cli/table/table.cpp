@@ -22,8 +22,9 @@ class TextTable final : public Table {
   TextTable(Input input, const TableFormat& format)
       : lines_(std::move(input)), layout_(find_layout(lines_, format)), records_(lines_, layout_.delimiter) {
     heading_ = std::move(layout_.heading);
-    if (layout_.delimiter != ' ' && layout_.numbers.decimal == '.')
+    if (layout_.delimiter != ' ' && layout_.numbers.decimal == '.') {
       ahead_.emplace(lines_, layout_.delimiter, heading_.width());
+    }
   }
 
   bool next() override {
@@ -84,8 +85,9 @@ class TextTable final : public Table {
  private:
   // A line that was read ahead is split only if its text is needed.
   [[nodiscard]] std::string_view cell_at(Index column) const {
-    if (regular_ != nullptr && records_.line() != regular_->line())
+    if (regular_ != nullptr && records_.line() != regular_->line()) {
       records_.take(regular_->text(), regular_->line());
+    }
     return records_.fields()[column];
   }
 
