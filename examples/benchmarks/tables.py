@@ -84,7 +84,7 @@ def clean(study: Study) -> Iterator[Figure]:
         yield Figure("geometric mean", geometric_mean(errors), most=0.9)
         yield Figure("median", median(errors), most=0.98)
         yield Figure("tables above 1.10", sum(error > 1.1 for error in errors), most=1)
-        yield Figure("time to fit, geometric mean", geometric_mean(times), most=1.5)
+        yield Figure("time to fit, geometric mean", geometric_mean(times), most=1)
 
 
 def others(study: Study) -> Iterator[Figure]:
@@ -151,7 +151,7 @@ def large(study: Study) -> Iterator[Figure]:
     if errors:
         yield Figure("geometric mean", geometric_mean(errors), most=0.85)
         yield Figure("the worst", max(errors), most=1.1)
-        yield Figure("time to fit, geometric mean", geometric_mean(times), most=8)
+        yield Figure("time to fit, geometric mean", geometric_mean(times), most=4)
         yield Figure("time to fit, the worst", max(times), most=8)
         yield Figure("peak memory of the process, GB", max(peaks), most=2)
 

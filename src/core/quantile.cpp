@@ -1,11 +1,38 @@
 #include "core/quantile.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace gramian::detail {
 
+namespace {
+
+constexpr double kWeightSlack = 1e-12;  // of the total
+
+// Among values of equal weight, one selection finds it.
+double even_quantile(const Values& values, const Values& weights, double share) {
+  std::vector<double> live(values.size());
+  std::size_t count = 0;
+  for (Index i = 0; i < values.size(); ++i) {
+    live[count] = values(i);
+    count += weights(i) > 0 ? 1 : 0;
+  }
+  live.resize(count);
+  const auto n = static_cast<double>(count);
+  const double rank = std::clamp(std::ceil((share - kWeightSlack) * n), 1.0, n);
+  const auto found = live.begin() + static_cast<Index>(rank) - 1;
+  std::nth_element(live.begin(), found, live.end());
+  if (rank > (share + kWeightSlack) * n || found + 1 == live.end()) return *found;
+  return *found / 2 + *std::min_element(found + 1, live.end()) / 2;
+}
+
+}  // namespace
+
 double quantile(const Values& values, const Values& weights, double share) {
+  const double heaviest = weights.lpNorm<Eigen::Infinity>();
+  if (heaviest > 0 && (weights.array() == heaviest || weights.array() == 0).all())
+    return even_quantile(values, weights, share);
   struct Item {
     double value;
     double weight;
@@ -18,7 +45,7 @@ double quantile(const Values& values, const Values& weights, double share) {
   }
   if (items.empty()) return 0;
 
-  const double slack = 1e-12 * weights.sum();
+  const double slack = kWeightSlack * weights.sum();
   double wanted = share * weights.sum();
   auto low = items.begin();
   for (auto high = items.end(); high - low > 1;) {

@@ -54,7 +54,7 @@ CellLimits limits_from(const Matrix& rows, const Vector& counts, double unseen, 
   const Index k = rows.cols();
   const double fifth_largest = 1 - (kClippedRows - 0.5) / counts.sum();
   CellLimits limits{Vector::Zero(k), Vector(k), Vector::Constant(k, std::numeric_limits<double>::infinity())};
-  parallel_ranges(k, 64, [&](Range r) {
+  parallel_ranges(k, 16'384 / (rows.rows() + 1) + 1, [&](Range r) {
     for (Index j = r.begin; j < r.begin + r.size; ++j) {
       if (centred) limits.middle(j) = median(rows.col(j), counts);
       const Vector sizes = (rows.col(j).array() - limits.middle(j)).abs();
