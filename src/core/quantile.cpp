@@ -31,8 +31,9 @@ double even_quantile(const Values& values, const Values& weights, double share) 
 
 double quantile(const Values& values, const Values& weights, double share) {
   const double heaviest = weights.lpNorm<Eigen::Infinity>();
-  if (heaviest > 0 && (weights.array() == heaviest || weights.array() == 0).all())
+  if (heaviest > 0 && (weights.array() == heaviest || weights.array() == 0).all()) {
     return even_quantile(values, weights, share);
+  }
   struct Item {
     double value;
     double weight;
