@@ -198,7 +198,10 @@ void check_errors(const ErrorModel& errors, Index d, Index t) {
   expect_finite("interval.counts", errors.counts, errors.scores.rows(), t);
   expect_finite("interval.offsets", errors.offsets, t);
   expect_shape("interval.least", errors.least, t);
-  if (errors.zero_decay.size() > 0) expect_finite("interval.zero_decay", errors.zero_decay, t);
+  if (errors.zero_decay.size() > 0) {
+    expect_finite("interval.zero_decay", errors.zero_decay, t);
+    expect_finite("interval.zero_chances", errors.zero_chances, errors.scores.rows(), t);
+  }
   expect((errors.least.array() <= 0).all(), "\"interval.least\" is above 0");
 }
 

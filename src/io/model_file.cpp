@@ -112,6 +112,7 @@ void transfer_errors(File& file, Errors& errors) {
   file.array("interval.counts", errors.counts);
   file.array("interval.least", errors.least);
   transfer_optional(file, "interval.zero_decay", errors.zero_decay);
+  transfer_optional(file, "interval.zero_chances", errors.zero_chances);
 }
 
 template <class File, class Parts>

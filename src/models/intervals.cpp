@@ -102,6 +102,17 @@ double at_rank(const ErrorModel& errors, Index target, double rank) {
                        target);
 }
 
+// Among the rows whose chance of a 0 is within the tail. Nothing if they are too few to rank it.
+std::optional<double> lower_score_of_nonzero_rows(const ErrorModel& errors, Index target, double tail) {
+  const auto upto = errors.counts.col(target);
+  const Vector counts = Vector::NullaryExpr(upto.size(), [&](Index i) {
+    return errors.zero_chances(i, target) > tail ? 0 : upto(i) - (i > 0 ? upto(i - 1) : 0);
+  });
+  const double outside = std::floor((counts.sum() + 1) * tail + 1e-9);
+  if (outside < 1) return std::nullopt;
+  return quantile(errors.scores.col(target), counts, (outside - 0.5) / counts.sum());
+}
+
 }  // namespace
 
 void check_rows_for_intervals(const Sample& sample) {
@@ -159,19 +170,20 @@ FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const
   ErrorRows rows{drawn, counts, optimism * residuals, scales_from(log_scales, offsets)};
   for (Index t = 0; t < y.cols(); ++t) {
     const Vector scores = rows.residuals.col(t).cwiseQuotient(rows.scales.col(t));
+    const RowList order = ascending_order(scores);
     double before = 0;
-    for (Index rank = 0; const Index row : ascending_order(scores)) {
+    for (Index rank = 0; const Index row : order) {
       errors.scores(rank, t) = scores(row);
       errors.counts(rank++, t) = before += counts(row);
     }
     errors.least(t) = is_never_negative(sample, y.col(t)) ? 0 : -std::numeric_limits<double>::infinity();
-  }
-  if (has_log_link(options.loss)) {
-    const Matrix rates = sample.gather(y - held_out, drawn);
-    errors.zero_decay = Vector::NullaryExpr(y.cols(), [&](Index t) {
-      return zero_decay(claim_intensities(rates.col(t), exposure, response_of(options).power), totals.col(t),
-                        counts);
-    });
+    if (!has_log_link(options.loss)) continue;
+    const Vector intensities = claim_intensities(sample.gather(y.col(t) - held_out.col(t), drawn), exposure,
+                                                 response_of(options).power);
+    errors.zero_decay.conservativeResize(y.cols());
+    errors.zero_chances.conservativeResize(errors.scores.rows(), y.cols());
+    errors.zero_decay(t) = zero_decay(intensities, totals.col(t), counts);
+    errors.zero_chances.col(t) = (-errors.zero_decay(t) * intensities(order)).array().exp();
   }
   check_result(errors.scores, "a held-out residual");
   return {std::move(errors), std::move(rows)};
@@ -197,12 +209,15 @@ Matrix interval_ends(const Regressor::State& state, const Rows& x, const Matrix&
       predictions.col(target) + at_rank(errors, target, n + 1 - outside) * scales;
   check_result(ends, "an interval");
   if (errors.zero_decay.size() > 0) {
-    // Where 0 is likelier than the lower tail, an end just above it would miss all those rows.
-    const Eigen::ArrayXd zero_chances =
-        (-errors.zero_decay(target) *
-         claim_intensities(rates.col(target), exposure, state.response.power).array())
-            .exp();
-    ends.col(0) = (zero_chances > (1 - coverage) / 2).select(0.0, ends.col(0));
+    // Where 0 is likelier than the lower tail, an end just above it would miss all those rows. The other
+    // rows' errors have another shape, so they are ranked among themselves.
+    const double tail = (1 - coverage) / 2;
+    const Vector intensities = claim_intensities(rates.col(target), exposure, state.response.power);
+    ends.col(0).setZero();
+    if (const auto score = lower_score_of_nonzero_rows(errors, target, tail)) {
+      ends.col(0) = ((-errors.zero_decay(target) * intensities).array().exp() > tail)
+                        .select(0.0, predictions.col(target) + *score * scales);
+    }
   }
   return ends.cwiseMax(errors.least(target));
 }

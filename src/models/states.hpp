@@ -58,6 +58,7 @@ struct ErrorModel {
   // Under a log link, a total is 0 with the chance exp(-zero_decay exposure rate^(2 - power)). Empty
   // otherwise.
   Vector zero_decay{};
+  Matrix zero_chances{};  // of the row behind each score
 };
 
 // How linear predictors become predictions.

@@ -295,3 +295,11 @@ def test_a_claim_on_almost_no_exposure_does_not_flatten_the_fit():
     usual = KernelRidge(loss="poisson").fit(X, y, exposure=exposure).predict(X)
     exposure[0] = 1e-9
     assert np.log(KernelRidge(loss="poisson").fit(X, y, exposure=exposure).predict(X) / usual).std() < 0.05
+
+
+def test_long_exposures_keep_their_lower_tail_among_mostly_zero_rows(rng):
+    X, exposure = rng.normal(size=(12_000, 1)), np.exp(rng.uniform(-4, 3, 12_000))
+    y = rng.gamma(2 * rng.poisson(exposure), 50)
+    model = KernelRidge(loss="tweedie", intervals=True).fit(X[:3000], y[:3000], exposure=exposure[:3000])
+    is_below = y < model.predict_interval(X, exposure=exposure)[:, 0]
+    assert is_below[exposure > 4].mean() == pytest.approx(0.05, abs=0.025)
