@@ -1,4 +1,4 @@
-// A kernel's tiles in single precision, at three times the speed of those in double.
+// A kernel's tiles in single precision.
 //
 // Rows are centred and scaled by the bandwidth in double precision, and then rounded. Within kSingleRadius of
 // the centre, that moves an entry by about 2e-7. So it does if only one row of a pair is that near, since the

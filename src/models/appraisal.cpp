@@ -56,6 +56,14 @@ RowMatrix reference_rows_of(const Inputs& inputs) {
   return varied_rows(sample.gather_rows(inputs.x, drawn), kReferenceRows);
 }
 
+void pass_on_convergence(const Regressor& inner, std::string_view what, Diagnostics& diagnostics) {
+  for (const Warning& warning : inner.report().warnings()) {
+    if (warning.kind != Warning::Kind::convergence) continue;
+    diagnostics.warn(
+        {{warning.kind, fmt::format("in learning {}, {}", what, warning.message)}, std::string(what)});
+  }
+}
+
 void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics) {
   const double optimism = inputs.learned ? inputs.learned->optimism : 1;
   constexpr double kLargest = std::numeric_limits<double>::max();

@@ -131,10 +131,9 @@ Matrix held_out_residuals(const RegressionFit& fit, const Inputs& inputs, const 
   return (fit.state.weights.array() > 0).select(found, std::nan(""));
 }
 
-FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const Columns& y,
+FittedErrors fit_error_model(const Inputs& inputs, const Sample& sample, const Columns& y,
                              const Matrix& held_out, const RegressionOptions& options,
                              Diagnostics& diagnostics) {
-  const Sample& sample = observed;
   const Vector usable = held_out.array().isNaN().rowwise().any().select(0.0, sample.weights());
   if (sample.sum(usable.sum()) == 0) throw DataError("intervals need rows that differ from each other");
   const RowList drawn = sample.reweighted(usable).draw(kCalibrationRows, Stream::validation);
@@ -157,10 +156,7 @@ FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const
                                            .categorical = has_columns ? options.categorical : RowList(),
                                            .missing = options.missing},
                                           true);
-  for (const Warning& warning : scale.model.report().warnings()) {
-    if (warning.kind != Warning::Kind::convergence) continue;
-    diagnostics.warn(warning.kind, "in learning the size of the errors, {}", warning.message);
-  }
+  pass_on_convergence(scale.model, "the size of the errors", diagnostics);
 
   // The metric was learned from the very rows that were left out, so new rows are off by this much more.
   const double optimism =

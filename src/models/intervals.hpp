@@ -18,9 +18,9 @@ struct FittedErrors {
   ErrorModel model;
   ErrorRows rows;
 };
-// `y` and `held_out` are of rates, and the errors are those of totals. In `observed`, a row's weight is not
+// `y` and `held_out` are of rates, and the errors are those of totals. In `sample`, a row's weight is not
 // multiplied by its exposure.
-[[nodiscard]] FittedErrors fit_error_model(const Inputs& inputs, const Sample& observed, const Columns& y,
+[[nodiscard]] FittedErrors fit_error_model(const Inputs& inputs, const Sample& sample, const Columns& y,
                                            const Matrix& held_out, const RegressionOptions& options,
                                            Diagnostics& diagnostics);
 

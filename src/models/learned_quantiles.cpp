@@ -64,8 +64,8 @@ RegressionFit fit_beyond(const Guide& guide, const Inputs& inputs, const Matrix&
       baselines(t, j) = 1;
       baselines(targets + t, j) =
           quantile(rows.residuals.col(t).cwiseQuotient(rows.scales.col(t)), rows.counts, level);
-      fits.add_filtered(output_beyond(guides.lazyProduct(baselines.col(j++)), units(t), z, y.col(t), level,
-                                      options.fit_intercept),
+      const Vector left = y.col(t) - guides.lazyProduct(baselines.col(j++));
+      fits.add_filtered(quantile_output(z, left, level, units(t), options.fit_intercept),
                         additive.eigenvalues, kGuidePenalty);
     }
   }
@@ -105,10 +105,7 @@ FittedRegression fit_mean_with_errors(const Inputs& inputs, const Columns& y, Re
   options.regularization = {};
   options.alpha.reset();
   FittedRegression fitted = run_regression(inputs.x, y, options, true);
-  for (const Warning& warning : fitted.model.report().warnings()) {
-    if (warning.kind != Warning::Kind::convergence) continue;
-    diagnostics.warn(warning.kind, "in learning the location and the scale, {}", warning.message);
-  }
+  pass_on_convergence(fitted.model, "the location and the scale", diagnostics);
   return fitted;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/quantile.hpp"
+#include "robust/targets.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -12,12 +13,7 @@ constexpr int kLossFolds = 5;
 constexpr double kEvidenceTolerance = 0.05;
 constexpr double kHeldOutTolerance = 1e-6;
 
-// Of any size: the median distance from the origin, among the values that differ from it.
-double spread_about(double origin, const Vector& y, const Sample& sample) {
-  const Vector sizes = (y.array() - origin).abs();
-  const double median = positive_median(sample.on_pilot(sizes), sample.on_pilot(sample.weights()));
-  return median > 0 ? median : 1;
-}
+Vector weight_shares(const Coordinates& z) { return z.sample().weights() / z.sample().total_weight(); }
 
 Output rate_output(LossProblem problem, Index target, Index targets) {
   const double mean = problem.mean(problem.y);
@@ -28,20 +24,6 @@ Output rate_output(LossProblem problem, Index target, Index targets) {
   problem.y /= mean;
   problem.first_intercept = problem.fits_intercept ? 0 : -std::log(mean);
   return {std::move(problem), 0, mean};
-}
-
-Output quantile_output(LossProblem problem, double level, std::optional<double> given_unit = {}) {
-  const Sample& sample = problem.z.sample();
-  const auto at_level = [&](double share) {
-    return problem.fits_intercept
-               ? quantile(sample.on_pilot(problem.y), sample.on_pilot(problem.shares), share)
-               : 0;
-  };
-  const double origin = at_level(level);
-  const double unit = given_unit ? *given_unit : spread_about(at_level(0.5), problem.y, sample);
-  problem.loss = Pinball{level};
-  problem.y = (problem.y.array() - origin) / unit;
-  return {std::move(problem), origin, unit};
 }
 
 // The shift of the intercept after which the fitted total is the target's, or the held-out residuals are
@@ -74,37 +56,32 @@ void warn_of(Convergence convergence, Diagnostics& diagnostics) {
 
 }  // namespace
 
-double Output::intercept_from(double intercept) const {
-  return std::holds_alternative<Deviance>(problem.loss) ? intercept + std::log(unit)
-                                                        : origin + unit * intercept;
-}
-
-Vector Output::predictions(const Vector& predictor) const {
-  if (std::holds_alternative<Deviance>(problem.loss)) return unit * means_of(predictor);
-  const Vector added = origin + unit * predictor.array();
-  return baseline.size() > 0 ? Vector(baseline + added) : added;
+Output quantile_output(const Coordinates& z, const Vector& y, double level, double unit,
+                       bool fits_intercept) {
+  const Sample& sample = z.sample();
+  const Vector shares = weight_shares(z);
+  const double origin = fits_intercept ? quantile(sample.on_pilot(y), sample.on_pilot(shares), level) : 0;
+  return {{z, Pinball{level}, (y.array() - origin) / unit, shares, fits_intercept}, origin, unit};
 }
 
 std::vector<Output> outputs_of(const Coordinates& z, const Columns& y, const RegressionOptions& options) {
   const Response response = response_of(options);
-  const Vector shares = z.sample().weights() / z.sample().total_weight();
+  const Vector shares = weight_shares(z);
   std::vector<Output> outputs;
   for (Index t = 0; t < y.cols(); ++t) {
     // A row without weight may hold anything.
     const Vector values = (shares.array() > 0).select(y.col(t), 1.0);
-    const LossProblem problem{z, Deviance{response.power}, values, shares, options.fit_intercept};
-    if (has_log_link(response.loss)) outputs.push_back(rate_output(problem, t, y.cols()));
-    for (const double level : response.quantiles) outputs.push_back(quantile_output(problem, level));
+    if (has_log_link(response.loss)) {
+      outputs.push_back(
+          rate_output({z, Deviance{response.power}, values, shares, options.fit_intercept}, t, y.cols()));
+      continue;
+    }
+    const double unit = normalised_targets(z.sample(), values, options.fit_intercept).unit(0);
+    for (const double level : response.quantiles) {
+      outputs.push_back(quantile_output(z, values, level, unit, options.fit_intercept));
+    }
   }
   return outputs;
-}
-
-Output output_beyond(const Vector& baseline, double unit, const Coordinates& z, const Vector& y, double level,
-                     bool fits_intercept) {
-  const Vector shares = z.sample().weights() / z.sample().total_weight();
-  Output output = quantile_output({z, Pinball{level}, y - baseline, shares, fits_intercept}, level, unit);
-  output.baseline = baseline;
-  return output;
 }
 
 LossFit::LossFit(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
@@ -196,26 +173,31 @@ void LossFit::add_evidenced(const Output& output, const Evidenced& evidenced, It
 
 void LossFit::add(const Output& output, const Iterate& at, const Strength& strength, const Vector& held_out) {
   const LossProblem& problem = output.problem;
-  const Sample& sample = inputs_.sample;
   const Index column = std::ssize(fit_.strengths);
-  const auto* deviance = std::get_if<Deviance>(&problem.loss);
+  const bool is_rate = has_log_link(options_.loss);
   coefficients_.conservativeResize(problem.z.rank(), column + 1);
-  coefficients_.col(column) = (deviance != nullptr ? 1 : output.unit) * at.beta();
-  fit_.state.intercept(column) = problem.fits_intercept ? output.intercept_from(at.intercept()) : 0;
+  coefficients_.col(column) = (is_rate ? 1 : output.unit) * at.beta();
+  const double intercept =
+      is_rate ? at.intercept() + std::log(output.unit) : output.origin + output.unit * at.intercept();
+  fit_.state.intercept(column) = problem.fits_intercept ? intercept : 0;
   fit_.state.regularization(column) = strength.regularization;
   fit_.strengths.push_back(strength);
-  if (options_.intervals) held_out_.col(column) = output.predictions(held_out);
-
-  const Vector fitted = output.predictions(at.predictor);
-  const auto least_of = [&](const Vector& values) {
-    const Vector live = values(rows_with_weight(problem.shares));
-    return sample.least(live.size() > 0 ? live.minCoeff() : std::numeric_limits<double>::max());
-  };
-  fitted_range_.col(column) << least_of(fitted), -least_of(-fitted);
-  if (fit_.fitted_means) (*fit_.fitted_means)(column) = problem.mean(fitted);
+  if (is_rate) enter_rates(output, column, at.predictor, held_out);
   diagnostics_.filter.solver = strength.steps > 0 ? "gradient descent" : "Newton's method";
   diagnostics_.filter.solver_steps = std::max(diagnostics_.filter.solver_steps.value_or(0), at.steps);
   warn_of(at.convergence, diagnostics_);
+}
+
+void LossFit::enter_rates(const Output& output, Index column, const Vector& predictor,
+                          const Vector& held_out) {
+  if (options_.intervals) held_out_.col(column) = output.unit * means_of(held_out);
+  const Vector fitted = output.unit * means_of(predictor);
+  const RowList live = rows_with_weight(output.problem.shares);
+  const auto least_of = [&](const Vector& values) {
+    return inputs_.sample.least(live.empty() ? std::numeric_limits<double>::max() : values(live).minCoeff());
+  };
+  fitted_range_.col(column) << least_of(fitted), -least_of(-fitted);
+  if (fit_.fitted_means) (*fit_.fitted_means)(column) = output.problem.mean(fitted);
 }
 
 RegressionFit LossFit::finish(const Vector& offsets) && {

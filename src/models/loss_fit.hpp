@@ -8,23 +8,17 @@
 
 namespace gramian::detail {
 
-// One target, or one of its quantiles, as the solver sees it: (y - baseline - origin) / unit.
+// One target, or one of its quantiles, as the solver sees it: (y - origin) / unit.
 struct Output {
   LossProblem problem;
   double origin;
   double unit;
-  Vector baseline{};  // an earlier fit of a quantile, if there is one
-
-  // In the user's units: the first before any link, the second after it.
-  [[nodiscard]] double intercept_from(double intercept) const;
-  [[nodiscard]] Vector predictions(const Vector& predictor) const;
 };
 [[nodiscard]] std::vector<Output> outputs_of(const Coordinates& z, const Columns& y,
                                              const RegressionOptions& options);
 
-// For what a baseline leaves of one quantile, in the given unit.
-[[nodiscard]] Output output_beyond(const Vector& baseline, double unit, const Coordinates& z, const Vector& y,
-                                   double level, bool fits_intercept);
+[[nodiscard]] Output quantile_output(const Coordinates& z, const Vector& y, double level, double unit,
+                                     bool fits_intercept);
 
 // Gathers the outputs' fits in order, in the user's units.
 class LossFit {
@@ -39,7 +33,7 @@ class LossFit {
 
   // On the problem's coordinates, a column for each output.
   [[nodiscard]] const Matrix& coefficients() const { return coefficients_; }
-  // 2 x outputs: the least and the greatest fitted value.
+  // Under a log link, 2 x outputs: the least and the greatest fitted value.
   [[nodiscard]] const Matrix& fitted_range() const { return fitted_range_; }
   // Without its map. `offsets` come off the intercepts.
   [[nodiscard]] RegressionFit finish(const Vector& offsets = {}) &&;
@@ -48,6 +42,7 @@ class LossFit {
   [[nodiscard]] FoldFits folds_of(const LossProblem& problem) const;
   void add_on_folds(const Output& output, const Regularizer& regularizer);
   void add(const Output& output, const Iterate& at, const Strength& strength, const Vector& held_out);
+  void enter_rates(const Output& output, Index column, const Vector& predictor, const Vector& held_out);
 
   const Inputs& inputs_;
   const RegressionOptions& options_;

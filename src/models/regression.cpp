@@ -141,8 +141,11 @@ FittedRegression run_regression(const Rows& x, const Columns& totals, const Regr
   Inputs inputs = prepare_inputs(x, features, diagnostics, plan_inputs(options));
   if (options.intervals) check_rows_for_intervals(inputs.sample);
   inputs.needs_held_out = wants_held_out;
-  const Sample observed = inputs.sample;
-  if (options.exposure) inputs.sample = weighed_by_exposure(observed, *options.exposure, diagnostics);
+  std::optional<Sample> observed;  // if the fit's own weights are not the user's
+  if (options.exposure) {
+    observed =
+        std::exchange(inputs.sample, weighed_by_exposure(inputs.sample, *options.exposure, diagnostics));
+  }
   const Matrix rates = options.exposure ? rates_of(totals, *options.exposure) : Matrix();
   const Columns y = options.exposure ? Columns(rates) : totals;
 
@@ -160,7 +163,8 @@ FittedRegression run_regression(const Rows& x, const Columns& totals, const Regr
       wants_held_out && has_own_errors ? held_out_residuals(fit, inputs, y, options, diagnostics) : Matrix();
   std::optional<ErrorRows> error_rows;
   if (options.intervals && has_own_errors) {
-    FittedErrors errors = fit_error_model(inputs, observed, y, held_out, options, diagnostics);
+    FittedErrors errors =
+        fit_error_model(inputs, observed ? *observed : inputs.sample, y, held_out, options, diagnostics);
     fit.state.errors = std::move(errors.model);
     error_rows = std::move(errors.rows);
   }

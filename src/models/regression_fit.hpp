@@ -89,6 +89,8 @@ struct FittedRegression {
 [[nodiscard]] Matrix prediction_bounds(const Sample& sample, const Columns& y, const Matrix& influence);
 [[nodiscard]] RowMatrix reference_rows_of(const Inputs& inputs);
 [[nodiscard]] bool is_never_negative(const Sample& sample, const Vector& target);
+// Repeats the convergence warnings of a fit within this one, which learned `what`.
+void pass_on_convergence(const Regressor& inner, std::string_view what, Diagnostics& diagnostics);
 // Enters the held-out loss, and warns if it is no better than the mean's.
 void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics);
 // Enters the filter and the totals, and renders the report.
