@@ -1,13 +1,10 @@
 // fit_regression: learn the metric, project, count the rows, estimate Sigma and gamma, choose lambda and
 // filter. If the projection falls short, the later stages run in the whole span instead; or, on a small
 // sample, their lambda, weights and targets are solved again there.
-#include "kernel/traits.hpp"
-#include "metric/learn.hpp"
 #include "models/counting.hpp"
 #include "models/intervals.hpp"
 #include "models/loss_fit.hpp"
 #include "options/validate.hpp"
-#include "select/bandwidth_search.hpp"
 
 namespace gramian {
 namespace detail {
@@ -83,27 +80,6 @@ Stages stages_of(const Inputs& inputs, const RegressionOptions& options) {
 }
 
 }  // namespace
-
-void choose_metric(Inputs& inputs, const Columns& y, const RegressionOptions& options,
-                   Diagnostics& diagnostics) {
-  if (const auto plan = plan_metric(options)) {
-    if (auto metric = learn_metric(inputs, y, *plan, diagnostics)) {
-      inputs.base = std::move(metric->base);
-      inputs.traits = traits_of(inputs.base.kernel);
-      inputs.learned = std::move(metric->noise);
-      return;
-    }
-  }
-  if (const auto trial = plan_bandwidth_search(options, facts_of(inputs))) {
-    const bool has_robust_scales = inputs.has_table() &&
-                                   options.scale.value_or(Scale::learned) == Scale::learned &&
-                                   inputs.base.analysis.size() == 0 && !inputs.base.function;
-    if (has_robust_scales) review_scales(inputs, y, *trial, options.fit_intercept, diagnostics);
-    const double hint =
-        inputs.has_table() ? scan_common_weight(inputs, y, options.fit_intercept, trial->contamination) : 1;
-    inputs.base.kernel = search_bandwidth(inputs, y, *trial, options.fit_intercept, hint, diagnostics);
-  }
-}
 
 RegressionFit fit_whole(const Inputs& inputs, const Columns& y, const RegressionOptions& options,
                         const std::vector<Strength>& given, Diagnostics& diagnostics) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "models/states.hpp"
-#include "plan/route.hpp"
+#include "plan/kernel_plan.hpp"
 #include "solve/exact_ridge.hpp"
 
 namespace gramian::detail {

@@ -1,7 +1,7 @@
 #include "gramian/settings.hpp"
 
 #include "options/table.hpp"
-#include "plan/route.hpp"
+#include "plan/kernel_plan.hpp"
 
 namespace gramian {
 namespace {

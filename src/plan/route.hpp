@@ -4,7 +4,6 @@
 
 #include "features/project.hpp"
 #include "gramian/gram_operator.hpp"
-#include "metric/learning_rows.hpp"
 #include "plan/stages.hpp"
 #include "select/span_selector.hpp"
 #include "solve/krylov_span.hpp"
@@ -72,17 +71,6 @@ struct RegressionRoute {
 [[nodiscard]] RegressionRoute without_exact_route(RegressionRoute route);
 [[nodiscard]] Selection plan_selection(const FilterOptions& options, const Stages& stages,
                                        const KernelTraits& traits);
-[[nodiscard]] InputPlan plan_inputs(const RegressionOptions& options);
-// Wide sparse rows have too many columns to learn a length for each, so an open kernel is the RBF one.
-[[nodiscard]] RegressionOptions suited_to(const AnyRows& x, RegressionOptions options);
-// What to learn from the target before any projection; nothing if the options leave nothing open.
-[[nodiscard]] std::optional<MetricPlan> plan_metric(const RegressionOptions& options);
-// Whether options that name no kernel, gamma or scale leave enough open for the kernel to be learned unasked.
-[[nodiscard]] bool suits_learned_kernel(const RegressionOptions& options);
-// How to project the subsample on which gamma is searched for; nothing if it is not.
-[[nodiscard]] std::optional<ProjectionPlan> plan_bandwidth_search(const RegressionOptions& options,
-                                                                  Facts facts);
-
 // For some of the rows, given as the kernel sees them.
 [[nodiscard]] Projection projection_of_part(Projection whole);
 [[nodiscard]] ComponentOptions component_part(const PcaOptions& options);
