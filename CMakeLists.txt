@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gramian VERSION 1.1.0 LANGUAGES CXX
+project(gramian VERSION 2.0.0 LANGUAGES CXX
         DESCRIPTION "Robust kernel PCA, covariance and spectral regression")
 
 option(GRAMIAN_BUILD_CLI "Build the gramian command" ${PROJECT_IS_TOP_LEVEL})

@@ -26,7 +26,15 @@ def main() -> int:
     compiled = {entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())}
     work = [(source, ["-p", str(build)]) for source in sorted(compiled) if ".venv" not in source]
     # These are built by scripts of their own, or only without MPI.
-    flags = ["--", "-std=c++20", f"-I{ROOT}/include", f"-I{ROOT}/src", "-isystem", "/usr/include/eigen3"]
+    flags = [
+        "--",
+        "-std=c++20",
+        f"-I{ROOT}",
+        f"-I{ROOT}/include",
+        f"-I{ROOT}/src",
+        "-isystem",
+        "/usr/include/eigen3",
+    ]
     others = [*ROOT.glob("tests/fuzz/*.cpp"), *ROOT.glob("src/cli/mpi/*.cpp")]
     work += [(str(source), flags) for source in others if str(source) not in compiled]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -51,7 +51,7 @@ Errors mean_errors(Method method) {
     const RowMatrix inputs = RowMatrix::NullaryExpr(500, 2, [&] { return uniform(random); });
     const Vector truth = (3 * inputs.col(0)).array().sin() + inputs.col(1).array();
     const Vector y = truth + Vector::NullaryExpr(500, [&] { return 0.3 * noise(random); });
-    const auto model = gramian::fit_regression(inputs, y, {.method = method});
+    const auto model = gramian::fit_regression(inputs, y, {.kernel = gramian::Rbf{1}, .method = method});
     errors.regression += (model.predict(inputs) - truth).squaredNorm() / 500 / kSamples;
   }
   return errors;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdint>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/influence.cpp"
@@ -132,6 +131,80 @@ void summarize_squares_here(const double* a, const double* b, double sign, const
   for (std::size_t row = whole; row < count; ++row) add_to_tail(pair, row, summary);
 }
 
+// The first pass in single precision.
+using FloatTag = hn::CappedTag<float, 16>;
+using Floats = hn::Vec<FloatTag>;
+
+HWY_INLINE double lane_sum(Floats v) { return hn::GetLane(hn::SumOfLanes(FloatTag(), v)); }
+
+// The vector's lanes are rows `row` and on. With fewer than eight, several vectors share a byte.
+HWY_INLINE void mark(hn::Mask<FloatTag> outside, std::uint8_t* bytes, std::size_t row) {
+  if (hn::Lanes(FloatTag()) >= 8) {
+    hn::StoreMaskBits(FloatTag(), outside, bytes + row / 8);
+    return;
+  }
+  std::uint8_t own[8] = {};
+  hn::StoreMaskBits(FloatTag(), outside, own);
+  bytes[row / 8] = static_cast<std::uint8_t>((row % 8 == 0 ? 0 : bytes[row / 8]) | own[0] << row % 8);
+}
+
+HWY_INLINE void add_powers(Floats projection, Floats limit, std::uint8_t* marks, std::size_t row,
+                           Floats& second, Floats& third, Floats& fourth, Floats& fifth) {
+  const Floats any = hn::Mul(projection, projection);
+  const auto outside = hn::Gt(any, limit);
+  mark(outside, marks, row);
+  const Floats q = hn::IfThenZeroElse(outside, any);
+  const Floats square = hn::Mul(q, q);
+  const Floats cube = hn::Mul(square, q);
+  second = hn::Add(second, square);
+  third = hn::Add(third, cube);
+  fourth = hn::MulAdd(square, square, fourth);
+  fifth = hn::MulAdd(square, cube, fifth);
+}
+
+HWY_INLINE Floats add_below(Floats projection, float centre, Floats total) {
+  const Floats gap =
+      hn::Max(hn::NegMulAdd(projection, projection, hn::Set(FloatTag(), centre)), hn::Zero(FloatTag()));
+  const Floats square = hn::Mul(gap, gap);
+  return hn::MulAdd(square, square, total);
+}
+
+HWY_INLINE void hand_in(SinglePass& pass, Floats second, Floats third, Floats fourth, Floats fifth,
+                        Floats below) {
+  pass.sums[0] += lane_sum(second);
+  pass.sums[1] += lane_sum(third);
+  pass.sums[2] += lane_sum(fourth);
+  pass.sums[3] += lane_sum(fifth);
+  pass.below += 8 * lane_sum(below);
+}
+
+void summarize_pair_here(const float* a, const float* b, std::size_t begin, std::size_t end, SinglePass& sum,
+                         SinglePass& difference) {
+  const FloatTag tag;
+  const Floats sum_limit = hn::Set(tag, sum.limit);
+  const Floats difference_limit = hn::Set(tag, difference.limit);
+  auto* const sum_marks = reinterpret_cast<std::uint8_t*>(sum.is_tail.data());
+  auto* const difference_marks = reinterpret_cast<std::uint8_t*>(difference.is_tail.data());
+  Floats s2 = hn::Zero(tag), s3 = s2, s4 = s2, s5 = s2, d2 = s2, d3 = s2, d4 = s2, d5 = s2;
+  for (std::size_t row = begin; row < end; row += hn::Lanes(tag)) {
+    const Floats x = hn::LoadU(tag, a + row);
+    const Floats y = hn::LoadU(tag, b + row);
+    add_powers(hn::Add(x, y), sum_limit, sum_marks, row, s2, s3, s4, s5);
+    add_powers(hn::Sub(x, y), difference_limit, difference_marks, row, d2, d3, d4, d5);
+  }
+  Floats sum_below = hn::Zero(tag), difference_below = sum_below;
+  for (std::size_t run = begin; run < end; run += kPairRows) {
+    for (std::size_t row = run; row < run + kPairRows / 8; row += hn::Lanes(tag)) {
+      const Floats x = hn::LoadU(tag, a + row);
+      const Floats y = hn::LoadU(tag, b + row);
+      sum_below = add_below(hn::Add(x, y), sum.centre, sum_below);
+      difference_below = add_below(hn::Sub(x, y), difference.centre, difference_below);
+    }
+  }
+  hand_in(sum, s2, s3, s4, s5, sum_below);
+  hand_in(difference, d2, d3, d4, d5, difference_below);
+}
+
 }  // namespace HWY_NAMESPACE
 }  // namespace gramian::simd
 HWY_AFTER_NAMESPACE();
@@ -141,6 +214,7 @@ namespace gramian::simd {
 
 HWY_EXPORT(influence_sum_here);
 HWY_EXPORT(summarize_squares_here);
+HWY_EXPORT(summarize_pair_here);
 
 InfluenceSum influence_sum(const double* squares, const double* weights, std::size_t count, double rate,
                            double sharpness) {
@@ -150,6 +224,11 @@ InfluenceSum influence_sum(const double* squares, const double* weights, std::si
 void summarize_squares(const double* a, const double* b, double sign, const double* weights,
                        std::size_t count, const Window& window, SquareSummary& summary) {
   HWY_DYNAMIC_DISPATCH(summarize_squares_here)(a, b, sign, weights, count, window, summary);
+}
+
+void summarize_pair(const float* a, const float* b, std::size_t begin, std::size_t end, SinglePass& sum,
+                    SinglePass& difference) {
+  HWY_DYNAMIC_DISPATCH(summarize_pair_here)(a, b, begin, end, sum, difference);
 }
 
 }  // namespace gramian::simd

@@ -43,6 +43,22 @@ void evaluate_tile(const TileFormula& formula, RowSpan a, RowSpan b, std::size_t
 // The formula's second half alone: each of `count` numbers s becomes its profile, in place. Not for a wave.
 void apply_profile(const TileFormula& formula, double* values, std::size_t count);
 
+// Rows are packed in panels of this many, column by column, and the last panel is padded.
+template <class Number>
+inline constexpr std::size_t kPanelRows = 128 / sizeof(Number);
+
+template <class Number>
+struct PackedRows {
+  const Number* data;
+  std::size_t rows;
+};
+
+// In single precision, out[i + j * out_stride] = profile(pairing(a_i, b_j)), for the padding of both too. The
+// pairing is one of the two distances, and the profile the decay or Matern's. Distances come from
+// differences, which cancel nothing.
+void single_tile(Pairing pairing, Profile profile, PackedRows<float> a, PackedRows<float> b,
+                 std::size_t columns, float* out, std::size_t out_stride);
+
 // The name of the instruction set in use.
 [[nodiscard]] const char* target_name();
 

@@ -3,9 +3,10 @@ include(dependencies.cmake)
 # gramian_objects is compiled once. The shared library wraps it; the Python module embeds it.
 add_library(gramian_objects OBJECT)
 gramian_add_folders(gramian_objects features data linalg kernel kernel/kinds features gram)
-gramian_add_folders(gramian_objects stages solve solve/filters robust robust/policies estimators select)
-gramian_add_folders(gramian_objects learning span metric loss outliers)
-gramian_add_folders(gramian_objects models plan options models)
+gramian_add_folders(gramian_objects stages operator solve solve/filters robust robust/policies estimators select)
+gramian_add_folders(gramian_objects learning metric loss outliers)
+gramian_add_folders(gramian_objects regression models/regression models/classes models/running)
+gramian_add_folders(gramian_objects models plan options models models/pca models/covariance models/outliers)
 gramian_add_folders(gramian_objects plumbing core io explain theory)
 # Highway includes these files once for each instruction set, so they stay out of unity builds.
 file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cpp)

@@ -14,7 +14,7 @@ add_compile_options(-O0)
 
 add_executable(gramian_tests)
 gramian_add_folders(gramian_tests support support)
-set(stages core kernel projection gram robust filter span metric plan io)
+set(stages core kernel projection gram robust filter solve metric plan io)
 set(models contract pca regression operator theory)
 gramian_add_folders(gramian_tests stages ${stages})
 gramian_add_folders(gramian_tests models ${models})

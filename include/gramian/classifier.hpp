@@ -23,9 +23,8 @@ struct Labels {
 
 struct ClassifierOptions {
   /// The regression that gives the scores. Its `contamination` is the share of labels that may be wrong. It
-  /// takes no loss, exposure, intervals, method, estimator or row policy. To name a kernel, unset
-  /// `learn_kernel`.
-  RegressionOptions scores{.learn_kernel = true};
+  /// takes no loss, exposure, intervals, method, estimator or row policy.
+  RegressionOptions scores{};
   /// One for each class, by which its probability is multiplied: as if its rows were so many times as common.
   std::optional<Vector> class_weight{};
   /// In its place: one over each class's share of the rows.
@@ -35,7 +34,7 @@ struct ClassifierOptions {
 /// Immutable, cheap to copy and safe to share between threads.
 class Classifier {
  public:
-  using State = Regressor::State;
+  struct State;
   explicit Classifier(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   /// The position of each row's most probable class.
@@ -49,12 +48,11 @@ class Classifier {
   [[nodiscard]] Index n_columns() const;
   /// For each training row, 0 if its label was set aside as wrong, and else 1.
   [[nodiscard]] Vector weights() const;
+  /// The regression whose predictions are calibrated: of each class's 0/1 column, or of the second of two.
+  [[nodiscard]] const Regressor& scores() const;
   /// "held_out_loss" and "held_out_error" estimate the log loss and the error rate, without class weights.
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }
-  /// Its scores: of each class, or of the second of two. They carry the classifier along, which is how a
-  /// StoredModel holds it.
-  operator Regressor() const { return Regressor(state_); }  // NOLINT(google-explicit-constructor)
 
  private:
   std::shared_ptr<const State> state_;

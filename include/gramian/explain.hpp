@@ -15,6 +15,8 @@ namespace gramian {
 /// index).
 [[nodiscard]] Matrix column_importances(const Regressor& model, const Rows& cells, const Schema& schema = {},
                                         const Resources& resources = {});
+[[nodiscard]] Matrix column_importances(const Classifier& model, const Rows& cells, const Schema& schema = {},
+                                        const Resources& resources = {});
 
 /// The mean prediction with one column set to each of some values: its partial dependence.
 struct ColumnEffect {
@@ -23,6 +25,8 @@ struct ColumnEffect {
   Matrix predictions;  ///< values x targets
 };
 [[nodiscard]] ColumnEffect column_effect(const Regressor& model, const Rows& cells, Index column,
+                                         const Schema& schema = {}, const Resources& resources = {});
+[[nodiscard]] ColumnEffect column_effect(const Classifier& model, const Rows& cells, Index column,
                                          const Schema& schema = {}, const Resources& resources = {});
 
 }  // namespace gramian

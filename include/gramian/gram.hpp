@@ -12,11 +12,15 @@
 namespace gramian {
 
 struct GramOptions {
+  // The features.
   Kernel kernel = Linear{};
   std::optional<Scale> scale{};
+  Missing missing = Missing::error;
   Projection projection{};
   /// Estimate the covariance, about a centre that is as robust as the method.
   bool center = false;
+
+  // Robustness.
   /// automatic, empirical or catoni.
   Method method = Method::catoni;
   /// Each energy holds with confidence 1 - 2 epsilon.
@@ -25,22 +29,26 @@ struct GramOptions {
   int updates = 4;
   /// The share of rows that may be arbitrary, up to 0.25. At 0, no row is set aside.
   std::optional<double> contamination{};
+  /// Each in place of the method's own.
+  RowPolicy row_policy{};
+  GramEstimator estimator{};
+
+  // Shrinkage.
   /// The weight, from 0 to 1, given to (trace / k) I. Unset: chosen under automatic, else 0.
   std::optional<double> shrinkage{};
-  std::optional<Vector> sample_weight{};
-  std::uint64_t random_state = 0;
-  Resources resources{};
-  /// Each takes the place of the method's own.
-  GramEstimator estimator{};
-  RowPolicy row_policy{};
-  /// In place of `shrinkage`: filter the eigenvalues with `nonlinear_shrinkage`. Under the linear kernel,
-  /// automatic does so unasked.
+  /// In its place: filter the eigenvalues with `nonlinear_shrinkage`. Under the linear kernel, automatic does
+  /// so unasked.
   bool nonlinear_shrinkage = false;
   /// A factor model: the estimate becomes L L' + a diagonal, with this many columns in L.
   std::optional<Index> n_factors{};
-  Missing missing = Missing::error;
+
+  // The rows' weights, and the run.
+  /// A row of weight 2 counts as two rows.
+  std::optional<Vector> sample_weight{};
   /// A row's weight halves for each so many rows that come after it.
   std::optional<double> halflife{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.

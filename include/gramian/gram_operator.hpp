@@ -31,9 +31,9 @@ struct OperatorOptions {
   /// Estimate the covariance; a regression then has an intercept.
   bool center = true;
   std::optional<Vector> sample_weight{};
+  std::optional<double> halflife{};
   std::uint64_t random_state = 0;
   Resources resources{};
-  std::optional<double> halflife{};
 };
 
 /// The last stage of a covariance. Each is as in GramOptions.
@@ -47,13 +47,13 @@ struct ShrinkageOptions {
 /// The last stage of PCA. Each is as in PcaOptions.
 struct ComponentOptions {
   std::optional<Index> n_components{};
+  std::optional<double> variance_share{};
+  bool choose_components = false;
   Filter filter = Cutoff{};
   Regularization regularization{};
   std::optional<std::int64_t> steps{};
-  Resources resources{};
-  std::optional<double> variance_share{};
-  bool choose_components = false;
   double false_alarms = 0.01;
+  Resources resources{};
 };
 
 /// The last stage of regression. Each is as in RegressionOptions.

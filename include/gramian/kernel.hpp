@@ -7,6 +7,7 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -65,10 +66,58 @@ struct CustomKernel {
   std::function<Matrix(const Rows& a, const Rows& b)> tile{};
   /// k(x_i, x_i) for each row. Optional: without it the diagonal is read from small tiles.
   std::function<Vector(const Rows& x)> diagonal{};
+  /// In place of `tile`, for a kernel with positive `parameters` that `learn_kernel` can learn.
+  std::function<Matrix(const Rows& a, const Rows& b, const Parameters& parameters)> parametric{};
+  Parameters parameters{};
   /// Set by `named_kernel` in place of the functions, for a kernel of the library that has no type of its
   /// own.
   std::string name{};
-  Parameters parameters{};
+};
+
+/// Regression's default: the RBF kernel, Matern's for nu = 3/2 and 1/2, and the linear one, each with its own
+/// weight for each input.
+///
+///     k(u, u') = v_0 exp(-r_0^2) + v_1 (1 + r_1) exp(-r_1) + v_2 exp(-r_2) + sum_j w_j3 u_j u'_j
+///     r_t^2 = sum_j w_jt (u_j - u'_j)^2
+///
+/// Without weights it is still to be learned from a target, along with a warp that turns each column into an
+/// input. Between a category's codes, the squared difference is 1 if they differ, and the product 1 if not.
+struct Learned {
+  Index numeric = 0;    ///< the first inputs; the others hold codes
+  RowMatrix weights{};  ///< w: inputs x 4
+  Vector variances{};   ///< v
+};
+
+/// One of the kernels that a FittedKernel adds up or multiplies.
+struct KernelTerm {
+  std::string name;
+  double weight;  ///< under the learned kernel, its share of the variance
+  Parameters parameters;
+  /// For each column, in its own units and about its median: the change that takes the term's distance, or
+  /// the factor of its product, from 0 to 1. Two levels of a category are 1 apart. Infinite if it is not
+  /// used.
+  Vector length_scales;
+};
+
+/// A model's kernel on the columns as they come, with the scales or warps that the fit gave them. Any other
+/// fit takes it as its kernel, and leaves it as it is. Immutable and cheap to copy.
+class FittedKernel {
+ public:
+  struct State;
+  explicit FittedKernel(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// The a.rows() x b.rows() matrix of k(a_i, b_j).
+  [[nodiscard]] RowMatrix operator()(const AnyRows& a, const AnyRows& b,
+                                     const Resources& resources = {}) const;
+  [[nodiscard]] std::vector<KernelTerm> terms() const;
+  /// What some values of one column become before the kernel sees them.
+  [[nodiscard]] Vector warp(Index column, const Values& values) const;
+  /// The kernel on those.
+  [[nodiscard]] const Kernel& on_inputs() const;
+  [[nodiscard]] const State& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const State> state_;
 };
 
 /// The sum of weights[i] * terms[i]. Built by `+`, and by `*` with a number.
@@ -86,7 +135,7 @@ struct KernelProduct {
 class Kernel {
  public:
   using Form = std::variant<Rbf, Linear, Polynomial, Laplacian, Matern, Cosine, Sobolev, Precomputed,
-                            CustomKernel, KernelSum, KernelProduct>;
+                            CustomKernel, KernelSum, KernelProduct, Learned, FittedKernel>;
 
   Kernel() = default;
   template <class T>
@@ -109,6 +158,7 @@ class Kernel {
 [[nodiscard]] Kernel named_kernel(std::string_view name, const Parameters& parameters = {});
 [[nodiscard]] std::vector<std::string> kernel_names();
 
+/// In a sum or a product, a FittedKernel becomes a CustomKernel.
 [[nodiscard]] Kernel operator+(Kernel a, Kernel b);
 [[nodiscard]] Kernel operator*(Kernel a, Kernel b);
 [[nodiscard]] Kernel operator*(double weight, Kernel kernel);

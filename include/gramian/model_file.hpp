@@ -57,15 +57,10 @@ struct Schema {
 };
 
 struct StoredModel {
-  std::variant<KernelPca, Regressor, KernelFeatures, GramEstimate> model;
+  std::variant<KernelPca, Regressor, KernelFeatures, GramEstimate, OutlierDetector, Classifier> model;
   Schema schema{};
   /// Text that a front end wants back, such as an estimator's arguments in JSON. The command leaves it empty.
   std::string settings{};
-
-  /// An OutlierDetector converts to the KernelFeatures in `model`, and comes back here.
-  [[nodiscard]] std::optional<OutlierDetector> detector() const;
-  /// So with a Classifier and the Regressor.
-  [[nodiscard]] std::optional<Classifier> classifier() const;
 };
 
 /// Writes a temporary file, flushes it to disk and renames it, so `path` holds the old model or the

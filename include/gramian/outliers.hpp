@@ -16,9 +16,10 @@ struct OutlierOptions {
   /// only rows that clearly stand apart are left out. At 0, every row is ordinary.
   std::optional<double> contamination{};
   Missing missing = Missing::error;
+  /// A row of weight 2 counts as two rows.
+  std::optional<Vector> sample_weight{};
   /// A row's weight halves for each so many rows that come after it.
   std::optional<double> halflife{};
-  std::optional<Vector> sample_weight{};
   std::uint64_t random_state = 0;
   Resources resources{};
 };
@@ -26,7 +27,7 @@ struct OutlierOptions {
 /// Immutable, cheap to copy and safe to share between threads.
 class OutlierDetector {
  public:
-  using State = KernelFeatures::State;
+  struct State;
   explicit OutlierDetector(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
   /// About 1 for a typical row, and larger for an unusual one. A training row is scored as if it were new.
@@ -40,8 +41,6 @@ class OutlierDetector {
   [[nodiscard]] const Vector& column_scale() const;
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }
-  /// Its scaled columns. They carry the detector along, which is how a StoredModel holds it.
-  operator KernelFeatures() const { return KernelFeatures(state_); }  // NOLINT(google-explicit-constructor)
 
  private:
   std::shared_ptr<const State> state_;

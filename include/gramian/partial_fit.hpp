@@ -3,9 +3,11 @@
 //     RunningFit running;
 //     for (const auto& [x, y] : batches) model = partial_fit(running, x, y, options);
 //
-// The first batch fixes the column scales, the kernel and the projection, so it should be typical and large.
-// Each batch then adds to the moments of the coordinates. Under Method::empirical, the model is that of one
-// fit to all the rows on that projection. Row policies judge a batch beside a sample of the rows before it.
+// The first batch fixes the column scales, the kernel and the projection, so it should be typical. If it has
+// under 200 rows, or 1,000 under the Learned kernel, they are chosen again as the rows double, up to that
+// number. Each batch adds to the moments of the coordinates. Under Method::empirical, the model is that of
+// one fit to all the rows on that projection. Row policies judge a batch beside a sample of the rows before
+// it.
 #pragma once
 
 #include <memory>

@@ -15,40 +15,49 @@
 namespace gramian {
 
 struct PcaOptions {
+  // The features.
   Kernel kernel = Rbf{};
   std::optional<Scale> scale{};
+  Missing missing = Missing::error;
   Projection projection{};
+
+  // The components.
   /// Unset: every component with a positive variance and filter weight.
   std::optional<Index> n_components{};
+  /// In its place: the fewest that explain this share of the variance, or those that stand out from the
+  /// noise.
+  std::optional<double> variance_share{};
+  bool choose_components = false;
   bool center = true;
+
+  // Robustness.
   /// automatic, empirical, catoni or spherical.
   Method method = Method::automatic;
   double epsilon = 0.1;
   int updates = 4;
   std::optional<double> contamination{};
-  /// In place of the method's own.
+  /// Each in place of the method's own.
+  RowPolicy row_policy{};
   GramEstimator estimator{};
+
+  // The filter, the limits and the solver.
   /// Scores of component j are multiplied by mu_j zeta(mu_j). Cut-off is the usual projector.
   Filter filter = Cutoff{};
   /// Default: the variance of the last component. From a list, the value nearest to that is taken.
   Regularization regularization{};
   std::optional<std::int64_t> steps{};
-  /// The relative residual that an iterative eigensolver must reach.
-  double solver_tol = 1e-10;
-  std::optional<Vector> sample_weight{};
-  std::uint64_t random_state = 0;
-  Resources resources{};
-  /// In place of the method's own.
-  RowPolicy row_policy{};
-  Missing missing = Missing::error;
-  /// A row's weight halves for each so many rows that come after it.
-  std::optional<double> halflife{};
-  /// In place of `n_components`: the fewest that explain this share of the variance, or those that stand out
-  /// from the noise.
-  std::optional<double> variance_share{};
-  bool choose_components = false;
   /// The share of ordinary new rows that may pass either of `limits()`.
   double false_alarms = 0.01;
+  /// The relative residual that an iterative eigensolver must reach. Unset: 1e-10, unless `tol` judges it.
+  std::optional<double> solver_tol{};
+
+  // The rows' weights, and the run.
+  /// A row of weight 2 counts as two rows.
+  std::optional<Vector> sample_weight{};
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.
@@ -111,6 +120,8 @@ class KernelPca {
   /// How much each training row counted, from 0 (set aside) to 1.
   [[nodiscard]] const Vector& weights() const;
   [[nodiscard]] const Kernel& kernel() const;
+  /// The same on the columns as they come, to read, to call or to give to another fit.
+  [[nodiscard]] FittedKernel fitted_kernel() const;
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }
 

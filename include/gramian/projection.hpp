@@ -19,7 +19,7 @@ enum class Scale {
   none,
   standard,  ///< the standard deviation
   robust,    ///< a standard deviation that far values cannot inflate and ties cannot send to zero
-  learned,   ///< regression with a radial kernel only: a length for each column, learned from the target
+  learned,   ///< regression only: a length for each column, learned from the target
 };
 
 /// What NaN in a row means.
@@ -70,16 +70,16 @@ struct FeatureOptions {
   Kernel kernel = Rbf{};
   /// Default: robust for rbf, laplacian and matern, none for the others.
   std::optional<Scale> scale{};
+  Missing missing = Missing::error;
   Projection projection{};
   /// The share of rows that may be arbitrary, up to 0.25. They then cannot attract the landmarks.
   std::optional<double> contamination{};
   /// A row of weight 2 counts as two rows.
   std::optional<Vector> sample_weight{};
-  std::uint64_t random_state = 0;
-  Resources resources{};
-  Missing missing = Missing::error;
   /// A row's weight halves for each so many rows that come after it.
   std::optional<double> halflife{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
 };
 
 /// A fitted projection: immutable, cheap to copy and safe to share between threads.
@@ -94,6 +94,8 @@ class KernelFeatures {
   [[nodiscard]] Index rank() const;
   /// The kernel with its gamma set. It applies to rows divided by `column_scale()`.
   [[nodiscard]] const Kernel& kernel() const;
+  /// The same on the columns as they come, to read, to call or to give to another fit.
+  [[nodiscard]] FittedKernel fitted_kernel() const;
   [[nodiscard]] const Vector& column_scale() const;
   /// The rows, divided by `column_scale()`, whose features span the projection; none for the linear kernel,
   /// for Fourier features and for a precomputed kernel.

@@ -20,21 +20,44 @@ enum class FoldOrder {
   consecutive,  ///< runs of neighbouring rows, for time series
 };
 
+/// In the order of the stages. Naming one stage leaves the others' defaults alone.
 struct RegressionOptions {
-  Kernel kernel = Rbf{};
+  // The features.
+  /// The default becomes Rbf beside a `scale` or a projection that it cannot take, and for wide sparse rows.
+  Kernel kernel = Learned{};
+  /// Learn the parameters of any other kernel from the target, and a radial one's length scales. Without it,
+  /// only an unset gamma of a radial kernel is learned.
+  bool learn_kernel = false;
   std::optional<Scale> scale{};
+  /// Under the Learned kernel: the columns, counted from 0, that hold a category's whole-number codes. A code
+  /// that the fit did not see is a new level, and gets what all levels have in common.
+  std::vector<Index> categorical{};
+  Missing missing = Missing::error;
   Projection projection{};
+
+  // What is fitted.
+  /// Any but the squared one takes no estimator, and no filter that depends on y. Its lambda is for the
+  /// target in units of its mean, or for quantiles of its spread.
+  Loss loss = Loss::squared;
+  /// For Tweedie's loss, from 1 to 2.
+  double power = 1.5;
+  /// For the quantile loss: one level or several, each between 0 and 1.
+  std::vector<double> quantile{0.5};
   bool fit_intercept = true;
-  /// automatic, empirical, catoni or reweighted. Without `contamination`, automatic aims at the
-  /// conditional mean, and also searches for an unset gamma.
+
+  // Robustness.
+  /// automatic, empirical, catoni or reweighted. Without `contamination`, automatic aims at the conditional
+  /// mean.
   Method method = Method::automatic;
   double epsilon = 0.1;
   int updates = 4;
   std::optional<double> contamination{};
-  /// In place of the method's own.
+  /// Each in place of the method's own.
+  RowPolicy row_policy{};
   GramEstimator estimator{};
+
+  // The filter, and one of four ways to give its lambda.
   Filter filter = Tikhonov{};
-  /// The next four are ways of giving lambda; use one at most.
   Regularization regularization{};
   /// scikit-learn's penalty: lambda times the number of rows (the sum of their weights).
   std::optional<double> alpha{};
@@ -42,42 +65,35 @@ struct RegressionOptions {
   std::optional<std::int64_t> steps{};
   /// For cut-off: keep this many leading directions.
   std::optional<Index> n_components{};
+
+  // Held-out rows.
   /// Default: leave-one-out for Tikhonov on the empirical estimator with a random order, else 5 folds.
   std::optional<int> folds{};
   FoldOrder fold_order = FoldOrder::random;
-  /// How closely the iterative route must reach the exact projection's answer.
-  double solver_tol = 1e-10;
-  /// Divide and average: fit this many random blocks of rows, each at the whole sample's lambda.
-  Index n_blocks = 1;
-  std::optional<Vector> sample_weight{};
-  std::uint64_t random_state = 0;
-  Resources resources{};
-  /// In place of the method's own.
-  RowPolicy row_policy{};
-  /// Leaves the kernel open, as Python and the command do by default: a blend of kernels, with a length and a
-  /// warp for each column, is learned from the target. If that does not predict validation rows better, the
-  /// RBF kernel stands. `kernel` and `scale` must be left as they are.
-  bool learn_kernel = false;
-  /// With `learn_kernel`: the columns, counted from 0, that hold a category's whole-number codes. A code that
-  /// the fit did not see is a new level, and gets what all levels have in common.
-  std::vector<Index> categorical{};
-  Missing missing = Missing::error;
-  /// A row's weight halves for each so many rows that come after it.
-  std::optional<double> halflife{};
   /// Also learn how large the errors are at each x, for `predict_interval`.
   bool intervals = false;
-  /// Any but the squared one takes the filters Tikhonov, IteratedTikhonov, Cutoff and (but for quantiles)
-  /// Landweber, and counts every row as real. Its lambda is for the target in units of its mean, or for
-  /// quantiles of its spread.
-  Loss loss = Loss::squared;
-  /// For Tweedie's loss, from 1 to 2.
-  double power = 1.5;
-  /// For the quantile loss: one level or several, each between 0 and 1.
-  std::vector<double> quantile{0.5};
+
+  // The solver.
+  /// The relative residual at which an iterative solver stops. Unset: 1e-10, or for a large or learned
+  /// fit, a small part of its held-out error.
+  std::optional<double> solver_tol{};
+  /// Divide and average: fit this many random blocks of rows, each at the whole sample's lambda.
+  Index n_blocks = 1;
+
+  // The rows' weights, and the run.
+  /// A row of weight 2 counts as two rows.
+  std::optional<Vector> sample_weight{};
   /// For each row, how much its target is a total of: years, say. The model is then one of the rate, and a
   /// row counts in proportion to its exposure.
   std::optional<Vector> exposure{};
+  /// A row's weight halves for each so many rows that come after it.
+  std::optional<double> halflife{};
+  std::uint64_t random_state = 0;
+  Resources resources{};
 };
+
+/// Whether the kernel takes a category as one column of codes, and not as a 0/1 column for each level.
+[[nodiscard]] bool takes_codes(const RegressionOptions& options);
 
 /// The candidates for one target's lambda, strongest first. Empty if there was no choice to make.
 struct RegularizationPath {
@@ -141,9 +157,11 @@ class Regressor {
   [[nodiscard]] const Matrix& dual_coef() const;
   [[nodiscard]] const Vector& column_scale() const;
   [[nodiscard]] const Kernel& kernel() const;
+  /// The same on the columns as they come, to read, to call or to give to another fit.
+  [[nodiscard]] FittedKernel fitted_kernel() const;
   /// The rows as `kernel()` sees them, to be paired with `landmarks()`: filled, shifted, scaled or warped.
   [[nodiscard]] RowMatrix kernel_inputs(const AnyRows& x) const;
-  /// Under `learn_kernel`, a few hundred of the training rows, for the functions of explain.hpp.
+  /// Under the Learned kernel, a few hundred of the training rows, for the functions of explain.hpp.
   [[nodiscard]] const RowMatrix& reference_rows() const;
   /// "held_out_loss" estimates the mean squared error on new rows, if lambda was chosen by it.
   /// "total_ratio" is the sum of the fitted values over the sum of the targets.

@@ -24,18 +24,12 @@ struct OwnStages {
 /// Text is parsed as the option needs: "0.5", "true", "0.1,1,10", "500MB", "rbf+linear", "auto".
 /// A list for "landmarks" holds row numbers, and a matrix holds points. A matrix for "projection" is a
 /// subspace.
-using Setting =
-    std::variant<bool, double, std::string, std::vector<double>, RowMatrix, CustomKernel, CustomFilter>;
+using Setting = std::variant<bool, double, std::string, std::vector<double>, RowMatrix, CustomKernel,
+                             FittedKernel, CustomFilter>;
 using Settings = std::map<std::string, Setting, std::less<>>;
 
-/// Each throws OptionError for an unknown name, a bad value or a combination without meaning.
-[[nodiscard]] FeatureOptions feature_options(const Settings& settings);
-[[nodiscard]] GramOptions gram_options(const Settings& settings);
-[[nodiscard]] PcaOptions pca_options(const Settings& settings);
-[[nodiscard]] RegressionOptions regression_options(const Settings& settings);
-
-/// The same for any of those four, OutlierOptions, or the options of a Gram operator and of its last stages,
-/// with stages that no text can name.
+/// The options of any fit, of a Gram operator or of its last stages. Throws OptionError for an unknown name,
+/// a bad value or a combination without meaning.
 template <class Options>
 [[nodiscard]] Options options_from(const Settings& settings, const OwnStages& own = {});
 
@@ -61,10 +55,8 @@ template <>
 
 /// The names among `settings` that have no effect under the options read from them, such as degree with
 /// rbf or folds with a given alpha. They are no error, so that one grid can search over several models.
-[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const FeatureOptions& options);
-[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const GramOptions& options);
-[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const PcaOptions& options);
-[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings,
-                                                     const RegressionOptions& options);
+/// For FeatureOptions, GramOptions, PcaOptions and RegressionOptions.
+template <class Options>
+[[nodiscard]] std::vector<std::string> idle_settings(const Settings& settings, const Options& options);
 
 }  // namespace gramian

@@ -10,6 +10,7 @@ gramian_require("${GRAMIAN_LIBCSV}" "libcsv for its command (or -DGRAMIAN_BUILD_
 add_library(gramian_tables OBJECT)
 gramian_add_folders(gramian_tables table table)
 target_link_libraries(gramian_tables PUBLIC gramian_internal ${GRAMIAN_LIBCSV} ZLIB::ZLIB)
+target_include_directories(gramian_tables PUBLIC ${PROJECT_SOURCE_DIR})
 
 add_executable(gramian_cli)
 gramian_add_folders(gramian_cli cli ${CMAKE_CURRENT_SOURCE_DIR})

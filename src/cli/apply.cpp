@@ -35,9 +35,7 @@ Index width_of(const StoredModel& stored) {
 // The columns that a table must supply. A model fitted to a bare matrix takes them by position; and if they
 // are more than a table may have, only from a LIBSVM file.
 Schema input_schema(const StoredModel& stored) {
-  Schema schema{.columns = stored.schema.columns,
-                .headerless_width = stored.schema.headerless_width,
-                .has_codes = stored.schema.has_codes};
+  Schema schema = stored.schema;
   if (!schema.columns.empty()) return schema;
   schema.headerless_width = width_of(stored);
   if (width_of(stored) > Index{kMaxColumns}) return schema;
@@ -49,7 +47,7 @@ Schema input_schema(const StoredModel& stored) {
 
 RowPolicy policy_for(const StoredModel& stored, const Arguments& arguments) {
   const bool imputes =
-      std::visit([](const auto& model) { return model.state().map.imputer != nullptr; }, stored.model);
+      std::visit([](const auto& model) { return detail::map_of(model).imputer != nullptr; }, stored.model);
   RowPolicy policy = arguments.policy;
   if (policy.keeps_gaps && !imputes) throw OptionError("--missing impute: the model was not fitted with it");
   policy.keeps_gaps = imputes && arguments.missing.value_or("impute") == "impute";
@@ -64,10 +62,11 @@ void warn_of_new_levels(Session& session, const Batch& batch) {
   }
 }
 
-RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Schema& schema) {
+RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Regressor& regression,
+                           const Schema& schema) {
   const Arguments& arguments = session.arguments();
   if (arguments.data.empty()) {
-    const RowMatrix& rows = std::get<Regressor>(stored.model).reference_rows();
+    const RowMatrix& rows = regression.reference_rows();
     if (rows.rows() > 0) return rows;
     throw OptionError("only a model that chose its own kernel keeps rows to explain it on; give DATA too");
   }
@@ -84,32 +83,51 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Sc
   return cells;
 }
 
-void write_effects(Session& session, const Regressor& model, const RowMatrix& cells, const Schema& schema,
+std::string cell_text(const Schema::Column& column, double value) {
+  if (std::isnan(value)) return "NA";
+  if (column.levels.empty()) return fmt::format("{}", value);
+  const auto level = static_cast<std::size_t>(value);
+  return level < column.levels.size() ? csv_text(column.levels[level]) : "(new)";
+}
+
+template <class Model>
+void write_effects(Session& session, const Model& model, const RowMatrix& cells, const Schema& schema,
                    const std::vector<std::string>& names) {
-  CsvWriter table(session.job(), session.outputs(), session.arguments().effects.value(),
-                  joined({"column", "value"}, names));
+  Matrix predictions(0, std::ssize(names));
+  std::vector<std::string> prefixes;
   for (Index j = 0; j < cells.cols(); ++j) {
-    const Schema::Column& column = schema.columns[j];
     const ColumnEffect effect = column_effect(model, cells, j, schema, session.own_resources());
-    std::vector<std::string> prefixes;
     for (const double value : effect.values) {
-      if (std::isnan(value)) {
-        prefixes.push_back(csv_text(column.name) + ",NA,");
-        continue;
-      }
-      const auto level = static_cast<std::size_t>(column.levels.empty() ? 0 : value);
-      const std::string text = column.levels.empty()          ? fmt::format("{}", value)
-                               : level < column.levels.size() ? csv_text(column.levels[level])
-                                                              : "(new)";
-      prefixes.push_back(fmt::format("{},{},", csv_text(column.name), text));
+      prefixes.push_back(
+          fmt::format("{},{},", csv_text(schema.columns[j].name), cell_text(schema.columns[j], value)));
     }
-    table.write(effect.predictions, labels_from(std::move(prefixes)));
+    predictions.conservativeResize(std::ssize(prefixes), Eigen::NoChange);
+    predictions.bottomRows(effect.values.size()) = effect.predictions;
   }
-  table.close();
+  write_table(session, session.arguments().effects.value(), joined({"column", "value"}, names), predictions,
+              prefixes);
+}
+
+// `regression` is the model, or the one that it rests on.
+template <class Model>
+void explain(Session& session, const StoredModel& stored, const Model& model, const Regressor& regression) {
+  const Arguments& arguments = session.arguments();
+  const Schema schema = input_schema(stored);
+  const RowMatrix cells = cells_to_explain(session, stored, regression, schema);
+  std::vector<std::string> targets = output_headers(stored);
+  for (std::string& target : targets) target += regression.has_exposure() ? "_rate" : "";
+
+  const std::vector<std::string> header =
+      targets.size() > 1 ? prefixed("importance_", targets) : std::vector<std::string>{"importance"};
+  write_table(session, arguments.output, joined({"column"}, header),
+              column_importances(model, cells, schema, session.own_resources()),
+              as_prefixes(column_names(schema)));
+  if (arguments.effects) write_effects(session, model, cells, schema, targets);
 }
 
 std::string description_of(const StoredModel& stored) {
-  constexpr std::array<const char*, 4> kinds{"kernel PCA", "regression", "kernel features", "Gram matrix"};
+  constexpr std::array kinds{"kernel PCA",  "regression",       "kernel features",
+                             "Gram matrix", "outlier detector", "classifier"};
   std::ostringstream text;
   const auto line = [&](std::string_view name, const auto& values) {
     text << fmt::format("{:<20} {}\n", name, fmt::join(values, ", "));
@@ -118,14 +136,13 @@ std::string description_of(const StoredModel& stored) {
     for (std::string& name : names) name = shown(name);
     return names;
   };
-  line("model", std::array{stored.detector()     ? "outlier detector"
-                           : stored.classifier() ? "classifier"
-                                                 : kinds.at(stored.model.index())});
-  std::vector<std::string> names;
-  for (const Schema::Column& column : stored.schema.columns) names.push_back(column.name);
+  line("model", std::array{kinds.at(stored.model.index())});
+  const std::vector<std::string> names = column_names(stored.schema);
   if (!names.empty()) line(stored.schema.headerless_width ? "column numbers" : "column names", quoted(names));
   if (!stored.schema.targets.empty()) line("target names", quoted(stored.schema.targets));
-  if (const auto classifier = stored.classifier()) line("classes", quoted(classifier->classes()));
+  if (const auto* classifier = std::get_if<Classifier>(&stored.model)) {
+    line("classes", quoted(classifier->classes()));
+  }
   for (const Schema::Column& column : stored.schema.columns) {
     if (!column.levels.empty()) line("levels of " + shown(column.name), quoted(column.levels));
   }
@@ -144,9 +161,7 @@ void run_predict(Session& session) {
 
   // The leader's header waits for its first file, which names the ids.
   std::optional<CsvWriter> output;
-  if (!session.job().is_leader()) {
-    output.emplace(session.job(), session.outputs(), arguments.output, results.names);
-  }
+  if (!session.job().is_leader()) output.emplace(session.open_csv(arguments.output, {}));
   Batch batch(schema, policy_for(stored, arguments));
   Report report;
   for (const std::string& file : own_files(session.job(), arguments.data)) {
@@ -161,14 +176,14 @@ void run_predict(Session& session) {
       report.note("columns were matched by position, since only one of the model and the data has names");
     }
     if (!output) {
-      output.emplace(session.job(), session.outputs(), arguments.output,
-                     joined(session.label_names(table->heading(), roles), results.names));
+      const std::vector<std::string> labels = session.label_names(table->heading(), roles);
+      output.emplace(session.open_csv(arguments.output, joined(labels, results.names)));
     }
     output->name_first_values(results.classes);
     for (; batch.read(*table, roles, true, block) > 0; batch.clear()) {
       const AnyRows x =
           is_sparse ? batch.sparse().take(first_index, width_of(stored)) : batch.take_features(schema);
-      output->write(results(x, roles.exposure ? batch.exposure() : Vector()), batch.labels());
+      output->write(results({x, roles.exposure ? batch.exposure() : Vector()}), batch.labels());
       session.count_rows(batch.labels());
       if (arguments.output != "-") session.progress().show(fmt::format("predicting: line {}", table->line()));
     }
@@ -185,26 +200,14 @@ void run_predict(Session& session) {
 
 void run_explain(Session& session) {
   if (session.job().size() > 1) throw OptionError("explain runs in one process: start it without mpirun");
-  const Arguments& arguments = session.arguments();
-  const StoredModel stored = load_without_code(*arguments.model);
-  const auto* model = std::get_if<Regressor>(&stored.model);
-  if (model == nullptr) throw OptionError("explain needs a regression model or a classifier");
-  const Schema schema = input_schema(stored);
-  const RowMatrix cells = cells_to_explain(session, stored, schema);
-  std::vector<std::string> targets = output_headers(stored);
-  for (std::string& target : targets) target += model->has_exposure() ? "_rate" : "";
-
-  std::vector<std::string> header{"column"};
-  for (const std::string& target : targets) {
-    header.push_back(targets.size() > 1 ? "importance_" + target : "importance");
+  const StoredModel stored = load_without_code(*session.arguments().model);
+  if (const auto* regressor = std::get_if<Regressor>(&stored.model)) {
+    explain(session, stored, *regressor, *regressor);
+  } else if (const auto* classifier = std::get_if<Classifier>(&stored.model)) {
+    explain(session, stored, *classifier, classifier->scores());
+  } else {
+    throw OptionError("explain needs a regression model or a classifier");
   }
-  std::vector<std::string> prefixes;
-  for (const Schema::Column& column : schema.columns) prefixes.push_back(csv_text(column.name) + ",");
-  const Matrix importances = column_importances(*model, cells, schema, session.own_resources());
-  CsvWriter table(session.job(), session.outputs(), arguments.output, header);
-  table.write(importances, labels_from(std::move(prefixes)));
-  table.close();
-  if (arguments.effects) write_effects(session, *model, cells, schema, targets);
   session.conclude({});
 }
 

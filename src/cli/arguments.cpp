@@ -8,14 +8,12 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/help.hpp"
+#include "cli/commands.hpp"
 #include "cli/job.hpp"
 #include "cli/output.hpp"
-#include "cli/table/cells.hpp"
-#include "cli/values.hpp"
 #include "core/parse.hpp"
 #include "gramian/error.hpp"
-#include "gramian/settings.hpp"
+#include "options/reader.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -43,38 +41,62 @@ class OptionList {
   }
   // Takes --name, --no-name and --name=false.
   void flag(const std::string& name, const char* help, const std::function<void(bool)>& set) {
-    add_switch(fmt::format("{},!--no-{}", name, name.substr(2)), help, set)->take_last();
+    add_switch(fmt::format("{},!--no-{}", name, name.substr(2)), help, set);
   }
   void flag(const std::string& name, const char* help, bool& is_set) {
     add_switch(name, help, [&is_set](bool on) { is_set = on; });
   }
 
  private:
-  CLI::Option* add_switch(const std::string& names, const char* help, const std::function<void(bool)>& set) {
-    return app_
-        .add_flag_function(
-            names, [set](std::int64_t count) { set(count > 0); }, help)
-        ->group(group_);
+  // The library reads the value: versions of CLI11 differ in what they make of one that they do not know.
+  void add_switch(const std::string& names, const char* help, const std::function<void(bool)>& set) {
+    CLI::Option* option = app_.add_flag(names)->description(help)->group(group_);
+    option->each([set, name = option->get_name()](const std::string& text) {
+      const Settings given{{name, text}};
+      set(detail::SettingsReader(given).flag(name).value_or(true));
+    });
   }
+
   CLI::App& app_;
   const char* group_;
 };
 
-// Versions of CLI11 differ in what they make of a switch's value that they cannot read.
-void check_switch_values(const CLI::App& command, std::span<const char* const> words) {
-  const std::set<std::wstring> known{L"true", L"false", L"yes", L"no", L"on", L"off", L"enable", L"disable",
-                                     L"t",    L"f",     L"y",   L"n",  L"+",  L"-",   L"",       L"{}"};
-  for (const std::string_view word : words) {
-    const std::size_t mark = word.find('=');
-    if (!word.starts_with("--") || mark == std::string_view::npos) continue;
-    const CLI::Option* option = command.get_option_no_throw(std::string(word.substr(0, mark)));
-    const std::string_view value = word.substr(mark + 1);
-    if (option == nullptr || option->get_expected_max() > 0 || known.contains(folded(value)) ||
-        detail::parse_exactly<std::int64_t>(value)) {
-      continue;
-    }
-    throw OptionError(fmt::format("{}: a switch takes only true or false after its =", word));
+// One of the `allowed` characters, or its name, such as "tab".
+char character(std::string_view option, const std::string& text, std::string_view allowed) {
+  const std::map<std::string, std::string> words{{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
+                                                 {"comma", ","}, {"semicolon", ";"}, {"point", "."}};
+  const std::string& mark = words.contains(text) ? words.at(text) : text;
+  if (mark.size() != 1 || allowed.find(mark[0]) == std::string_view::npos) {
+    throw OptionError(fmt::format("{} \"{}\": must be one of the characters [{}]", option, text, allowed));
   }
+  return mark[0];
+}
+
+std::int64_t line_count(std::string_view option, const std::string& text, std::int64_t least) {
+  const std::int64_t count = detail::parse_exactly<std::int64_t>(text).value_or(-1);
+  if (count < least) throw OptionError(fmt::format("{} {}: must be a number of lines", option, text));
+  return count;
+}
+
+// FIRST-LAST, either of which may be left out.
+void read_line_range(const std::string& text, TableFormat& format) {
+  const std::size_t dash = std::min(text.find('-'), text.size());
+  const auto first = dash == 0 ? 1 : detail::parse_exactly<std::int64_t>(text.substr(0, dash)).value_or(0);
+  if (dash + 1 < text.size()) {
+    format.last_line = detail::parse_exactly<std::int64_t>(text.substr(dash + 1)).value_or(0);
+  }
+  if (dash == text.size() || first < 1 || format.last_line.value_or(first) < first) {
+    throw OptionError(fmt::format("--lines {}: must be a range such as 4-1186 or 4-, counted from 1", text));
+  }
+  format.skip = first - 1;
+}
+
+double share_in(std::string_view option, const std::string& text) {
+  const double share = detail::parse_exactly<double>(text).value_or(0);
+  if (!(share > 0 && share < 1)) {
+    throw OptionError(fmt::format("{} {}: must be between 0 and 1", option, text));
+  }
+  return share;
 }
 
 void add_format_options(CLI::App& app, Arguments& arguments) {
@@ -114,6 +136,25 @@ bool reads_model(Command command) { return command == Command::predict || comman
 
 bool has_target(Command command) { return command == Command::fit || command == Command::classify; }
 
+void add_missing_option(OptionList& options, Command command, Arguments& arguments) {
+  const bool can_impute = command != Command::bounds;
+  const auto set = [&arguments, command, can_impute](const std::string& text) {
+    if (text != "error" && text != "drop" && !(can_impute && text == "impute")) {
+      throw OptionError(
+          fmt::format("--missing {}: must be error or drop{}", text, can_impute ? ", or impute" : ""));
+    }
+    arguments.missing = text;
+    arguments.policy.drop_missing = text != "error";  // under impute, for want of a target or a weight
+    arguments.policy.keeps_gaps = text == "impute";
+    if (text == "impute" && !reads_model(command)) arguments.settings["missing"] = text;
+  };
+  options.value("--missing", can_impute ? "error|drop|impute" : "error|drop",
+                reads_model(command)
+                    ? "What to do about a row with a missing cell; default: impute if the fit did, else error"
+                    : "What to do about a row with a missing cell; default: error",
+                set);
+}
+
 void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Columns (names, numbers from 1 or ranges, separated by commas)");
   ColumnChoice& choice = arguments.choice;
@@ -146,22 +187,7 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
     options.flag("--line-numbers", "Start each row of the output with its line in the input",
                  arguments.policy.line_numbers);
   }
-  const bool can_impute = command != Command::bounds;
-  options.value("--missing", can_impute ? "error|drop|impute" : "error|drop",
-                reads_model(command)
-                    ? "What to do about a row with a missing cell; default: impute if the fit did, else error"
-                    : "What to do about a row with a missing cell; default: error",
-                [&arguments, command, can_impute](const std::string& text) {
-                  if (text != "error" && text != "drop" && !(can_impute && text == "impute")) {
-                    throw OptionError(fmt::format("--missing {}: must be error or drop{}", text,
-                                                  can_impute ? ", or impute" : ""));
-                  }
-                  arguments.missing = text;
-                  arguments.policy.drop_missing =
-                      text != "error";  // under impute, for want of a target or a weight
-                  arguments.policy.keeps_gaps = text == "impute";
-                  if (text == "impute" && !reads_model(command)) arguments.settings["missing"] = text;
-                });
+  add_missing_option(options, command, arguments);
 }
 
 void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
@@ -212,58 +238,20 @@ std::string wrapped(std::string text) {
   return text;
 }
 
-std::vector<OptionHelp> only(std::vector<OptionHelp> options, const std::set<std::string>& names) {
-  std::erase_if(options, [&](const OptionHelp& option) { return !names.contains(option.name); });
-  return options;
-}
-
-std::vector<OptionHelp> bounds_settings() {
-  std::vector<OptionHelp> options = describe_options<GramOptions>();
-  const std::set<std::string> of_estimates{"method",  "contamination", "row_policy", "estimator",
-                                           "updates", "shrinkage",     "n_factors",  "halflife"};
-  std::erase_if(options, [&](const OptionHelp& option) { return of_estimates.contains(option.name); });
-  options.push_back(
-      {"n_components", "COUNT", "How many directions; by default all under the linear kernel, else 10", ""});
-  options.push_back({"kurtosis", "NUMBER", "A bound on the kurtosis in any direction", "estimated"});
-  options.push_back({"s4", "NUMBER", "A bound on (E |x|^4)^(1/4)", "estimated"});
-  return options;
-}
-
-std::vector<OptionHelp> settings_of(Command command) {
-  switch (command) {
-    case Command::gram:
-      return describe_options<GramOptions>();
-    case Command::pca:
-      return describe_options<PcaOptions>();
-    case Command::outliers:
-      return describe_options<OutlierOptions>();
-    case Command::fit:
-      return describe_options<RegressionOptions>();
-    case Command::classify:
-      return describe_options<ClassifierOptions>();
-    case Command::bounds:
-      return bounds_settings();
-    case Command::predict:
-    case Command::explain:
-      return only(describe_options<FeatureOptions>(), {"memory", "n_jobs"});
-    default:
-      return {};
-  }
-}
-
-void add_settings(CLI::App& app, Command command, Arguments& arguments) {
+void add_settings(CLI::App& app, const CommandDefinition& definition, Arguments& arguments) {
   OptionList options(app, "Computation");
   // It is read before MPI starts, and so before the other arguments.
   app.add_flag("--apart")
       ->description("Under mpirun, each rank does a job of its own")
       ->disable_flag_override()
       ->group("Computation");
-  if (command == Command::classify) {
+  if (definition.command == Command::classify) {
     options.value("--class-weight", "LIST",
                   "Factors on the classes' probabilities, such as fraud=20; or balanced",
                   [&arguments](const std::string& text) { arguments.class_weight = text; });
   }
-  for (const OptionHelp& setting : settings_of(command)) {
+  if (definition.settings == nullptr) return;
+  for (const OptionHelp& setting : definition.settings()) {
     if (setting.name == "missing") continue;  // it is among the options of the columns
     const auto set = [&arguments, name = setting.name](const std::string& text) {
       arguments.settings[name] = text;
@@ -278,34 +266,36 @@ void add_settings(CLI::App& app, Command command, Arguments& arguments) {
   }
 }
 
-void add_command(CLI::App& program, const CommandHelp& help, Arguments& arguments) {
-  CLI::App& app = *program.add_subcommand(help.name, help.summary)->group("Commands");
+void add_command(CLI::App& program, const CommandDefinition& definition, Arguments& arguments) {
+  CLI::App& app = *program.add_subcommand(definition.name, definition.summary)->group("Commands");
   app.callback([&] {
-    arguments.command = help.command;
-    arguments.choice.needs_target = has_target(help.command);
-    arguments.policy.has_classes = help.command == Command::classify;
+    arguments.command = definition.command;
+    arguments.choice.needs_target = has_target(definition.command);
+    arguments.policy.has_classes = definition.command == Command::classify;
   });
-  if (reads_model(help.command) || help.command == Command::info) {
+  if (reads_model(definition.command) || definition.command == Command::info) {
     OptionList(app, "Positionals").file("MODEL", "A model file", arguments.model)->required();
   }
-  if (help.command != Command::info) {
+  if (definition.command != Command::info) {
     app.add_option("DATA", arguments.data,
                    "CSV, TSV, LIBSVM or .npy; several are read as one; - is standard input")
-        ->required(help.command != Command::explain)
+        ->required(definition.command != Command::explain)
         ->type_name("FILE");
-    add_column_options(app, help.command, arguments);
+    add_column_options(app, definition.command, arguments);
   }
-  add_output_options(app, help.command, arguments);
-  add_settings(app, help.command, arguments);
-  if (help.command != Command::info) add_format_options(app, arguments);
+  add_output_options(app, definition.command, arguments);
+  add_settings(app, definition, arguments);
+  if (definition.command != Command::info) add_format_options(app, arguments);
 }
 
 // The examples are not CLI11's footer, which its newer releases wrap as if it were prose.
 std::string help_text(const CLI::App& program) {
   std::string text = program.help();
   text.erase(text.find_last_not_of('\n') + 1);
-  for (const CommandHelp& help : kCommandHelp) {
-    if (program.got_subcommand(help.name)) return fmt::format("{}\n\nExamples:\n{}\n", text, help.examples);
+  for (const CommandDefinition& definition : kCommands) {
+    if (program.got_subcommand(definition.name)) {
+      return fmt::format("{}\n\nExamples:\n{}\n", text, definition.examples);
+    }
   }
   return fmt::format("{}\n\n{}\n", text, kMainFooter);
 }
@@ -317,13 +307,26 @@ std::string version_text() {
                      static_cast<double>(machine.memory) / 1e9, is_built_with_mpi() ? "yes" : "no");
 }
 
-void print(const std::string& text) {
-  Output output("-");
-  output.write(text);
-  output.commit();
+}  // namespace
+
+std::vector<OptionHelp> bounds_settings() {
+  std::vector<OptionHelp> options = describe_options<GramOptions>();
+  const std::set<std::string> of_estimates{"method",  "contamination", "row_policy", "estimator",
+                                           "updates", "shrinkage",     "n_factors",  "halflife"};
+  std::erase_if(options, [&](const OptionHelp& option) { return of_estimates.contains(option.name); });
+  options.push_back(
+      {"n_components", "COUNT", "How many directions; by default all under the linear kernel, else 10", ""});
+  options.push_back({"kurtosis", "NUMBER", "A bound on the kurtosis in any direction", "estimated"});
+  options.push_back({"s4", "NUMBER", "A bound on (E |x|^4)^(1/4)", "estimated"});
+  return options;
 }
 
-}  // namespace
+std::vector<OptionHelp> resource_settings() {
+  std::vector<OptionHelp> options = describe_options<FeatureOptions>();
+  std::erase_if(options,
+                [](const OptionHelp& each) { return each.name != "memory" && each.name != "n_jobs"; });
+  return options;
+}
 
 std::string option_name(std::string setting) {
   std::replace(setting.begin(), setting.end(), '_', '-');
@@ -337,18 +340,14 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   program.get_formatter()->column_width(32);
   program.require_subcommand(0, 1);
   program.set_version_flag("--version", version_text, "Print the version and the code paths in use");
-  for (const CommandHelp& help : kCommandHelp) add_command(program, help, arguments);
-  for (const CLI::App* command : program.get_subcommands(
-           [&](const CLI::App* each) { return argc > 1 && each->get_name() == argv[1]; })) {
-    check_switch_values(*command, {argv, static_cast<std::size_t>(argc)});
-  }
+  for (const CommandDefinition& definition : kCommands) add_command(program, definition, arguments);
   try {
     program.parse(argc, argv);
   } catch (const CLI::CallForHelp&) {
-    print(help_text(program));
+    Outputs().open("-").write(help_text(program));
     return std::nullopt;
   } catch (const CLI::CallForVersion& version) {
-    print(version.what());
+    Outputs().open("-").write(version.what());
     return std::nullopt;
   } catch (const std::logic_error&) {  // from std::stoll, with which CLI11 reads a switch's value
     throw OptionError("a switch takes only true or false after its =, as in --center=false");

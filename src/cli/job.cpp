@@ -14,24 +14,6 @@
 namespace gramian::cli {
 namespace {
 
-class LoneJob final : public Job {
- public:
-  [[nodiscard]] int rank() const override { return 0; }
-  [[nodiscard]] int size() const override { return 1; }
-  [[nodiscard]] int neighbours() const override { return 1; }
-  void sum(std::span<double> /*values*/) const override {}
-  [[nodiscard]] std::vector<double> gather(std::span<const double> values) const override {
-    return {values.begin(), values.end()};
-  }
-  [[nodiscard]] std::vector<std::string> exchange(std::string_view bytes) const override {
-    return {std::string(bytes)};
-  }
-  void send_to_leader(std::string_view /*bytes*/) const override {}
-  [[nodiscard]] std::string receive_from(int /*rank*/) const override { return {}; }
-  void finish() const override {}
-  void abandon(int /*status*/) const override {}
-};
-
 // Starting MPI takes a good part of a second, so it is left alone unless a launcher has been at work.
 bool was_launched_by_mpi() {
   const auto is_set = [](const char* name) { return std::getenv(name) != nullptr; };
@@ -51,19 +33,18 @@ int launched_ranks() {
 }  // namespace
 
 std::shared_ptr<const Job> start_job(bool runs_apart) {
-  if (runs_apart || !was_launched_by_mpi()) return std::make_shared<LoneJob>();
+  if (runs_apart || !was_launched_by_mpi()) return std::make_shared<Job>();
   std::shared_ptr<const Job> job = join_mpi_job();
   if (job->size() > 1 || launched_ranks() <= 1) return job;
   job->finish();
   throw OptionError(
       fmt::format("{} ranks were launched, but this one is alone, so each would do the whole job. Use the "
-                  "mpirun of the MPI "
-                  "that gramian was built with, or pass --apart for a job on each",
+                  "mpirun of the MPI that gramian was built with, or pass --apart for a job on each",
                   launched_ranks()));
 }
 
 void require_same_words(const Job& job, std::span<const char* const> words) {
-  const std::vector<std::string> all = job.exchange(fmt::format("{}", fmt::join(words, " ")));
+  const std::vector<std::string> all = pool_words(job, {fmt::format("{}", fmt::join(words, " "))});
   const auto other = std::ranges::find_if(all, [&](const std::string& each) { return each != all.front(); });
   if (other == all.end()) return;
   throw OptionError(fmt::format(
@@ -91,11 +72,8 @@ std::vector<std::string> pool_words(const Job& job, const std::vector<std::strin
   std::string joined;
   for (const std::string& word : words) joined += word + '\0';  // no table's text holds a zero byte
   std::vector<std::string> pooled;
-  for (const std::string& bytes : job.exchange(joined)) {
-    for (std::size_t at = 0; at < bytes.size(); at += pooled.back().size() + 1) {
-      pooled.emplace_back(bytes.c_str() + at);
-    }
-  }
+  const std::string bytes = job.gather_bytes(joined);
+  for (std::size_t at = 0; at < bytes.size(); at += pooled.back().size() + 1) pooled.emplace_back(&bytes[at]);
   return pooled;
 }
 

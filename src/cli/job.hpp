@@ -11,19 +11,24 @@
 
 namespace gramian::cli {
 
-// Only rank 0 writes files and summaries.
+// As it stands, a process that is alone; mpi/ overrides it. Only rank 0 writes files and summaries.
 class Job : public Cluster {
  public:
+  [[nodiscard]] int rank() const override { return 0; }
+  [[nodiscard]] int size() const override { return 1; }
   [[nodiscard]] bool is_leader() const { return rank() == 0; }
   // How many of the processes share this machine.
-  [[nodiscard]] virtual int neighbours() const = 0;
-  // Every process's bytes, in order of rank.
-  [[nodiscard]] virtual std::vector<std::string> exchange(std::string_view bytes) const = 0;
-  virtual void send_to_leader(std::string_view bytes) const = 0;
-  [[nodiscard]] virtual std::string receive_from(int rank) const = 0;
+  [[nodiscard]] virtual int neighbours() const { return 1; }
+  void sum(std::span<double> /*values*/) const override {}
+  [[nodiscard]] std::vector<double> gather(std::span<const double> values) const override {
+    return {values.begin(), values.end()};
+  }
+  [[nodiscard]] virtual std::string gather_bytes(const std::string& bytes) const { return bytes; }
+  virtual void send_to_leader(std::string_view /*bytes*/) const {}
+  [[nodiscard]] virtual std::string receive_from(int /*rank*/) const { return {}; }
   // One of these ends the job. `abandon` stops the other processes, wherever they are waiting.
-  virtual void finish() const = 0;
-  virtual void abandon(int status) const = 0;
+  virtual void finish() const {}
+  virtual void abandon(int /*status*/) const {}
 };
 
 // Throws OptionError if the ranks cannot reach each other.

@@ -7,7 +7,6 @@
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
 #include "cli/table/cells.hpp"
-#include "cli/table/column_finder.hpp"
 #include "cli/training_rows.hpp"
 #include "gramian/error.hpp"
 #include "gramian/theory/bounds.hpp"
@@ -24,23 +23,23 @@ struct Task {
 };
 
 template <class Options>
-Task<Options> read_task(Session& session, Settings settings, Options (*parse)(const Settings&)) {
+Task<Options> read_task(Session& session, Settings settings) {
   // A mistyped option should not wait for a long read.
   Settings without_files = settings;
   without_files.erase("landmarks");
   without_files.erase("grid");
-  [[maybe_unused]] const Options early = parse(without_files);
+  [[maybe_unused]] const Options early = options_from<Options>(without_files);
 
   Levels levels = Levels::columns;
   detail::Response response;
   if constexpr (requires { early.learn_kernel; }) {
     response = detail::response_of(early);
     const bool has_landmarks = settings.contains("landmarks") && !settings.contains("kernel");
-    levels = early.learn_kernel && !has_landmarks ? Levels::codes : Levels::pooled;
+    levels = takes_codes(early) && !has_landmarks ? Levels::codes : Levels::pooled;
   }
   TrainingRows sample = read_training_rows(session, levels, response);
   read_setting_files(settings, session, sample.schema);
-  Options options = parse(settings);
+  Options options = options_from<Options>(settings);
   if constexpr (requires { options.kernel; }) {
     for (const std::string& name : idle_settings(settings, options)) {
       session.warn(fmt::format("{} has no effect with the other options", option_name(name)));
@@ -57,43 +56,25 @@ Task<Options> read_task(Session& session, Settings settings, Options (*parse)(co
 
 void write_row_weights(Session& session, const TrainingRows& sample, Matrix weights) {
   if (!session.arguments().row_weights) return;
-  if (weights.rows() == 0) {
-    weights = Matrix::Ones(sample.x.rows(), std::max<Index>(1, sample.targets.cols()));
-  }
-  if (weights.cols() > sample.targets.cols() &&
-      sample.targets.cols() > 0) {  // a target's quantiles share theirs
-    weights.conservativeResize(Eigen::NoChange, sample.targets.cols());
-  }
-  std::vector<std::string> names = sample.label_names;
-  if (weights.cols() == 1) names.emplace_back("weight");
-  for (Index j = 0; j < weights.cols() && weights.cols() > 1; ++j) {
-    names.push_back("weight_" + sample.schema.targets[j]);
-  }
-  CsvWriter table(session.job(), session.outputs(), *session.arguments().row_weights, names);
+  // One column for each target: its quantiles share theirs.
+  const Index targets = std::max<Index>(1, sample.targets.cols());
+  if (weights.rows() == 0) weights = Matrix::Ones(sample.x.rows(), targets);
+  weights.conservativeResize(Eigen::NoChange, std::min(weights.cols(), targets));
+  const std::vector<std::string> names =
+      weights.cols() > 1 ? prefixed("weight_", sample.schema.targets) : std::vector<std::string>{"weight"};
+  CsvWriter table = session.open_csv(*session.arguments().row_weights, joined(sample.label_names, names));
   table.write(weights, sample.labels);
   table.close();
 }
 
-// A line for each of `columns`.
-void write_loadings(Session& session, std::vector<std::string> columns, const std::vector<std::string>& names,
-                    const Matrix& values) {
-  for (std::string& column : columns) column = csv_text(column) + ",";
-  CsvWriter table(session.job(), session.outputs(), session.arguments().loadings.value(),
-                  joined({"column"}, names));
-  if (session.job().is_leader()) table.write(values, labels_from(std::move(columns)));
-  table.close();
-}
-
 void write_row_results(Session& session, const TrainingRows& sample, const RowResults& results) {
-  session.progress().clear();
   const AnyRows& x = sample.x;
-  CsvWriter table(session.job(), session.outputs(), session.arguments().output,
-                  joined(sample.label_names, results.names));
+  CsvWriter table = session.open_csv(session.arguments().output, joined(sample.label_names, results.names));
   const Index block = results.block_rows(x.is_sparse() ? 0 : x.cols());
   std::size_t next_label = 0;
   for (Index row = 0; next_label < sample.labels.kept.size(); row += block) {
     next_label =
-        table.write(results(x.middleRows(row, std::min(block, x.rows() - row))), sample.labels, next_label);
+        table.write(results({x.middleRows(row, std::min(block, x.rows() - row))}), sample.labels, next_label);
     if (session.arguments().output != "-") {
       session.progress().show(
           "writing scores", static_cast<double>(next_label) / static_cast<double>(sample.labels.kept.size()));
@@ -112,23 +93,6 @@ void write_model_and_conclude(Session& session, const TrainingRows& sample, cons
     session.outputs().open(*arguments.model).write(model_to_bytes(stored));
   }
   session.conclude(model.report());
-}
-
-void write_matrix(Session& session, const std::vector<std::string>& names, const Matrix& matrix) {
-  session.progress().clear();
-  CsvWriter table(session.job(), session.outputs(), session.arguments().output, names);
-  if (session.job().is_leader()) table.write(matrix);
-  table.close();
-}
-
-// Removes a setting that the library's FeatureOptions does not have, and returns its number.
-std::optional<double> take_number(Settings& settings, const std::string& name) {
-  const auto entry = settings.extract(name);
-  if (entry.empty()) return std::nullopt;
-  const auto& text = std::get<std::string>(entry.mapped());
-  const std::optional<double> number = parse_number(text);
-  if (!number) throw OptionError(fmt::format("{} = {}: must be a number", name, text));
-  return number;
 }
 
 // "balanced", or LABEL=WEIGHT for some classes, separated by commas.
@@ -157,25 +121,26 @@ void run_gram(Session& session) {
   if (session.arguments().loadings && !session.settings().contains("n_factors")) {
     throw OptionError("--loadings needs --n-factors");
   }
-  const auto [sample, options] = read_task(session, session.settings(), gram_options);
+  const auto [sample, options] = read_task<GramOptions>(session, session.settings());
   const GramEstimate estimate = estimate_gram(sample.x, options);
   const detail::FeatureMap& map = estimate.state().map;
   const std::vector<std::string> columns = map.keeps_columns() && !map.is_mixed()
                                                ? feature_headers(sample.schema, map.n_columns())
                                                : numbered_names("z", estimate.matrix().cols());
-  write_matrix(session, columns, estimate.matrix());
+  write_table(session, session.arguments().output, columns, estimate.matrix());
   if (session.arguments().loadings) {
     const Matrix& loadings = estimate.loadings();
     Matrix values(loadings.rows(), loadings.cols() + 1);
     values << loadings, estimate.specific_variance();
-    write_loadings(session, columns, joined(numbered_names("factor", loadings.cols()), {"specific_variance"}),
-                   values);
+    write_table(session, *session.arguments().loadings,
+                joined({"column"}, joined(numbered_names("factor", loadings.cols()), {"specific_variance"})),
+                values, as_prefixes(columns));
   }
   write_model_and_conclude(session, sample, estimate);
 }
 
 void run_pca(Session& session) {
-  const auto [sample, options] = read_task(session, session.settings(), pca_options);
+  const auto [sample, options] = read_task<PcaOptions>(session, session.settings());
   const Arguments& arguments = session.arguments();
   if ((arguments.loadings || arguments.contributions) && !options.kernel.is<Linear>()) {
     throw OptionError("--loadings and --contributions need --kernel linear");
@@ -185,35 +150,30 @@ void run_pca(Session& session) {
   if (arguments.loadings) {
     Matrix values(pca.n_columns(), pca.n_components() + 1);
     values << pca.loadings(), pca.column_scale();
-    write_loadings(session, feature_headers(sample.schema, pca.n_columns()),
-                   joined(numbered_names("pc", pca.n_components()), {"scale"}), values);
+    write_table(session, *arguments.loadings,
+                joined({"column"}, joined(numbered_names("pc", pca.n_components()), {"scale"})), values,
+                as_prefixes(feature_headers(sample.schema, pca.n_columns())));
   }
   write_model_and_conclude(session, sample, pca);
 }
 
 void run_outliers(Session& session) {
-  const auto [sample, options] = read_task<OutlierOptions>(
-      session, session.settings(),
-      [](const Settings& settings) { return options_from<OutlierOptions>(settings); });
+  const auto [sample, options] = read_task<OutlierOptions>(session, session.settings());
   const OutlierDetector detector = fit_outlier_detector(sample.x, options);
   write_row_results(session, sample, results_of({detector, sample.schema}, session));
   write_model_and_conclude(session, sample, detector);
 }
 
 void run_fit(Session& session) {
-  const auto [sample, options] = read_task(session, session.settings(), regression_options);
-  const Regressor regressor = fit_regression(sample.x, sample.targets, options);
-  session.progress().clear();
-  write_model_and_conclude(session, sample, regressor);
+  const auto [sample, options] = read_task<RegressionOptions>(session, session.settings());
+  write_model_and_conclude(session, sample, fit_regression(sample.x, sample.targets, options));
 }
 
 void run_classify(Session& session) {
-  const auto [sample, scores] = read_task(session, session.settings(), regression_options);
+  const auto [sample, scores] = read_task<RegressionOptions>(session, session.settings());
   ClassifierOptions options{scores};
   if (const auto& text = session.arguments().class_weight) read_class_weights(*text, sample.classes, options);
-  const Classifier classifier = fit_classifier(sample.x, sample.classes, options);
-  session.progress().clear();
-  write_model_and_conclude(session, sample, classifier);
+  write_model_and_conclude(session, sample, fit_classifier(sample.x, sample.classes, options));
 }
 
 void run_bounds(Session& session) {
@@ -221,13 +181,14 @@ void run_bounds(Session& session) {
   Settings settings = session.settings();
   settings.try_emplace("kernel", std::string("linear"));
   theory::BoundsOptions bounds_options;
-  bounds_options.kurtosis = take_number(settings, "kurtosis");
-  bounds_options.s4 = take_number(settings, "s4");
+  bounds_options.kurtosis = detail::SettingsReader(settings).number("kurtosis");
+  bounds_options.s4 = detail::SettingsReader(settings).number("s4");
+  for (const char* name : {"kurtosis", "s4"}) settings.erase(name);
   // These three are read as PCA's are.
   Settings shared;
   for (const char* name : {"n_components", "center", "epsilon"}) shared.insert(settings.extract(name));
   shared.try_emplace("center", false);
-  const PcaOptions parsed = pca_options(shared);
+  const PcaOptions parsed = options_from<PcaOptions>(shared);
   if (parsed.variance_share || parsed.choose_components) {
     throw OptionError("bounds takes a whole number for --n-components");
   }
@@ -235,7 +196,7 @@ void run_bounds(Session& session) {
   bounds_options.center = parsed.center;
   bounds_options.epsilon = parsed.epsilon;
 
-  const auto [sample, features] = read_task(session, settings, feature_options);
+  const auto [sample, features] = read_task<FeatureOptions>(session, settings);
   bounds_options.features = features;
   if (detail::is_wide_sparse(sample.x)) {
     throw DataError(
@@ -246,7 +207,7 @@ void run_bounds(Session& session) {
   const theory::EnergyBounds bounds = theory::energy_bounds(rows.doubles(), bounds_options);
   Matrix intervals(bounds.estimate.size(), 3);
   intervals << bounds.estimate, bounds.lower, bounds.upper;
-  write_matrix(session, {"estimate", "lower", "upper"}, intervals);
+  write_table(session, session.arguments().output, {"estimate", "lower", "upper"}, intervals);
   session.conclude(bounds.report);
 }
 

@@ -13,29 +13,6 @@ namespace {
 constexpr int kBadData = 1;
 constexpr int kBadUsage = 2;
 
-void run_command(Session& session) {
-  switch (session.arguments().command) {
-    case Command::gram:
-      return run_gram(session);
-    case Command::pca:
-      return run_pca(session);
-    case Command::outliers:
-      return run_outliers(session);
-    case Command::fit:
-      return run_fit(session);
-    case Command::classify:
-      return run_classify(session);
-    case Command::bounds:
-      return run_bounds(session);
-    case Command::predict:
-      return run_predict(session);
-    case Command::explain:
-      return run_explain(session);
-    case Command::info:
-      return run_info(session);
-  }
-}
-
 int fail(const Job* job, const std::string& message, int status) {
   // Most faults strike every rank alike. The pause lets the leader say so once, and end the job.
   if (job != nullptr && !job->is_leader()) std::this_thread::sleep_for(std::chrono::milliseconds(500));
@@ -54,7 +31,7 @@ int run_program(int argc, const char* const* argv) {
     if (std::optional<Arguments> arguments = parse_arguments(argc, argv)) {
       Session session(std::move(*arguments), job);
       const detail::Context readers({.n_jobs = session.own_resources().n_jobs});
-      run_command(session);
+      std::ranges::find(kCommands, session.arguments().command, &CommandDefinition::command)->run(session);
     }
     job->finish();
     return 0;

@@ -14,19 +14,16 @@ namespace {
 
 constexpr std::size_t kFlushBytes = std::size_t{1} << 18;
 
-// A signal handler may not allocate or lock, so it finds the names here. A command has four outputs at most.
-std::array<std::atomic<const char*>, 8> temporary_files;
-
-void replace_temporary_file(const char* from, const char* to) {
-  for (auto& slot : temporary_files) {
-    const char* expected = from;
-    if (slot.compare_exchange_strong(expected, to)) return;
-  }
-}
+// A signal handler may not allocate or lock, so it finds the names in a list that only ever grows.
+struct TemporaryName {
+  std::string path;
+  const TemporaryName* next;
+};
+std::atomic<const TemporaryName*> temporary_names;
 
 void remove_temporary_files_and_die(int signal) {
-  for (const auto& slot : temporary_files) {
-    if (const char* path = slot.load()) ::unlink(path);
+  for (const TemporaryName* name = temporary_names; name != nullptr; name = name->next) {
+    ::unlink(name->path.c_str());
   }
   std::signal(signal, SIG_DFL);
   std::raise(signal);
@@ -43,33 +40,16 @@ void guard_outputs_against_signals() {
   }
 }
 
-Output::Output(const std::string& path) {
-  if (path == "-") return;
-  temporary_ = file_.emplace(path).temporary().native();
-  replace_temporary_file(nullptr, temporary_.c_str());
-}
-
-Output::~Output() {
-  file_.reset();
-  replace_temporary_file(temporary_.c_str(), nullptr);
-}
-
-void Output::write(std::string_view bytes) {
-  if (file_) return file_->write(bytes);
-  detail::write_all(STDOUT_FILENO, bytes, "standard output");
-}
-
-void Output::finish() {
-  if (file_) file_->finish();
-}
-
-void Output::commit() {
-  if (file_) file_->commit();
+detail::AtomicFile& Outputs::open(const std::string& path) {
+  if (path == "-") return files_.emplace_back(::dup(STDOUT_FILENO), "standard output");
+  detail::AtomicFile& file = files_.emplace_back(path);
+  temporary_names = new TemporaryName{file.temporary().native(), temporary_names.load()};
+  return file;
 }
 
 void Outputs::commit() {
-  for (Output& output : outputs_) output.finish();
-  for (Output& output : outputs_) output.commit();
+  for (detail::AtomicFile& file : files_) file.finish();
+  for (detail::AtomicFile& file : files_) file.commit();
 }
 
 CsvWriter::CsvWriter(const Job& job, Outputs& outputs, const std::string& path,
@@ -81,18 +61,14 @@ CsvWriter::CsvWriter(const Job& job, Outputs& outputs, const std::string& path,
   text_ += '\n';
 }
 
-void CsvWriter::write(const Matrix& values) {
-  for (Index row = 0; row < values.rows(); ++row) add_line(values, row);
-}
-
 std::size_t CsvWriter::write(const Matrix& values, const RowLabels& labels, std::size_t next) {
   for (Index row = 0; next < labels.kept.size() && (row < values.rows() || !labels.kept[next]); ++next) {
     if (!labels.prefixes.empty()) text_ += labels.prefixes[next];
     if (labels.kept[next]) {
       add_line(values, row++);
-      continue;
+    } else {
+      for (Index j = 0; j < values.cols(); ++j) text_ += j + 1 < values.cols() ? "NA," : "NA\n";
     }
-    for (Index j = 0; j < values.cols(); ++j) text_ += j + 1 < values.cols() ? "NA," : "NA\n";
     if (text_.size() >= kFlushBytes) flush();
   }
   return next;
@@ -107,7 +83,6 @@ void CsvWriter::add_line(const Matrix& values, Index row) {
                  std::to_chars(digits.data(), digits.data() + digits.size(), values(row, j)).ptr);
   }
   text_ += '\n';
-  if (text_.size() >= kFlushBytes) flush();
 }
 
 void CsvWriter::flush() {

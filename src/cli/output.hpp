@@ -2,7 +2,6 @@
 #pragma once
 
 #include <list>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,31 +15,15 @@ namespace gramian::cli {
 // Makes a closed pipe or a size limit an ordinary error, and makes Ctrl-C and kill remove temporary files.
 void guard_outputs_against_signals();
 
-class Output {
- public:
-  // "-" is standard output.
-  explicit Output(const std::string& path);
-  ~Output();
-  Output(const Output&) = delete;
-  Output& operator=(const Output&) = delete;
-
-  void write(std::string_view bytes);
-  void finish();
-  void commit();
-
- private:
-  std::optional<detail::AtomicFile> file_;
-  std::string temporary_;
-};
-
 // The outputs of one command. None replaces its file until all are safely on disk.
 class Outputs {
  public:
-  Output& open(const std::string& path) { return outputs_.emplace_back(path); }
+  // "-" is standard output.
+  detail::AtomicFile& open(const std::string& path);
   void commit();
 
  private:
-  std::list<Output> outputs_;
+  std::list<detail::AtomicFile> files_;
 };
 
 // A CSV table to which every process of the job adds its rows, in order of rank.
@@ -51,10 +34,8 @@ class CsvWriter {
 
   // The first value of each row is then a position among these names, and is written as that name.
   void name_first_values(std::vector<std::string> names) { first_names_ = std::move(names); }
-  // One line for each row of `values`, with round-trip precision.
-  void write(const Matrix& values);
-  // One line for each input row from `next` up to the last one that `values` reaches, with NA for those
-  // that were dropped. Returns where to go on.
+  // One line, at round-trip precision, for each input row from `next` up to the last one that `values`
+  // reaches, with NA for those that were dropped. Returns where to go on.
   std::size_t write(const Matrix& values, const RowLabels& labels, std::size_t next = 0);
   // Every process must call this.
   void close();
@@ -64,7 +45,7 @@ class CsvWriter {
   void flush();
 
   const Job& job_;
-  Output* output_ = nullptr;  // on the leader
+  detail::AtomicFile* output_ = nullptr;  // on the leader
   std::string text_;
   std::vector<std::string> first_names_;
 };

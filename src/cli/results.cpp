@@ -4,24 +4,12 @@
 
 #include <algorithm>
 
+#include "cli/table/cells.hpp"
 #include "gramian/error.hpp"
+#include "models/states.hpp"
 
 namespace gramian::cli {
 namespace {
-
-// The columns of one, then those of the other.
-RowResults operator+(const RowResults& left, const RowResults& right) {
-  return {joined(left.names, right.names), [left, right](const AnyRows& x) {
-            Matrix values(x.rows(), std::ssize(left.names) + std::ssize(right.names));
-            values << left.compute(x), right.compute(x);
-            return values;
-          }};
-}
-
-std::vector<std::string> prefixed(const std::string& prefix, std::vector<std::string> names) {
-  for (std::string& name : names) name.insert(0, prefix);
-  return names;
-}
 
 // The values, and 1 for a row in which any is above its limit.
 Matrix with_flags(const Matrix& values, const Vector& limits) {
@@ -30,146 +18,165 @@ Matrix with_flags(const Matrix& values, const Vector& limits) {
   return flagged;
 }
 
-template <class Model>
-RowResults contributions_of(const Model& model, const Schema& schema, const Resources& resources) {
-  return {prefixed("share_", feature_headers(schema, model.n_columns())),
-          [=](const AnyRows& x) { return model.contributions(x, resources); }};
-}
-
-RowResults pca_results(const KernelPca& pca, const Schema& schema, Session& session) {
-  const Arguments& arguments = session.arguments();
-  const Resources resources = session.own_resources();
-  RowResults results{numbered_names("pc", pca.n_components()),
-                     [=](const AnyRows& x) { return pca.transform(x, resources); }};
-  if (arguments.outlier_score) {
-    if (pca.report().contains("components_kept") && pca.report().text("components_kept") == "all") {
-      session.warn(
-          "with every component kept, training rows have no reconstruction error to rank them by; set "
-          "--n-components, or use gramian outliers");
-    }
-    results = results + RowResults{{"outlier_score"}, [=](const AnyRows& x) {
-                                     return Matrix(pca.reconstruction_error(x, {}, resources));
-                                   }};
-  }
-  if (arguments.distances) {
-    results = results + RowResults{{"score_distance", "orthogonal_distance", "is_outlier"},
-                                   [=, limits = pca.limits()](const AnyRows& x) {
-                                     return with_flags(pca.distances(x, {}, resources), limits);
-                                   }};
-  }
-  if (arguments.contributions) results = results + contributions_of(pca, schema, resources);
-  if (!arguments.pre_images) return results;
-  return results +
-         RowResults{prefixed("pre_image_", feature_headers(schema, pca.n_columns())), [=](const AnyRows& x) {
-                      return pca.inverse_transform(pca.transform(x, resources), resources);
-                    }};
-}
-
 std::vector<std::string> target_headers(const Schema& schema, Index n_targets) {
   if (!schema.targets.empty() && !schema.headerless_width) return schema.targets;
   return n_targets > 1 ? numbered_names("prediction", n_targets) : std::vector<std::string>{"prediction"};
 }
 
-Matrix predictions_and_ends(const Regressor& model, const AnyRows& x, const Vector* exposure, double coverage,
-                            const Resources& resources) {
-  const Index outputs = model.n_outputs();
-  Matrix values(x.rows(), outputs + (model.has_intervals() ? 2 * model.n_targets() : 0));
-  values.leftCols(outputs) =
-      exposure != nullptr ? model.predict_total(x, *exposure, resources) : model.predict(x, resources);
-  for (Index t = 0; outputs + 2 * t < values.cols(); ++t) {
-    values.middleCols(outputs + 2 * t, 2) =
-        exposure != nullptr ? model.predict_total_interval(x, *exposure, coverage, t, resources)
-                            : model.predict_interval(x, coverage, t, resources);
-  }
-  return values;
+void add_contributions(RowResults& results, const auto& model, const Schema& schema,
+                       const Resources& resources) {
+  results.add(prefixed("share_", feature_headers(schema, model.n_columns())),
+              [=](const RowBlock& rows) { return model.contributions(rows.x, resources); });
 }
 
-RowResults regression_results(const Regressor& model, const StoredModel& stored, const Session& session) {
+void add_pca(RowResults& results, const KernelPca& pca, const Schema& schema, Session& session) {
+  const Arguments& arguments = session.arguments();
+  const Resources resources = session.own_resources();
+  results.add(numbered_names("pc", pca.n_components()),
+              [=](const RowBlock& rows) { return pca.transform(rows.x, resources); });
+  if (arguments.outlier_score) {
+    if (pca.state().keeps_all) {
+      session.warn(
+          "with every component kept, training rows have no reconstruction error to rank them by; set "
+          "--n-components, or use gramian outliers");
+    }
+    results.add({"outlier_score"}, [=](const RowBlock& rows) {
+      return Matrix(pca.reconstruction_error(rows.x, {}, resources));
+    });
+  }
+  if (arguments.distances) {
+    results.add({"score_distance", "orthogonal_distance", "is_outlier"},
+                [=, limits = pca.limits()](const RowBlock& rows) {
+                  return with_flags(pca.distances(rows.x, {}, resources), limits);
+                });
+  }
+  if (arguments.contributions) add_contributions(results, pca, schema, resources);
+  if (!arguments.pre_images) return;
+  results.add(prefixed("pre_image_", feature_headers(schema, pca.n_columns())), [=](const RowBlock& rows) {
+    return pca.inverse_transform(pca.transform(rows.x, resources), resources);
+  });
+}
+
+void add_regression(RowResults& results, const Regressor& model, const StoredModel& stored,
+                    const Session& session) {
   const Resources resources = session.own_resources();
   const double coverage = session.arguments().coverage.value_or(0.9);
   const bool wants_totals = !session.arguments().choice.exposure.empty();
   const std::string suffix = model.has_exposure() && !wants_totals ? "_rate" : "";
   std::vector<std::string> names = output_headers(stored);
   for (std::string& name : names) name += suffix;
-  for (const std::string& target : target_headers(stored.schema, model.n_targets())) {
-    if (model.has_intervals()) {
-      names = joined(names, {target + suffix + "_lower", target + suffix + "_upper"});
-    }
+  results.add(names, [=](const RowBlock& rows) {
+    return wants_totals ? model.predict_total(rows.x, rows.exposure, resources)
+                        : model.predict(rows.x, resources);
+  });
+  const std::vector<std::string> targets = target_headers(stored.schema, model.n_targets());
+  for (Index t = 0; t < model.n_targets() && model.has_intervals(); ++t) {
+    results.add({targets[t] + suffix + "_lower", targets[t] + suffix + "_upper"}, [=](const RowBlock& rows) {
+      return wants_totals ? model.predict_total_interval(rows.x, rows.exposure, coverage, t, resources)
+                          : model.predict_interval(rows.x, coverage, t, resources);
+    });
   }
-  if (!wants_totals) {
-    return {names,
-            [=](const AnyRows& x) { return predictions_and_ends(model, x, nullptr, coverage, resources); }};
-  }
-  return {names, {}, [=](const AnyRows& x, const Vector& exposure) {
-            return predictions_and_ends(model, x, &exposure, coverage, resources);
-          }};
 }
 
-RowResults class_results(const Classifier& model, const StoredModel& stored, const Session& session) {
-  const auto compute = [model, resources = session.own_resources()](const AnyRows& x) {
-    const Matrix probabilities = model.predict_proba(x, resources);
-    Matrix values(x.rows(), 1 + probabilities.cols());
-    for (Index i = 0; i < x.rows(); ++i) {
-      Index likeliest = 0;
-      probabilities.row(i).maxCoeff(&likeliest);
-      values.row(i) << static_cast<double>(likeliest), probabilities.row(i);
-    }
-    return values;
-  };
-  return {joined(target_headers(stored.schema, 1), output_headers(stored)), compute, {}, model.classes()};
+// The position of each row's likeliest class, and then the probabilities.
+Matrix with_likeliest(const Matrix& probabilities) {
+  Matrix values(probabilities.rows(), 1 + probabilities.cols());
+  for (Index i = 0; i < values.rows(); ++i) {
+    Index likeliest = 0;
+    probabilities.row(i).maxCoeff(&likeliest);
+    values.row(i) << static_cast<double>(likeliest), probabilities.row(i);
+  }
+  return values;
 }
 
-RowResults detector_results(const OutlierDetector& detector, const Schema& schema, const Session& session) {
-  const Resources resources = session.own_resources();
-  const RowResults scores{{"outlier_score", "is_outlier"}, [=](const AnyRows& x) {
-                            return with_flags(detector.scores(x, resources),
-                                              Vector::Constant(1, detector.limit()));
-                          }};
-  return session.arguments().contributions ? scores + contributions_of(detector, schema, resources) : scores;
+void refuse_options_of_other_models(const StoredModel& stored, const Arguments& arguments) {
+  const auto* regressor = std::get_if<Regressor>(&stored.model);
+  if (arguments.coverage && (regressor == nullptr || !regressor->has_intervals())) {
+    throw OptionError("--coverage needs a regression that was fitted with --intervals");
+  }
+  if (!arguments.choice.exposure.empty() && regressor == nullptr) {
+    throw OptionError("--exposure needs a regression model");
+  }
+  if (std::holds_alternative<KernelPca>(stored.model)) return;
+  if (arguments.outlier_score || arguments.pre_images) {
+    throw OptionError("--outlier-score and --pre-images need a PCA model");
+  }
+  if (arguments.distances) throw OptionError("--distances needs a PCA model");
+  if (arguments.contributions && !std::holds_alternative<OutlierDetector>(stored.model)) {
+    throw OptionError("--contributions needs an outlier detector or a PCA model");
+  }
 }
 
 }  // namespace
+
+void RowResults::add(const std::vector<std::string>& columns, Compute compute) {
+  names.insert(names.end(), columns.begin(), columns.end());
+  parts.push_back(std::move(compute));
+}
+
+Matrix RowResults::operator()(const RowBlock& rows) const {
+  if (rows.x.rows() == 0) return {0, std::ssize(names)};
+  Matrix values(rows.x.rows(), 0);
+  for (const Compute& compute : parts) {
+    const Matrix part = compute(rows);
+    values.conservativeResize(Eigen::NoChange, values.cols() + part.cols());
+    values.rightCols(part.cols()) = part;
+  }
+  return values;
+}
 
 Index RowResults::block_rows(Index n_columns) const {
   return std::clamp<Index>((Index{1} << 21) / (1 + n_columns + std::ssize(names)), 64, 65'536);
 }
 
 RowResults results_of(const StoredModel& stored, Session& session) {
-  const Arguments& arguments = session.arguments();
+  refuse_options_of_other_models(stored, session.arguments());
   const Resources resources = session.own_resources();
-  const Schema& schema = stored.schema;
-  const auto* regressor = std::get_if<Regressor>(&stored.model);
-  if (arguments.coverage && (regressor == nullptr || !regressor->has_intervals())) {
-    throw OptionError("--coverage needs a regression that was fitted with --intervals");
-  }
-  const std::optional<Classifier> classifier = stored.classifier();
-  if (!arguments.choice.exposure.empty() && (regressor == nullptr || classifier)) {
-    throw OptionError("--exposure needs a regression model");
-  }
+  RowResults results;
   if (const auto* pca = std::get_if<KernelPca>(&stored.model)) {
-    return pca_results(*pca, schema, session);
+    add_pca(results, *pca, stored.schema, session);
+  } else if (const auto* regressor = std::get_if<Regressor>(&stored.model)) {
+    add_regression(results, *regressor, stored, session);
+  } else if (const auto* classifier = std::get_if<Classifier>(&stored.model)) {
+    results.classes = classifier->classes();
+    results.add(joined(target_headers(stored.schema, 1), output_headers(stored)),
+                [model = *classifier, resources](const RowBlock& rows) {
+                  return with_likeliest(model.predict_proba(rows.x, resources));
+                });
+  } else if (const auto* detector = std::get_if<OutlierDetector>(&stored.model)) {
+    results.add({"outlier_score", "is_outlier"}, [model = *detector, resources](const RowBlock& rows) {
+      return with_flags(model.scores(rows.x, resources), Vector::Constant(1, model.limit()));
+    });
+    if (session.arguments().contributions) add_contributions(results, *detector, stored.schema, resources);
+  } else if (const auto* features = std::get_if<KernelFeatures>(&stored.model)) {
+    results.add(numbered_names("z", features->rank()), [model = *features, resources](const RowBlock& rows) {
+      return model.transform(rows.x, resources);
+    });
+  } else {
+    results.add({"mahalanobis"},
+                [model = std::get<GramEstimate>(stored.model), resources](const RowBlock& rows) {
+                  return Matrix(model.mahalanobis(rows.x, resources));
+                });
   }
-  if (arguments.outlier_score || arguments.pre_images) {
-    throw OptionError("--outlier-score and --pre-images need a PCA model");
-  }
-  if (arguments.distances) throw OptionError("--distances needs a PCA model");
-  if (const auto detector = stored.detector()) return detector_results(*detector, schema, session);
-  if (arguments.contributions) throw OptionError("--contributions needs an outlier detector or a PCA model");
-
-  if (classifier) return class_results(*classifier, stored, session);
-  if (regressor != nullptr) return regression_results(*regressor, stored, session);
-  if (const auto* features = std::get_if<KernelFeatures>(&stored.model)) {
-    return {numbered_names("z", features->rank()),
-            [model = *features, resources](const AnyRows& x) { return model.transform(x, resources); }};
-  }
-  return {{"mahalanobis"}, [model = std::get<GramEstimate>(stored.model), resources](const AnyRows& x) {
-            return Matrix(model.mahalanobis(x, resources));
-          }};
+  return results;
 }
 
-RowLabels labels_from(std::vector<std::string> prefixes) {
-  std::vector<bool> kept(prefixes.size(), true);
-  return {std::move(kept), std::move(prefixes)};
+void write_table(Session& session, const std::string& path, const std::vector<std::string>& header,
+                 const Matrix& values, std::vector<std::string> prefixes) {
+  CsvWriter table = session.open_csv(path, header);
+  const RowLabels labels{std::vector<bool>(values.rows(), true), std::move(prefixes)};
+  if (session.job().is_leader()) table.write(values, labels);
+  table.close();
+}
+
+std::vector<std::string> as_prefixes(std::vector<std::string> names) {
+  for (std::string& name : names) name = csv_text(name) + ",";
+  return names;
+}
+
+std::vector<std::string> prefixed(const std::string& prefix, std::vector<std::string> names) {
+  for (std::string& name : names) name.insert(0, prefix);
+  return names;
 }
 
 std::vector<std::string> numbered_names(std::string_view prefix, Index count) {
@@ -180,15 +187,13 @@ std::vector<std::string> numbered_names(std::string_view prefix, Index count) {
 
 std::vector<std::string> feature_headers(const Schema& schema, Index n_columns) {
   if (schema.columns.empty()) return numbered_names("x", n_columns);
-  std::vector<std::string> names = schema.feature_names();
-  if (schema.headerless_width) {
-    for (std::string& name : names) name.insert(0, 1, 'x');
-  }
-  return names;
+  return prefixed(schema.headerless_width ? "x" : "", schema.feature_names());
 }
 
 std::vector<std::string> output_headers(const StoredModel& stored) {
-  if (const auto classifier = stored.classifier()) return prefixed("probability_", classifier->classes());
+  if (const auto* classifier = std::get_if<Classifier>(&stored.model)) {
+    return prefixed("probability_", classifier->classes());
+  }
   const auto& model = std::get<Regressor>(stored.model);
   std::vector<std::string> names;
   for (const std::string& target : target_headers(stored.schema, model.n_targets())) {

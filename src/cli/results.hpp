@@ -10,18 +10,21 @@
 
 namespace gramian::cli {
 
-struct RowResults {
-  std::vector<std::string> names;
-  std::function<Matrix(const AnyRows&)> compute;
-  // In its place, for results that are totals over each row's exposure.
-  std::function<Matrix(const AnyRows&, const Vector& exposure)> compute_totals{};
-  std::vector<std::string> classes{};  // if the first column holds a position among them
+struct RowBlock {
+  AnyRows x;
+  Vector exposure{};  // where results are totals over it
+};
 
+struct RowResults {
+  using Compute = std::function<Matrix(const RowBlock&)>;
+
+  std::vector<std::string> names;
+  std::vector<Compute> parts;        // each gives some of the columns
+  std::vector<std::string> classes;  // if the first column holds a position among them
+
+  void add(const std::vector<std::string>& columns, Compute compute);
   // Also for no rows.
-  [[nodiscard]] Matrix operator()(const AnyRows& x, const Vector& exposure = {}) const {
-    if (x.rows() == 0) return {0, std::ssize(names)};
-    return compute ? compute(x) : compute_totals(x, exposure);
-  }
+  [[nodiscard]] Matrix operator()(const RowBlock& rows) const;
   // How many rows to take at a time: some megabytes in and out.
   [[nodiscard]] Index block_rows(Index n_columns) const;
 };
@@ -29,8 +32,12 @@ struct RowResults {
 // Predictions, scores, coordinates or Mahalanobis distances, by the kind of model.
 [[nodiscard]] RowResults results_of(const StoredModel& stored, Session& session);
 
-// One line of output for each prefix.
-[[nodiscard]] RowLabels labels_from(std::vector<std::string> prefixes);
+// A whole table, which every process knows. Each line begins with its prefix, if there are any.
+void write_table(Session& session, const std::string& path, const std::vector<std::string>& header,
+                 const Matrix& values, std::vector<std::string> prefixes = {});
+// The start of a line whose first cell is each of these names.
+[[nodiscard]] std::vector<std::string> as_prefixes(std::vector<std::string> names);
+[[nodiscard]] std::vector<std::string> prefixed(const std::string& prefix, std::vector<std::string> names);
 // prefix1, prefix2 and so on.
 [[nodiscard]] std::vector<std::string> numbered_names(std::string_view prefix, Index count);
 // The schema's feature names; x1, x2 and so on where the table had no header.

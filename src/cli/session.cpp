@@ -46,40 +46,31 @@ void Session::check_paths() const {
   }
   std::vector<std::string> written;
   if (!given.choice.needs_target) written.push_back(given.output);
-  if (given.model) {
-    (given.command == Command::predict || given.command == Command::explain || given.command == Command::info
-         ? inputs
-         : written)
-        .push_back(*given.model);
+  const bool is_model_read = given.command == Command::predict || given.command == Command::explain ||
+                             given.command == Command::info;
+  if (given.model) (is_model_read ? inputs : written).push_back(*given.model);
+  for (const auto& path : {given.row_weights, given.loadings, given.effects, given.report}) {
+    if (path) written.push_back(*path);
   }
-  if (given.row_weights) written.push_back(*given.row_weights);
-  if (given.loadings) written.push_back(*given.loadings);
-  if (given.effects) written.push_back(*given.effects);
-  if (given.report) written.push_back(*given.report);
   const bool report_replaces_text = given.command == Command::info && given.report == "-";
   if (std::count(written.begin(), written.end(), "-") > 1 && !report_replaces_text) {
     throw OptionError("only one result can go to standard output; pass -o FILE");
   }
   for (const std::string& path : written) {
-    if (std::any_of(inputs.begin(), inputs.end(),
-                    [&](const std::string& input) { return is_same_file(path, input); })) {
+    if (std::ranges::any_of(inputs, [&](const std::string& input) { return is_same_file(path, input); })) {
       throw OptionError(fmt::format("{} is named twice, and would be overwritten", path));
     }
     inputs.push_back(path);
     // Opening and closing a named pipe would end its reader.
     std::error_code unusable;
-    if (!std::filesystem::is_fifo(path, unusable)) const Output trial(path);
+    if (!std::filesystem::is_fifo(path, unusable)) Outputs().open(path);
   }
 }
 
 Settings Session::settings() const { return {arguments_.settings.begin(), arguments_.settings.end()}; }
 
 Resources Session::own_resources() const {
-  Settings given;
-  for (const char* name : {"memory", "n_jobs"}) {
-    if (arguments_.settings.contains(name)) given[name] = arguments_.settings.at(name);
-  }
-  Resources resources = resources_from(given);
+  Resources resources = resources_from(settings());
   if (const int sharers = job_->neighbours(); sharers > 1) {
     const Platform machine = platform();
     const int cores_each = std::max(1, static_cast<int>(std::thread::hardware_concurrency()) / sharers);
@@ -114,9 +105,7 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
       format.named_columns = joined(format.named_columns, detail::split_trimmed(item, ','));
     }
   }
-  for (std::size_t j = 0; j < trained.columns.size() && !trained.headerless_width; ++j) {
-    format.model_columns.push_back(trained.columns[j].name);
-  }
+  if (!trained.headerless_width) format.model_columns = column_names(trained);
   format.expects_libsvm = trained.first_index.has_value();
   std::unique_ptr<Table> table = open_table(Input::open(path), format);
   for (const std::string& text : table->heading().notes) note(text);
@@ -131,6 +120,11 @@ void Session::close(const Table& table) {
 }
 
 void Session::note(const std::string& text) { notes_.push_back(detail::is_utf8(text) ? text : shown(text)); }
+
+CsvWriter Session::open_csv(const std::string& path, const std::vector<std::string>& header) {
+  progress_.clear();
+  return {*job_, outputs_, path, header};
+}
 
 std::vector<std::string> Session::label_names(const Heading& heading, const Roles& roles) const {
   std::vector<std::string> names;

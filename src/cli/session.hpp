@@ -36,6 +36,8 @@ class Session {
   // After its last row.
   void close(const Table& table);
   void note(const std::string& text);
+  // Every process must close it.
+  [[nodiscard]] CsvWriter open_csv(const std::string& path, const std::vector<std::string>& header);
   // The names of the columns that start each row of output.
   [[nodiscard]] std::vector<std::string> label_names(const Heading& heading, const Roles& roles) const;
   void count_rows(const RowLabels& labels);

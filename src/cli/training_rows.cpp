@@ -11,6 +11,7 @@
 #include "cli/table/cells.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
+#include "options/reader.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -47,14 +48,6 @@ void agree_on_levels(Schema& schema, const Batch& batch, const Job& job) {
   }
 }
 
-// "1.0" is "1", as pandas writes it once its column has a gap.
-std::string plain_label(const std::string& name) {
-  const std::size_t point = name.find('.');
-  const bool is_whole = point != std::string::npos && point > 0 && parse_number(name) &&
-                        name.find_first_not_of('0', point + 1) == std::string::npos;
-  return is_whole ? name.substr(0, point) : name;
-}
-
 // In the order of their values if all are numbers, and else of the alphabet.
 Labels agree_on_classes(const Batch& batch, const Job& job) {
   std::vector<std::string> seen;
@@ -62,7 +55,7 @@ Labels agree_on_classes(const Batch& batch, const Job& job) {
   Labels labels{{}, Labels::of(pool_words(job, seen)).classes};
   const std::set<std::string> spellings(labels.classes.begin(), labels.classes.end());
   const auto class_of = [&](const std::string& name) {
-    return spellings.contains(plain_label(name)) ? plain_label(name) : name;
+    return spellings.contains(without_zero_fraction(name)) ? without_zero_fraction(name) : name;
   };
   std::erase_if(labels.classes, [&](const std::string& name) { return class_of(name) != name; });
   if (std::ranges::all_of(labels.classes,
@@ -108,11 +101,8 @@ void refuse_empty_sample(Session& session, Batch& batch) {
 }
 
 bool is_number_list(std::string_view text) {
-  for (std::size_t comma = 0; comma != std::string_view::npos; text.remove_prefix(comma + 1)) {
-    comma = text.find(',');
-    if (!parse_number(trimmed(text.substr(0, comma)))) return false;
-  }
-  return true;
+  return std::ranges::all_of(detail::split_trimmed(text, ','),
+                             [](const std::string& item) { return parse_number(item).has_value(); });
 }
 
 // Indices count from 1, unless some process has a 0.
@@ -158,8 +148,7 @@ TrainingRows read_training_rows(Session& session, Levels levels, const detail::R
     sample.schema.gap_codes = arguments.format.gap_codes;
     sample.label_names = session.label_names(table->heading(), roles);
   }
-  sample.schema =
-      detail::schema_from_json(job.exchange(job.is_leader() ? detail::schema_to_json(sample.schema) : "")[0]);
+  sample.schema = detail::schema_from_json(pool_words(job, {detail::schema_to_json(sample.schema)})[0]);
 
   RowPolicy policy = arguments.policy;
   policy.response = response;
@@ -217,10 +206,7 @@ void read_setting_files(Settings& settings, Session& session, const Schema& sche
   format.skip = 0;
   if (given.contains("landmarks") && !is_number_list(given.at("landmarks"))) {
     const auto table = open_table(Input::open(given.at("landmarks")), format);
-    const Schema features{.columns = schema.columns,
-                          .headerless_width = schema.headerless_width,
-                          .has_codes = schema.has_codes};
-    settings["landmarks"] = read_whole(*table, match_roles(table->heading(), {}, features), features);
+    settings["landmarks"] = read_whole(*table, match_roles(table->heading(), {}, schema), schema);
   }
   if (given.contains("grid") && !is_number_list(given.at("grid"))) {
     const auto table = open_table(Input::open(given.at("grid")), format);

@@ -1,10 +1,6 @@
 #include "core/checks.hpp"
 
-#include <algorithm>
 #include <cmath>
-#include <vector>
-
-#include "core/context.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -17,14 +13,8 @@ bool is_finite(const Block& block) {
 
 template <class Data>
 void check_every_cell(const Data& x, std::string_view name) {
-  const Partition parts(x.rows(), Index{1} << 14);
-  std::vector<char> finite(static_cast<std::size_t>(parts.count()));
-  parallel_for(parts.count(), [&](Index i) {
-    finite[i] = static_cast<char>(is_finite(x.middleRows(parts[i].begin, parts[i].size)));
-  });
-  const auto first_bad = std::find(finite.begin(), finite.end(), 0);
-  if (first_bad == finite.end()) return;
-  for (Index row = parts[first_bad - finite.begin()].begin; row < x.rows(); ++row) {
+  if (is_finite(x)) return;
+  for (Index row = 0; row < x.rows(); ++row) {
     for (Index column = 0; column < x.cols(); ++column) {
       if (!std::isfinite(x(row, column))) refuse_cell(name, x(row, column), row, column);
     }

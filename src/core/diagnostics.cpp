@@ -41,8 +41,8 @@ void write_features(ReportWriter& out, const Diagnostics& d) {
     for (const auto& [name, value] : d.kernel->parameters) out.report.set(name, value);
   }
   out.entry("scale", d.scale);
-  out.entry("metric_lead", d.metric.lead);
-  out.list("term_shares", d.metric.term_shares);
+
+  if (d.kernel) out.list("term_shares", d.kernel->term_shares);
   if (d.projection) {
     out.report.set("projection", d.projection->name);
     out.report.set("rank", d.projection->rank);
@@ -112,8 +112,7 @@ void write_model_figures(ReportWriter& out, const Diagnostics& d) {
 }  // namespace
 
 void Diagnostics::warn(Remark remark) {
-  const auto is_same = [&](const Remark& other) { return other.topic == remark.topic; };
-  if (std::none_of(warnings.begin(), warnings.end(), is_same)) warnings.push_back(std::move(remark));
+  if (std::ranges::count(warnings, remark.topic, &Remark::topic) == 0) warnings.push_back(std::move(remark));
 }
 
 Report render(const Diagnostics& diagnostics, Report earlier) {

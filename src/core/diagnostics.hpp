@@ -22,11 +22,7 @@ struct KernelSummary {
   std::string name;
   std::vector<double> gammas;             // one for each kernel in a sum or product that has one
   std::vector<Report::Entry> parameters;  // the others, if the kernel stands alone
-};
-
-struct MetricSummary {
-  std::optional<double> lead{};  // over one length for all columns, on validation rows, in standard errors
-  std::vector<double> term_shares{};  // of a learned kernel's variance
+  std::vector<double> term_shares{};      // of a learned kernel's variance
 };
 
 struct BasisSummary {
@@ -82,7 +78,7 @@ struct FilterSummary {
   std::vector<std::int64_t> steps{};
   PerTarget step_size{};
   std::optional<std::string> solver{};  // on the exact route
-  std::optional<Index> solver_steps{};  // of conjugate gradients, even if a factorisation then took over
+  std::optional<Index> solver_steps{};  // the most that any target took
 };
 
 struct LossSummary {
@@ -116,7 +112,6 @@ struct Diagnostics {
   std::optional<std::string> scale{};
   std::optional<Index> imputed_cells{};
   std::optional<double> halflife{};
-  MetricSummary metric{};
   std::optional<BasisSummary> basis{};
   std::optional<KernelSummary> kernel{};
   std::optional<ProjectionSummary> projection{};

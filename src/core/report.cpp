@@ -15,11 +15,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-template <class Entries>
-auto find_entry(Entries& entries, std::string_view name) {
-  return std::find_if(entries.begin(), entries.end(), [&](const auto& entry) { return entry.first == name; });
-}
-
 std::string summary_of(const Report::Value& value) {
   if (const auto* list = std::get_if<std::vector<double>>(&value)) {
     const auto shown = std::min<std::ptrdiff_t>(std::ssize(*list), 8);
@@ -38,7 +33,6 @@ double number_from(const Json& json) { return json.is_null() ? std::nan("") : js
 Report::Value value_from(const Json& json) {
   if (json.is_boolean()) return json.get<bool>();
   if (json.is_number_integer()) return json.get<std::int64_t>();
-
   if (json.is_string()) return json.get<std::string>();
   if (!json.is_array()) return number_from(json);
   std::vector<double> list(json.size());
@@ -49,7 +43,7 @@ Report::Value value_from(const Json& json) {
 }  // namespace
 
 void Report::set(std::string_view name, Value value) {
-  const auto entry = find_entry(entries_, name);
+  const auto entry = std::ranges::find(entries_, name, &Entry::first);
   if (entry == entries_.end()) {
     entries_.emplace_back(name, std::move(value));
   } else {
@@ -58,22 +52,20 @@ void Report::set(std::string_view name, Value value) {
 }
 
 void Report::note(std::string sentence) {
-  if (std::find(notes_.begin(), notes_.end(), sentence) == notes_.end()) {
-    notes_.push_back(std::move(sentence));
-  }
+  if (std::ranges::count(notes_, sentence) == 0) notes_.push_back(std::move(sentence));
 }
 
 void Report::warn(Warning::Kind kind, std::string message) {
-  for (const Warning& warning : warnings_) {
-    if (warning.message == message) return;
-  }
+  if (std::ranges::count(warnings_, message, &Warning::message) > 0) return;
   warnings_.push_back({kind, std::move(message)});
 }
 
-bool Report::contains(std::string_view name) const { return find_entry(entries_, name) != entries_.end(); }
+bool Report::contains(std::string_view name) const {
+  return std::ranges::find(entries_, name, &Entry::first) != entries_.end();
+}
 
 const Report::Value& Report::at(std::string_view name) const {
-  const auto entry = find_entry(entries_, name);
+  const auto entry = std::ranges::find(entries_, name, &Entry::first);
   if (entry == entries_.end()) throw OptionError(fmt::format("the report has no entry \"{}\"", name));
   return entry->second;
 }

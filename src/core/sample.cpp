@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
@@ -123,10 +122,10 @@ RowList rows_with_weight(const Vector& weights) {
   return rows;
 }
 
-RowMatrix take_rows(const Rows& x, const RowList& rows) {
-  RowMatrix taken(std::ssize(rows), x.cols());
-  for (Index i = 0; i < taken.rows(); ++i) taken.row(i) = x.row(rows[i]);
-  return taken;
+Vector end_to_end(const Vector& first, const Vector& second) {
+  Vector both(first.size() + second.size());
+  both << first, second;
+  return both;
 }
 
 Matrix take(const Columns& values, const RowList& rows) {

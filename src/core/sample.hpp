@@ -41,6 +41,10 @@ class Sample {
   [[nodiscard]] Sample reweighted(const Vector& weights) const {
     return Sample(rows(), weights, seed_, cluster_);
   }
+  // Some of this process's rows.
+  [[nodiscard]] Sample subset(const RowList& rows) const {
+    return Sample(std::ssize(rows), Vector(weights_(rows)), seed_, cluster_);
+  }
   // The same rows, whose weights halve for each `halflife` rows that come after them in the whole sample.
   [[nodiscard]] Sample aged(std::optional<double> halflife) &&;
 
@@ -99,9 +103,9 @@ class Sample {
 };
 
 [[nodiscard]] RowList rows_with_weight(const Vector& weights);
+[[nodiscard]] Vector end_to_end(const Vector& first, const Vector& second);
 
-// Copies of the listed rows.
-[[nodiscard]] RowMatrix take_rows(const Rows& x, const RowList& rows);
+// A copy of the listed rows.
 [[nodiscard]] Matrix take(const Columns& values, const RowList& rows);
 
 }  // namespace gramian::detail

@@ -14,12 +14,6 @@ RowList highest(const Vector& priorities, Index count) {
   return rows;
 }
 
-Vector end_to_end(const Vector& first, const Vector& second) {
-  Vector both(first.size() + second.size());
-  both << first, second;
-  return both;
-}
-
 }  // namespace
 
 void Reservoir::add(const Sample& sample, const AnyRows& rows, const Columns& numbers) {
@@ -31,7 +25,7 @@ void Reservoir::add(const Sample& sample, const AnyRows& rows, const Columns& nu
   const RowList kept = highest(all, capacity);
   if (all.size() > capacity) threshold = std::max(threshold, all(ascending_order(-all)[capacity]));
   x = take_stored(one_above_other(x, gather_stored(sample, rows, offered)), kept);
-  beside = take_dense(one_above_other(beside, sample.gather(numbers, offered)), kept);
+  beside = take_rows(one_above_other(beside, sample.gather(numbers, offered)), kept);
   weights = take(end_to_end(weights, sample.gather(sample.weights(), offered)), kept);
   priorities = take(all, kept);
 }
@@ -40,11 +34,6 @@ void Reservoir::decay(double factor) {
   weights *= factor;
   priorities *= factor;
   if (!is_complete()) threshold = std::max(threshold * factor, 1e-300);
-}
-
-Vector Reservoir::shares() const {
-  const Vector unbiased = weights.cwiseMax(threshold).cwiseMax(1e-300);
-  return unbiased / unbiased.sum();
 }
 
 }  // namespace gramian::detail

@@ -21,8 +21,10 @@ struct Reservoir {
   // Whether it holds every row so far.
   [[nodiscard]] bool is_complete() const { return threshold == 0; }
   void decay(double factor);
+  // The weight of the stream's rows that each stands for.
+  [[nodiscard]] Vector represented() const { return weights.cwiseMax(threshold).cwiseMax(1e-300); }
   // The rows' shares of the stream's weight.
-  [[nodiscard]] Vector shares() const;
+  [[nodiscard]] Vector shares() const { return represented() / represented().sum(); }
 };
 
 }  // namespace gramian::detail

@@ -119,18 +119,18 @@ Index count_gaps(const AnyRows& x) {
   return count;
 }
 
-RowMatrix take_dense(const AnyRows& x, const RowList& rows) {
+RowMatrix take_rows(const AnyRows& x, const RowList& rows) {
   RowMatrix taken(std::ssize(rows), x.cols());
   for (Index i = 0; i < taken.rows(); ++i) copy_row(x, rows[i], taken.data() + i * x.cols());
   return taken;
 }
 
 RowMatrix gather_dense(const Sample& sample, const AnyRows& x, const RowList& rows) {
-  return sample.stack(take_dense(x, rows));
+  return sample.stack(take_rows(x, rows));
 }
 
 AnyRows take_stored(const AnyRows& x, const RowList& rows) {
-  if (!is_wide_sparse(x)) return take_dense(x, rows);
+  if (!is_wide_sparse(x)) return take_rows(x, rows);
   SparseBuilder taken(x.cols());
   for (const Index row : rows) taken.add_row(x, row);
   return std::move(taken).finish();

@@ -30,7 +30,7 @@ void check_codes(const AnyRows& x, const RowList& columns);
 [[nodiscard]] Index count_gaps(const AnyRows& x);
 
 // The listed rows of this process; those of every process, stacked. These two are dense.
-[[nodiscard]] RowMatrix take_dense(const AnyRows& x, const RowList& rows);
+[[nodiscard]] RowMatrix take_rows(const AnyRows& x, const RowList& rows);
 [[nodiscard]] RowMatrix gather_dense(const Sample& sample, const AnyRows& x, const RowList& rows);
 // The same, but wide sparse rows stay sparse.
 [[nodiscard]] AnyRows take_stored(const AnyRows& x, const RowList& rows);

@@ -65,14 +65,6 @@ Vector row_lengths(const AnyRows& x) {
                              [&](Index i) { return stored_values(x.middleRows(i, 1)).stableNorm(); });
 }
 
-Matrix sparse_times(const AnyRows& x, const Columns& b) {
-  Matrix product = Matrix::Zero(x.rows(), b.cols());
-  for (Index j = 0; j < b.cols(); ++j) {
-    for (Index i = 0; i < x.rows(); ++i) {
-      for (const auto [column, value] : SparseRow(x, i)) product(i, j) += value * b(column, j);
-    }
-  }
-  return product;
-}
+Matrix sparse_times(const AnyRows& x, const Columns& b) { return x.sparse() * b; }
 
 }  // namespace gramian::detail

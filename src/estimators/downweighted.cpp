@@ -62,28 +62,23 @@ Pilot fit_pilot(const Coordinates& z, const Vector& weights, Index count, Index 
 }
 
 // Compares two fits by the energy that their directions capture of rows left out of them.
-class HeldOutContest {
- public:
-  // `rows` are in the span that holds both fits; `squares` are their full squared norms.
-  HeldOutContest(Matrix rows, Vector squares, Vector counts, Index count, Index spare)
-      : rows_(std::move(rows)), squares_(std::move(squares)), counts_(std::move(counts)) {
-    for (Index size = 1; size < 2 * count; size *= 2) {
-      const Index used = std::min({size, count, spare - 1});
-      if (used > 0 && (sizes_.empty() || used > sizes_.back())) sizes_.push_back(used);
-    }
-  }
+struct HeldOutContest {
+  Matrix rows;          // in the span that holds both fits
+  Vector full_squares;  // their squared norms in the whole space
+  Vector counts;
+  RowList sizes;  // the numbers of leading directions that are compared
 
-  // One column for each of 1, 2, 4, ... leading directions, to first order in `influence`, the share of
-  // the fit that one observation of each row has. Energies are in units of `unit`.
+  // One column for each size, to first order in `influence`, the share of the fit that one observation of
+  // each row has. Energies are in units of `unit`.
   [[nodiscard]] Matrix captured(const Spectrum& fit, const Vector& influence, double unit) const {
     const Index spare = fit.values.size();
     const Vector values = fit.values / unit;
-    Matrix squares(rows_.rows(), spare + 1);  // all further directions count as one
-    squares.leftCols(spare) = linalg::times(rows_, fit.vectors).cwiseAbs2() / unit;
-    squares.col(spare) = (squares_ / unit - squares.leftCols(spare).rowwise().sum()).cwiseMax(0);
-    Matrix energies = Matrix::Zero(rows_.rows(), std::ssize(sizes_));
+    Matrix squares(rows.rows(), spare + 1);  // all further directions count as one
+    squares.leftCols(spare) = linalg::times(rows, fit.vectors).cwiseAbs2() / unit;
+    squares.col(spare) = (full_squares / unit - squares.leftCols(spare).rowwise().sum()).cwiseMax(0);
+    Matrix energies = Matrix::Zero(rows.rows(), std::ssize(sizes));
     for (Index s = 0; s < energies.cols(); ++s) {
-      const Index size = sizes_[s];
+      const Index size = sizes[s];
       Matrix closeness(spare + 1 - size, size);
       for (Index j = 0; j < size; ++j) {
         for (Index i = size; i <= spare; ++i) {
@@ -103,26 +98,27 @@ class HeldOutContest {
 
   // Whether plain PCA never wins, or loses on the whole subspace by more than it wins on any part.
   [[nodiscard]] bool passes(const Matrix& plain, const Matrix& robust) const {
-    const double n = counts_.sum();
+    const double n = counts.sum();
     double best = 0;
     double last = 0;
     for (Index s = 0; s < plain.cols(); ++s) {
-      Vector gains = (counts_.array() > 0).select(plain.col(s) - robust.col(s), 0.0);
-      const double edge = quantile(gains.cwiseAbs(), counts_, 1 - (kClippedRows - 1) / n);
+      Vector gains = (counts.array() > 0).select(plain.col(s) - robust.col(s), 0.0);
+      const double edge = quantile(gains.cwiseAbs(), counts, 1 - (kClippedRows - 1) / n);
       gains = gains.cwiseMax(-edge).cwiseMin(edge);  // so that no single row decides
-      const double gain = counts_.dot(gains) / n;
-      last = gain / (std::sqrt(counts_.dot((gains.array() - gain).square().matrix())) / n + 1e-12);
+      const double gain = counts.dot(gains) / n;
+      last = gain / (std::sqrt(counts.dot((gains.array() - gain).square().matrix())) / n + 1e-12);
       best = std::max(best, last);
     }
     return best <= std::max(downweighting::kBiasLimit, -last);
   }
-
- private:
-  Matrix rows_;
-  Vector squares_;
-  Vector counts_;
-  std::vector<Index> sizes_;
 };
+
+// 1, 2, 4, ... and `most`.
+RowList doubling_sizes(Index most) {
+  RowList sizes;
+  for (Index size = 1; size < 2 * most; size *= 2) sizes.push_back(std::min(size, most));
+  return sizes;
+}
 
 Estimate downweighted(const Coordinates& z, const Vector& weights, const EstimatorSettings& settings,
                       Diagnostics& diagnostics) {
@@ -151,8 +147,8 @@ Estimate downweighted(const Coordinates& z, const Vector& weights, const Estimat
   const double per_weight = sample.count() / sample.total_weight();
   const Subsample validation(within, weights * per_weight,
                              std::clamp<Index>(4'000'000 / basis.cols(), 2000, 30'000));
-  const HeldOutContest contest(validation.z, sample.gather(squared_distances(z, centre), validation.rows),
-                               validation.weights, count, spare);
+  const HeldOutContest contest{validation.z, sample.gather(squared_distances(z, centre), validation.rows),
+                               validation.weights, doubling_sizes(std::min(count, spare - 1))};
   const Matrix plain_energies = contest.captured(
       {plain.values, linalg::transpose_times(basis, plain.vectors)},
       Vector::Constant(validation.z.rows(), 1 / (moments.weight * per_weight)), plain.values(0));
@@ -167,8 +163,7 @@ Estimate downweighted(const Coordinates& z, const Vector& weights, const Estimat
     diagnostics.estimate.plain_variance.assign(plain.values.begin(), plain.values.begin() + count);
     diagnostics.notes.push_back(
         fmt::format("the tails are heavy, so a row has weight 1 / (1 + e / {}), where e is its squared "
-                    "Mahalanobis distance "
-                    "over the median one",
+                    "Mahalanobis distance over the median one",
                     softness));
     return {.moments = {.mean = centre},
             .spectrum = Spectrum{fit.values, linalg::times(basis, fit.vectors)},

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "core/allocate.hpp"
-#include "linalg/linalg.hpp"
 
 namespace gramian::detail {
 namespace {

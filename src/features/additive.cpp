@@ -1,15 +1,13 @@
-#include "features/additive.hpp"
-
+// The features of the additive models in files of format 2: a smooth function of each number, a 0/1 column
+// for each frequent level, and one for each column's missing values.
 #include <algorithm>
-#include <cmath>
-#include <map>
+
+#include "features/coding.hpp"
 
 namespace gramian::detail {
 namespace {
 
-// A step costs the square of the features. So wider tables have no bends, and the rarest levels no column.
-constexpr Index kMostBentColumns = 64;
-constexpr std::size_t kMostLevelColumns = 1000;
+constexpr Index kMostBentColumns = 64;  // a wider table has slopes alone
 
 Index knots_in_use(const Warp& warp) {
   return std::ranges::count_if(warp.sharpness, [](double each) { return each > 0; });
@@ -20,44 +18,13 @@ bool has_bends(const ColumnCoding& coding) {
          kMostBentColumns;
 }
 
-std::vector<std::vector<double>> frequent_levels(const Rows& x, const RowList& categorical) {
-  using Level = std::pair<std::size_t, double>;
-  std::map<Level, Index> counts;
-  for (std::size_t j = 0; j < categorical.size(); ++j) {
-    for (const double cell : x.col(categorical[j])) ++counts[{j, ColumnCoding::code_of(cell)}];
-  }
-  std::vector<std::pair<Level, Index>> ranked(counts.begin(), counts.end());
-  std::ranges::stable_sort(ranked, std::greater<>(), [](const auto& each) { return each.second; });
-  ranked.resize(std::min(ranked.size(), kMostLevelColumns));
-  std::ranges::sort(ranked);
-  std::vector<std::vector<double>> levels(categorical.size());
-  for (const auto& each : ranked) levels[each.first.first].push_back(each.first.second);
-  return levels;
-}
-
 }  // namespace
 
-std::vector<AdditiveTerm> additive_terms(const ColumnCoding& coding) {
-  using Kind = AdditiveTerm::Kind;
-  std::vector<AdditiveTerm> terms;
-  const bool bends = has_bends(coding);
-  Index input = 0;
-  for (const Warp& warp : coding.warps) {
-    const Index knots = knots_in_use(warp);
-    terms.push_back({knots > 0 ? Kind::slope : Kind::levels, input, 1});
-    if (bends && knots > 0) terms.push_back({Kind::bends, input, 1 + knots});
-    ++input;
-  }
-  for (const std::vector<double>& levels : coding.levels) {
-    terms.push_back({Kind::levels, input++, std::ssize(levels)});
-  }
-  while (input < coding.size()) terms.push_back({Kind::levels, input++, 1});
-  return terms;
-}
-
 Index additive_size(const ColumnCoding& coding) {
-  Index size = 0;
-  for (const AdditiveTerm& term : additive_terms(coding)) size += term.size;
+  Index size = std::ssize(coding.numeric) + std::ssize(coding.gappy);
+  const bool bends = has_bends(coding);
+  for (const Warp& warp : coding.warps) size += bends && knots_in_use(warp) > 0 ? 1 + knots_in_use(warp) : 0;
+  for (const std::vector<double>& levels : coding.levels) size += std::ssize(levels);
   return size;
 }
 
@@ -87,12 +54,6 @@ void additive_features(const ColumnCoding& coding, const Rows& x, const Rows& fi
     next += std::ssize(levels);
   }
   for (const Index j : coding.gappy) out.col(next++) = x.col(j).array().isNaN().cast<double>();
-}
-
-ColumnCoding additive_coding(const Rows& x, const Rows& filled, const RowList& categorical) {
-  ColumnCoding coding = ColumnCoding::of_table(x, filled, categorical);
-  coding.levels = frequent_levels(x, categorical);
-  return coding;
 }
 
 }  // namespace gramian::detail

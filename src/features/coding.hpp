@@ -59,4 +59,8 @@ struct ColumnCoding {
   [[nodiscard]] RowMatrix inputs(const Rows& x, const Rows& filled) const;
 };
 
+// The features of a stored additive model: see additive.cpp.
+[[nodiscard]] Index additive_size(const ColumnCoding& coding);
+void additive_features(const ColumnCoding& coding, const Rows& x, const Rows& filled, Eigen::Ref<Matrix> out);
+
 }  // namespace gramian::detail

@@ -66,22 +66,9 @@ Columns Coordinates::working_block(bool raw, Range range, Matrix& scratch) const
   return scratch;
 }
 
-Partition Coordinates::tasks() const {
-  return {sample_->rows(), std::clamp<Index>(sample_->rows() / 8 + 1, 512, 4096)};
-}
-
-void Coordinates::for_each_range(Range task, const std::function<void(Range)>& visit) const {
-  const Index pieces = (task.size + map_->block_rows() - 1) / map_->block_rows();
-  const Index step = ((task.size + pieces - 1) / pieces + 15) / 16 * 16;  // whole SIMD panels
-  for (Index at = 0; at < task.size; at += step) {
-    visit({task.begin + at, std::min(step, task.size - at)});
-    Context::poll();
-  }
-}
-
 Matrix Coordinates::accumulate(Index rows, Index columns, const Accumulate& add) const {
   Matrix total = Matrix::Zero(rows, columns);
-  const Partition parts = tasks();
+  const Partition parts(sample_->rows(), std::clamp<Index>(sample_->rows() / 8 + 1, 512, 4096));
   // Threads are held back if their partial sums would take over half the memory.
   const double affordable = Context::memory() / (4 * matrix_bytes(rows, columns) + 1);
   std::optional<Context> fewer;
@@ -91,7 +78,13 @@ Matrix Coordinates::accumulate(Index rows, Index columns, const Accumulate& add)
   parallel_ordered(parts.count(), [&](Index i) {
     Matrix part = Matrix::Zero(rows, columns);
     Matrix scratch;
-    for_each_range(parts[i], [&](Range r) { add(r, scratch, part); });
+    const Range task = parts[i];
+    const Index pieces = (task.size + map_->block_rows() - 1) / map_->block_rows();
+    const Index step = ((task.size + pieces - 1) / pieces + 15) / 16 * 16;  // whole SIMD panels
+    for (Index at = 0; at < task.size; at += step) {
+      add({task.begin + at, std::min(step, task.size - at)}, scratch, part);
+      Context::poll();
+    }
     return [&total, part = std::move(part)] { total += part; };
   });
   if (total.size() > 0) sample_->sum(total);
@@ -160,15 +153,6 @@ Coordinates Coordinates::beside(const Coordinates& other) const {
     right.copy_block(range, out.rightCols(right.rank()));
   };
   return both;
-}
-
-Coordinates Coordinates::head(Index count) const {
-  FeatureMap map{RawFeatures(*map_), map_->cholesky.topLeftCorner(count, count), Matrix()};
-  if (map.landmark_rows.empty()) map.set_landmarks(map_->landmark_points().middleRows(0, count));
-  map.landmark_rows.resize(std::min<std::size_t>(map.landmark_rows.size(), count));
-  Coordinates first = *this;
-  first.map_ = std::make_shared<const FeatureMap>(std::move(map));
-  return first;
 }
 
 Matrix Coordinates::own_rows(const RowList& rows) const {

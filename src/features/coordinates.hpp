@@ -34,8 +34,6 @@ class Coordinates {
   [[nodiscard]] Coordinates edited(Edit edit) const;
   // These coordinates, then those. It has no map().
   [[nodiscard]] Coordinates beside(const Coordinates& other) const;
-  // The first coordinates alone, sharing the store. Only for plain Nystrom coordinates, which are nested.
-  [[nodiscard]] Coordinates head(Index count) const;
 
   // Some rows of Z: a view of the store, or of `scratch` after computing them there.
   [[nodiscard]] Columns block(Range range, Matrix& scratch) const;
@@ -66,8 +64,6 @@ class Coordinates {
   // Whether thin products skip the triangular solve and work on the raw features.
   [[nodiscard]] bool works_on_raw() const;
   [[nodiscard]] Columns working_block(bool raw, Range range, Matrix& scratch) const;
-  [[nodiscard]] Partition tasks() const;
-  void for_each_range(Range task, const std::function<void(Range)>& visit) const;
   [[nodiscard]] Matrix accumulate(Index rows, Index columns, const Accumulate& add) const;
   // The lower triangle of gram(): for a store with unit weights, and for anything. The second leaves the
   // triangular solve for the last `unsolved` coordinates to its caller.

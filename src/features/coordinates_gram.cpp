@@ -103,11 +103,8 @@ Matrix Coordinates::gram_by_rows(Index unsolved, const Vector& weights, const Co
       copy_block(r, joined.leftCols(k));
     }
     join(joined, extra, centre, weights, r);
-    RowList live;  // a fold's weights are mostly 0
-    for (Index i = 0; i < r.size; ++i) {
-      if (weights(r.begin + i) > 0) live.push_back(i);
-    }
-    if (2 * std::ssize(live) <= r.size) joined = take(joined, live);
+    const RowList counted = rows_with_weight(weights.segment(r.begin, r.size));  // a fold's are mostly 0
+    if (2 * std::ssize(counted) <= r.size) joined = take(joined, counted);
     linalg::gram_lower_into(part, joined, 1);
   });
 }

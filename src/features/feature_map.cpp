@@ -6,7 +6,6 @@
 #include "core/checks.hpp"
 #include "core/context.hpp"
 #include "data/sparse.hpp"
-#include "features/additive.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
@@ -154,15 +153,7 @@ Matrix FeatureMap::from_raw(Matrix sums) const {
 
 FeatureMap FeatureMap::base() const {
   FeatureMap first;
-  first.kernel = kernel;
-  first.imputer = imputer;
-  first.shift = shift;
-  first.scale = scale;
-  first.coding = coding;
-  first.analysis = analysis;
-  first.synthesis = synthesis;
-  first.function = function;
-  first.function_size = function_size;
+  static_cast<InputSteps&>(first) = *this;
   return first;
 }
 

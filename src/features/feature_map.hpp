@@ -17,15 +17,8 @@
 
 namespace gramian::detail {
 
-// The steps as far as the raw features.
-struct RawFeatures {
-  enum class Raw {
-    columns,    // the inputs themselves: the linear kernel
-    landmarks,  // k(x, landmarks), or the `landmark_rows` columns of a precomputed kernel
-    fourier,    // cos(2 pi (x . frequencies + phases)) times `amplitude`
-    additive,   // see additive.hpp
-  };
-
+// The steps as far as the kernel's inputs.
+struct InputSteps {
   Kernel kernel;                           // with every gamma set
   std::shared_ptr<const Imputer> imputer;  // without one, a gap is an error
   Vector shift;                            // one for each input column, or empty
@@ -41,6 +34,16 @@ struct RawFeatures {
   Index function_size = 0;
   // Or the inputs of a learned kernel, from columns that are neither shifted nor scaled.
   std::shared_ptr<const ColumnCoding> coding;
+};
+
+// And as far as the raw features.
+struct RawFeatures : InputSteps {
+  enum class Raw {
+    columns,    // the inputs themselves: the linear kernel
+    landmarks,  // k(x, landmarks), or the `landmark_rows` columns of a precomputed kernel
+    fourier,    // cos(2 pi (x . frequencies + phases)) times `amplitude`
+    additive,   // see additive.cpp
+  };
 
   Raw raw = Raw::columns;
   RowMatrix landmarks;               // m x d, already scaled; empty for a precomputed kernel
@@ -93,7 +96,7 @@ struct FeatureMap : RawFeatures {
   [[nodiscard]] Matrix to_raw(const Columns& coefficients) const;
   // Sums of raw features (m x c) as sums of coordinates (k x c).
   [[nodiscard]] Matrix from_raw(Matrix sums) const;
-  // The steps as far as the kernel's inputs.
+  // Its InputSteps alone.
   [[nodiscard]] FeatureMap base() const;
   // The map whose outputs are this one's times `coefficients`.
   [[nodiscard]] FeatureMap then(const Columns& coefficients) const;

@@ -1,5 +1,4 @@
-#include "features/fourier.hpp"
-
+// Random Fourier features: cosines and sines at frequencies drawn from the kernel's spectral measure.
 #include <fmt/format.h>
 
 #include <numbers>
@@ -7,8 +6,8 @@
 #include "core/allocate.hpp"
 #include "core/random.hpp"
 #include "features/pool.hpp"
+#include "features/project.hpp"
 #include "kernel/evaluate.hpp"
-#include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
@@ -57,7 +56,7 @@ FeatureMap with_frequencies(const Inputs& inputs, Index rank) {
 
 }  // namespace
 
-Projected fit_fourier(const Inputs& inputs, const ProjectionPlan& plan, Diagnostics& diagnostics) {
+Coordinates fit_fourier(const Inputs& inputs, const ProjectionPlan& plan, Diagnostics& diagnostics) {
   const RowList drawn = inputs.sample.draw(100, Stream::validation);
   const RowMatrix rows = gather_dense(inputs.sample, inputs.x, drawn);
   const Matrix exact = Pool(inputs, drawn).matrix();
@@ -80,8 +79,9 @@ Projected fit_fourier(const Inputs& inputs, const ProjectionPlan& plan, Diagnost
           "rank, or use projection = nystrom",
           rank, mean_square, plan.asked.tol);
     }
-    return {{inputs.x, inputs.sample, std::move(map)},
-            {.name = "fourier", .rank = rank, .kernel_error = errors.cwiseAbs().sum() / pairs}};
+    diagnostics.projection = {
+        .name = "fourier", .rank = rank, .kernel_error = errors.cwiseAbs().sum() / pairs};
+    return {inputs.x, inputs.sample, std::move(map)};
   }
 }
 

@@ -6,6 +6,7 @@
 #include "core/names.hpp"
 #include "core/quantile.hpp"
 #include "features/basis.hpp"
+#include "features/fitted_kernel.hpp"
 #include "features/pool.hpp"
 #include "kernel/bandwidth.hpp"
 #include "kernel/traits.hpp"
@@ -81,6 +82,7 @@ Scale chosen_scale(const AnyRows& x, const FeatureOptions& options) {
   const Projection& projection = options.projection;
   const bool keeps_units = projection.kind == ProjectionKind::basis || projection.subspace ||
                            projection.function || is_wide_sparse(x);
+  if (options.scale == Scale::learned) return options.kernel.is<Learned>() ? Scale::none : Scale::robust;
   return options.scale.value_or(traits_of(options.kernel).radial && !keeps_units ? Scale::robust
                                                                                  : Scale::none);
 }
@@ -113,9 +115,8 @@ bool review_columns(Inputs& inputs, bool may_standardise, Diagnostics& diagnosti
   base.shift = centres;
   base.scale = spreads;
   diagnostics.notes.emplace_back(
-      "the columns differ so much in size, or lie so far from 0, that they were centred and scaled; scale = "
-      "none "
-      "keeps them as they are");
+      "the columns differ so much in size, or lie so far from 0, that they were centred and scaled; "
+      "scale = none keeps them as they are");
   return true;
 }
 
@@ -167,11 +168,8 @@ KernelTraits measured_traits(const Inputs& inputs) {
   return {.bounded = bounded, .local = local};
 }
 
-}  // namespace
-
-Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagnostics& diagnostics,
-                      const InputPlan& plan) {
-  const RowList& categorical = plan.categorical;
+Inputs under_named_kernel(const AnyRows& given, const FeatureOptions& options, const InputPlan& plan,
+                          Diagnostics& diagnostics) {
   Inputs inputs = with_gaps_filled(given, options, plan, diagnostics);
   const AnyRows& x = inputs.x;
   const Sample& sample = inputs.sample;
@@ -180,38 +178,67 @@ Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagn
 
   Scale scale = chosen_scale(x, options);
   base.kernel = options.kernel;
-  base.scale = column_scales(scale == Scale::learned ? Scale::robust : scale, x, sample);
+  base.scale = column_scales(scale, x, sample);
   if (plan.looks_for_hidden_columns && review_columns(inputs, plan.may_standardise, diagnostics)) {
     scale = Scale::robust;
   }
+  diagnostics.scale = name_of(scale);
   if (!projection.function) check_domain(base.kernel, x, base.scale);
   if (projection.kind == ProjectionKind::basis) fit_basis(inputs, projection, diagnostics);
   if (projection.subspace) set_subspace(inputs, *projection.subspace);
   if (projection.function) set_function(inputs, projection.function);
-  if (needs_gamma(base.kernel) && categorical.empty()) {
+  if (needs_gamma(base.kernel)) {
     const RowList drawn = sample.draw(kBandwidthRows, Stream::bandwidth);
     base.kernel =
         with_median_gamma(base.kernel, base.stored_inputs(gather_stored(sample, x, drawn)),
                           sample.gather(sample.weights(), drawn), options.contamination.value_or(0));
   }
+  return inputs;
+}
+
+// It keeps its own way of filling gaps, if it has one.
+Inputs under_fitted_kernel(const AnyRows& given, FeatureMap base, const FeatureOptions& options,
+                           InputPlan plan, Diagnostics& diagnostics) {
+  if (given.cols() != base.n_columns()) {
+    throw DataError(
+        fmt::format("x has {} columns, but its kernel was fitted on {}", given.cols(), base.n_columns()));
+  }
+  if (base.coding) plan.categorical = base.coding->categorical;
+  plan.draws_gaps = plan.draws_gaps && !base.imputer;
+  Inputs inputs = with_gaps_filled(given, options, plan, diagnostics);
+  if (!base.imputer || !inputs.base.imputer) base.imputer = inputs.base.imputer;
+  base.check_rows(given);
+  inputs.base = std::move(base);
+  diagnostics.scale = "fitted";
+  return inputs;
+}
+
+}  // namespace
+
+Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagnostics& diagnostics,
+                      const InputPlan& plan) {
+  const auto* fitted = std::get_if<FittedKernel>(&options.kernel.form());
+  Inputs inputs = fitted != nullptr
+                      ? under_fitted_kernel(given, fitted->state().base, options, plan, diagnostics)
+                      : under_named_kernel(given, options, plan, diagnostics);
+  const AnyRows& x = inputs.x;
+  Kernel& kernel = inputs.base.kernel;
   if (!inputs.traits.semidefinite) inputs.traits = measured_traits(inputs);
 
-  diagnostics.n_samples = sample.total_rows();
+  diagnostics.n_samples = inputs.sample.total_rows();
   diagnostics.n_features = x.cols();
   diagnostics.halflife = options.halflife;
-  diagnostics.scale = name_of(scale == Scale::learned ? Scale::robust : scale);
   diagnostics.basis = inputs.basis;
-  if (categorical.empty()) diagnostics.kernel = summary_of(base.kernel);
-  inputs.is_linear_in_span = base.kernel.is<Linear>() && is_wide_sparse(x) && !plan.shows_coordinates &&
-                             x.cols() > std::min(kMostLinearColumns, sample.live_rows());
-  if (inputs.is_linear_in_span) base.kernel = KernelSum{{Linear{}}, {1}};
+  diagnostics.kernel = summary_of(kernel);
+  inputs.is_linear_in_span = kernel.is<Linear>() && is_wide_sparse(x) && !plan.shows_coordinates &&
+                             x.cols() > std::min(kMostLinearColumns, inputs.sample.live_rows());
+  if (inputs.is_linear_in_span) kernel = KernelSum{{Linear{}}, {1}};
   return inputs;
 }
 
 Inputs inputs_for(const FeatureMap& fitted, const AnyRows& x, Sample sample) {
   fitted.check_rows(x);
-  FeatureMap base = fitted.base();
-  Inputs inputs{x, std::move(sample), std::move(base), traits_of(fitted.kernel)};
+  Inputs inputs{x, std::move(sample), fitted.base(), traits_of(fitted.kernel)};
   inputs.knows_diagonal = !fitted.kernel.is<Precomputed>();
   if (!inputs.traits.semidefinite && inputs.knows_diagonal) inputs.traits = measured_traits(inputs);
   return inputs;
@@ -221,8 +248,13 @@ Inputs part_of(const Inputs& whole, const AnyRows& kernel_inputs, const Vector& 
   FeatureMap base;
   base.kernel = whole.base.kernel;
   base.scale = Vector::Ones(kernel_inputs.cols());
-  return {kernel_inputs, Sample(kernel_inputs.rows(), weights, whole.sample.seed()), std::move(base),
-          whole.traits};
+  Inputs part{kernel_inputs, Sample(kernel_inputs.rows(), weights, whole.sample.seed()), std::move(base),
+              whole.traits};
+  if (whole.learned) {  // the noise is the same, so lambda grows as the rows fall
+    part.learned = {
+        whole.learned->regularization * whole.sample.total_weight() / part.sample.total_weight(), {}, 1};
+  }
+  return part;
 }
 
 }  // namespace gramian::detail

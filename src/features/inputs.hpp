@@ -16,8 +16,8 @@ inline constexpr Index kMostLinearColumns = 2000;
 struct LearnedNoise {
   double regularization;  // the lambda that it implies
   Vector gap_factors;  // of each row's weight: below 1 if its gaps make it less certain; empty without gaps
-  double
-      optimism;  // the held-out loss of rows that took no part in the learning, over that of those that did
+  // The held-out loss of rows that took no part in the learning, over that of those that did.
+  double optimism;
 };
 
 // The rows must outlive it, and it must outlive any coordinates made from it.
@@ -64,9 +64,9 @@ struct InputPlan {
 // The options that all fits share.
 template <class Options>
 [[nodiscard]] FeatureOptions feature_part(const Options& options) {
-  return {options.kernel,        options.scale,         options.projection,
-          options.contamination, options.sample_weight, options.random_state,
-          options.resources,     options.missing,       options.halflife};
+  return {options.kernel,     options.scale,         options.missing,
+          options.projection, options.contamination, options.sample_weight,
+          options.halflife,   options.random_state,  options.resources};
 }
 
 }  // namespace gramian::detail

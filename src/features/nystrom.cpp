@@ -1,11 +1,11 @@
-#include "features/nystrom.hpp"
-
+// The span of landmarks, grown by randomly pivoted Cholesky as far as a plan says.
 #include <fmt/format.h>
 
 #include <cmath>
 
 #include "core/allocate.hpp"
 #include "features/pivoted_cholesky.hpp"
+#include "features/project.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -40,7 +40,6 @@ struct Factored {
   FeatureMap map;
   Matrix coordinates;  // of the pool, if it is this process's rows and no others
   double lost;
-  bool stopped_early;
 };
 
 Factored factor_pool(const Inputs& inputs, const ProjectionPlan& plan, Index candidates, Index largest_rank) {
@@ -63,18 +62,17 @@ Factored factor_pool(const Inputs& inputs, const ProjectionPlan& plan, Index can
       sample.seed());
 
   Outlook outlook(plan, candidates);
-  bool stopped_early = false;
   const auto tol = [&] {
     return plan.is_fixed ? 0 : asked.tol / (cholesky.rank() < plan.cheap_rank ? 1000 : 1);
   };
-  while (!stopped_early && cholesky.grow(tol())) {
+  while (cholesky.grow(tol())) {
     const double share = static_cast<double>(cholesky.rank()) / static_cast<double>(largest_rank);
     Context::report(share * share);
     if (tol() == 0) continue;
     if (cholesky.lost() <= tol() || cholesky.lost_by_candidates() <= tol() / 10) break;
-    stopped_early = plan.may_stop_early && outlook.is_hopeless(cholesky);
+    if (plan.may_stop_early && outlook.is_hopeless(cholesky)) break;
   }
-  Factored factored{cholesky.map(), Matrix(), cholesky.lost(), stopped_early};
+  Factored factored{cholesky.map(), Matrix(), cholesky.lost()};
   if (whole && sample.rows() == pool.size() && sample.cluster() == nullptr) {
     factored.coordinates = cholesky.take_coordinates();
   }
@@ -83,7 +81,7 @@ Factored factor_pool(const Inputs& inputs, const ProjectionPlan& plan, Index can
 
 }  // namespace
 
-Projected fit_nystrom(const Inputs& inputs, const ProjectionPlan& plan) {
+Projected fit_nystrom(const Inputs& inputs, const ProjectionPlan& plan, Diagnostics& diagnostics) {
   const char* name = plan.span == Span::whole_sample ? "exact" : "nystrom";
   if (plan.is_fixed) {
     require_memory(
@@ -103,11 +101,16 @@ Projected fit_nystrom(const Inputs& inputs, const ProjectionPlan& plan) {
     factored = factor_pool(inputs, plan, candidates, largest);
     if (largest == plan.largest_rank || factored.map.rank() < largest || candidates < 6 * largest) break;
   }
-  ProjectionSummary summary{inputs.basis ? "basis" : name, factored.map.rank(), factored.lost};
-  return {{inputs.x, inputs.sample, std::move(factored.map), std::move(factored.coordinates)},
-          std::move(summary),
-          !plan.is_fixed && factored.lost > std::max(plan.asked.tol, 1e-9),
-          factored.stopped_early};
+  diagnostics.projection = {inputs.basis ? "basis" : name, factored.map.rank(), factored.lost};
+  const bool fell_short = !plan.is_fixed && factored.lost > std::max(plan.asked.tol, 1e-9);
+  if (fell_short && !plan.has_fallback) {
+    diagnostics.warn(
+        Warning::Kind::convergence,
+        "at rank {} the projection loses {:.3g} of a row's k(x, x), above tol = {}; give a larger rank "
+        "or tol, a smaller gamma, or projection = exact",
+        factored.map.rank(), factored.lost, plan.asked.tol);
+  }
+  return {{inputs.x, inputs.sample, std::move(factored.map), std::move(factored.coordinates)}, fell_short};
 }
 
 }  // namespace gramian::detail

@@ -42,13 +42,8 @@ Vector PivotedCholesky::counted_weights(Range members) const {
   return (shares.array() <= limit).select(weights, 0.0);
 }
 
-double PivotedCholesky::lost() const {
-  return counted_weights(validation_rows())
-      .dot(unexplained_.segment(validation_rows().begin, validation_rows().size));
-}
-
-double PivotedCholesky::lost_by_candidates() const {
-  return counted_weights({0, plan_.candidates}).dot(unexplained_.head(plan_.candidates));
+double PivotedCholesky::counted_mean(const Vector& shares, Range members) const {
+  return counted_weights(members).dot(shares.segment(members.begin, members.size));
 }
 
 // Large blocks are fastest, but what the last one adds beyond `tol` is wasted. The decay slows as the rank
@@ -191,9 +186,7 @@ bool PivotedCholesky::grow(double tol) {
   add_columns(block);
   Vector explained = explained_by(added);
   const double before = lost();
-  if (tol > 0 && before - counted_weights(validation_rows())
-                              .dot(explained.segment(validation_rows().begin, validation_rows().size)) <
-                     tol) {
+  if (tol > 0 && before - counted_mean(explained, validation_rows()) < tol) {
     added = useful_columns(added, tol);
     explained = explained_by(added);
   }

@@ -32,8 +32,10 @@ class PivotedCholesky {
   [[nodiscard]] Index rank() const { return std::ssize(pivots_); }
   // The mean share of a row's energy that is unexplained: among the validation rows, and among the
   // candidates.
-  [[nodiscard]] double lost() const;
-  [[nodiscard]] double lost_by_candidates() const;
+  [[nodiscard]] double lost() const { return counted_mean(unexplained_, validation_rows()); }
+  [[nodiscard]] double lost_by_candidates() const {
+    return counted_mean(unexplained_, {0, plan_.candidates});
+  }
 
   // The map to the coordinates, and those of the pool; taking them ends the object's use.
   [[nodiscard]] FeatureMap map() const;
@@ -48,6 +50,7 @@ class PivotedCholesky {
 
   [[nodiscard]] Range validation_rows() const;
   [[nodiscard]] Vector counted_weights(Range members) const;
+  [[nodiscard]] double counted_mean(const Vector& shares, Range members) const;
   [[nodiscard]] Index block_size(double tol) const;
   [[nodiscard]] RowList propose(Index count);
   [[nodiscard]] Matrix factor_rows(const RowList& members) const;

@@ -101,8 +101,7 @@ double Pool::detached_bytes() const {
 void Pool::append(const Pool& other) {
   rows_.insert(rows_.end(), other.rows_.begin(), other.rows_.end());
   inputs_ = one_above_other(inputs_, other.inputs_);
-  weights_.conservativeResize(size() + other.size());
-  weights_.tail(other.size()) = other.weights_;
+  weights_ = end_to_end(weights_, other.weights_);
 }
 
 void Pool::tile(Range range, const Pool& other, Range other_range, Eigen::Ref<Matrix> out) const {

@@ -1,5 +1,5 @@
 // Rows of the sample that every process holds, so that any of their kernel values can be had: the
-// candidates for landmarks, or the whole sample on the exact route.
+// candidates for landmarks, or the whole sample under a KernelOperator.
 #pragma once
 
 #include "core/context.hpp"
@@ -16,6 +16,7 @@ class Pool {
 
   [[nodiscard]] Index size() const { return weights_.size(); }
   [[nodiscard]] const Vector& weights() const { return weights_; }
+  [[nodiscard]] const FeatureMap& base() const { return *base_; }  // from a user's rows to the inputs
   [[nodiscard]] const Kernel& kernel() const { return base_->kernel; }
   [[nodiscard]] const AnyRows& inputs() const { return inputs_; }
   [[nodiscard]] Pool subset(const RowList& members) const;

@@ -2,47 +2,41 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "core/allocate.hpp"
-#include "features/fourier.hpp"
-#include "features/nystrom.hpp"
 #include "features/subsample.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
 namespace {
 
-Projected onto_columns(const Inputs& inputs, const Projection& asked, Diagnostics& diagnostics) {
+Coordinates onto_columns(const Inputs& inputs, const Projection& asked, Diagnostics& diagnostics) {
   if (!inputs.basis && (asked.rank || asked.landmarks || asked.landmark_rows)) {
     diagnostics.notes.emplace_back(
         "the linear kernel works on the columns themselves, so rank and landmarks do not truncate it");
   }
-  ProjectionSummary summary{"exact", inputs.base.rank(), 0.0};
-  if (inputs.basis) summary = {"basis", summary.rank, inputs.basis->lost_energy};
-  if (asked.subspace || asked.function) summary = {"custom", summary.rank};
-  return {{inputs.x, inputs.sample, inputs.base}, std::move(summary)};
+  const Index rank = inputs.base.rank();
+  diagnostics.projection = {"exact", rank, 0.0};
+  if (inputs.basis) diagnostics.projection = {"basis", rank, inputs.basis->lost_energy};
+  if (asked.subspace || asked.function) diagnostics.projection = {"custom", rank};
+  return {inputs.x, inputs.sample, inputs.base};
 }
 
 }  // namespace
 
-void warn_of_lost_energy(const ProjectionSummary& summary, double tol, Diagnostics& diagnostics) {
-  diagnostics.warn(
-      Warning::Kind::convergence,
-      "at rank {} the projection loses {:.3g} of a row's k(x, x), above tol = {}; give a larger rank "
-      "or tol, a smaller gamma, or projection = exact",
-      summary.rank, summary.lost_energy.value_or(0), tol);
+void describe_exact_projection(const Sample& sample, bool was_tried, Diagnostics& diagnostics) {
+  if (const auto& tried = diagnostics.projection; was_tried && tried) {
+    diagnostics.notes.push_back(
+        fmt::format("the kernel matrix has no low rank for the accuracy needed (rank {} loses {:.3g} of its "
+                    "trace), so the fit is exact",
+                    tried->rank, tried->lost_energy.value_or(0)));
+  }
+  diagnostics.projection = {"exact", sample.live_rows(), 0.0};
 }
 
 Projected project(const Inputs& inputs, const ProjectionPlan& plan, Diagnostics& diagnostics) {
-  Projected projected = plan.span == Span::columns   ? onto_columns(inputs, plan.asked, diagnostics)
-                        : plan.span == Span::fourier ? fit_fourier(inputs, plan, diagnostics)
-                                                     : fit_nystrom(inputs, plan);
-  diagnostics.projection = projected.summary;
-  if (projected.fell_short && !plan.has_fallback) {
-    warn_of_lost_energy(projected.summary, plan.asked.tol, diagnostics);
-  }
-  return projected;
+  if (plan.span == Span::columns) return {onto_columns(inputs, plan.asked, diagnostics)};
+  if (plan.span == Span::fourier) return {fit_fourier(inputs, plan, diagnostics)};
+  return fit_nystrom(inputs, plan, diagnostics);
 }
 
 // The principal axes, each signed so that the coordinate of largest magnitude is positive.

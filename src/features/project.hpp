@@ -34,16 +34,22 @@ struct ProjectionPlan {
 
 struct Projected {
   Coordinates z;
-  ProjectionSummary summary;
   bool fell_short = false;  // of `tol`
-  bool stopped_early = false;
 };
 
 // Warns if `tol` is missed and there is no fallback.
 [[nodiscard]] Projected project(const Inputs& inputs, const ProjectionPlan& plan, Diagnostics& diagnostics);
-void warn_of_lost_energy(const ProjectionSummary& summary, double tol, Diagnostics& diagnostics);
+// Two of its cases. Landmarks are grown by randomly pivoted Cholesky. Fourier features report as
+// "kernel_error" the mean of |k(x, x') - <z, z'>| over sampled pairs, relative to k(x, x).
+[[nodiscard]] Projected fit_nystrom(const Inputs& inputs, const ProjectionPlan& plan,
+                                    Diagnostics& diagnostics);
+[[nodiscard]] Coordinates fit_fourier(const Inputs& inputs, const ProjectionPlan& plan,
+                                      Diagnostics& diagnostics);
 
-// The same, for results that show the coordinates themselves: their basis does not depend on the order of
+// Enters the span of all the rows, in place of the projection that fell short if one `was_tried`.
+void describe_exact_projection(const Sample& sample, bool was_tried, Diagnostics& diagnostics);
+
+// A projection for results that show the coordinates themselves: their basis does not depend on the order of
 // the rows if the span is exact and small.
 [[nodiscard]] Coordinates shown_coordinates(const Inputs& inputs, const ProjectionPlan& plan,
                                             Diagnostics& diagnostics);

@@ -137,6 +137,13 @@ double spread_removed(const Vector& values, const Vector& shrunk) {
   return std::clamp(1 - deviation(shrunk) / deviation(values), 0.0, 1.0);
 }
 
+double shrink_nonlinearly(Matrix& matrix, const SampleSize& size) {
+  const Spectrum pairs = linalg::symmetric_eigen(matrix);
+  const Vector shrunk = shrunk_eigenvalues(pairs.values, size);
+  matrix = linalg::compose({shrunk, pairs.vectors});
+  return spread_removed(pairs.values, shrunk);
+}
+
 }  // namespace detail
 
 Vector nonlinear_shrinkage(const Values& eigenvalues, double n) {

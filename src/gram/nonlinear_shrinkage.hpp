@@ -19,4 +19,7 @@ namespace gramian::detail {
 // The share of the eigenvalues' standard deviation that was taken for noise, as linear shrinkage states it.
 [[nodiscard]] double spread_removed(const Vector& values, const Vector& shrunk);
 
+// Filters the eigenvalues of a covariance, and returns that share.
+[[nodiscard]] double shrink_nonlinearly(Matrix& matrix, const SampleSize& size);
+
 }  // namespace gramian::detail

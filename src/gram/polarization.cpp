@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "core/checks.hpp"
 #include "gram/root_search.hpp"
 #include "gram/single_columns.hpp"
 #include "linalg/linalg.hpp"
@@ -111,16 +109,14 @@ class EnergySearches {
     parallel_ranges(std::ssize(tasks), std::clamp<Index>(std::ssize(tasks) / 16, 1, 128), [&](Range group) {
       const std::span own(tasks.data() + group.begin, static_cast<std::size_t>(group.size));
       if (single_) start_in_single_precision(own);
-      std::vector<Task*> open = open_tasks(own);
       Matrix unused;
-      while (!open.empty()) {
+      for (std::vector<Task*> pending = unfinished(own); !pending.empty(); pending = unfinished(own)) {
         for (Index at = 0; at < weights_.size(); at += 2048) {
           const Range range{at, std::min<Index>(2048, weights_.size() - at)};
           const Columns z = w_.block(range, unused);
-          for (Task* task : open) scan(*task, range, z);
+          for (Task* task : pending) scan(*task, range, z);
         }
-        for (Task* task : open) advance(*task);
-        std::erase_if(open, [](const Task* task) { return task->search.done(); });
+        for (Task* task : pending) advance(*task);
       }
     });
   }
@@ -129,50 +125,50 @@ class EnergySearches {
     const Index step =
         std::clamp<Index>(static_cast<Index>(Context::memory() / 128) / w_.rank(), 16, 16384) / 16 * 16;
     Matrix z;
-    for (std::vector<Task*> open = open_tasks(tasks); !open.empty(); open = open_tasks(tasks)) {
+    for (std::vector<Task*> pending = unfinished(tasks); !pending.empty(); pending = unfinished(tasks)) {
       for (Index at = 0; at < weights_.size(); at += step) {
         z.resize(std::min(step, weights_.size() - at), w_.rank());
         parallel_ranges(z.rows(), 512, [&](Range r) {
           Matrix scratch;
           z.middleRows(r.begin, r.size) = w_.block({at + r.begin, r.size}, scratch);
         });
-        parallel_for(std::ssize(open), [&](Index i) { scan(*open[i], {at, z.rows()}, z); });
+        parallel_for(std::ssize(pending), [&](Index i) { scan(*pending[i], {at, z.rows()}, z); });
       }
-      if (w_.sample().cluster() != nullptr) merge_across_processes(open);
-      parallel_for(std::ssize(open), [&](Index i) { advance(*open[i]); });
+      if (w_.sample().cluster() != nullptr) merge_across_processes(pending);
+      parallel_for(std::ssize(pending), [&](Index i) { advance(*pending[i]); });
     }
   }
 
   // Sums add up, and tails are joined as rows of (task, square, weight).
-  void merge_across_processes(const std::vector<Task*>& open) const {
-    Matrix sums(simd::SquareSummary::kSums, std::ssize(open));
+  void merge_across_processes(const std::vector<Task*>& pending) const {
+    Matrix sums(simd::SquareSummary::kSums, std::ssize(pending));
     std::vector<double> tails;
     for (Index i = 0; i < sums.cols(); ++i) {
-      const simd::SquareSummary& own = open[i]->summary;
+      const simd::SquareSummary& own = pending[i]->summary;
       std::copy_n(own.sums, sums.rows(), sums.col(i).data());
       for (std::size_t j = 0; j < own.tail.size(); ++j) {
         tails.insert(tails.end(), {static_cast<double>(i), own.tail[j], weighted_ ? own.tail_weights[j] : 1});
       }
-      open[i]->summary = {};
+      pending[i]->summary = {};
     }
     w_.sample().sum(sums);
     for (Index i = 0; i < sums.cols(); ++i) {
-      std::copy_n(sums.col(i).data(), sums.rows(), open[i]->summary.sums);
+      std::copy_n(sums.col(i).data(), sums.rows(), pending[i]->summary.sums);
     }
     tails = w_.sample().cluster()->gather(tails);
     for (std::size_t at = 0; at < tails.size(); at += 3) {
-      simd::SquareSummary& summary = open[static_cast<std::size_t>(tails[at])]->summary;
+      simd::SquareSummary& summary = pending[static_cast<std::size_t>(tails[at])]->summary;
       summary.tail.push_back(tails[at + 1]);
       if (weighted_) summary.tail_weights.push_back(tails[at + 2]);
     }
   }
 
-  static std::vector<Task*> open_tasks(std::span<Task> tasks) {
-    std::vector<Task*> open;
+  static std::vector<Task*> unfinished(std::span<Task> tasks) {
+    std::vector<Task*> pending;
     for (Task& task : tasks) {
-      if (!task.search.done()) open.push_back(&task);
+      if (!task.search.done()) pending.push_back(&task);
     }
-    return open;
+    return pending;
   }
 
   const Coordinates& w_;

@@ -16,9 +16,8 @@ using simd::InfluenceSum;
 constexpr double kBulkRadius = 0.11;     // the largest |t| in a well-placed window
 constexpr double kSeriesRadius = 0.3;    // past this the series is no guide, and the bulk is taken as linear
 constexpr double kRootTolerance = 2e-8;  // on the bound for the relative error; the error is far below it
-
-constexpr double kLastModelStep =
-    5e-5;  // the bulk is all but linear, so the error after it is below its square
+// The bulk is all but linear, so the error after this step is below its square.
+constexpr double kLastModelStep = 5e-5;
 
 // The S at which `influence`, a decreasing function, is 0. Newton's method on 1 / S, where the function
 // is nearly linear; a bracket takes over where psi saturates and the slope says nothing.
@@ -69,14 +68,14 @@ class SummaryModel {
     sum.slope += linear + sharpness_ * bulk_;
     if (largest_t(root) > kSeriesRadius) return sum;
 
-    const Powers t = powers(root);
-    // sum sign(t) t^4 is t.fourth less twice the part from t < 0, which changes slowly with S.
+    const PowerSums t = powers(root);
+    // sum sign(t) t^4 is t[4] less twice the part from t < 0, which changes slowly with S.
     const double gain = sharpness_ * window_.width / window_.centre;
     const double negative =
         gain * gain * gain * gain * (summary_.sums[3] - summary_.sums[5]) * std::sqrt(root / window_.centre);
-    sum.value -= t.third / 6 + (t.fourth - negative) / 8 + t.fifth / 20;
-    sum.slope -= (t.third + t.fourth + sharpness_ * (t.second + t.third)) / 2 +
-                 (t.fifth + sharpness_ * t.fourth) / 4 - negative / 16;
+    sum.value -= t[3] / 6 + (t[4] - negative) / 8 + t[5] / 20;
+    sum.slope -=
+        (t[3] + t[4] + sharpness_ * (t[2] + t[3])) / 2 + (t[5] + sharpness_ * t[4]) / 4 - negative / 16;
     return sum;
   }
 
@@ -85,9 +84,9 @@ class SummaryModel {
   [[nodiscard]] double error(double root) const {
     const double most = largest_t(root);
     if (most > kSeriesRadius) return 1;
-    const Powers t = powers(root);
-    const double truncation = most * most * most * t.fourth / 100;
-    const double kink = std::min(0.105 * std::pow(sharpness_, 3) * bulk_, most * t.second) * sharpness_ *
+    const PowerSums t = powers(root);
+    const double truncation = most * most * most * t[4] / 100;
+    const double kink = std::min(0.105 * std::pow(sharpness_, 3) * bulk_, most * t[2]) * sharpness_ *
                         std::abs(root / window_.centre - 1);
     return (truncation + kink) / (sharpness_ * bulk_total() / root);  // over the slope of the bulk
   }
@@ -98,24 +97,16 @@ class SummaryModel {
   }
 
  private:
-  struct Powers {
-    double second, third, fourth, fifth;
-  };
-
   [[nodiscard]] double largest_t(double root) const {
     if (window_.centre == 0) return std::numeric_limits<double>::infinity();
     return sharpness_ / root * (window_.width + std::abs(root - window_.centre));
   }
 
-  // Sums of powers of t = g u + h over the bulk.
-  [[nodiscard]] Powers powers(double root) const {
-    const double g = sharpness_ * window_.width / root;
-    const double h = sharpness_ * (window_.centre / root - 1);
-    const double s1 = summary_.sums[0] * g, s2 = summary_.sums[1] * g * g, s3 = summary_.sums[2] * g * g * g;
-    const double s4 = summary_.sums[3] * g * g * g * g, s5 = summary_.sums[4] * g * g * g * g * g;
-    return {s2 + h * (2 * s1 + h * bulk_), s3 + h * (3 * s2 + h * (3 * s1 + h * bulk_)),
-            s4 + h * (4 * s3 + h * (6 * s2 + h * (4 * s1 + h * bulk_))),
-            s5 + h * (5 * s4 + h * (10 * s3 + h * (10 * s2 + h * (5 * s1 + h * bulk_))))};
+  // The sums of the powers of t over the bulk.
+  [[nodiscard]] PowerSums powers(double root) const {
+    const double* u = summary_.sums;
+    return affine_sums({bulk_, u[0], u[1], u[2], u[3], u[4]}, sharpness_ * window_.width / root,
+                       sharpness_ * (window_.centre / root - 1));
   }
 
   const simd::SquareSummary& summary_;
@@ -144,6 +135,13 @@ double exact_energy(const double* squares, const double* weights, Index count, d
   return solve_for_root(
       [&](double root) { return simd::influence_sum(squares, weights, count, sharpness / root, sharpness); },
       total / (positive + zero), sharpness);
+}
+
+PowerSums affine_sums(PowerSums sums, double gain, double shift) {
+  for (std::size_t row = 1; row < sums.size(); ++row) {
+    for (std::size_t k = sums.size() - 1; k >= row; --k) sums[k] = gain * sums[k] + shift * sums[k - 1];
+  }
+  return sums;
 }
 
 double SearchSetting::sharpness(double variation) const {

@@ -6,6 +6,7 @@
 // over the rows thus settles the root as a rule; a bound on the error says when another is needed.
 #pragma once
 
+#include <array>
 #include <limits>
 #include <optional>
 
@@ -17,6 +18,10 @@ namespace gramian::detail {
 // The exact root for squares in memory; 0 if there is none. `weights` may be null.
 [[nodiscard]] double exact_energy(const double* squares, const double* weights, Index count,
                                   double sharpness);
+
+// From the sums of u^0 ... u^5 to those of the same powers of gain u + shift, by Pascal's triangle.
+using PowerSums = std::array<double, 6>;
+[[nodiscard]] PowerSums affine_sums(PowerSums sums, double gain, double shift);
 
 // What all the searches over one sample share.
 struct SearchSetting {

@@ -1,11 +1,12 @@
 #include "gram/single_columns.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "core/allocate.hpp"
-#include "kernels/pair_summary.hpp"
+#include "gram/root_search.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -24,17 +25,11 @@ constexpr double kLargestLimit = 1e6;
 // From sums of powers of q to those of u = (q - centre) / width.
 void centre_sums(const simd::SinglePass& pass, double count, double first, double centre, double width,
                  simd::SquareSummary& summary) {
-  const double c = -centre;
-  const double q2 = pass.sums[0], q3 = pass.sums[1], q4 = pass.sums[2], q5 = pass.sums[3];
+  const double* q = pass.sums;
   const double gain = 1 / width;
-  const double gain2 = gain * gain;
-  summary.sums[0] = (first + c * count) * gain;
-  summary.sums[1] = (q2 + c * (2 * first + c * count)) * gain2;
-  summary.sums[2] = (q3 + c * (3 * q2 + c * (3 * first + c * count))) * gain2 * gain;
-  summary.sums[3] = (q4 + c * (4 * q3 + c * (6 * q2 + c * (4 * first + c * count)))) * gain2 * gain2;
-  summary.sums[4] = (q5 + c * (5 * q4 + c * (10 * q3 + c * (10 * q2 + c * (5 * first + c * count))))) *
-                    gain2 * gain2 * gain;
-  summary.sums[5] = summary.sums[3] - 2 * pass.below * gain2 * gain2;
+  const PowerSums u = affine_sums({count, first, q[0], q[1], q[2], q[3]}, gain, -centre * gain);
+  std::copy(u.begin() + 1, u.end(), summary.sums);
+  summary.sums[5] = u[4] - 2 * pass.below * (gain * gain) * (gain * gain);
 }
 
 // Marks come at random, so a branch on each would be mispredicted. Each round takes one from every word that
@@ -104,11 +99,9 @@ bool SingleColumns::summarize(Index i, Index j, const Request& sum, const Reques
         limit > kLargestLimit) {
       return false;
     }
-    passes[side] = {static_cast<float>(window.centre / unit_),
-                    static_cast<float>(limit),
-                    {},
-                    0,
-                    std::move(passes[side].is_tail)};
+    passes[side] = {.centre = static_cast<float>(window.centre / unit_),
+                    .limit = static_cast<float>(limit),
+                    .is_tail = std::move(passes[side].is_tail)};
     passes[side].is_tail.resize(rows_ / 64);
   }
   for (std::size_t begin = 0; begin < static_cast<std::size_t>(rows_); begin += kSingleStretch) {

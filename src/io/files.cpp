@@ -16,6 +16,14 @@
 namespace gramian::detail {
 namespace {
 
+struct OpenFile {
+  int descriptor;
+
+  ~OpenFile() {
+    if (descriptor >= 0) ::close(descriptor);
+  }
+};
+
 // These lead to whatever the shell opened, which is not ours to replace even if it is a regular file.
 bool names_a_descriptor(std::string_view name) {
   return name == "/dev/stdout" || name == "/dev/stderr" || name.starts_with("/dev/fd/") ||
@@ -26,18 +34,6 @@ bool names_a_descriptor(std::string_view name) {
 
 void throw_file_error(std::string_view action, std::string_view name) {
   throw DataError(fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(errno)));
-}
-
-void write_all(int descriptor, std::string_view bytes, std::string_view name) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) throw_file_error("write", name);
-    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
-}
-
-OpenFile::~OpenFile() {
-  if (descriptor >= 0) ::close(descriptor);
 }
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
@@ -79,6 +75,14 @@ AtomicFile::AtomicFile(const std::filesystem::path& path) : name_(path.native())
 AtomicFile::~AtomicFile() {
   if (descriptor_ >= 0) ::close(descriptor_);
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) throw_file_error("write", name_);
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
 }
 
 void AtomicFile::finish() {

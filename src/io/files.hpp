@@ -10,19 +10,6 @@ namespace gramian::detail {
 // Throws DataError("cannot <action> <name>: <the text of errno>").
 [[noreturn]] void throw_file_error(std::string_view action, std::string_view name);
 
-// Writes all of `bytes` to an open descriptor.
-void write_all(int descriptor, std::string_view bytes, std::string_view name);
-
-// Closes its descriptor, unless that is negative.
-struct OpenFile {
-  explicit OpenFile(int opened) : descriptor(opened) {}
-  ~OpenFile();
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-
-  int descriptor;
-};
-
 // A regular file, mapped read-only.
 class MappedFile {
  public:
@@ -43,11 +30,13 @@ class MappedFile {
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);
+  // Writes to a descriptor that is open already, and closes it.
+  AtomicFile(int descriptor, std::string name) : name_(std::move(name)), descriptor_(descriptor) {}
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
-  void write(std::string_view bytes) { write_all(descriptor_, bytes, name_); }
+  void write(std::string_view bytes);
   // Puts the bytes on disk, after which a full disk can no longer make `commit` fail.
   void finish();
   void commit();

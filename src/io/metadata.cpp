@@ -8,8 +8,8 @@
 #include "core/names.hpp"
 #include "gramian/error.hpp"
 #include "io/safetensors.hpp"
-#include "kernel/blend.hpp"
 #include "kernel/definition.hpp"
+#include "kernel/learned.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -31,17 +31,18 @@ json described(const Kernel& kernel) {
   if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
     return {{"name", "product"}, {"factors", described(product->factors)}};
   }
-  if (const Blend* blend = blend_of(kernel)) {
+  if (const Learned* learned = learned_of(kernel)) {
     const auto list = [](const auto& array) {
       return std::vector(array.data(), array.data() + array.size());
     };
     return {{"name", "learned"},
-            {"numeric", blend->numeric},
-            {"weights", list(blend->weights)},
-            {"variances", list(blend->variances)}};
+            {"numeric", learned->numeric},
+            {"weights", list(learned->weights)},
+            {"variances", list(learned->variances)}};
   }
   const Leaf leaf = leaf_of(kernel);
   json entry = {{"name", leaf.definition.name}};
+  if (!leaf.definition.is_registered() && !leaf.parameters.empty()) entry["parameters"] = leaf.parameters;
   for (const Parameter& parameter : leaf.definition.parameters) {
     const auto value = value_of(leaf.parameters, parameter.name);
     if (value) entry[parameter.name] = parameter.is_whole ? json(std::lround(*value)) : json(*value);
@@ -60,9 +61,7 @@ class KernelParser {
   Kernel parse(const json& entry) {
     const auto name = entry.at("name").get<std::string>();
     if (kernel_registry().contains(name)) return leaf(kernel_registry().at(name), entry);
-    if (name == "custom") {
-      return ++custom_count_ <= custom_.size() ? custom_[custom_count_ - 1] : CustomKernel{};
-    }
+    if (name == "custom") return own(entry);
     if (name == "learned") return learned(entry);
     if (name == "product") return KernelProduct{parts(entry.at("factors"))};
     require_of_kernel(name == "sum", "name");
@@ -89,17 +88,24 @@ class KernelParser {
     const auto weights = entry.at("weights").get<std::vector<double>>();
     const auto variances = entry.at("variances").get<std::vector<double>>();
     const auto numeric = entry.at("numeric").get<double>();
-    const Index inputs = std::ssize(weights) / kBlendTerms;
-    require_of_kernel(inputs > 0 && inputs * kBlendTerms == std::ssize(weights) &&
+    const Index inputs = std::ssize(weights) / kLearnedTerms;
+    require_of_kernel(inputs > 0 && inputs * kLearnedTerms == std::ssize(weights) &&
                           std::ssize(variances) == kRadialTerms && numeric >= 0 &&
                           numeric <= static_cast<double>(inputs),
                       "shape");
-    const Blend blend{static_cast<Index>(numeric),
-                      Eigen::Map<const RowMatrix>(weights.data(), inputs, kBlendTerms),
-                      Eigen::Map<const Vector>(variances.data(), kRadialTerms)};
-    require_of_kernel(blend.weights.minCoeff() >= 0 && blend.variances.minCoeff() >= 0, "weight");
-    return as_kernel(blend);
+    Learned kernel{static_cast<Index>(numeric),
+                   Eigen::Map<const RowMatrix>(weights.data(), inputs, kLearnedTerms),
+                   Eigen::Map<const Vector>(variances.data(), kRadialTerms)};
+    require_of_kernel(kernel.weights.minCoeff() >= 0 && kernel.variances.minCoeff() >= 0, "weight");
+    return kernel;
   }
+
+  CustomKernel own(const json& entry) {
+    CustomKernel kernel = ++custom_count_ <= custom_.size() ? custom_[custom_count_ - 1] : CustomKernel{};
+    if (entry.contains("parameters")) kernel.parameters = entry.at("parameters").get<Parameters>();
+    return kernel;
+  }
+
   std::vector<Kernel> parts(const json& list) {
     require_of_kernel(list.is_array() && !list.empty(), "list of parts");
     std::vector<Kernel> kernels;
@@ -138,7 +144,7 @@ Kernel kernel_from_json(std::string_view text, const std::vector<CustomKernel>& 
         parser.custom_count(), custom.size()));
   }
   for (const CustomKernel& given : custom) {
-    if (!given.tile) throw OptionError("a custom kernel needs its tile function");
+    if (!given.tile && !given.parametric) throw OptionError("a custom kernel needs its tile function");
   }
   return kernel;
 }

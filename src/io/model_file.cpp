@@ -1,372 +1,319 @@
 #include "gramian/model_file.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
 #include <array>
-#include <cmath>
-#include <deque>
-#include <type_traits>
+#include <set>
 
 #include "core/context.hpp"
-#include "core/overloaded.hpp"
-#include "gramian/error.hpp"
-#include "io/consistency.hpp"
+#include "io/arrays.hpp"
 #include "io/files.hpp"
+#include "io/map_file.hpp"
 #include "io/metadata.hpp"
-#include "io/safetensors.hpp"
-#include "io/table_steps.hpp"
-#include "kernel/blend.hpp"
 #include "models/states.hpp"
 
 namespace gramian {
+namespace detail {
 namespace {
 
-using detail::FeatureMap;
-using detail::TensorReader;
-using detail::TensorWriter;
-
-// In the order of StoredModel::model and of FeatureMap::Raw.
-constexpr std::array<std::string_view, 4> kModelKinds{"pca", "regression", "features", "gram"};
-constexpr std::array<std::string_view, 4> kRawFeatureKinds{"columns", "landmarks", "fourier", "additive"};
-constexpr std::string_view kClassifierKind = "classifier";
+// In the order of StoredModel::model.
+constexpr std::array<std::string_view, 6> kModelKinds{"pca",  "regression", "features",
+                                                      "gram", "outliers",   "classifier"};
 constexpr const char* kInnerPart = "inner.";
-constexpr std::string_view kDetectorKind = "outliers";
 constexpr const char* kScalePart = "interval.scale.";
 constexpr std::size_t kMaxReportEntries = 10'000;
 
-// For an array that an older file lacks, and that an older reader can pass over.
-template <class Array>
-void transfer_optional(TensorWriter& file, const std::string& name, const Array& array) {
-  if (array.size() > 0) file.array(name, array);
+// Each model's arrays beside its map, which has been checked by then.
+
+void transfer_arrays(auto& /*file*/, MaybeConst<KernelFeatures::State> auto& /*state*/) {}
+
+void transfer_arrays(auto& file, MaybeConst<GramEstimate::State> auto& state) {
+  const Index k = state.map.rank();
+  file.array("weights", state.weights);
+  transfer_finite(file, "matrix", state.matrix, k, k);
+  transfer_finite(file, "location", state.location, k);
+  transfer_finite(file, "whitening", state.whitening, k, k);
+  if (!is_stored(file, "specific_variance", state.factors.specific_variance)) return;
+  transfer_finite(file, "loadings", state.factors.loadings, k, kAnyExtent);
+  transfer_finite(file, "specific_variance", state.factors.specific_variance, k);
 }
 
-template <class Array>
-void transfer_optional(const TensorReader& file, const std::string& name, Array& array) {
-  if (file.has_array(name)) file.array(name, array);
-}
-
-// Lists a model's arrays once, for a TensorWriter with a const state and for a TensorReader.
-template <class File, class State>
-void transfer_arrays(File& file, State& state) {
-  using Plain = std::remove_const_t<State>;
-  file.array("map.scale", state.map.scale);
-  file.array("map.analysis", state.map.analysis);
-  file.array("map.synthesis", state.map.synthesis);
-  file.array("map.landmarks", state.map.landmarks);
-  file.array("map.frequencies", state.map.frequencies);
-  file.array("map.phases", state.map.phases);
-  file.array("map.amplitude", state.map.amplitude);
-  file.array("map.cholesky", state.map.cholesky);
-  file.array("map.mixing", state.map.mixing);
-  if constexpr (!std::is_same_v<Plain, KernelFeatures::State>) file.array("weights", state.weights);
-  if constexpr (std::is_same_v<Plain, GramEstimate::State>) {
-    file.array("matrix", state.matrix);
-    file.array("location", state.location);
-    file.array("whitening", state.whitening);
-    transfer_optional(file, "loadings", state.factors.loadings);
-    transfer_optional(file, "specific_variance", state.factors.specific_variance);
-  } else if constexpr (std::is_same_v<Plain, KernelPca::State>) {
-    file.array("offsets", state.offsets);
-    file.array("variance", state.variance);
-    file.array("empirical_variance", state.empirical_variance);
-    file.array("filter_weights", state.filter_weights);
-    file.array("total_weight", state.total_weight);
-    file.array("preimage_rows", state.preimage_rows);
-    transfer_optional(file, "limits", state.limits);
-    if (state.limits.size() > 0) file.array("total_variance", state.total_variance);
-    transfer_optional(file, "later_variance", state.later_variance);
-  } else if constexpr (std::is_same_v<Plain, Regressor::State>) {
-    file.array("intercept", state.intercept);
-    file.array("regularization", state.regularization);
-    for (Index target = 0; target < state.intercept.size(); ++target) {
-      if constexpr (!std::is_const_v<State>) state.paths.emplace_back();
-      file.array(fmt::format("path.{}.regularization", target), state.paths[target].regularization);
-      file.array(fmt::format("path.{}.error", target), state.paths[target].error);
-    }
+void transfer_arrays(auto& file, MaybeConst<KernelPca::State> auto& state) {
+  const Index r = state.map.rank() - 1;
+  file.array("weights", state.weights);
+  transfer_finite(file, "offsets", state.offsets, r + 1);
+  transfer_finite(file, "variance", state.variance, r);
+  transfer_shaped(file, "empirical_variance", state.empirical_variance, r);
+  transfer_finite(file, "filter_weights", state.filter_weights, r);
+  file.array("total_weight", state.total_weight);
+  expect(std::isfinite(state.total_weight) && state.total_weight > 0, "\"total_weight\" is not positive");
+  file.array("preimage_rows", state.preimage_rows);
+  if (state.preimage_rows.rows() > 0) {
+    expect_finite("preimage_rows", state.preimage_rows, kAnyExtent, state.map.n_columns());
   }
+  if (is_stored(file, "later_variance", state.later_variance)) {
+    file.array("later_variance", state.later_variance);
+  }
+  if (!is_stored(file, "limits", state.limits)) return;
+  transfer_finite(file, "limits", state.limits, 2);
+  file.array("total_variance", state.total_variance);
+  expect(std::isfinite(state.total_variance), "\"total_variance\" is not finite");
 }
 
-template <class File, class Parts>
-void transfer_detector(File& file, Parts& detector) {
-  file.array("detector.middle", detector.middle);
-  file.array("detector.rows", detector.known.values);
-  file.array("detector.counts", detector.known.counts);
-  file.array("detector.places", detector.known.places);
-  file.array("detector.window", detector.known.window);
+void transfer_arrays(auto& file, MaybeConst<OutlierDetector::State> auto& state) {
+  expect(state.map.keeps_columns(), "a detector's features are not the columns");
+  auto& detector = state.detector;
+  auto& known = detector.known;
+  const Index d = state.map.n_columns();
+  transfer_finite(file, "detector.rows", known.values, kAnyExtent, d);
+  const Index m = known.values.rows();
+  transfer_finite(file, "detector.counts", known.counts, m);
+  transfer_finite(file, "detector.places", known.places, m);
+  transfer_finite(file, "detector.radii", detector.radii, m);
+  transfer_finite(file, "detector.core_shares", detector.core_shares, m);
+  transfer_finite(file, "detector.middle", detector.middle, d);
+  transfer_finite(file, "detector.centre", detector.centre, d);
+  transfer_finite(file, "detector.ridge", detector.ridge, d);
+  transfer_finite(file, "detector.axes", detector.axes, d, kAnyExtent);
+  transfer_finite(file, "detector.gains", detector.gains, detector.axes.cols());
+  transfer_finite(file, "detector.units", detector.units, 3);
+  file.array("detector.window", known.window);
   file.array("detector.redundancy", detector.redundancy);
-  file.array("detector.radii", detector.radii);
-  file.array("detector.core_shares", detector.core_shares);
-  file.array("detector.centre", detector.centre);
-  file.array("detector.ridge", detector.ridge);
-  file.array("detector.axes", detector.axes);
-  file.array("detector.gains", detector.gains);
-  file.array("detector.units", detector.units);
   file.array("detector.limit", detector.limit);
+  expect(known.window >= 0 && known.window <= 1e9 && detector.redundancy >= 1,
+         "the detector's window is not a count");
+  expect(m > 0 && std::isfinite(detector.limit), "the detector has no rows or no limit");
+  expect(std::min({known.counts.minCoeff(), detector.ridge.minCoeff(), detector.units.minCoeff()}) > 0,
+         "a count or a unit of the detector is not positive");
 }
 
-template <class File, class Errors>
-void transfer_errors(File& file, Errors& errors) {
-  file.array("interval.offsets", errors.offsets);
-  file.array("interval.scores", errors.scores);
-  file.array("interval.counts", errors.counts);
-  file.array("interval.least", errors.least);
-  transfer_optional(file, "interval.zero_decay", errors.zero_decay);
-  transfer_optional(file, "interval.zero_chances", errors.zero_chances);
+// Of a regression with d columns and t targets.
+void transfer_errors(auto& file, MaybeConst<ErrorModel> auto& errors, Index d, Index t) {
+  const Index width = errors.scale.n_columns();
+  expect(errors.scale.n_targets() == t && (width == t || width == d + t),
+         "the errors' scale does not suit the model");
+  transfer_finite(file, "interval.offsets", errors.offsets, t);
+  transfer_finite(file, "interval.scores", errors.scores, kAnyExtent, t);
+  transfer_finite(file, "interval.counts", errors.counts, errors.scores.rows(), t);
+  transfer_shaped(file, "interval.least", errors.least, t);
+  expect(errors.scores.rows() > 0, "its intervals have no scores");
+  expect((errors.least.array() <= 0).all(), "\"interval.least\" is above 0");
+  if (!is_stored(file, "interval.zero_decay", errors.zero_decay)) return;
+  transfer_finite(file, "interval.zero_decay", errors.zero_decay, t);
+  transfer_finite(file, "interval.zero_chances", errors.zero_chances, errors.scores.rows(), t);
 }
 
-template <class File, class Parts>
-void transfer_calibration(File& file, Parts& calibration) {
-  file.array("calibration.curve", calibration.curve);
-  file.array("calibration.biases", calibration.biases);
+// The response and the regressions inside it are in place by then, too.
+template <MaybeConst<Regressor::State> State>
+void transfer_arrays(auto& file, State& state) {
+  const Index d = state.map.n_columns();
+  const Index outputs = state.map.rank();
+  const Index each = state.response.outputs_per_target();
+  expect(outputs > 0 && outputs % each == 0, "it does not have each quantile of each target");
+  transfer_finite(file, "intercept", state.intercept, outputs);
+  transfer_shaped(file, "regularization", state.regularization, outputs);
+  if constexpr (!std::is_const_v<State>) state.paths.resize(outputs);
+  expect(std::ssize(state.paths) == outputs, "it does not have one regularization path for each target");
+  for (Index j = 0; j < outputs; ++j) {
+    auto& path = state.paths[j];
+    file.array(fmt::format("path.{}.regularization", j), path.regularization);
+    transfer_shaped(file, fmt::format("path.{}.error", j), path.error, path.regularization.size());
+  }
+  file.array("weights", state.weights);
+  if (state.weights.rows() > 0) expect_shape("weights", state.weights, kAnyExtent, outputs);
+  if (is_stored(file, "bounds", state.bounds)) transfer_finite(file, "bounds", state.bounds, 2, outputs);
+  if (is_stored(file, "reference_rows", state.reference_rows)) {
+    transfer_shaped(file, "reference_rows", state.reference_rows, kAnyExtent, d);
+  }
+  if (state.errors) transfer_errors(file, *state.errors, d, outputs / each);
+  if (!state.inner) return;
+  const Regressor& inner = state.inner->model;
+  expect(inner.n_columns() == d && inner.n_outputs() == outputs / each &&
+             (inner.has_intervals() || !state.inner->gives_intervals),
+         "the inner regression does not suit the model");
+  transfer_finite(file, "inner_coefficients", state.inner->coefficients,
+                  (inner.has_intervals() ? 2 : 1) * inner.n_outputs(), outputs);
+}
+
+void transfer_arrays(auto& file, MaybeConst<Classifier::State> auto& state) {
+  const Index count = std::ssize(state.classes);
+  expect(count >= 2 && state.scores.n_outputs() == (count == 2 ? 1 : count),
+         "the classes do not suit the scores");
+  expect(std::ranges::all_of(state.classes, is_utf8), "a class's name is not UTF-8");
+  auto& calibration = state.calibration;
+  transfer_finite(file, "calibration.curve", calibration.curve, Calibration::kCurveSize);
+  transfer_finite(file, "calibration.biases", calibration.biases, count);
   file.array("calibration.mixing", calibration.mixing);
+  if (calibration.mixing.size() > 0) expect_finite("calibration.mixing", calibration.mixing, count, count);
 }
 
-// Arrays that are made for the file, to which the writer keeps references.
-struct MadeArrays {
-  std::deque<double> numbers;
-  std::deque<Vector> vectors;
-  std::deque<RowMatrix> matrices;
-};
+void check_schema(const StoredModel& stored) {
+  const Schema& schema = stored.schema;
+  const Index n_columns = std::visit([](const auto& model) { return model.n_columns(); }, stored.model);
+  const auto* regressor = std::get_if<Regressor>(&stored.model);
+  const Index n_labels = std::holds_alternative<Classifier>(stored.model) ? 1 : 0;
+  const Index n_targets = regressor != nullptr ? regressor->n_targets() : n_labels;
+  const Index width = schema.width();
+  for (const Schema::Column& column : schema.columns) {
+    expect(column.shares.empty() || column.shares.size() == column.levels.size(),
+           "a column lacks a share for each level");
+    const std::set<std::string_view> levels(column.levels.begin(), column.levels.end());
+    expect(levels.size() == column.levels.size(), "a categorical column repeats a level");
+    expect(is_utf8(column.name) && std::ranges::all_of(levels, is_utf8),
+           "a column's name or level is not UTF-8");
+  }
+  expect(schema.columns.empty() || width == n_columns,
+         fmt::format("the schema describes {} columns, and the model takes {}", width, n_columns));
+  expect(schema.targets.empty() || std::ssize(schema.targets) == n_targets,
+         fmt::format("the schema names {} targets, and the model has {}", schema.targets.size(), n_targets));
+  expect(std::ranges::all_of(schema.targets, is_utf8), "a target's name is not UTF-8");
+  expect(!schema.headerless_width || *schema.headerless_width >= std::ssize(schema.columns),
+         "the schema has more columns than its table had");
+  expect(is_utf8(stored.settings), "the settings are not UTF-8");
+}
 
 template <class State>
-void add_state(const State& state, TensorWriter& file, MadeArrays& made) {
-  const std::string kernel = detail::kernel_to_json(state.map.kernel);
-  detail::check_json_limits(kernel, detail::kMaxModelHeaderBytes);
-  file.text("kernel", kernel);
-  file.text("raw_features", std::string(kRawFeatureKinds.at(static_cast<std::size_t>(state.map.raw))));
+void write_state(const State& state, TensorWriter& file) {
+  write_map(state.map, file);
   file.text("report", state.report.to_json());
-  Vector& landmark_rows = made.vectors.emplace_back(std::ssize(state.map.landmark_rows));
-  std::copy(state.map.landmark_rows.begin(), state.map.landmark_rows.end(), landmark_rows.data());
-  file.array("map.landmark_rows", landmark_rows);
-  const double& function_size = made.numbers.emplace_back(static_cast<double>(state.map.function_size));
-  if (state.map.function) file.array("map.function_size", function_size);
   transfer_arrays(file, state);
-  detail::write_table_steps(state.map, file, made.matrices);
-  if constexpr (std::is_same_v<State, KernelFeatures::State>) {
-    if (state.detector) transfer_detector(file, *state.detector);
-  }
-  if constexpr (std::is_same_v<State, Regressor::State>) {
-    transfer_optional(file, "bounds", state.bounds);
-    transfer_optional(file, "reference_rows", state.reference_rows);
-    const detail::Context context({});
-    for (Index target = 0; target < std::ssize(state.solutions); ++target) {
-      const detail::SolutionPath& path = state.solutions[target];
-      if (path.has_cheap_spectrum) {
-        file.array(fmt::format("spectrum.{}", target), made.vectors.emplace_back(path.spectrum()));
-      }
-    }
-  }
-}
-
-bool is_plain(const detail::Response& response) {
-  return response.loss == Loss::squared && !response.has_exposure;
+  if constexpr (requires { state.keeps_all; }) file.text("components", state.keeps_all ? "all" : "some");
 }
 
 // With the regressions inside it, each as a part of the file.
-void add_regressor(const Regressor::State& state, const std::string& part, TensorWriter& file,
-                   MadeArrays& made) {
+void write_regressor(const Regressor::State& state, const std::string& part, TensorWriter& file) {
   file.begin_part(part);
-  add_state(state, file, made);
-  if (!is_plain(state.response)) file.text("response", detail::response_to_json(state.response));
-  if (state.classes) {
-    file.text("classes", detail::names_to_json(state.classes->names));
-    transfer_calibration(file, state.classes->calibration);
+  write_state(state, file);
+  const Context context({});
+  for (Index target = 0; target < std::ssize(state.solutions); ++target) {
+    const SolutionPath& path = state.solutions[target];
+    if (path.has_cheap_spectrum) file.keep<Vector>(fmt::format("spectrum.{}", target), path.spectrum());
   }
-  if (state.errors) transfer_errors(file, *state.errors);
-  if (state.inner) file.array("inner_coefficients", state.inner->coefficients);
+  if (state.response.loss != Loss::squared || state.response.has_exposure) {
+    file.text("response", response_to_json(state.response));
+  }
   if (state.inner && state.inner->gives_intervals) file.text("intervals", "inner");
-  if (state.errors) add_regressor(state.errors->scale.state(), part + kScalePart, file, made);
-  if (state.inner) add_regressor(state.inner->model.state(), part + kInnerPart, file, made);
+  if (state.errors) write_regressor(state.errors->scale.state(), part + kScalePart, file);
+  if (state.inner) write_regressor(state.inner->model.state(), part + kInnerPart, file);
 }
 
-// The oldest whose readers would predict the same.
-int version_for(const StoredModel& stored) {
-  const FeatureMap& map =
-      std::visit([](const auto& model) -> const FeatureMap& { return model.state().map; }, stored.model);
-  const auto* regressor = std::get_if<Regressor>(&stored.model);
-  if (stored.detector() || stored.classifier()) return 2;
-  if (regressor != nullptr && !is_plain(regressor->state().response)) return 2;
-  const bool has_bounds = regressor != nullptr && regressor->state().bounds.size() > 0;
-  return map.function || detail::has_table_steps(map) || detail::blend_of(map.kernel) != nullptr || has_bounds
-             ? 2
-             : 1;
+void write_fit(const auto& model, TensorWriter& file) { write_state(model.state(), file); }
+
+void write_fit(const Regressor& model, TensorWriter& file) { write_regressor(model.state(), "", file); }
+
+void write_fit(const Classifier& model, TensorWriter& file) {
+  transfer_arrays(file, model.state());
+  file.text("classes", names_to_json(model.classes()));
+  write_fit(model.scores(), file);
 }
 
-void write_model(const StoredModel& stored, const detail::ByteSink& sink) {
-  detail::check_consistency(stored);
-  TensorWriter file(version_for(stored));
-  file.text("model", std::string(stored.detector()     ? kDetectorKind
-                                 : stored.classifier() ? kClassifierKind
-                                                       : kModelKinds.at(stored.model.index())));
-  file.text("schema", detail::schema_to_json(stored.schema));
+void write_model(const StoredModel& stored, const ByteSink& sink) try {
+  check_schema(stored);
+  TensorWriter file;
+  file.text("model", std::string(kModelKinds.at(stored.model.index())));
+  file.text("schema", schema_to_json(stored.schema));
   file.text("settings", stored.settings);
-  MadeArrays made;
-  std::visit(detail::Overloaded{[&](const Regressor& model) { add_regressor(model.state(), "", file, made); },
-                                [&](const auto& model) { add_state(model.state(), file, made); }},
-             stored.model);
+  std::visit([&](const auto& model) { write_fit(model, file); }, stored.model);
   file.write(sink);
+} catch (const DataError& error) {
+  throw DataError(fmt::format("the model was not saved: {}", error.what()));
 }
 
-std::vector<Index> read_landmark_rows(const TensorReader& file) {
-  Vector stored;
-  file.array("map.landmark_rows", stored);
-  std::vector<Index> rows;
-  for (const double row : stored) {
-    if (!(row >= 0 && row < 0x1p53 && row == std::floor(row))) {
-      throw DataError("a landmark row is not a count");
-    }
-    rows.push_back(static_cast<Index>(row));
-  }
-  return rows;
+// Before version 3, only the report said so.
+bool keeps_all_components(const TensorReader& file, const Report& report) {
+  if (file.has_text("components")) return file.text("components") == "all";
+  return report.contains("components_kept") &&
+         report.at("components_kept") == Report::Value(std::string("all"));
 }
 
-// What a file cannot hold.
-struct Code {
-  const std::vector<CustomKernel>& kernels;
-  const FeatureFunction& features;
-};
-
-void read_function(const TensorReader& file, const FeatureFunction& function, FeatureMap& map) {
-  if (file.has_array("map.function_size") != static_cast<bool>(function)) {
-    throw OptionError(
-        function ? "a feature function was given, but the model has none"
-                 : "the model's projection is a feature function: a model file holds no code, so it must "
-                   "be passed in when it is loaded");
-  }
-  if (!function) return;
-  double size = 0;
-  file.array("map.function_size", size);
-  if (!(size >= 1 && size < 0x1p31 && size == std::floor(size))) {
-    throw DataError("its number of features is not a count");
-  }
-  map.function = function;
-  map.function_size = static_cast<Index>(size);
-}
-
-void read_spectra(const TensorReader& file, Regressor::State& state) {
-  for (Index target = 0; target < state.intercept.size(); ++target) {
-    const std::string name = fmt::format("spectrum.{}", target);
-    std::optional<Vector> spectrum;
-    if (file.has_array(name)) file.array(name, spectrum.emplace());
-    state.solutions.push_back(detail::path_of_file(std::move(spectrum)));
-  }
+template <class State>
+void read_state(const TensorReader& file, const UserCode& code, State& state) {
+  state.map = read_map(file, code);
+  check_json_limits(file.text("report"), kMaxReportEntries);
+  state.report = Report::from_json(file.text("report"));
+  transfer_arrays(file, state);
+  if constexpr (requires { state.keeps_all; }) state.keeps_all = keeps_all_components(file, state.report);
 }
 
 template <class Model>
-Model read_state(const TensorReader& file, const Code& code) {
+Model read_fit(const TensorReader& file, const UserCode& code) {
   auto state = std::make_shared<typename Model::State>();
-  state->map.kernel = detail::kernel_from_json(file.text("kernel"), code.kernels);
-  read_function(file, code.features, state->map);
-  const auto raw = std::find(kRawFeatureKinds.begin(), kRawFeatureKinds.end(), file.text("raw_features"));
-  if (raw == kRawFeatureKinds.end()) throw DataError("its raw features are of an unknown kind");
-  state->map.raw = static_cast<FeatureMap::Raw>(raw - kRawFeatureKinds.begin());
-  detail::check_json_limits(file.text("report"), kMaxReportEntries);
-  state->report = Report::from_json(file.text("report"));
-  state->map.landmark_rows = read_landmark_rows(file);
-  transfer_arrays(file, *state);
-  detail::read_table_steps(file, state->map);
-  if constexpr (std::is_same_v<Model, OutlierDetector>) {
-    auto detector = std::make_shared<detail::Detector>();
-    transfer_detector(file, *detector);
-    state->detector = std::move(detector);
-  }
-  if constexpr (std::is_same_v<Model, Regressor>) {
-    read_spectra(file, *state);
-    transfer_optional(file, "bounds", state->bounds);
-    transfer_optional(file, "reference_rows", state->reference_rows);
-  }
+  read_state(file, code, *state);
   return Model(std::move(state));
 }
 
 // An inner regression has no inner one, and an error model's has neither.
-enum class Depth { outer, inner, scale };
+enum class Nesting { outer, inner, scale };
 
-Regressor read_regressor(const TensorReader& file, const Code& code, Depth depth = Depth::outer) {
-  Regressor::State state = read_state<Regressor>(file, code).state();
-  if (depth != Depth::scale && file.has_array("interval.scores")) {
-    state.errors = {read_regressor(file.part(kScalePart), {{}, {}}, Depth::scale), {}, {}, {}, {}};
-    transfer_errors(file, *state.errors);
+Regressor read_regressor(const TensorReader& file, const UserCode& code, Nesting depth = Nesting::outer) {
+  Regressor::State state;
+  if (depth != Nesting::scale && file.has_array("interval.scores")) {
+    state.errors = {read_regressor(file.part(kScalePart), {}, Nesting::scale), {}, {}, {}, {}};
   }
-  if (depth == Depth::outer && file.has_text("response")) {
-    state.response = detail::response_from_json(file.text("response"));
+  if (depth == Nesting::outer && file.has_text("response")) {
+    state.response = response_from_json(file.text("response"));
   }
-  if (depth == Depth::outer && file.has_array("inner_coefficients")) {
-    state.inner = {read_regressor(file.part(kInnerPart), code, Depth::inner), {}, file.has_text("intervals")};
-    file.array("inner_coefficients", state.inner->coefficients);
+  if (depth == Nesting::outer && file.has_array("inner_coefficients")) {
+    state.inner = {
+        read_regressor(file.part(kInnerPart), code, Nesting::inner), {}, file.has_text("intervals")};
   }
-  if (depth == Depth::outer && file.text("model") == kClassifierKind) {
-    state.classes = {detail::names_from_json(file.text("classes")), {}};
-    transfer_calibration(file, state.classes->calibration);
+  read_state(file, code, state);
+  for (Index target = 0; target < state.intercept.size(); ++target) {
+    const std::string name = fmt::format("spectrum.{}", target);
+    state.solutions.push_back(
+        path_of_file(file.has_array(name) ? std::optional(file.read<Vector>(name)) : std::nullopt));
   }
-  return detail::model_from<Regressor>(std::move(state));
+  return model_from<Regressor>(std::move(state));
 }
 
-decltype(StoredModel::model) read_any_state(const TensorReader& file, const Code& code) {
+Classifier read_classifier(const TensorReader& file, const UserCode& code) {
+  Classifier::State state{read_regressor(file, code), names_from_json(file.text("classes")), {}};
+  transfer_arrays(file, state);
+  return model_from<Classifier>(std::move(state));
+}
+
+decltype(StoredModel::model) read_any_fit(const TensorReader& file, const UserCode& code) {
   const std::string& kind = file.text("model");
-  if (kind == kModelKinds[0]) return read_state<KernelPca>(file, code);
-  if (kind == kModelKinds[1] || kind == kClassifierKind) return read_regressor(file, code);
-  if (kind == kModelKinds[2]) return read_state<KernelFeatures>(file, code);
-  if (kind == kModelKinds[3]) return read_state<GramEstimate>(file, code);
-  if (kind == kDetectorKind) return read_state<OutlierDetector>(file, code);
+  if (kind == kModelKinds[0]) return read_fit<KernelPca>(file, code);
+  if (kind == kModelKinds[1]) return read_regressor(file, code);
+  if (kind == kModelKinds[2]) return read_fit<KernelFeatures>(file, code);
+  if (kind == kModelKinds[3]) return read_fit<GramEstimate>(file, code);
+  if (kind == kModelKinds[4]) return read_fit<OutlierDetector>(file, code);
+  if (kind == kModelKinds[5]) return read_classifier(file, code);
   throw DataError(fmt::format("it holds an unknown kind of model, \"{:.40}\"", kind));
 }
 
-StoredModel read_model(std::string_view bytes, std::string_view name, const Code& code) {
-  try {
-    const TensorReader file(bytes);
-    StoredModel stored{read_any_state(file, code), detail::schema_from_json(file.text("schema")),
-                       file.text("settings")};
-    detail::check_consistency(stored);
-    return stored;
-  } catch (const DataError& error) {
-    throw DataError(fmt::format("cannot load {}: {}", name, error.what()));
-  }
-}
-
-void write_model_or_explain(const StoredModel& stored, const detail::ByteSink& sink) {
-  try {
-    write_model(stored, sink);
-  } catch (const DataError& error) {
-    throw DataError(fmt::format("the model was not saved: {}", error.what()));
-  }
+StoredModel read_model(std::string_view bytes, std::string_view name, const UserCode& code) try {
+  const TensorReader file(bytes);
+  StoredModel stored{read_any_fit(file, code), schema_from_json(file.text("schema")), file.text("settings")};
+  check_schema(stored);
+  return stored;
+} catch (const DataError& error) {
+  throw DataError(fmt::format("cannot load {}: {}", name, error.what()));
 }
 
 }  // namespace
-
-std::optional<OutlierDetector> StoredModel::detector() const {
-  const auto* features = std::get_if<KernelFeatures>(&model);
-  if (features == nullptr || !features->state().detector) return std::nullopt;
-  return detail::model_from<OutlierDetector>(features->state());
-}
-
-std::optional<Classifier> StoredModel::classifier() const {
-  const auto* scores = std::get_if<Regressor>(&model);
-  if (scores == nullptr || !scores->state().classes) return std::nullopt;
-  return detail::model_from<Classifier>(scores->state());
-}
+}  // namespace detail
 
 void save_model(const StoredModel& stored, const std::filesystem::path& path) {
   detail::AtomicFile file(path);
-  write_model_or_explain(stored, [&](std::string_view bytes) { file.write(bytes); });
+  detail::write_model(stored, [&](std::string_view bytes) { file.write(bytes); });
   file.commit();
 }
 
 StoredModel load_model(const std::filesystem::path& path, const std::vector<CustomKernel>& custom_kernels,
                        const FeatureFunction& features) {
   const detail::MappedFile file(path);
-  return read_model(file.bytes(), path.native(), {custom_kernels, features});
+  return detail::read_model(file.bytes(), path.native(), {custom_kernels, features});
 }
 
 std::string model_to_bytes(const StoredModel& stored) {
   std::string file;
-  write_model_or_explain(stored, [&](std::string_view bytes) { file += bytes; });
+  detail::write_model(stored, [&](std::string_view bytes) { file += bytes; });
   return file;
 }
 
 StoredModel model_from_bytes(std::string_view bytes, const std::vector<CustomKernel>& custom_kernels,
                              const FeatureFunction& features) {
-  return read_model(bytes, "the model", {custom_kernels, features});
+  return detail::read_model(bytes, "the model", {custom_kernels, features});
 }
 
 }  // namespace gramian

@@ -17,6 +17,9 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
+// The one that is written. Every earlier one is read.
+constexpr int kModelFormatVersion = 3;
+constexpr int kMaxJsonDepth = 64;
 // The checksum covers every byte of the file, with its own eight digits read as zeros.
 constexpr std::string_view kChecksumKey = R"("checksum":")";
 constexpr std::string_view kBlankChecksum = "00000000";
@@ -24,17 +27,10 @@ constexpr std::size_t kLengthBytes = sizeof(std::uint64_t);
 // An array with no entries takes no room in the file, so its other side needs a bound of its own.
 constexpr Index kMaxSideOfEmptyArray = Index{1} << 24;
 
-class Checksum {
- public:
-  void add(std::string_view bytes) {
-    // zlib takes a null pointer as a request to start again.
-    if (!bytes.empty()) crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  }
-  [[nodiscard]] std::string digits() const { return fmt::format("{:08x}", crc_); }
-
- private:
-  uLong crc_ = 0;
-};
+uLong extended_crc(uLong crc, std::string_view bytes) {
+  // zlib takes a null pointer as a request to start again.
+  return bytes.empty() ? crc : crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
 
 std::string_view bytes_of(const double* values, Index count) {
   return {reinterpret_cast<const char*>(values), static_cast<std::size_t>(count) * sizeof(double)};
@@ -46,11 +42,10 @@ void check_checksum(std::string_view file, std::size_t header_end) {
   if (key == std::string_view::npos || digits + kBlankChecksum.size() > header_end) {
     throw DataError("it has no checksum: the file was altered");
   }
-  Checksum checksum;
-  checksum.add(file.substr(0, digits));
-  checksum.add(kBlankChecksum);
-  checksum.add(file.substr(digits + kBlankChecksum.size()));
-  if (checksum.digits() != file.substr(digits, kBlankChecksum.size())) {
+  uLong crc = extended_crc(0, file.substr(0, digits));
+  crc = extended_crc(crc, kBlankChecksum);
+  crc = extended_crc(crc, file.substr(digits + kBlankChecksum.size()));
+  if (fmt::format("{:08x}", crc) != file.substr(digits, kBlankChecksum.size())) {
     throw DataError("its checksum does not match: the file was altered or damaged");
   }
 }
@@ -116,7 +111,7 @@ std::string TensorWriter::header() const {
   nlohmann::json json;
   nlohmann::json& metadata = json["__metadata__"] = metadata_;
   metadata["format"] = "gramian";
-  metadata["format_version"] = std::to_string(version_);
+  metadata["format_version"] = std::to_string(kModelFormatVersion);
   metadata["checksum"] = kBlankChecksum;
   Index offset = 0;
   for (const Array& array : arrays_) {
@@ -152,10 +147,10 @@ void TensorWriter::write_data(const ByteSink& sink) const {
 
 void TensorWriter::write(const ByteSink& sink) const {
   std::string start = header();
-  Checksum checksum;
-  checksum.add(start);
-  write_data([&](std::string_view bytes) { checksum.add(bytes); });
-  start.replace(start.find(kChecksumKey) + kChecksumKey.size(), kBlankChecksum.size(), checksum.digits());
+  uLong crc = extended_crc(0, start);
+  write_data([&](std::string_view bytes) { crc = extended_crc(crc, bytes); });
+  start.replace(start.find(kChecksumKey) + kChecksumKey.size(), kBlankChecksum.size(),
+                fmt::format("{:08x}", crc));
   sink(start);
   write_data(sink);
 }

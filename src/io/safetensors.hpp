@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,28 +12,30 @@
 
 namespace gramian::detail {
 
-// The newest. A file has the oldest version that can hold its model.
-inline constexpr int kModelFormatVersion = 2;
 inline constexpr std::size_t kMaxModelHeaderBytes = std::size_t{16} << 20;
-inline constexpr int kMaxJsonDepth = 64;
 
 using ByteSink = std::function<void(std::string_view)>;
 
 // Refuses JSON that would exhaust a parser's stack or time. It does not check the syntax.
 void check_json_limits(std::string_view json, std::size_t max_keys);
 
-// Keeps references to the arrays, which must outlive it.
 class TensorWriter {
  public:
-  explicit TensorWriter(int version = 1) : version_(version) {}
-
   // Later names begin with it, which makes them a part of the file for TensorReader::part().
   void begin_part(std::string prefix) { prefix_ = std::move(prefix); }
   void text(const std::string& name, std::string value) { metadata_[prefix_ + name] = std::move(value); }
+  // These refer to the array, which must outlive the writer.
   void array(const std::string& name, const double& value);
   void array(const std::string& name, const Vector& values);
   void array(const std::string& name, const Matrix& values);
   void array(const std::string& name, const RowMatrix& values);
+  // For an array that is made for the file.
+  template <class Numbers>
+  void keep(const std::string& name, Numbers values) {
+    const auto kept = std::make_shared<const Numbers>(std::move(values));
+    kept_.push_back(kept);
+    array(name, *kept);
+  }
   void write(const ByteSink& sink) const;
 
  private:
@@ -47,10 +50,10 @@ class TensorWriter {
   [[nodiscard]] std::string header() const;
   void write_data(const ByteSink& sink) const;
 
-  int version_;
   std::string prefix_;
   std::map<std::string, std::string> metadata_;
   std::vector<Array> arrays_;
+  std::vector<std::shared_ptr<const void>> kept_;
 };
 
 // The constructor checks the version, the layout and the checksum, so no array that is read later can be
@@ -68,6 +71,12 @@ class TensorReader {
   void array(const std::string& name, Vector& values) const;
   void array(const std::string& name, Matrix& values) const;
   void array(const std::string& name, RowMatrix& values) const;
+  template <class Numbers>
+  [[nodiscard]] Numbers read(const std::string& name) const {
+    Numbers values{};
+    array(name, values);
+    return values;
+  }
 
  private:
   struct Array {

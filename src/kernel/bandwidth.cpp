@@ -7,7 +7,6 @@
 #include "core/context.hpp"
 #include "core/quantile.hpp"
 #include "data/sparse.hpp"
-#include "kernel/evaluate.hpp"
 #include "kernel/traits.hpp"
 
 namespace gramian::detail {
@@ -132,11 +131,17 @@ Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample) {
 
 Kernel with_median_gamma(const Kernel& kernel, const AnyRows& rows, const Vector& weights,
                          double contamination) {
-  return map_leaves(kernel, [&](const Kernel& leaf) {
-    if (!needs_gamma(leaf)) return leaf;
-    const MedianHeuristic& rule = leaf_of(leaf).definition.median_heuristic;
-    return with_gamma(leaf,
-                      1 / std::pow(median_distance(rule.distance, rows, weights, contamination), rule.power));
+  return map_leaves(kernel, [&](const Kernel& part) {
+    if (!needs_gamma(part)) return part;
+    Leaf leaf = leaf_of(part);
+    const MedianHeuristic& rule = leaf.definition.median_heuristic;
+    const double gamma =
+        1 / std::pow(median_distance(rule.distance, rows, weights, contamination), rule.power);
+    if (!std::isfinite(gamma)) {
+      throw NumericalError("distances between rows underflowed, so rescale the data");
+    }
+    leaf.parameters["gamma"] = gamma;
+    return named_kernel(leaf.definition.name, leaf.parameters);
   });
 }
 

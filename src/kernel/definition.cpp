@@ -4,7 +4,6 @@
 
 #include "core/checks.hpp"
 #include "core/overloaded.hpp"
-#include "kernel/blend.hpp"
 
 namespace gramian {
 namespace detail {
@@ -22,7 +21,6 @@ Leaf leaf_of(const Kernel& kernel) {
   static const KernelDefinition own{.name = "custom", .traits = {.semidefinite = false}};
   // Its inputs are clamped, which bounds the linear term.
   static const KernelDefinition learned{.name = "learned", .traits = {.bounded = true, .local = true}};
-  if (blend_of(kernel) != nullptr) return {learned, {}};
   const auto leaf = [](std::string_view name, std::optional<double> gamma = {}, Parameters others = {}) {
     if (gamma) others.emplace("gamma", *gamma);
     return Leaf{kernel_registry().at(name), std::move(others)};
@@ -40,8 +38,12 @@ Leaf leaf_of(const Kernel& kernel) {
           [&](const Cosine&) { return leaf("cosine"); }, [&](const Sobolev&) { return leaf("sobolev"); },
           [&](const Precomputed&) { return leaf("precomputed"); },
           [&](const CustomKernel& k) {
-            return k.name.empty() ? Leaf{own, {}} : leaf(k.name, {}, k.parameters);
+            return k.name.empty() ? Leaf{own, k.parameters} : leaf(k.name, {}, k.parameters);
           },
+          [&](const Learned&) {
+            return Leaf{learned, {}};
+          },
+          [&](const FittedKernel& k) { return leaf_of(k.on_inputs()); },
           [&](const auto&) -> Leaf { throw Error("a sum or a product of kernels has no definition"); }},
       kernel.form());
 }
@@ -60,7 +62,7 @@ Kernel named_kernel(std::string_view name, const Parameters& parameters) {
   if (name == "cosine") return Cosine{};
   if (name == "sobolev") return Sobolev{};
   if (name == "precomputed") return Precomputed{};
-  return CustomKernel{.name = std::string(name), .parameters = std::move(all)};
+  return CustomKernel{.parameters = std::move(all), .name = std::string(name)};
 }
 
 std::vector<std::string> kernel_names() { return detail::kernel_registry().names(); }

@@ -44,6 +44,8 @@ struct KernelDefinition {
   std::string_view name;
   std::vector<Parameter> parameters{};
   KernelTraits traits{};
+  // It gives one of these two. A radial kernel's formula also gives it tiles in single precision.
+  simd::TileFormula (*formula)(const Parameters& parameters) = nullptr;
   // out(i, j) = k(a_i, b_j), on the calling thread. Both are sparse, or both are dense doubles.
   void (*tile)(const Parameters& parameters, const AnyRows& a, const AnyRows& b,
                Eigen::Ref<Matrix> out) = nullptr;
@@ -54,8 +56,9 @@ struct KernelDefinition {
   double (*dimension)(const Parameters& parameters, Index columns) = nullptr;
   // Where each input must lie.
   std::optional<Interval> domain{};
-  // If its tile is a profile of a distance: that formula, from which it gets tiles in single precision.
-  simd::TileFormula (*radial_formula)(const Parameters& parameters) = nullptr;
+
+  // False for a user's function and for the learned kernel, whose Kernel holds what gives their values.
+  [[nodiscard]] bool is_registered() const { return formula != nullptr || tile != nullptr; }
 };
 
 [[nodiscard]] Registry<KernelDefinition>& kernel_registry();
@@ -67,7 +70,7 @@ struct KernelDefinition {
 void evaluate_formula(const simd::TileFormula& formula, const AnyRows& a, const AnyRows& b,
                       Eigen::Ref<Matrix> out);
 
-// A kernel that is neither a sum nor a product. A user's own has a definition without a name or a tile.
+// A kernel that is neither a sum nor a product.
 struct Leaf {
   const KernelDefinition& definition;
   Parameters parameters;

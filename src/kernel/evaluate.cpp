@@ -1,17 +1,14 @@
 #include "kernel/evaluate.hpp"
 
-#include "core/checks.hpp"
-#include "core/context.hpp"
 #include "data/rows.hpp"
-#include "kernel/blend.hpp"
-#include "kernel/sparse_pairs.hpp"
+#include "kernel/learned.hpp"
 #include "kernel/traits.hpp"
 
 namespace gramian::detail {
 namespace {
 
 Matrix custom_tile(const CustomKernel& kernel, const Rows& a, const Rows& b) {
-  Matrix tile = kernel.tile(a, b);
+  Matrix tile = kernel.parametric ? kernel.parametric(a, b, kernel.parameters) : kernel.tile(a, b);
   if (tile.rows() != a.rows() || tile.cols() != b.rows()) {
     throw OptionError(fmt::format("kernel: it returned a {} x {} matrix for {} rows against {}", tile.rows(),
                                   tile.cols(), a.rows(), b.rows()));
@@ -52,9 +49,11 @@ void evaluate_kernel(const Kernel& kernel, const AnyRows& a, const AnyRows& b, E
   } else if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) {
     out.setOnes();
     for (const Kernel& factor : product->factors) out.array() *= part(factor).array();
-  } else if (const Blend* blend = blend_of(kernel)) {
-    blend->tile(a.doubles(), b.doubles(), out);
-  } else if (const Leaf leaf = leaf_of(kernel); leaf.definition.tile != nullptr) {
+  } else if (const Learned* learned = learned_of(kernel)) {
+    evaluate_learned(*learned, a.doubles(), b.doubles(), out);
+  } else if (const Leaf leaf = leaf_of(kernel); leaf.definition.formula != nullptr) {
+    evaluate_formula(leaf.definition.formula(leaf.parameters), a, b, out);
+  } else if (leaf.definition.tile != nullptr) {
     leaf.definition.tile(leaf.parameters, a, b, out);
   } else {
     out = custom_tile(std::get<CustomKernel>(kernel.form()), a.doubles(), b.doubles());
@@ -62,8 +61,9 @@ void evaluate_kernel(const Kernel& kernel, const AnyRows& a, const AnyRows& b, E
 }
 
 Vector kernel_diagonal(const Kernel& kernel, const AnyRows& x) {
+  if (const Learned* learned = learned_of(kernel)) return diagonal_of(*learned, to_dense(x));
   const auto* custom = std::get_if<CustomKernel>(&kernel.form());
-  if (custom != nullptr && custom->diagonal) {
+  if (custom != nullptr && custom->diagonal && !custom->parametric) {
     Vector diagonal = custom->diagonal(to_dense(x));
     if (diagonal.size() != x.rows() || !diagonal.allFinite()) {
       throw OptionError(

@@ -10,4 +10,9 @@ void evaluate_kernel(const Kernel& kernel, const AnyRows& a, const AnyRows& b, E
 // k(x_i, x_i)
 [[nodiscard]] Vector kernel_diagonal(const Kernel& kernel, const AnyRows& x);
 
+// out(i, j) pairs the sparse rows a_i and b_j, at a cost that follows their stored values and not their
+// width. As for dense rows, that is exactly symmetric, and equal rows are at distance 0. Sobolev's pairing is
+// not served.
+void pair_sparse_rows(simd::Pairing pairing, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out);
+
 }  // namespace gramian::detail

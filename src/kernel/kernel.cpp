@@ -10,14 +10,21 @@
 namespace gramian {
 namespace {
 
+// A fit adopts a fitted kernel's scales and warps for all of its columns, so beside another it is a function.
+Kernel as_part(Kernel kernel) {
+  const auto* fitted = std::get_if<FittedKernel>(&kernel.form());
+  return fitted != nullptr ? CustomKernel{*fitted} : std::move(kernel);
+}
+
 KernelSum as_sum(Kernel kernel) {
   if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) return *sum;
-  return {{std::move(kernel)}, {1.0}};
+  return {{as_part(std::move(kernel))}, {1.0}};
 }
 
 }  // namespace
 
 std::string Kernel::name() const {
+  if (const auto* fitted = std::get_if<FittedKernel>(&form_)) return fitted->on_inputs().name();
   std::string text;
   if (const auto* sum = std::get_if<KernelSum>(&form_)) {
     for (std::size_t i = 0; i < std::min(sum->terms.size(), sum->weights.size()); ++i) {
@@ -44,7 +51,7 @@ Kernel operator+(Kernel a, Kernel b) {
   return sum;
 }
 
-Kernel operator*(Kernel a, Kernel b) { return KernelProduct{{std::move(a), std::move(b)}}; }
+Kernel operator*(Kernel a, Kernel b) { return KernelProduct{{as_part(std::move(a)), as_part(std::move(b))}}; }
 
 Kernel operator*(double weight, Kernel kernel) {
   KernelSum sum = as_sum(std::move(kernel));
@@ -55,6 +62,7 @@ Kernel operator*(double weight, Kernel kernel) {
 RowMatrix kernel_matrix(const Kernel& kernel, const AnyRows& a, const AnyRows& b,
                         const Resources& resources) {
   using namespace detail;
+  if (const auto* fitted = std::get_if<FittedKernel>(&kernel.form())) return (*fitted)(a, b, resources);
   const Context context(resources);
   validate_kernel(kernel);
   if (a.cols() != b.cols()) {

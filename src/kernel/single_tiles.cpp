@@ -6,7 +6,6 @@
 #include "core/quantile.hpp"
 #include "kernel/evaluate.hpp"
 #include "kernel/traits.hpp"
-#include "kernels/single.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -22,14 +21,14 @@ bool has_far_row(const SingleTiles::Packed& rows, Index first, Index count) {
 }  // namespace
 
 bool SingleTiles::serve(const Kernel& kernel) {
-  return blend_of(kernel) != nullptr ||
-         (is_leaf(kernel) && leaf_of(kernel).definition.radial_formula != nullptr);
+  if (learned_of(kernel) != nullptr) return true;
+  return is_leaf(kernel) && traits_of(kernel).radial && leaf_of(kernel).definition.formula != nullptr;
 }
 
 SingleTiles::SingleTiles(Kernel kernel, const Rows& typical) : kernel_(std::move(kernel)) {
-  if (blend_of(kernel_) != nullptr) return;
+  if (learned_of(kernel_) != nullptr) return;
   const Leaf leaf = leaf_of(kernel_);
-  formula_ = leaf.definition.radial_formula(leaf.parameters);
+  formula_ = leaf.definition.formula(leaf.parameters);
   const Matrix some =
       typical(Eigen::seq(0, Eigen::indexing::last, typical.rows() / kCentreRows + 1), Eigen::indexing::all);
   centre_ = Vector::NullaryExpr(some.cols(),
@@ -56,8 +55,8 @@ void SingleTiles::tile(const Packed& a, Index first_a, const Packed& b, Index fi
   Eigen::Map<Eigen::MatrixXf> entries(out, side, side);
   if (rows < side || columns < side) entries.setZero();
   if (!formula_) {
-    simd::blend_tile(blend_of(kernel_)->formula(), a.panels.rows(first_a, rows),
-                     b.panels.rows(first_b, columns), out, side);
+    simd::learned_tile(formula_of(*learned_of(kernel_)), a.panels.rows(first_a, rows),
+                       b.panels.rows(first_b, columns), out, side);
   } else if (has_far_row(a, first_a, rows) && has_far_row(b, first_b, columns)) {
     Matrix exact(rows, columns);
     evaluate_kernel(kernel_, a.exact.middleRows(first_a, rows), b.exact.middleRows(first_b, columns), exact);

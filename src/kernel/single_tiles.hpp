@@ -8,8 +8,8 @@
 
 #include <optional>
 
-#include "kernel/blend.hpp"
 #include "kernel/definition.hpp"
+#include "kernel/learned.hpp"
 
 namespace gramian::detail {
 
@@ -22,7 +22,7 @@ class SingleTiles {
     std::vector<bool> is_far;
   };
 
-  // Whether it is a learned kernel, or declares its radial formula.
+  // Whether it is a learned kernel, or a radial one with a formula.
   [[nodiscard]] static bool serve(const Kernel& kernel);
   // The centre is the median of `typical`.
   SingleTiles(Kernel kernel, const Rows& typical);

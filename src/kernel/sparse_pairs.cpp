@@ -1,7 +1,5 @@
 // Each pairing is a sum over columns of term(a, b). With size(a) the sum of term(a, 0), it is size(a) +
 // size(b) plus a sum over the columns that both rows hold, and an index of one side's columns finds those.
-#include "kernel/sparse_pairs.hpp"
-
 #include <bit>
 #include <cmath>
 #include <functional>
@@ -10,6 +8,7 @@
 #include <unordered_map>
 
 #include "data/sparse.hpp"
+#include "kernel/evaluate.hpp"
 
 namespace gramian::detail {
 namespace {

@@ -4,32 +4,45 @@
 #include <limits>
 
 #include "core/checks.hpp"
+#include "kernel/learned.hpp"
 
 namespace gramian::detail {
 namespace {
 
-const std::vector<Kernel>* parts_of(const Kernel& kernel) {
-  if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) return &sum->terms;
-  if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) return &product->factors;
-  return nullptr;
+bool any_leaf(const Kernel& kernel, const std::function<bool(const Leaf&)>& test) {
+  return std::ranges::any_of(leaves_of(kernel), test);
 }
 
-bool any_leaf(const Kernel& kernel, const std::function<bool(const Leaf&)>& test) {
-  const std::vector<Leaf> leaves = leaves_of(kernel);
-  return std::any_of(leaves.begin(), leaves.end(), test);
+void validate_learned(const Learned& kernel) {
+  check_option(kernel.weights.size() > 0, "kernel", "learned",
+               "it needs a target to learn from; pass a regression's fitted kernel instead");
+  const bool has_shape = kernel.weights.cols() == kLearnedTerms && kernel.variances.size() == kRadialTerms &&
+                         kernel.numeric >= 0 && kernel.numeric <= kernel.weights.rows();
+  check_option(has_shape && (kernel.weights.array() >= 0).all() && (kernel.variances.array() >= 0).all(),
+               "kernel", "learned",
+               "it needs 4 weights for each input and 3 variances, none of them negative");
 }
 
 void validate_leaf(const Kernel& kernel) {
+  if (const Learned* learned = learned_of(kernel)) return validate_learned(*learned);
   const Leaf leaf = leaf_of(kernel);
-  static_cast<void>(completed(leaf.parameters, leaf.definition.parameters, kernel.name()));
-  if (leaf.definition.tile != nullptr) return;
-  check_option(static_cast<bool>(std::get<CustomKernel>(kernel.form()).tile), "kernel", "custom",
-               "it needs a tile function");
+  if (leaf.definition.is_registered()) {
+    static_cast<void>(completed(leaf.parameters, leaf.definition.parameters, kernel.name()));
+    return;
+  }
+  const auto& custom = std::get<CustomKernel>(kernel.form());
+  check_option(custom.tile || custom.parametric, "kernel", "custom", "it needs a tile function");
+  for (const auto& [name, value] : custom.parameters) check_positive(name, value);
 }
 
 }  // namespace
 
-bool is_leaf(const Kernel& kernel) { return parts_of(kernel) == nullptr; }
+const std::vector<Kernel>* parts_of(const Kernel& kernel) {
+  if (const auto* fitted = std::get_if<FittedKernel>(&kernel.form())) return parts_of(fitted->on_inputs());
+  if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) return &sum->terms;
+  if (const auto* product = std::get_if<KernelProduct>(&kernel.form())) return &product->factors;
+  return nullptr;
+}
 
 std::vector<Leaf> leaves_of(const Kernel& kernel) {
   if (is_leaf(kernel)) return {leaf_of(kernel)};
@@ -49,10 +62,13 @@ Kernel map_leaves(const Kernel& kernel, const std::function<Kernel(const Kernel&
 }
 
 void validate_kernel(const Kernel& kernel) {
+  if (kernel.is<FittedKernel>()) return;
   if (is_leaf(kernel)) return validate_leaf(kernel);
   check_option(!parts_of(kernel)->empty(), "kernel", "()", "a sum or a product needs at least one kernel");
   for (const Kernel& part : *parts_of(kernel)) {
     check_option(!part.is<Precomputed>(), "kernel", kernel.name(), "a precomputed kernel must stand alone");
+    check_option(!part.is<FittedKernel>(), "kernel", kernel.name(),
+                 "join a fitted kernel to others by + or *");
     validate_kernel(part);
   }
   if (const auto* sum = std::get_if<KernelSum>(&kernel.form())) {
@@ -111,7 +127,7 @@ double feature_dimension(const Kernel& kernel, Index columns) {
 }
 
 bool is_open_to_standardising(const Kernel& kernel) {
-  if (kernel.is<KernelProduct>()) return false;
+  if (kernel.is<KernelProduct>() || kernel.is<FittedKernel>()) return false;
   if (kernel.is<KernelSum>()) return std::ranges::all_of(*parts_of(kernel), is_open_to_standardising);
   const Leaf leaf = leaf_of(kernel);
   const bool is_polynomial = leaf.definition.dimension != nullptr && !leaf.definition.traits.bounded &&
@@ -126,15 +142,36 @@ bool needs_gamma(const Kernel& kernel) {
   });
 }
 
-Kernel with_gamma(const Kernel& leaf, double gamma) {
-  if (!std::isfinite(gamma)) throw NumericalError("distances between rows underflowed, so rescale the data");
-  Leaf changed = leaf_of(leaf);
-  changed.parameters["gamma"] = gamma;
-  return named_kernel(changed.definition.name, changed.parameters);
+Kernel map_parameters(const Kernel& kernel, const std::function<double(std::string_view, double)>& change) {
+  if (!is_leaf(kernel)) {
+    std::vector<Kernel> parts;
+    for (const Kernel& part : *parts_of(kernel)) parts.push_back(map_parameters(part, change));
+    if (kernel.is<KernelProduct>()) return KernelProduct{parts};
+    std::vector<double> weights = std::get<KernelSum>(kernel.form()).weights;
+    for (std::size_t i = 1; i < weights.size(); ++i) weights[i] = change("weight", weights[i]);
+    return KernelSum{parts, weights};
+  }
+  Leaf leaf = leaf_of(kernel);
+  for (auto& [name, value] : leaf.parameters) {
+    const Parameter* declared = find_parameter(leaf.definition.parameters, name);
+    if (value > 0 &&
+        (declared == nullptr || declared->check == check_positive || declared->check == check_not_negative)) {
+      value = change(name, value);
+    }
+  }
+  if (leaf.definition.is_registered()) return named_kernel(leaf.definition.name, leaf.parameters);
+  if (!kernel.is<CustomKernel>()) return kernel;
+  CustomKernel custom = std::get<CustomKernel>(kernel.form());
+  custom.parameters = leaf.parameters;
+  return custom;
 }
 
 KernelSummary summary_of(const Kernel& kernel) {
   KernelSummary summary{kernel.name(), {}, {}};
+  if (const Learned* learned = learned_of(kernel); learned != nullptr && !is_still_to_learn(kernel)) {
+    summary.term_shares.assign(learned->variances.begin(), learned->variances.end());
+    summary.term_shares.push_back(learned->weights.col(kRadialTerms).sum());
+  }
   for (const Leaf& leaf : leaves_of(kernel)) {
     for (const Parameter& parameter : leaf.definition.parameters) {
       const double value = leaf.parameters.at(parameter.name);

@@ -9,10 +9,12 @@
 
 namespace gramian::detail {
 
+// The terms of a sum, or the factors of a product. Null for any other kernel.
+[[nodiscard]] const std::vector<Kernel>* parts_of(const Kernel& kernel);
+[[nodiscard]] inline bool is_leaf(const Kernel& kernel) { return parts_of(kernel) == nullptr; }
 // The kernels in it that are neither sums nor products, in order; and the kernel with each of them changed.
 [[nodiscard]] std::vector<Leaf> leaves_of(const Kernel& kernel);
 [[nodiscard]] Kernel map_leaves(const Kernel& kernel, const std::function<Kernel(const Kernel&)>& change);
-[[nodiscard]] bool is_leaf(const Kernel& kernel);
 
 void validate_kernel(const Kernel& kernel);
 // Throws DataError for rows on which the kernel is not defined.
@@ -31,7 +33,11 @@ void check_domain(const Kernel& kernel, const AnyRows& x, const Vector& scale);
 
 // Whether a gamma is left to be chosen.
 [[nodiscard]] bool needs_gamma(const Kernel& kernel);
-[[nodiscard]] Kernel with_gamma(const Kernel& leaf, double gamma);
+
+// With change(name, value) for each parameter that may be any positive number, a sum's later weights among
+// them.
+[[nodiscard]] Kernel map_parameters(const Kernel& kernel,
+                                    const std::function<double(std::string_view, double)>& change);
 
 [[nodiscard]] KernelSummary summary_of(const Kernel& kernel);
 

@@ -43,10 +43,7 @@ struct Teams {
   int buffers = 0;  // known to be mapped
 };
 
-Teams& teams() {
-  static Teams all;
-  return all;
-}
+Teams teams;
 
 // Maps the buffers while there is space for them. A further thread may take a quarter of what is left.
 int threads_with_buffers(int wanted, double left, int& mapped) {
@@ -76,19 +73,17 @@ bool has_own_threads() { return openblas_get_parallel() == OPENBLAS_THREAD; }
 BlasTeam::BlasTeam(int wanted) : threads_(std::min(wanted, most_blas_threads())) {
   const std::optional<double> left = address_space_left();
   if (!left && !has_own_threads()) return;
-  Teams& all = teams();
-  const std::lock_guard lock(all.mutex);
-  if (left) threads_ = threads_with_buffers(threads_, *left, all.buffers);
-  if (!has_own_threads() || all.alive++ > 0) return;
-  all.outer_threads = openblas_get_num_threads();
+  const std::lock_guard lock(teams.mutex);
+  if (left) threads_ = threads_with_buffers(threads_, *left, teams.buffers);
+  if (!has_own_threads() || teams.alive++ > 0) return;
+  teams.outer_threads = openblas_get_num_threads();
   openblas_set_num_threads(1);
 }
 
 BlasTeam::~BlasTeam() {
   if (!has_own_threads()) return;
-  Teams& all = teams();
-  const std::lock_guard lock(all.mutex);
-  if (--all.alive == 0) openblas_set_num_threads(all.outer_threads);
+  const std::lock_guard lock(teams.mutex);
+  if (--teams.alive == 0) openblas_set_num_threads(teams.outer_threads);
 }
 
 }  // namespace gramian::detail

@@ -23,8 +23,8 @@ constexpr double kUsualSlope = 2;
 constexpr double kSlopePrecision = 0.02;
 constexpr double kOtherPrecision = 0.5;
 
-// As Platt does, so many observations are spread evenly over all rows and classes. So no fit is surer than
-// its rows can show.
+// After Platt, so many observations are spread over all rows, and over the classes by their shares. So no fit
+// is surer than its rows can show.
 constexpr double kSmoothingRows = 2;
 
 constexpr int kMostCalibrationSteps = 200;
@@ -67,6 +67,34 @@ Matrix logit_design(const Vector& scores) {
   return design;
 }
 
+Vector shares_of_classes(const CalibrationRows& rows) {
+  Matrix counts = Matrix::Zero(rows.scores.cols(), 1);
+  for (Index i = 0; i < rows.counts.size(); ++i) counts(rows.labels[i]) += rows.counts(i);
+  rows.sample.sum(counts);
+  return (counts.array() + 1e-3) / (counts.array() + 1e-3).sum();
+}
+
+// Gaussian. Its mean gives each class its share of the rows where the scores are those shares, and a slope by
+// which a probability follows its score there.
+struct Prior {
+  explicit Prior(const Vector& shares) {
+    const Index classes = shares.size();
+    const double unit = std::max(0.5 / (1 - shares.squaredNorm()), 1.0);
+    const Matrix design = logit_design(shares);
+    mean = kUsualSlope * Vector::Unit(design.cols(), 0);
+    mean.segment(kCurveSize, classes) = shares.array().log() - mean(0) * shares.array();
+    Vector precisions = Vector::Constant(design.cols(), kOtherPrecision);
+    precisions(0) = kSlopePrecision / (unit * unit);
+    precisions.segment(kCurveSize, classes).setZero();
+    precision = kOtherPrecision * linalg::transpose_times(design, design);
+    precision.diagonal() += precisions;
+  }
+  [[nodiscard]] Vector pull(const Vector& at) const { return linalg::times(precision, at - mean); }
+
+  Vector mean;
+  Matrix precision;
+};
+
 // The calibration at some parameters.
 class Likelihood {
  public:
@@ -74,6 +102,7 @@ class Likelihood {
       : rows_(rows),
         swap_(wrong_share / static_cast<double>(rows.scores.cols() - 1)),
         keep_(1 - wrong_share),
+        shares_(shares_of_classes(rows)),
         smoothing_(kSmoothingRows / (rows.sample.sum(rows.counts.sum()) + 2 * kSmoothingRows)),
         logarithms_(unpacked(parameters, rows.scores.cols()).log_probabilities(rows.scores)),
         probabilities_(logarithms_.array().exp()) {}
@@ -82,7 +111,8 @@ class Likelihood {
     return -sum([&](Index i) { return std::log(chance_of_label(i)); });
   }
   [[nodiscard]] double smoothed_total() const {
-    return (1 - smoothing_) * total() - smoothing_ * sum([&](Index i) { return logarithms_.row(i).mean(); });
+    return (1 - smoothing_) * total() -
+           smoothing_ * sum([&](Index i) { return logarithms_.row(i).dot(shares_); });
   }
   [[nodiscard]] double errors() const {
     return sum([&](Index i) { return own(i) < probabilities_.row(i).maxCoeff() ? 1 : 0; });
@@ -120,7 +150,7 @@ class Likelihood {
       const Vector chances = probabilities_.row(i);
       Vector truth = chances * (swap_ / chance_of_label(i));
       truth(rows_.labels[i]) = swap_ > 0 ? trust(i) : 1;
-      truth = (1 - smoothing_) * truth.array() + smoothing_ / static_cast<double>(classes);
+      truth = (1 - smoothing_) * truth + smoothing_ * shares_;
       Matrix design = logit_design(rows_.scores.row(i));
       design.rowwise() -= chances.transpose().lazyProduct(design).eval();
       sums.col(size) -= rows_.counts(i) * design.transpose().lazyProduct(truth);
@@ -134,18 +164,11 @@ class Likelihood {
   const CalibrationRows& rows_;
   double swap_;  // the chance of becoming one given other class
   double keep_;
+  Vector shares_;
   double smoothing_;
   Matrix logarithms_;
   Matrix probabilities_;
 };
-
-double entropy_of_labels(const CalibrationRows& rows) {
-  Matrix counts = Matrix::Zero(rows.scores.cols(), 1);
-  for (Index i = 0; i < rows.counts.size(); ++i) counts(rows.labels[i]) += rows.counts(i);
-  rows.sample.sum(counts);
-  const Eigen::ArrayXd shares = counts.col(0) / counts.sum();
-  return -(shares * (shares + 1e-300).log()).sum();
-}
 
 }  // namespace
 
@@ -195,20 +218,19 @@ Calibration tempered(const Calibration& calibration, const CalibrationRows& rows
 Calibrated calibrate(const CalibrationRows& rows, double wrong_share) {
   Context::begin_stage("calibrating");
   const Index size = parameter_count(rows.scores.cols());
-  const Vector prior = kUsualSlope * Vector::Unit(size, 0);
-  Vector precisions = Vector::Constant(size, kOtherPrecision);
-  precisions(0) = kSlopePrecision;
+  const Vector shares = shares_of_classes(rows);
+  const Prior prior(shares);
   const auto objective = [&](const Vector& at) {
-    return Likelihood(rows, wrong_share, at).smoothed_total() + precisions.dot((at - prior).cwiseAbs2()) / 2;
+    return Likelihood(rows, wrong_share, at).smoothed_total() + prior.pull(at).dot(at - prior.mean) / 2;
   };
 
-  Vector at = prior;
+  Vector at = prior.mean;
   double value = objective(at);
   bool has_converged = false;
   for (int taken = 0; taken < kMostCalibrationSteps && !has_converged; ++taken) {
     Matrix system = Likelihood(rows, wrong_share, at).derivatives();
-    system.diagonal() += precisions;
-    system.col(size) += precisions.cwiseProduct(at - prior);
+    system.leftCols(size) += prior.precision;
+    system.col(size) += prior.pull(at);
     if (!linalg::cholesky_in_place(system.leftCols(size))) break;
     linalg::solve_cholesky(system.leftCols(size), system.rightCols(1));
     Vector step = -system.col(size);
@@ -228,7 +250,7 @@ Calibrated calibrate(const CalibrationRows& rows, double wrong_share) {
           Vector::NullaryExpr(rows.counts.size(), [&](Index i) { return fit.trust(i); }),
           fit.total() / count,
           fit.errors() / count,
-          entropy_of_labels(rows),
+          -shares.dot(shares.array().log().matrix()),
           has_converged};
 }
 

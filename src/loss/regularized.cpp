@@ -15,12 +15,14 @@ constexpr Index kMostGradedColumns = 300;  // beyond, Jacobi's rotations take se
 constexpr double kNullShare = 1e-10;       // of the size of what a direction combines
 constexpr double kNullEigenvalue = 1e-13;  // of the largest, where the Gram matrix itself is decomposed
 
-// The ladder of lambdas, in units of the largest eigenvalue.
-constexpr double kTopRung = 16;
-constexpr double kBottomRung = 1e-11;
-constexpr double kRungRatio = 4;
+// The grid of lambdas, in units of the largest eigenvalue.
+constexpr double kStrongest = 16;
+constexpr double kWeakest = 1e-11;
+constexpr double kCandidateRatio = 4;
 // A held-out loss this much above the best ends the search.
 constexpr double kClearRise = 1.004;
+// But a cut-off adds whole directions, of which the next few may be idle.
+constexpr Index kProjectorPatience = 3;
 constexpr double kFoldTolerance = 1e-5;  // of the loss: enough to compare candidates
 
 // Each gradient step is a pass over the rows.
@@ -70,24 +72,26 @@ void descend_gradient(const LossProblem& problem, const Strength& strength, Iter
   }
 }
 
-std::vector<Strength> rungs_of(const Regularizer& regularizer, std::vector<double> values) {
+std::vector<Strength> candidates_for(const Regularizer& regularizer, std::vector<double> values) {
   const Vector& eigenvalues = regularizer.eigenvalues;
   const bool is_listed = !values.empty();
   std::ranges::sort(values, std::greater<>());
   if (!is_listed) {
     const double largest = eigenvalues.size() > 0 ? eigenvalues.maxCoeff() : 1;
     const double least =
-        std::max(kBottomRung * largest, eigenvalues.size() > 0 ? eigenvalues.minCoeff() / 1e3 : 1);
-    values.push_back(kTopRung * largest);
-    while (values.back() > least) values.push_back(values.back() / kRungRatio);
+        std::max(kWeakest * largest, eigenvalues.size() > 0 ? eigenvalues.minCoeff() / 1e3 : 1);
+    values.push_back(kStrongest * largest);
+    while (values.back() > least) values.push_back(values.back() / kCandidateRatio);
   }
-  std::vector<Strength> rungs;
+  std::vector<Strength> candidates;
   for (const double value : values) {
     const Strength next = resolved({value}, regularizer.filter, eigenvalues);
     if (!is_listed && next.steps > kMostSearchedPasses) break;
-    if (rungs.empty() || next.regularization != rungs.back().regularization) rungs.push_back(next);
+    if (candidates.empty() || next.regularization != candidates.back().regularization) {
+      candidates.push_back(next);
+    }
   }
-  return rungs;
+  return candidates;
 }
 
 void round_for(LossProblem& problem, const Vector& predictor) {
@@ -99,6 +103,18 @@ void round_for(LossProblem& problem, const Vector& predictor) {
                                    kTiedResidual * problem.mean(sizes));
   const double tail = std::min(pinball->level, 1 - pinball->level);
   pinball->width = std::max(kCornerWidth * std::sqrt(tail) * residual, kLeastWidth);
+}
+
+// Newton's method reaches a narrow corner by way of wider ones.
+void minimise_from_afar(LossProblem problem, const Penalty& penalty, double tolerance, Iterate& at) {
+  if (auto* pinball = std::get_if<Pinball>(&problem.loss)) {
+    const double last = pinball->width;
+    for (pinball->width = 1; pinball->width > 2 * last; pinball->width /= kNarrowing) {
+      minimise(problem, penalty, 1e-2 * pinball->width, at);
+    }
+    pinball->width = last;
+  }
+  minimise(problem, penalty, tolerance, at);
 }
 
 RowLoss unrounded(RowLoss loss) {
@@ -119,86 +135,79 @@ PrincipalCoordinates principal_coordinates(const Coordinates& z, bool centred) {
   return {z.rebased(centre, axes.vectors), axes.values, linalg::transpose_times(axes.vectors, centre)};
 }
 
-void Regularizer::solve(const LossProblem& problem, const Strength& strength, Iterate& at) const {
-  if (strength.steps > 0) return descend_gradient(problem, strength, at);
-  Penalty penalty{Vector::Constant(problem.z.rank(), fixed_penalty)};
-  auto weights = penalty.weights.head(eigenvalues.size());
-  if (definition_of(filter).is_projector) {
-    weights = (eigenvalues.array() < strength.regularization)
-                  .select(std::numeric_limits<double>::infinity(), Vector::Zero(eigenvalues.size()));
-  } else {
-    weights.setConstant(strength.regularization);
-  }
-  const auto* iterated = std::get_if<IteratedTikhonov>(&filter);
-  for (int pass = 0; pass < (iterated != nullptr ? iterated->order : 1); ++pass) {
-    minimise(problem, penalty, tolerance, at);
-    penalty.anchor = at.beta();
-  }
+bool Regularizer::is_descent(const LossProblem& problem, const Strength& strength) const {
+  return strength.steps > 0 && std::holds_alternative<Landweber>(filter) &&
+         std::holds_alternative<Deviance>(problem.loss);
 }
 
-void solve_rounded(LossProblem problem, const Regularizer& regularizer, const Strength& strength,
-                   Iterate& at) {
-  if (auto* pinball = std::get_if<Pinball>(&problem.loss)) {
-    const double last = pinball->width;
-    Regularizer rough = regularizer;
-    for (pinball->width = 1; pinball->width > 2 * last; pinball->width /= kNarrowing) {
-      rough.tolerance = 1e-2 * pinball->width;
-      rough.solve(problem, strength, at);
-    }
-    pinball->width = last;
+void Regularizer::solve(const LossProblem& problem, const Strength& strength, Iterate& at,
+                        bool is_near) const {
+  if (is_descent(problem, strength)) return descend_gradient(problem, strength, at);
+  const auto* iterated = std::get_if<IteratedTikhonov>(&filter);
+  Penalty penalty{Vector::Constant(problem.z.rank(), fixed_penalty)};
+  auto weights = penalty.weights.head(eigenvalues.size());
+  if (iterated != nullptr || definition_of(filter).is_ridge) {
+    weights.setConstant(strength.regularization);
+  } else if (eigenvalues.size() > 0) {
+    const Eigen::ArrayXd values = filter_at(filter, eigenvalues, strength);
+    const Eigen::ArrayXd excess = 1 / values - eigenvalues.array();
+    weights = (values > 0)
+                  .select((excess > 1e-12 * eigenvalues.array()).select(excess, 0.0),
+                          std::numeric_limits<double>::infinity());
   }
-  regularizer.solve(problem, strength, at);
+  for (int pass = 0; pass < (iterated != nullptr ? iterated->order : 1); ++pass) {
+    if (is_near) {
+      minimise(problem, penalty, tolerance, at);
+    } else {
+      minimise_from_afar(problem, penalty, tolerance, at);
+    }
+    penalty.anchor = at.beta();
+  }
 }
 
 void solve_unrounded(LossProblem problem, const Regularizer& regularizer, const Strength& strength,
                      Iterate& at) {
   if (auto* pinball = std::get_if<Pinball>(&problem.loss)) pinball->width = kLeastWidth;
-  solve_rounded(std::move(problem), regularizer, strength, at);
-}
-
-FoldFits::FoldFits(const LossProblem& problem, Vector folds, Index count)
-    : folds_(std::move(folds)), iterates_(count, Iterate(problem)) {}
-
-Vector FoldFits::held_out(const LossProblem& problem, const Solver& solve) {
-  Vector predictor = Iterate(problem).predictor;
-  for (double fold = 0; Iterate & at : iterates_) {
-    const Eigen::ArrayX<bool> is_held = folds_.array() == fold++;
-    LossProblem rest = problem;
-    rest.shares = is_held.select(0.0, problem.shares);
-    const double share = problem.z.sample().sum(rest.shares.sum());
-    if (share == 0 || problem.mean(is_held.cast<double>()) == 0) continue;
-    rest.shares /= share;
-    solve(rest, at);
-    predictor = is_held.select(at.predictor, predictor);
-  }
-  return predictor;
+  regularizer.solve(problem, strength, at);
 }
 
 ChosenStrength choose_on_folds(LossProblem problem, const Regularizer& regularizer,
-                               const std::vector<double>& listed, FoldFits& folds) {
+                               const std::vector<double>& listed, const Vector& folds, Index count) {
   Context::begin_stage("choosing lambda");
-  const std::vector<Strength> rungs = rungs_of(regularizer, listed);
+  const std::vector<Strength> candidates = candidates_for(regularizer, listed);
   const auto score = [&](const Vector& predictor) {
     return problem.mean(loss_values(unrounded(problem.loss), problem.y, predictor));
   };
   ChosenStrength best{
       {}, problem.loss, Iterate(problem).predictor, std::numeric_limits<double>::infinity(), {}};
   Regularizer rough = regularizer;
-  Vector losses(std::ssize(rungs));
+  std::vector<Iterate> of_folds(count, Iterate(problem));  // each fold's fit starts from its last one
+  Vector losses(std::ssize(candidates));
   Index tried = 0;
-  while (tried < losses.size() &&
-         (!listed.empty() || tried == 0 || losses(tried - 1) <= kClearRise * best.held_out_loss)) {
-    const Strength& strength = rungs[tried];
+  const Index patience = definition_of(regularizer.filter).is_projector ? kProjectorPatience : 1;
+  Index rises = 0;
+  while (tried < losses.size() && (!listed.empty() || rises < patience)) {
+    const Strength& strength = candidates[tried];
     round_for(problem, best.held_out);
     rough.tolerance = std::max(kFoldTolerance * score(best.held_out), regularizer.tolerance);
-    Vector held_out = folds.held_out(
-        problem, [&](const LossProblem& rest, Iterate& at) { rough.solve(rest, strength, at); });
+    Vector held_out = Iterate(problem).predictor;
+    for (Index fold = 0; fold < count; ++fold) {
+      const Eigen::ArrayX<bool> is_held = folds.array() == static_cast<double>(fold);
+      LossProblem rest = problem;
+      rest.shares = is_held.select(0.0, problem.shares);
+      const double share = problem.z.sample().sum(rest.shares.sum());
+      if (share == 0 || problem.mean(is_held.cast<double>()) == 0) continue;
+      rest.shares /= share;
+      rough.solve(rest, strength, of_folds[fold], true);
+      held_out = is_held.select(of_folds[fold].predictor, held_out);
+    }
     const double loss = losses(tried++) = score(held_out);
+    rises = loss <= kClearRise * best.held_out_loss ? 0 : rises + 1;
     if (tried == 1 || loss < best.held_out_loss) {
       best = {strength, problem.loss, std::move(held_out), loss, {}};
     }
   }
-  best.path = {Vector::NullaryExpr(tried, [&](Index j) { return rungs[j].regularization; }),
+  best.path = {Vector::NullaryExpr(tried, [&](Index j) { return candidates[j].regularization; }),
                losses.head(tried)};
   return best;
 }

@@ -3,8 +3,9 @@
 //
 //     tikhonov            the penalty lambda |beta|^2 / 2
 //     iterated-tikhonov   that penalty again, about the last fit: the proximal point method
-//     cutoff              no penalty, on the directions whose eigenvalue is at least lambda
-//     landweber           gradient descent, stopped early
+//     landweber           under a log link, gradient descent, stopped early
+//     any other           the penalty (1 / zeta(mu) - mu) beta^2 / 2 along each eigenvector of Sigma; so
+//                         cut-off has none where mu is at least lambda, and holds the others at 0
 #pragma once
 
 #include <functional>
@@ -29,31 +30,15 @@ struct Regularizer {
   double tolerance;          // of Newton's decrement
   double fixed_penalty = 0;  // of any later coordinates, in place of the filter
 
-  // `at` may be the fit at any greater strength.
-  void solve(const LossProblem& problem, const Strength& strength, Iterate& at) const;
+  [[nodiscard]] bool is_descent(const LossProblem& problem, const Strength& strength) const;
+  // `at` may be the fit at any greater strength. Unless it `is_near`, a pinball loss is rounded less and
+  // less, down to its own width.
+  void solve(const LossProblem& problem, const Strength& strength, Iterate& at, bool is_near = false) const;
 };
 
-// From any start. A pinball loss is rounded less and less: down to its own width, or for the second, to a
-// millionth of the target's spread.
-void solve_rounded(LossProblem problem, const Regularizer& regularizer, const Strength& strength,
-                   Iterate& at);
+// With a pinball loss rounded by only a millionth of the target's spread.
 void solve_unrounded(LossProblem problem, const Regularizer& regularizer, const Strength& strength,
                      Iterate& at);
-
-// Each row's predictor in a fit without its fold.
-class FoldFits {
- public:
-  using Solver = std::function<void(const LossProblem&, Iterate&)>;
-
-  // `folds` are as from fold_numbers().
-  FoldFits(const LossProblem& problem, Vector folds, Index count);
-  // Each fold's fit starts from its last one.
-  [[nodiscard]] Vector held_out(const LossProblem& problem, const Solver& solve);
-
- private:
-  Vector folds_;
-  std::vector<Iterate> iterates_;
-};
 
 struct ChosenStrength {
   Strength strength;
@@ -65,6 +50,7 @@ struct ChosenStrength {
 
 // From the listed lambdas, or else from a ladder that is followed down until the held-out loss rises.
 [[nodiscard]] ChosenStrength choose_on_folds(LossProblem problem, const Regularizer& regularizer,
-                                             const std::vector<double>& listed, FoldFits& folds);
+                                             const std::vector<double>& listed, const Vector& folds,
+                                             Index count);
 
 }  // namespace gramian::detail

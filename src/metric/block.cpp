@@ -1,15 +1,13 @@
 #include "metric/block.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "core/checks.hpp"
 #include "core/quantile.hpp"
-#include "kernel/evaluate.hpp"
-#include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
 #include "metric/constants.hpp"
+#include "robust/constants.hpp"
 #include "robust/rules.hpp"
 
 namespace gramian::detail {
@@ -17,51 +15,55 @@ namespace {
 
 using linalg::Op;
 
-RowMatrix stretched(const Rows& inputs, const Hyperparameters& at) {
-  return inputs * (at.log_weights().col(0) / 2).array().exp().matrix().asDiagonal();
-}
-
-Matrix radial_tile(const Kernel& kernel, const Rows& a, const Rows& b) {
-  Matrix values(a.rows(), b.rows());
-  evaluate_kernel(kernel, a, b, values);
-  return values;
-}
-
-// Squared distances in feature space from each of the first rows to each anchor.
-Matrix distances_to(const RowList& anchors, const LearningRows& rows, const Hyperparameters& at,
-                    Index available) {
-  const auto inputs = rows.inputs.topRows(available);
-  const RowMatrix centres = take_rows(inputs, anchors);
-  if (rows.radial) {
-    return 2 - 2 * radial_tile(*rows.radial, stretched(inputs, at), stretched(centres, at)).array();
+// Those that seek features are drawn by the square of their target.
+RowList draw_anchors(const LearningRows& rows, Index available, bool seeks_features, Random& random) {
+  using namespace learning;
+  const Index focused = seeks_features && !rows.has_log_link() && !rows.plan.has_classes ? kAnchors / 2 : 0;
+  Vector energies = rows.clipped.topRows(available).rowwise().squaredNorm();
+  std::partial_sum(energies.begin(), energies.end(), energies.begin());
+  RowList anchors(kAnchors);
+  for (Index a = 0; a < kAnchors; ++a) {
+    const double draw = random.uniform();
+    anchors[a] =
+        a < focused ? std::lower_bound(energies.begin(), energies.end() - 1, draw * energies(available - 1)) -
+                          energies.begin()
+                    : static_cast<Index>(draw * static_cast<double>(available));
   }
-  const Blend blend = at.blend();
-  return ((-2 * blend(inputs, centres)).colwise() + blend.diagonal(inputs)).rowwise() +
-         blend.diagonal(centres).transpose();
+  return anchors;
 }
 
 }  // namespace
 
-Block draw_block(const LearningRows& rows, const Hyperparameters& at, Index available, Random& random) {
+double caution(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at) {
+  if (!rows.has_log_link()) return 0;
+  const double noise = at.log_noises.head(rows.gapless_noises()).array().exp().sum();
+  return noise / (noise + family.variance(at.kernel));
+}
+
+Block draw_block(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
+                 Index available, bool seeks_features, Random& random) {
   using namespace learning;
   RowList left(static_cast<std::size_t>(available));
   std::iota(left.begin(), left.end(), 0);
-  const Index size = block_rows(rows.size());
-  if (available <= size) return {left, available};
+  const Index size = block_rows(rows);
+  const Index target = random.below(rows.y.cols());
+  if (available <= size) return {left, available, target};
 
-  RowList anchors(kAnchors);
-  for (Index& anchor : anchors) anchor = random.below(available);
-  const Matrix distances = distances_to(anchors, rows, at, available);
+  const RowList anchors = draw_anchors(rows, available, seeks_features, random);
+  const Vector& theta = at.kernel;
+  const Matrix distances = family.distances(theta, available, anchors);
   // Rows on a lattice are equally far. Chance must part them, not rounding, or the units would change the
   // fit.
   const Vector chance = Vector::NullaryExpr(available, [&] { return 1 + 0.01 * random.uniform(); });
-  const auto each = static_cast<Index>(kNearShare * static_cast<double>(size)) / kAnchors;
+  const double near_share = kNearShare * (1 - caution(rows, family, at));
+  const auto each = static_cast<Index>(near_share * static_cast<double>(size)) / kAnchors;
   auto next = left.begin();
   for (Index a = 0; a < kAnchors; ++a, next += each) {
-    const Vector keys = (distances.col(a).array() + 1e-9 * at.kernel_variance()) * chance.array();
+    const Vector keys = (distances.col(a).array() + 1e-9 * family.variance(theta)) * chance.array();
     std::partial_sort(next, next + each, left.end(), [&](Index i, Index j) { return keys(i) < keys(j); });
   }
-  Block block{{left.begin(), next}, each * kAnchors};
+
+  Block block{{left.begin(), next}, each * kAnchors, target};
   std::vector<bool> is_taken(available);
   for (const Index row : block.rows) is_taken[row] = true;
   while (std::ssize(block.rows) < size) {
@@ -72,163 +74,161 @@ Block draw_block(const LearningRows& rows, const Hyperparameters& at, Index avai
   return block;
 }
 
-BlockFit::BlockFit(const LearningRows& rows, const Block& block, const Hyperparameters& at)
+BlockFit::BlockFit(const LearningRows& rows, const KernelFamily& family, const Block& block,
+                   const Hyperparameters& at, bool is_rough)
     : rows_(rows),
+      family_(family),
       block_(block),
       at_(at),
       design_(take_rows(rows.noise_design, block.rows)),
-      noises_(at.noises(design_)),
-      y_(rows.y(block.rows, Eigen::indexing::all)),
-      pseudo_(y_) {
-  prepare_inputs();
-  invert_covariance();
-  for (Index t = 0; t < y_.cols(); ++t) {
-    if (!rows.is_tied[t]) estimate_target(t);
+      y_(take(rows.clipped, block.rows)),
+      working_(y_) {
+  const Matrix kernel = family.matrix(at.kernel, block.rows);
+  if (rows.has_log_link()) {
+    fit_rates(kernel, is_rough ? 0 : learning::kScoringSteps);
+  } else {
+    invert(kernel);
+    for (Index t = 0; t < y_.cols() && !rows.plan.has_classes && !is_rough; ++t) fit_pseudo_observations(t);
   }
-  dual_ = linalg::times(precision_, pseudo_);
+  dual_ = linalg::times(precision_, working_);
 }
 
-void BlockFit::prepare_inputs() {
-  inputs_ = take_rows(rows_.inputs, block_.rows);
-  if (rows_.radial) inputs_ = stretched(inputs_, at_);
-  bases_.resize(inputs_.rows(), rows_.warped_columns() * Warp::kBends);
-  for (Index i = 0; i < inputs_.rows(); ++i) {
-    for (Index j = 0; j < rows_.warped_columns(); ++j) {
-      auto basis = bases_.row(i).segment<Warp::kBends>(j * Warp::kBends);
-      basis = rows_.coding.warps[j].basis(rows_.values(block_.rows[i], j), inputs_(i, j));
-      inputs_(i, j) += basis.dot(at_.bends().row(j));
-    }
-  }
-}
-
-void BlockFit::invert_covariance() {
-  precision_ =
-      rows_.radial ? radial_tile(*rows_.radial, inputs_, inputs_) : at_.blend().lower_triangle(inputs_);
-  precision_.diagonal() += noises_;
+void BlockFit::invert(const Matrix& kernel) {
+  precision_ = kernel;
+  precision_.diagonal() += design_.lazyProduct(at_.log_noises.array().exp().matrix());
+  precision_.diagonal().array() += learning::kJitter * kernel.diagonal().mean();
   const auto log_determinant = linalg::invert_in_place(precision_);
   if (!log_determinant) throw NumericalError("the kernel matrix of a block of rows could not be factorised");
   log_determinant_ = *log_determinant;
-  if (!rows_.intercept) return;
+  if (!rows_.plan.intercept && !rows_.has_log_link()) return;
   const Vector pull = precision_.colwise().sum();
   log_determinant_ += std::log(pull.sum());
   linalg::multiply_into(precision_, pull, Op::plain, pull, Op::transposed, -1 / pull.sum(), 1);
 }
 
-// u = m + psi(y - m) / E psi', with m the leave-one-out prediction from u. The fitted value in place of m
-// would let a rough kernel absorb the outliers first. The width of psi is never below the target's typical
-// size: a smaller residual may be structure that is still to be learned, and does little harm if it is not.
-void BlockFit::estimate_target(Index target) {
-  const auto y = y_.col(target);
-  auto pseudo = pseudo_.col(target);
-  const Vector even = Vector::Ones(y.size());
-  const Vector diagonal = precision_.diagonal().cwiseAbs();
-  const double narrowest = median(y.cwiseAbs(), even) * std::sqrt(median(diagonal, even));
-  for (int step = 0; step < learning::kRobustSteps; ++step) {
-    const Vector held_out = pseudo - linalg::times(precision_, pseudo).cwiseQuotient(diagonal);
-    const Vector sizes = (y - held_out).cwiseAbs().cwiseProduct(diagonal.cwiseSqrt());
-    const double unit = median(sizes, even);
-    if (!(unit > 0)) return;
-    Width width = best_width(sizes, even, unit, sizes.cwiseAbs2().mean());
-    if (width.value < narrowest) width = width_at(narrowest, sizes.cwiseAbs2(), even);
-    if (step == 0 && std::isinf(width.value)) return;
-    pseudo += learning::kRobustDamping * (held_out + (y - held_out).cwiseProduct(width.kept(sizes)) - pseudo);
+// Fisher's scoring: u = eta + (y - mu) / mu, whose variance follows mu^(power - 2). It starts from each row's
+// own rate, drawn towards the mean as far as the rates vary.
+void BlockFit::fit_rates(const Matrix& kernel, int steps) {
+  const double power = std::get<Deviance>(rows_.plan.losses.front()).power;
+  const Eigen::ArrayXd y = y_.col(block_.target);
+  const RowMatrix design = design_;
+  const Eigen::ArrayXd weights = design.col(0).cwiseInverse();
+  const double spread = (weights * (y - 1)).square().sum() / weights.sum() + 1e-9;
+  Eigen::ArrayXd predictor = ((weights * y + spread) / (weights + spread)).log();
+  for (int step = 0;; ++step) {
+    design_ = ((power - 2) * predictor).exp().matrix().asDiagonal() * design;
+    y_ = working_ = predictor + y * (-predictor).exp() - 1;
+    if (step == steps) return invert(kernel);
+    const Vector noises = design_.lazyProduct(at_.log_noises.array().exp().matrix());
+    Matrix factor = kernel;
+    factor.diagonal().array() += noises.array() + learning::kJitter * kernel.diagonal().mean();
+    if (!linalg::cholesky_in_place(factor)) return invert(kernel);
+    Matrix solved(y.size(), 2);
+    solved << working_, Vector::Ones(y.size());
+    linalg::solve_cholesky(factor, solved);
+    const Vector dual = solved.col(0) - solved.col(0).sum() / solved.col(1).sum() * solved.col(1);
+    predictor += ((working_ - noises.cwiseProduct(dual)).array() - predictor).max(-2).min(2);
   }
 }
 
+// u = m + psi(y - m) / E psi', with m the leave-one-out prediction from u. The fitted value in place of m
+// would let a rough kernel absorb the outliers first. The width of psi is never below the target's typical
+// size: a smaller residual may be structure that is still to be learned, and does little harm if it is not.
+void BlockFit::fit_pseudo_observations(Index target) {
+  const auto y = y_.col(target);
+  auto pseudo = working_.col(target);
+  const Vector even = Vector::Ones(y.size());
+  const Vector diagonal = precision_.diagonal().cwiseAbs();
+  const double narrowest = median(y.cwiseAbs(), even) * std::sqrt(median(diagonal, even));
+  // If most values are equal, the others are the signal.
+  if (narrowest == 0 && rows_.plan.losses.empty()) return;
+  const auto held_out_of = [&](const Vector& u) -> Vector {
+    return u - linalg::times(precision_, u).cwiseQuotient(diagonal);
+  };
+  for (int step = 0; step < learning::kRobustSteps; ++step) {
+    const Vector held_out = held_out_of(pseudo);
+    Vector residuals = y - held_out;
+    const Vector sizes = residuals.cwiseAbs().cwiseProduct(diagonal.cwiseSqrt());
+    const double unit = median(sizes, even);
+    if (!(unit > 0)) return;
+    if (rows_.plan.losses.empty()) {
+      Width width = best_width(sizes, even, unit, sizes.cwiseAbs2().mean());
+      if (width.value < narrowest) width = width_at(narrowest, sizes.cwiseAbs2(), even);
+      if (step == 0 && std::isinf(width.value)) return;
+      residuals = residuals.cwiseProduct(width.kept(sizes));
+    } else {
+      const Pinball loss{std::get<Pinball>(rows_.plan.losses[rows_.outputs[target]]).level,
+                         residuals.cwiseAbs().mean()};
+      const Vector shifted = held_out.array() + quantile(residuals, even, loss.level);
+      const Slopes slopes = loss_slopes(loss, y, shifted);
+      residuals = (slopes.first.mean() - slopes.first.array()) / slopes.second.mean();
+    }
+    pseudo += learning::kRobustDamping * (held_out + residuals - pseudo);
+  }
+  if (!rows_.plan.losses.empty()) return;
+  // Large targets that predict each other are no noise.
+  const Vector raw = take(rows_.y.col(target), block_.rows);
+  const double ratio =
+      (raw - held_out_of(raw)).squaredNorm() / ((raw - held_out_of(pseudo)).squaredNorm() + 1e-300);
+  pseudo += (1 - learning::kRawIsNoBetter(ratio)) * (raw - pseudo);
+}
+
 double BlockFit::deviance() const {
-  const auto count = static_cast<double>(y_.rows() - (rows_.intercept ? 1 : 0));
-  Eigen::ArrayXd energies = pseudo_.cwiseProduct(dual_).colwise().sum().array().abs();
-  if (rows_.has_classes) energies.setConstant(energies.mean());
+  const auto count = static_cast<double>(y_.rows() - (rows_.plan.intercept ? 1 : 0));
+  Eigen::ArrayXd energies = working_.cwiseProduct(dual_).colwise().sum().array().abs();
+  if (rows_.plan.has_classes) energies.setConstant(energies.mean());
   return (count * (energies + 1e-300).log() + log_determinant_).sum();
 }
 
 Matrix BlockFit::held_out_residuals() const {
-  return y_ - pseudo_ + precision_.diagonal().cwiseInverse().asDiagonal() * dual_;
+  return y_ - working_ + precision_.diagonal().cwiseInverse().asDiagonal() * dual_;
 }
 
-// The symmetric W for which the objective changes by sum W_ij dC_ij. For the deviance it is P - n a a' / a'u.
-// For n log sum c r^2, with e = n c r / (P_ii sum c r^2), it is 2 P diag(e r) P - P e a' - a e' P.
-Matrix BlockFit::objective_by_covariance() const {
+// Half the derivative of the leave-one-out loss by each residual, in units of the deviance.
+Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
   using namespace learning;
   const Index n = y_.rows();
-  const Index targets = y_.cols();
-  const auto count = static_cast<double>(n);
   const Index gapless = rows_.gapless_noises();
-  Vector counted = design_.leftCols(gapless)
-                       .lazyProduct(at_.log_noises().head(gapless).array().exp().matrix())
-                       .cwiseInverse();
-  counted.tail(n - block_.near) *= kFarErrorWeight;
+  const Vector weights = design_.leftCols(gapless)
+                             .lazyProduct(at_.log_noises.head(gapless).array().exp().matrix())
+                             .cwiseInverse();
+  Vector counts = weights;
+  counts.tail(n - block_.near) *= kFarErrorWeight;
+  counts *= static_cast<double>(n) / counts.sum();
+  // Zeros that stand for others have no noise of their own, so under a log link the scale is the sandwich's.
+  const Vector judged = rows_.has_log_link() ? Vector(counts.cwiseProduct(weights) / weights.mean()) : counts;
+  Vector scales = linalg::transpose_times(residuals.cwiseAbs2(), judged) / static_cast<double>(n);
+  if (rows_.plan.has_classes) scales.setConstant(scales.mean() + kClassLossFloor);
+  return counts.asDiagonal() * residuals * (scales.array() + 1e-300).inverse().matrix().asDiagonal();
+}
 
+// The symmetric W for which the objective changes by sum W_ij dC_ij. For the deviance it is P - a a' / scale.
+// For the leave-one-out loss, with e its half slopes over P_ii, it is 2 P diag(e r) P - P e a' - a e' P.
+Matrix BlockFit::objective_by_covariance() const {
+  const Index n = y_.rows();
+  const double share = rows_.plan.has_classes ? 1 : learning::kLeaveOneOutShare;
   const Matrix residuals = dual_.array().colwise() / precision_.diagonal().array();
-  Vector losses =
-      Vector::NullaryExpr(targets, [&](Index t) { return counted.dot(residuals.col(t).cwiseAbs2()); });
-  if (rows_.has_classes) losses.setConstant(losses.mean() + kClassLossFloor * counted.sum());
-  const double share = rows_.has_classes ? 1 : kLeaveOneOutShare;
-
-  Vector spread = Vector::Zero(n);
-  Matrix partners(n, targets);  // W has the part a b' + b a', for each a and its partner b
-  for (Index t = 0; t < targets; ++t) {
-    const Vector e = share * count / (losses(t) + 1e-300) *
-                     counted.cwiseProduct(residuals.col(t)).cwiseQuotient(precision_.diagonal());
-    spread += 2 * e.cwiseProduct(residuals.col(t));
-    const double energy = dual_.col(t).dot(pseudo_.col(t)) + 1e-300;
-    partners.col(t) = -linalg::times(precision_, e) - dual_.col(t) / energy * (1 - share) * count / 2;
-  }
-  Matrix result = (1 - share) * static_cast<double>(targets) * precision_;
-  linalg::gram_lower_into(result, spread.cwiseAbs().cwiseSqrt().asDiagonal() * precision_, 1);
+  const Matrix e = share * (held_out_slopes(residuals).array().colwise() / precision_.diagonal().array());
+  Vector scales = dual_.cwiseProduct(working_).colwise().sum() / static_cast<double>(n);
+  if (rows_.has_log_link()) scales(0) = dual_.squaredNorm() / precision_.trace();
+  const Matrix partners =  // W has the part a b' + b a', for each a and its partner b
+      -linalg::times(precision_, e) -
+      dual_ * ((1 - share) / 2 / (scales.array() + 1e-300)).matrix().asDiagonal();
+  Matrix result = (1 - share) * static_cast<double>(y_.cols()) * precision_;
+  const Vector spread = 2 * e.cwiseProduct(residuals).rowwise().sum();
+  linalg::gram_lower_into(result, spread.cwiseSqrt().asDiagonal() * precision_, 1);
   linalg::multiply_into(result, dual_, Op::plain, partners, Op::transposed, 1, 1);
   linalg::multiply_into(result, partners, Op::plain, dual_, Op::transposed, 1, 1);
   linalg::mirror_lower(result);
   return result;
 }
 
-void BlockFit::add_blend_gradient(const Matrix& by_covariance, Hyperparameters& gradient) const {
-  const Blend blend = at_.blend();
-  Blend::Derivatives by = blend.derivatives(inputs_, by_covariance);
-  const double by_jitter = learning::kJitter * by_covariance.trace();
-  by.weights.col(kRadialTerms).array() += by_jitter;
-  gradient.log_weights() = by.weights.cwiseProduct(blend.weights);
-  gradient.log_variances() = (by.variances.array() + by_jitter) * blend.variances.array();
-  for (Index i = 0; i < inputs_.rows(); ++i) {
-    for (Index j = 0; j < rows_.warped_columns(); ++j) {
-      gradient.bends().row(j) += by.inputs(i, j) * bases_.row(i).segment<Warp::kBends>(j * Warp::kBends);
-    }
-  }
-}
-
-// Any radial kernel will do: stretching all columns alike gives the whole derivative, by a finite difference,
-// and each column takes its share of the distance.
-void BlockFit::add_radial_gradient(const Matrix& by_covariance, Hyperparameters& gradient) const {
-  constexpr double kStep = 1e-4;
-  const Kernel& kernel = rows_.radial.value();
-  const auto at_stretch = [&](double log_weight) {
-    const RowMatrix inputs = std::exp(log_weight / 2) * inputs_;
-    return radial_tile(kernel, inputs, inputs);
-  };
-  const simd::Pairing pairing = leaves_of(kernel).front().definition.median_heuristic.distance;
-  Matrix slopes(inputs_.rows(), inputs_.rows());
-  evaluate_formula({pairing}, inputs_, inputs_, slopes);
-  slopes = by_covariance.array() * (at_stretch(kStep) - at_stretch(-kStep)).array() /
-           (slopes.array() + 1e-200) / kStep;
-  const Matrix columns = inputs_;
-  for (Index j = 0; j < columns.cols(); ++j) {
-    for (Index i = 1; i < columns.rows(); ++i) {
-      const auto offsets = columns.col(j).head(i).array() - columns(i, j);
-      const auto above = slopes.col(i).head(i).array();
-      gradient.log_weights()(j, 0) += pairing == simd::Pairing::l1_distance
-                                          ? (above * offsets.abs()).sum()
-                                          : (above * offsets.square()).sum();
-    }
-  }
-}
-
 Hyperparameters BlockFit::gradient() const {
-  const Matrix by_covariance = objective_by_covariance();
-  Hyperparameters gradient(rows_);
-  rows_.radial ? add_radial_gradient(by_covariance, gradient) : add_blend_gradient(by_covariance, gradient);
+  Matrix by_covariance = objective_by_covariance();
   const Vector by_noise = by_covariance.diagonal();
-  gradient.log_noises() = design_.transpose().lazyProduct(by_noise).array() * at_.log_noises().array().exp();
-  return gradient;
+  by_covariance.diagonal().array() += learning::kJitter * by_noise.mean();
+  return {family_.gradient(at_.kernel, block_.rows, by_covariance),
+          design_.transpose().lazyProduct(by_noise).array() * at_.log_noises.array().exp()};
 }
 
 }  // namespace gramian::detail

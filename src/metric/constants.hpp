@@ -1,7 +1,7 @@
 // The constants of metric learning, each with its reason.
 #pragma once
 
-#include "gramian/types.hpp"
+#include "robust/constants.hpp"
 
 namespace gramian::detail::learning {
 
@@ -18,12 +18,19 @@ inline constexpr double kWinsorizing = 5;
 // Times the mean row's noise. A lighter row says nothing more, and would only overflow.
 inline constexpr double kLightestRow = 1e6;
 
-// With fewer observations there are no validation rows to speak of, and nothing is learned.
-inline constexpr Index kFewestRows = 40;
+// With fewer observations the kernel stays where it starts.
+inline constexpr Index kFewestRows = 10;
+// Under a log link. More zeros would add under a quarter to what a block says.
+inline constexpr double kZerosPerClaim = 3;
+inline constexpr double kFewestZeros = 300;
+inline constexpr double kLeastExposure = 0.03;  // of the mean one
+// Of Fisher's scoring in a block. Three give the same errors.
+inline constexpr int kScoringSteps = 1;
+// A third of a column's spread. The descent finds longer lengths itself.
+inline constexpr double kShortLogWeight = 2;
+// A standard deviation of this many robust ones: only the target can tell which is the column's scale.
+inline constexpr double kAmbiguousScale = 10;
 
-// A block costs the cube of its rows: a few milliseconds at the first size. The second lowers the error by
-// 2%, and is taken once the solve is the dearer part.
-[[nodiscard]] constexpr Index block_rows(Index rows) { return rows <= 8000 ? 272 : 368; }
 // Neighbourhoods show the short scales that the whole sample resolves, and random rows show the long ones.
 inline constexpr Index kAnchors = 4;
 inline constexpr double kNearShare = 0.8;
@@ -38,38 +45,56 @@ inline constexpr int kRobustSteps = 5;
 inline constexpr double kRobustDamping = 0.6;
 // The least noise, over the kernel's variance. It keeps the system well within single precision.
 inline constexpr double kJitter = 2e-5;
-// Standard deviations of the priors: of a logarithmic weight about its term's mean, and of a bend about 0.
-// The first is wide, since most columns of a wide table are idle.
-inline constexpr double kWeightPrior = 6;
-inline constexpr double kBendPrior = 0.2;
+// Ratios of held-out squared errors, of the raw targets over the M-estimate's.
+inline constexpr Ramp kRawIsNoBetter{0.4, 0.7};
 
-// Classes. Only the rows near a boundary say anything of the metric, so the priors are narrow, and take the
-// place of the veto. The objective is leave-one-out alone, since 0/1 targets are far from Gaussian. A floor
-// under its loss, in units of their variance, keeps a block within one class from counting as much as any
-// other.
-inline constexpr double kClassWeightPrior = 0.4;
-inline constexpr double kClassBendPrior = 0.05;
+// A Gaussian prior whose variance is learned along with its values. Values that the rows do not hold apart
+// are drawn together, until the kernel has one length and no warps.
+struct LearnedPrior {
+  double narrowest;  // standard deviations
+  double widest;
+  double growth;  // of the variance, with the values' mean square
+
+  [[nodiscard]] constexpr double variance(double mean_square) const {
+    return std::min(narrowest * narrowest + growth * mean_square, widest * widest);
+  }
+};
+// Of a logarithmic weight about its term's mean. It can grow wide, since most columns of a wide table are
+// idle, and is so for the first share of the steps, or a few columns among many would never get away. Those
+// steps also seek features; later, that would let a few noisy regions rule the kernel.
+inline constexpr LearnedPrior kWeightPrior{0.7, 6, 1.5};
+inline constexpr double kFreeShare = 0.3;
+inline constexpr LearnedPrior kWarpPrior{0.03, 0.2, 3};
+// Student's priors on the form, so that a clear signal can leave them: the scales of a term's logarithmic
+// variance and of its logarithmic mean weight, and where that lies against the median distance's.
+inline constexpr double kVariancePrior = 0.5;
+inline constexpr double kLengthPrior = 0.7;
+inline constexpr double kFormFreedom = 10;
+inline constexpr double kUsualLogWeight = -1.5;
+// The standard deviation of any other parameter's logarithm, about where it starts.
+inline constexpr double kParameterPrior = 6;
+
+// Classes. Only the rows near a boundary say anything of the metric, so the priors are narrow. The objective
+// is the leave-one-out Brier score alone, since 0/1 targets are far from Gaussian. A floor under it, in units
+// of their variance, keeps a block within one class from counting as much as any other.
+inline constexpr LearnedPrior kClassWeightPrior{0.3, 6, 0.7};
+inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.05, 3};
 inline constexpr double kClassLossFloor = 0.3;
 inline constexpr Index kMostClasses = 32;
 
 // Adam's method. Its memory is short, because the gradient shrinks by orders of magnitude on the way.
 inline constexpr double kRate = 0.25;
-inline constexpr double kBendRate = 0.1;
+inline constexpr double kWarpRate = 0.1;
+// The root mean square slope of a kernel in a logarithmic parameter, as in gamma. A steeper one, as in a
+// period, moves slower.
+inline constexpr double kUsualSlope = 0.3;
 inline constexpr double kMomentum = 0.8;
 inline constexpr double kScaleMemory = 0.9;
 inline constexpr Index kBlocksPerStep = 2;
-inline constexpr int kStepsBeforeVeto = 60;
-inline constexpr int kStepsAfterVeto = 40;
+inline constexpr int kSteps = 100;
+inline constexpr int kStepsForFew = 30;  // for a gamma and the noise
 
-inline constexpr double kValidationShare = 0.2;
 inline constexpr Index kValidationBlocks = 16;  // they hold enough validation rows to show a gain of 5%
 // The loss is Huber's, with this share of the rows beyond its corner, so that no few rows decide.
 inline constexpr double kLinearLossShare = 0.1;
-// Standard errors by which validation rows alone accept a metric. On a law that one length suits, the learned
-// one has half as much excess risk again, so a tie must go to the plain kernel.
-inline constexpr double kClearLead = 2.5;
-// Times the root of the number of columns: what fitting noise gains on the training rows, as their number
-// times the logarithm of the ratio of losses. Past that, it is enough for the validation rows to agree.
-inline constexpr double kChanceGain = 25;
-
 }  // namespace gramian::detail::learning

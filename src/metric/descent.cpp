@@ -1,50 +1,76 @@
 #include "metric/descent.hpp"
 
-#include <cmath>
-
 #include "core/context.hpp"
 #include "gramian/error.hpp"
 #include "metric/constants.hpp"
 
 namespace gramian::detail {
 
-Descent::Descent(const LearningRows& rows, Hyperparameters start, std::uint64_t seed)
-    : rows_(rows), at_(std::move(start)), seed_(seed), mean_(Vector::Zero(at_.all.size())), square_(mean_) {}
+Descent::Descent(const LearningRows& rows, const KernelFamily& family, Hyperparameters start, int planned,
+                 std::uint64_t seed)
+    : rows_(rows),
+      family_(family),
+      at_(std::move(start)),
+      start_(at_.kernel),
+      planned_(planned),
+      seed_(seed),
+      mean_(Vector::Zero(at_.kernel.size() + at_.log_noises.size())),
+      square_(mean_) {}
 
 // The blocks stand for all the rows, which is what the prior is weighed against.
 Vector Descent::gradient_on(Index available) const {
   using namespace learning;
-  const Index count = available <= block_rows(rows_.size()) ? 1 : kBlocksPerStep;
-  Matrix gradients(at_.all.size(), count);
+  const Index count = available <= block_rows(rows_) ? 1 : kBlocksPerStep;
+  Matrix gradients(mean_.size(), count);
   parallel_for(count, [&](Index b) {
     Random random(seed_, static_cast<std::uint64_t>(step_ * kBlocksPerStep + b));
-    const Block block = draw_block(rows_, at_, available, random);
-    gradients.col(b) = BlockFit(rows_, block, at_).gradient().all / static_cast<double>(block.rows.size());
+    const Block block = draw_block(rows_, family_, at_, available, step_ < kFreeShare * planned_, random);
+    const Hyperparameters gradient = BlockFit(rows_, family_, block, at_).gradient();
+    gradients.col(b) << gradient.kernel, gradient.log_noises;
+    gradients.col(b) /= static_cast<double>(block.rows.size());
   });
-  return static_cast<double>(available) * gradients.rowwise().mean() + prior_gradient(rows_, at_).all;
+  Vector gradient = static_cast<double>(available) * gradients.rowwise().mean();
+  gradient.head(at_.kernel.size()) += family_.prior_gradient(at_.kernel, step_ / planned_);
+  if (const double doubt = caution(rows_, family_, at_); doubt > 0) {
+    gradient.head(at_.kernel.size()) += doubt * family_.form_gradient(at_.kernel);
+  }
+  return gradient;
 }
 
-void Descent::run(int steps, Index available) {
+// A user's function may be a kernel for some of its parameters only, so a step beyond those retreats towards
+// the start.
+Vector Descent::gradient_where_valid(Index available) {
+  constexpr int kMostRetreats = 30;
+  for (int retreats = 1;; ++retreats) {
+    try {
+      return gradient_on(available);
+    } catch (const NumericalError&) {
+      if (retreats > kMostRetreats) throw;
+      at_.kernel += static_cast<double>(retreats) / kMostRetreats * (start_ - at_.kernel);
+    }
+  }
+}
+
+void Descent::run(int last_step, Index available) {
   using namespace learning;
   constexpr double kLargest = 25;       // a logarithm beyond this changes nothing but the rounding
   constexpr double kNegligible = 1e-3;  // a slope of the deviance that is not worth following
-  constexpr double kPlanned = kStepsBeforeVeto + kStepsAfterVeto;
-  Hyperparameters rates(rows_);
-  rates.all.setConstant(kRate);
-  rates.bends().setConstant(kBendRate);
-  for (int taken = 0; taken < steps; ++taken) {
-    const Vector gradient = gradient_on(available);
-    if (!gradient.allFinite()) throw NumericalError("learning the metric overflowed; name a kernel");
+  while (step_ < last_step) {
+    const Vector gradient = gradient_where_valid(available);
+    if (!gradient.allFinite()) throw NumericalError("learning the kernel overflowed; name a kernel");
     ++step_;
     mean_ += (1 - kMomentum) * (gradient - mean_);
     square_ += (1 - kScaleMemory) * (gradient.cwiseAbs2() - square_);
-    const Eigen::ArrayXd direction =
-        mean_.array() / (1 - std::pow(kMomentum, step_)) /
-        ((square_.array() / (1 - std::pow(kScaleMemory, step_))).sqrt() + kNegligible);
-    const double slowing = std::min(2 * (kPlanned + 1 - step_) / kPlanned, 1.0);
-    at_.all = (at_.all.array() - slowing * rates.all.array() * direction).max(-kLargest).min(kLargest);
-    Context::report(step_ / kPlanned);
+    const double slowing = std::min(2 * (planned_ + 1 - step_) / planned_, 1.0);
+    const Vector move = (1 - caution(rows_, family_, at_) / 2) * slowing * mean_.array() /
+                        (1 - std::pow(kMomentum, step_)) /
+                        ((square_.array() / (1 - std::pow(kScaleMemory, step_))).sqrt() + kNegligible);
+    at_.kernel -= family_.rates().cwiseProduct(move.head(at_.kernel.size()));
+    at_.log_noises -= kRate * move.tail(at_.log_noises.size());
+    for (Vector* each : {&at_.kernel, &at_.log_noises}) *each = each->cwiseMax(-kLargest).cwiseMin(kLargest);
+    Context::report(step_ / planned_);
   }
+  gradient_where_valid(available);
 }
 
 }  // namespace gramian::detail

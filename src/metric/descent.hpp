@@ -5,20 +5,25 @@
 
 namespace gramian::detail {
 
-// Its rate falls to 0 over the second half of all the steps that are planned.
+// Its rate falls to 0 over the second half of the `planned` steps.
 class Descent {
  public:
-  Descent(const LearningRows& rows, Hyperparameters start, std::uint64_t seed);
+  Descent(const LearningRows& rows, const KernelFamily& family, Hyperparameters start, int planned,
+          std::uint64_t seed);
 
-  // On the first `available` rows.
-  void run(int steps, Index available);
+  // Up to that step, on the first `available` rows.
+  void run(int last_step, Index available);
   [[nodiscard]] const Hyperparameters& at() const { return at_; }
 
  private:
   [[nodiscard]] Vector gradient_on(Index available) const;
+  Vector gradient_where_valid(Index available);
 
   const LearningRows& rows_;
+  const KernelFamily& family_;
   Hyperparameters at_;
+  Vector start_;  // of the kernel
+  double planned_;
   std::uint64_t seed_;
   int step_ = 0;
   Vector mean_;  // of the recent gradients, and of their squares

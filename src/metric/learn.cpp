@@ -1,103 +1,94 @@
-// The descent runs first without the validation rows, which then accept or veto its result, and then on all.
+// The descent runs first without the validation rows, and then on all. What those rows gain by that is how
+// much held-out errors will flatter the kernel.
 #include "metric/learn.hpp"
 
 #include "core/context.hpp"
+#include "core/quantile.hpp"
+#include "kernel/learned.hpp"
+#include "kernel/traits.hpp"
 #include "metric/constants.hpp"
 #include "metric/descent.hpp"
 #include "metric/start.hpp"
-#include "metric/validation.hpp"
 
 namespace gramian::detail {
 namespace {
 
-LearnedNoise noise_at(const Inputs& inputs, const LearningRows& rows, const Hyperparameters& at,
+// The validation rows' leave-one-out loss before they took part, over that afterwards; at least 1. The loss
+// is Huber's, so that no few rows decide.
+double optimism_of(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& before,
+                   const Hyperparameters& after, std::uint64_t seed) {
+  using namespace learning;
+  const Index size = block_rows(rows);
+  std::vector<RowMatrix> found(
+      rows.size() <= size ? 1 : std::min(2 * (rows.size() / size + 1), kValidationBlocks));
+  std::vector<RowList> members(found.size());
+  parallel_for(std::ssize(found), [&](Index b) {
+    Random random(seed, static_cast<std::uint64_t>(b));
+    const Block block = draw_block(rows, family, before, rows.size(), false, random);
+    found[b].resize(std::ssize(block.rows), 2);
+    found[b] << BlockFit(rows, family, block, before).held_out_residuals().rowwise().norm(),
+        BlockFit(rows, family, block, after).held_out_residuals().rowwise().norm();
+    members[b] = block.rows;
+  });
+  Matrix sizes = Matrix::Zero(rows.size(), 2);
+  for (std::size_t b = 0; b < found.size(); ++b) sizes(members[b], Eigen::indexing::all) = found[b];
+  sizes.array().colwise() /= rows.noise_design.col(rows.gapless_noises() - 1).array().sqrt();
+  sizes.topRows(rows.training).setZero();
+  const double corner =
+      quantile(sizes.col(0), (sizes.col(0).array() > 0).cast<double>().matrix(), 1 - kLinearLossShare);
+  const Vector losses =
+      sizes.cwiseMin(corner).cwiseProduct(2 * sizes - sizes.cwiseMin(corner)).colwise().sum();
+  return std::max(losses(0) / (losses(1) + 1e-300), 1.0);
+}
+
+LearnedNoise noise_of(const Inputs& inputs, const LearningRows& rows, const Vector& variances,
                       double optimism) {
-  const Index gappy = std::ssize(rows.gappy);
-  RowMatrix typical = RowMatrix::Ones(1, rows.noise_design.cols());
-  typical.rightCols(gappy).setZero();
-  const double variance = at.noises(typical)(0);
-  LearnedNoise noise{
-      variance / at.kernel_variance() * rows.weight_unit / inputs.sample.total_weight(), {}, optimism};
-  if (gappy == 0) return noise;
-  Matrix design = typical.replicate(inputs.x.rows(), 1);
-  for (Index j = design.cols() - gappy; const Index column : rows.gappy) {
-    design.col(j++) = column_of(inputs.x, column).array().isNaN().cast<double>();
+  const double gapless = variances.head(rows.gapless_noises()).sum() + learning::kJitter;
+  LearnedNoise noise{gapless * rows.weight_unit / inputs.sample.total_weight(), {}, optimism};
+  if (rows.gappy.empty()) return noise;
+  Vector totals = Vector::Constant(inputs.x.rows(), gapless);
+  for (Index j = rows.gapless_noises(); const Index column : rows.gappy) {
+    totals += variances(j++) * column_of(inputs.x, column).array().isNaN().cast<double>().matrix();
   }
-  noise.gap_factors = variance / at.noises(RowMatrix(design)).array();
+  noise.gap_factors = gapless / totals.array();
   return noise;
-}
-
-// A blend is scaled to variance 1, so that lambda means what it does under the other kernels.
-FeatureMap map_at(FeatureMap map, const LearningRows& rows, const Hyperparameters& at) {
-  if (rows.radial) {
-    map.scale.array() /= (at.log_weights().col(0).array() / 2).exp();
-    return map;
-  }
-  ColumnCoding coding = rows.coding;
-  for (Index j = 0; j < rows.warped_columns(); ++j) coding.warps[j].bends = at.bends().row(j);
-  Blend blend = at.blend();
-  blend.variances /= at.kernel_variance();
-  blend.weights.col(kRadialTerms) /= at.kernel_variance();
-  map.kernel = as_kernel(blend);
-  map.coding = std::make_shared<const ColumnCoding>(std::move(coding));
-  map.scale.setOnes();
-  return map;
-}
-
-void describe_metric(const FeatureMap& map, double gamma, Diagnostics& diagnostics) {
-  diagnostics.scale = "learned";
-  const Blend* blend = blend_of(map.kernel);
-  if (blend == nullptr) return;
-  diagnostics.kernel = {"learned", {gamma}, {}};
-  diagnostics.metric.term_shares.assign(blend->variances.begin(), blend->variances.end());
-  diagnostics.metric.term_shares.push_back(blend->weights.col(kRadialTerms).sum());
 }
 
 }  // namespace
 
-double scan_common_weight(const Inputs& inputs, const Columns& y, bool intercept, double contamination) {
-  const LearningRows rows = learning_rows(inputs, y, {false, intercept, contamination, {}});
-  if (rows.y.isZero(0)) return 1;
-  Random random(inputs.sample.seed(), static_cast<std::uint64_t>(Stream::metric));
-  return find_start(rows, rows.size(), random).gamma;
-}
-
-std::optional<LearnedMetric> learn_metric(const Inputs& inputs, const Columns& y, const MetricPlan& plan,
-                                          Diagnostics& diagnostics) {
+void learn_kernel(Inputs& inputs, const Columns& y, const LearningPlan& plan, Diagnostics& diagnostics) {
   using namespace learning;
-  Context::begin_stage("learning the metric");
+  Context::begin_stage("learning the kernel");
   const LearningRows rows = learning_rows(inputs, y, plan);
-  const Index n = rows.size();
-  const bool can_learn = n >= kFewestRows && rows.inputs.cols() > 0 && !rows.y.isZero(0);
-  const bool needs_blend = !plan.categorical.empty();  // no other kernel takes codes
-  if (!can_learn) {
-    diagnostics.notes.emplace_back(
-        "there is too little data to learn a metric from, so all columns share one length scale");
+  const bool is_named = !is_still_to_learn(inputs.base.kernel);
+  const auto family = is_named ? named_family(inputs.base, rows) : learned_family(inputs.base, rows);
+  if (!family) {
+    diagnostics.kernel = summary_of(inputs.base.kernel = Rbf{1});  // no column varies, so any will do
+    return;
   }
-  if (!can_learn && !needs_blend) return std::nullopt;
-
-  const Index training = can_learn ? n - static_cast<Index>(kValidationShare * static_cast<double>(n)) : n;
   const std::uint64_t seed = keyed_bits(inputs.sample.seed(), static_cast<std::uint64_t>(Stream::metric));
   Random random(seed);
-  const Start start = find_start(rows, training, random);
-  const auto metric_at = [&](const Hyperparameters& at, double optimism) {
-    LearnedMetric metric{map_at(inputs.base, rows, at), noise_at(inputs, rows, at, optimism)};
-    describe_metric(metric.base, start.gamma, diagnostics);
-    return metric;
-  };
-  if (!can_learn) return metric_at(start.plain, 1);
-
-  Descent descent(rows, start.learned, seed + 1);
-  descent.run(kStepsBeforeVeto, training);
-  const Validation validation(rows, training, start.plain, descent.at(), seed + 2);
-  diagnostics.metric.lead = validation.lead();
-  if (inputs.has_classes || validation.accepts()) {
-    descent.run(kStepsAfterVeto, n);
-    return metric_at(descent.at(), validation.optimism_of(descent.at()));
+  const Start start = find_start(rows, *family, random);
+  const bool is_gamma_alone = plan.learns_gamma && !plan.learns_parameters;
+  const int most_steps = plan.learns_lengths || plan.learns_parameters ? kSteps : kStepsForFew;
+  const auto steps = static_cast<int>(most_steps * (1 - caution(rows, *family, start.at) / 2));
+  Descent descent(rows, *family, start.at, steps, seed + 1);
+  double optimism = 1;
+  if (rows.size() >= kFewestRows && !rows.clipped.isZero(0)) {
+    descent.run(steps * 3 / 5, rows.training);
+    const Hyperparameters before = descent.at();
+    descent.run(steps, rows.size());
+    if (!is_gamma_alone) optimism = optimism_of(rows, *family, before, descent.at(), seed + 2);
   }
-  diagnostics.notes.emplace_back(
-      "a learned metric was not clearly better on validation rows, so all columns share one length scale");
-  return needs_blend ? std::optional(metric_at(start.plain, 1)) : std::nullopt;
+
+  const Hyperparameters& at = descent.at();
+  inputs.base = family->map(at.kernel);
+  diagnostics.kernel = summary_of(inputs.base.kernel);
+  if (is_gamma_alone) return;
+  inputs.learned =
+      noise_of(inputs, rows, at.log_noises.array().exp() / family->variance(at.kernel), optimism);
+  if (plan.learns_lengths) diagnostics.scale = "learned";
+  if (!is_named) diagnostics.kernel->gammas = {family->median_weight() * std::exp(start.common)};
 }
 
 }  // namespace gramian::detail

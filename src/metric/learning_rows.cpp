@@ -1,65 +1,92 @@
 #include "metric/learning_rows.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/quantile.hpp"
 #include "core/random.hpp"
+#include "data/sparse.hpp"
 #include "features/project.hpp"
-#include "kernel/bandwidth.hpp"
 #include "metric/constants.hpp"
+#include "robust/constants.hpp"
 #include "robust/rules.hpp"
 #include "robust/targets.hpp"
-#include "solve/observations.hpp"
+#include "select/held_out_plan.hpp"
 
 namespace gramian::detail {
 namespace {
 
 struct Table {
-  RowMatrix x;
+  AnyRows x;
   Matrix y;
+  Matrix screened;
   Vector weights;
+
+  [[nodiscard]] Table subset(const RowList& rows) const {
+    return {take_stored(x, rows), take(y, rows), take(screened, rows), weights(rows)};
+  }
 };
 
-// Copies would predict each other perfectly, so each set of them becomes one row with their weight.
-Table distinct_observations(const Inputs& inputs, const Columns& targets) {
+// Evenly spaced, so that many quantiles are represented from end to end.
+RowList chosen_outputs(Index all, const LearningPlan& plan) {
+  const Index count = std::min(all, plan.has_classes ? learning::kMostClasses : learning::kMostTargets);
+  RowList outputs(count);
+  for (Index t = 0; t < count; ++t) outputs[t] = (2 * t + 1) * all / (2 * count);
+  return outputs;
+}
+
+Table drawn_rows(const Inputs& inputs, const Columns& y, const RowList& outputs, const LearningPlan& plan) {
   using namespace learning;
   const Sample& sample = inputs.sample;
   const RowList drawn =
       sample.draw(std::clamp<Index>(kMostCells / inputs.x.cols(), kFewestDrawn, kMostRows), Stream::metric);
-  const RowMatrix x = gather_dense(sample, inputs.x, drawn);
-  const Matrix y = sample.gather(
-      targets.leftCols(std::min(targets.cols(), inputs.has_classes ? kMostClasses : kMostTargets)), drawn);
-  const Vector weights = sample.gather(sample.weights(), drawn);
-
-  RowMatrix keys(x.rows(), x.cols() + y.cols());
-  keys << x, y;
-  const RowList order = lexicographic_order(keys);
-  const RowList numbers = observation_numbers(x, y, Sample(x.rows(), weights, sample.seed()));
-  Vector totals = Vector::Zero(x.rows());
-  RowList firsts;
-  for (const Index i : order) {
-    const Index number = numbers.empty() ? i : numbers[i];
-    if (totals(number) == 0) firsts.push_back(i);
-    totals(number) += weights(i);
-  }
-  RowList rows;
-  Vector merged(std::ssize(firsts));
-  for (const Index place :
-       Random(sample.seed(), static_cast<std::uint64_t>(Stream::metric)).permutation(merged.size())) {
-    merged(std::ssize(rows)) = totals(numbers.empty() ? firsts[place] : numbers[firsts[place]]);
-    rows.push_back(firsts[place]);
-  }
-  return {take_rows(x, rows), take(y, rows), merged};
+  const auto gathered = [&](const Columns& all) -> Matrix {
+    return sample.gather(all, drawn)(Eigen::indexing::all, outputs);
+  };
+  return {gather_stored(sample, inputs.x, drawn), gathered(y),
+          gathered(plan.screened.cols() > 0 ? Columns(plan.screened) : y),
+          sample.gather(sample.weights(), drawn)};
 }
 
-// Errors would set the warps and blur the validation, so they are screened out under the plain kernel. That
-// also drops some sound rows that it cannot fit, which the fit itself judges again.
-Table without_gross_rows(const Table& table, const Inputs& inputs, const MetricPlan& plan) {
+// Copies would predict each other perfectly, so each set of them becomes one row with their weight.
+Table distinct_observations(Table table, FoldOrder order, std::uint64_t seed) {
   const Index n = table.x.rows();
-  if (plan.contamination == 0 || n < learning::kFewestRows) return table;
-  const RowMatrix filled = inputs.base.filled(table.x);
-  const RowMatrix x = filled.array().isNaN().select(-1.0, filled);
+  if (order == FoldOrder::random) {
+    // Wide rows take the same order whether they are sparse or dense.
+    const bool is_wide = table.x.cols() > kMostSpelledOutColumns;
+    RowMatrix keys(n, (is_wide ? 1 : table.x.cols()) + table.y.cols());
+    if (is_wide) {
+      keys << table.y, fingerprints(table.x);
+    } else {
+      keys << to_dense(table.x), table.y;
+    }
+    table = table.subset(lexicographic_order(keys));
+  }
+  const Sample sample(n, table.weights, seed);
+  const HeldOutPlan plan(table.x, table.y, sample, order);
+  RowList firsts;
+  for (Index i = 0; i < n; ++i) {
+    if (plan.observation_of(i) == std::ssize(firsts)) {
+      firsts.push_back(i);
+    } else {
+      table.weights(firsts[plan.observation_of(i)]) += table.weights(i);
+    }
+  }
+  table = table.subset(firsts);
+  if (order == FoldOrder::consecutive) return table;
+  return table.subset(
+      Random(seed, static_cast<std::uint64_t>(Stream::metric)).permutation(std::ssize(firsts)));
+}
+
+// Errors would set the warps, so they are screened out under the RBF kernel. That also drops some sound rows
+// that it cannot fit, which the fit itself judges again.
+Table without_gross_rows(const Table& table, const Inputs& inputs, const LearningPlan& plan) {
+  const Index n = table.x.rows();
+  if (plan.contamination == 0 || n < kFewestRobustRows) return table;
+  AnyRows x = table.x;
+  if (inputs.base.imputer) {
+    const RowMatrix filled = inputs.base.filled(x);
+    x = RowMatrix(filled.array().isNaN().select(-1.0, filled));
+  }
   Diagnostics of_trial;
   const Inputs plain = prepare_inputs(x, {.contamination = plan.contamination}, of_trial);
   const Index rank = std::min(n, learning::kScreenRank);
@@ -67,75 +94,97 @@ Table without_gross_rows(const Table& table, const Inputs& inputs, const MetricP
       project(plain, {{}, Span::landmarks, rank, true, std::min(n, 8 * rank), 0, plan.contamination},
               of_trial)
           .z;
-  const Matrix y = normalised_targets(plain.sample, table.y, plan.intercept).values;
+  const Matrix y = normalised_targets(plain.sample, table.screened, plan.intercept).values;
   Vector kept = Vector::Ones(n);
   for (Index t = 0; t < y.cols(); ++t) {
-    const Vector fewer = kept.cwiseProduct(
-        find_inliers(z, y.col(t), Vector::Ones(n), {plan.contamination, plan.intercept, true}));
+    const Vector fewer =
+        kept.cwiseProduct(find_inliers(z, y.col(t), Vector::Ones(n),
+                                       {plan.contamination, plan.intercept, true,
+                                        plain.has_table() ? table.x : AnyRows(), plan.categorical}));
     if (fewer.mean() > 0.5) kept = fewer;
   }
-  const RowList rows = rows_with_weight(kept);
-  return {take_rows(table.x, rows), take(table.y, rows), table.weights(rows)};
+  return table.subset(rows_with_weight(kept));
 }
 
-// Only keeps single rows from deciding the start; the rest of a tail is left to the M-estimate.
-void add_targets(LearningRows& rows, const Matrix& y, double contamination) {
+// Case-control sampling. A few hundred rows of rare claims would hold no claim, so most zeros give their
+// weight to the others.
+Table with_fewer_zeros(Table table) {
   using namespace learning;
+  const Eigen::ArrayX<bool> is_zero = (table.y.array() == 0).rowwise().all();
+  const auto zeros = static_cast<double>(is_zero.count());
+  const double share =
+      std::max(kZerosPerClaim * (static_cast<double>(is_zero.size()) - zeros), kFewestZeros) / (zeros + 1e-9);
+  if (share >= 1) return table;
+  RowList rows;
+  double seen = 0;
+  for (Index i = 0; i < is_zero.size(); ++i) {
+    if (is_zero(i)) table.weights(i) /= share;
+    const double before = std::exchange(seen, seen + (is_zero(i) ? share : 1));
+    if (std::floor(seen) > std::floor(before)) rows.push_back(i);
+  }
+  return table.subset(rows);
+}
+
+// A claim on almost no exposure has a huge rate. So a short exposure is made up with more, at the mean rate.
+Vector padded(const Vector& exposures) {
+  return exposures.cwiseMax(learning::kLeastExposure * exposures.mean());
+}
+
+void normalise_targets(LearningRows& rows, const Vector& weights) {
+  using namespace learning;
+  Matrix& y = rows.y;
   const Vector even = Vector::Ones(y.rows());
-  rows.y.resize(y.rows(), y.cols());
-  for (Index t = 0; t < y.cols(); ++t) {
-    const Vector offsets = y.col(t).array() - (rows.intercept ? median(y.col(t), even) : 0);
+  if (rows.plan.has_classes) {
+    y *= std::sqrt(static_cast<double>(y.size())) / ((y.rowwise() - y.colwise().mean()).norm() + 1e-300);
+  }
+  rows.clipped = y;
+  for (Index t = 0; t < y.cols() && !rows.plan.has_classes; ++t) {
+    if (rows.has_log_link()) {
+      y.col(t) /= weights.dot(y.col(t)) / weights.sum() + 1e-300;
+      rows.clipped.col(t) = 1 + (y.col(t).array() - 1) * weights.array() / padded(weights).array();
+      continue;
+    }
+    const Vector offsets = y.col(t).array() - (rows.plan.intercept ? median(y.col(t), even) : 0);
     const Vector sizes = offsets.cwiseAbs();
-    const double body =
-        std::max(quantile(sizes, even, 1 - kTailShare - contamination), positive_median(sizes, even));
-    const Vector clipped = (offsets / (body > 0 ? body : 1)).cwiseMax(-kWinsorizing).cwiseMin(kWinsorizing);
-    rows.y.col(t) = clipped.normalized() * std::sqrt(static_cast<double>(y.rows()));
-    rows.is_tied.push_back(2 * (sizes.array() == 0).count() > y.rows());
+    const double body = std::max({quantile(sizes, even, 1 - kTailShare - rows.plan.contamination),
+                                  positive_median(sizes, even), 1e-300});
+    const Vector clipped = (offsets / body).cwiseMax(-kWinsorizing).cwiseMin(kWinsorizing);
+    const double unit = clipped.norm() / std::sqrt(static_cast<double>(y.rows())) + 1e-300;
+    rows.clipped.col(t) = clipped / unit;
+    y.col(t) = (offsets / body).cwiseMax(-1e50).cwiseMin(1e50) / unit;
   }
 }
 
-void add_classes(LearningRows& rows, const Matrix& y) {
-  rows.y = (y.rowwise() - y.colwise().mean()).normalized() * std::sqrt(static_cast<double>(y.size()));
-  rows.is_tied.assign(y.cols(), true);
-}
-
-void add_coding(LearningRows& rows, const RowMatrix& x, const RowMatrix& filled, const RowList& categorical) {
-  const ColumnCoding& coding = rows.coding = ColumnCoding::of_table(x, filled, categorical);
-  rows.robust_scales =
-      Vector::NullaryExpr(std::ssize(coding.warps), [&](Index j) { return coding.warps[j].robust_scale(); });
-  rows.values = filled(Eigen::indexing::all, coding.numeric);
-  rows.inputs = coding.inputs(x, filled);
-}
-
-void add_noise_design(LearningRows& rows, const Table& table) {
-  const bool is_weighted = table.weights.maxCoeff() > (1 + 1e-9) * table.weights.minCoeff();
-  rows.weight_unit = table.weights.mean();
-  rows.noise_design.setOnes(table.x.rows(), (is_weighted ? 2 : 1) + std::ssize(rows.gappy));
-  if (is_weighted) {
-    rows.noise_design.col(1) = (rows.weight_unit / table.weights.array()).min(learning::kLightestRow);
+// Under a log link a weight is an exposure. Otherwise the rows must show whether it is a precision.
+void add_noise_design(LearningRows& rows, const Vector& weights) {
+  for (Index j = 0; j < rows.x.cols() && !rows.x.is_sparse(); ++j) {
+    if (column_of(rows.x, j).hasNaN() && std::ranges::count(rows.plan.categorical, j) == 0) {
+      rows.gappy.push_back(j);
+    }
   }
-  rows.noise_design.rightCols(std::ssize(rows.gappy)) =
-      table.x(Eigen::indexing::all, rows.gappy).array().isNaN().cast<double>();
+  const bool has_both = !rows.has_log_link() && weights.maxCoeff() > (1 + 1e-9) * weights.minCoeff();
+  rows.weight_unit = weights.mean();
+  rows.noise_design.setOnes(rows.size(), (has_both ? 2 : 1) + std::ssize(rows.gappy));
+  Index j = has_both ? 1 : 0;
+  rows.noise_design.col(j) = (rows.weight_unit / weights.array()).min(learning::kLightestRow);
+  for (const Index column : rows.gappy) {
+    rows.noise_design.col(++j) = column_of(rows.x, column).array().isNaN().cast<double>();
+  }
 }
 
 }  // namespace
 
-LearningRows learning_rows(const Inputs& inputs, const Columns& y, const MetricPlan& plan) {
-  const Table table = without_gross_rows(distinct_observations(inputs, y), inputs, plan);
-  LearningRows rows{};
-  rows.intercept = plan.intercept;
-  rows.has_classes = inputs.has_classes;
-  for (Index j = 0; j < table.x.cols(); ++j) {
-    if (table.x.col(j).hasNaN() && std::ranges::count(plan.categorical, j) == 0) rows.gappy.push_back(j);
-  }
-  if (plan.is_blend) {
-    add_coding(rows, table.x, inputs.base.filled(table.x), plan.categorical);
-  } else {
-    rows.radial = inputs.base.kernel;
-    rows.inputs = inputs.base.kernel_inputs(table.x);
-  }
-  inputs.has_classes ? add_classes(rows, table.y) : add_targets(rows, table.y, plan.contamination);
-  add_noise_design(rows, table);
+LearningRows learning_rows(const Inputs& inputs, const Columns& y, const LearningPlan& plan) {
+  const RowList outputs = chosen_outputs(y.cols(), plan);
+  Table table = distinct_observations(drawn_rows(inputs, y, outputs, plan), plan.order, inputs.sample.seed());
+  table = without_gross_rows(table, inputs, plan);
+  LearningRows rows{plan, outputs, {}, {}, {}, 0};
+  if (rows.has_log_link()) table = with_fewer_zeros(std::move(table));
+  rows.x = table.x;
+  rows.y = table.y;
+  rows.training = rows.size() - rows.size() / 5;
+  normalise_targets(rows, table.weights);
+  add_noise_design(rows, rows.has_log_link() ? padded(table.weights) : table.weights);
   return rows;
 }
 

@@ -7,13 +7,10 @@
 namespace gramian::detail {
 
 struct Start {
-  // One length for all columns on their robust scales, without warps: what the learned metric has to beat.
-  Hyperparameters plain;
-  double gamma;  // its weight
-  Hyperparameters learned;
+  Hyperparameters at;
+  double common;  // as in Lengths
 };
 
-// It reads the first `available` rows.
-[[nodiscard]] Start find_start(const LearningRows& rows, Index available, Random& random);
+[[nodiscard]] Start find_start(const LearningRows& rows, const KernelFamily& family, Random& random);
 
 }  // namespace gramian::detail

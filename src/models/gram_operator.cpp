@@ -3,10 +3,10 @@
 
 #include "core/checks.hpp"
 #include "linalg/linalg.hpp"
-#include "models/components.hpp"
 #include "models/counting.hpp"
-#include "models/covariance.hpp"
-#include "models/regression_fit.hpp"
+#include "models/covariance/fit.hpp"
+#include "models/pca/components.hpp"
+#include "models/regression/solvers.hpp"
 #include "options/validate.hpp"
 
 namespace gramian {
@@ -77,12 +77,12 @@ void GramOperator::State::estimate_alone() {
 }
 
 void GramOperator::State::estimate_with_target() {
-  groups = detail::group_targets(inputs, y, stages, false, {});
+  groups = detail::group_targets(inputs, y, {inputs.x, y, inputs.sample}, stages, false);
   detail::CountedRows& rows = groups.front().rows;
   detail::count_rows(inputs, z, stages, rows, diagnostics);
   joint = detail::estimate_operator(z, rows, stages.estimator, true, diagnostics);
   rows.forget_smoother();
-  groups.front().system = joint.system;
+
   detail::warn_of_far_rows(inputs, z, stages, diagnostics);
 
   const detail::NormalEquations& equations = joint.system->equations();
@@ -153,19 +153,20 @@ Regressor GramOperator::regress(const FilterOptions& options) const {
   require_target(s);
   const Sample& sample = s.inputs.sample;
   Diagnostics diagnostics = s.diagnostics;
-  std::vector<TargetGroup> groups = s.groups;
-  TargetGroup& group = groups.front();
-  if (const auto strength = given_strength(options, sample.total_weight())) group.given = {*strength};
-  if (!group.given.empty() && s.stages.any_policy(&RowPolicyDefinition::needs_targets)) {
+  std::vector<Strength> given;
+  if (const auto strength = given_strength(options, sample.total_weight())) given = {*strength};
+  if (!given.empty() && s.stages.any_policy(&RowPolicyDefinition::needs_targets)) {
     diagnostics.notes.emplace_back(
         "the row policy ran before the filter was known, at a lambda of its own choice");
   }
-  const RowList observations = group.given.empty() ? observation_numbers(s.inputs.x, s.y, sample) : RowList();
-  const Evidence evidence{s.z, group.rows, s.joint, s.stages.policy_settings.centred, observations};
-  group.fits = select_and_filter(evidence, options, plan_selection(options, s.stages, s.inputs.traits),
-                                 group.given, diagnostics);
-  return conclude(assemble(s.z.shared_map(), groups, options.filter, sample, s.stages), s.inputs, s.y,
-                  options.filter, s.stages, diagnostics, s.of_features);
+  const HeldOutPlan plan(s.inputs.x, s.y, sample, options.fold_order);
+  const Evidence evidence{s.z, s.counted(), s.joint, s.stages.policy_settings.centred, plan};
+  auto outputs = filtered_outputs(
+      s.z.shared_map(), s.joint.system, options.filter, s.counted(), s.stages,
+      select_and_filter(evidence, options, plan_selection(options, s.stages, s.inputs.traits), given,
+                        diagnostics));
+  return conclude(RegressionFit::of(s.z.map(), std::move(outputs)), s.inputs, s.y, {}, options.filter,
+                  s.stages, diagnostics, s.of_features);
 }
 
 const Vector& GramOperator::cross_moments() const {

@@ -1,4 +1,5 @@
 #include "core/checks.hpp"
+#include "features/fitted_kernel.hpp"
 #include "models/states.hpp"
 #include "options/validate.hpp"
 #include "plan/route.hpp"
@@ -28,6 +29,7 @@ const Vector& KernelFeatures::column_scale() const { return state_->map.scale; }
 const RowMatrix& KernelFeatures::landmarks() const { return state_->map.landmarks; }
 const AnyRows& KernelFeatures::sparse_landmarks() const { return state_->map.sparse_landmarks; }
 const std::vector<Index>& KernelFeatures::landmark_rows() const { return state_->map.landmark_rows; }
+FittedKernel KernelFeatures::fitted_kernel() const { return detail::fitted_kernel_of(state_->map); }
 const Report& KernelFeatures::report() const { return state_->report; }
 
 void detail::require_landmarks(const FeatureMap& map) {

@@ -11,7 +11,7 @@
 namespace gramian::detail {
 
 struct SolutionPath {
-  // Predictions in the target's units, a column for each lambda. Empty if `missing` says why not.
+  // Linear predictors in the target's units, a column for each lambda. Empty if `missing` says why not.
   std::function<Matrix(const AnyRows& x, const Values& regularizations)> predict{};
   std::function<Vector()> spectrum{};
   bool has_cheap_spectrum = false;  // which a model file then holds

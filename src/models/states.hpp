@@ -6,7 +6,9 @@
 
 #include "features/feature_map.hpp"
 #include "gram/factor_model.hpp"
+#include "gramian/classifier.hpp"
 #include "gramian/gram.hpp"
+#include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
 #include "loss/calibration.hpp"
 #include "models/solution_path.hpp"
@@ -17,16 +19,21 @@ namespace gramian {
 struct KernelFeatures::State {
   detail::FeatureMap map;
   Report report;
-  std::shared_ptr<const detail::Detector> detector{};  // if this is an OutlierDetector's
+};
+
+struct OutlierDetector::State {
+  detail::FeatureMap map;  // to the scaled columns
+  detail::Detector detector;
+  Report report;
 };
 
 struct GramEstimate::State {
   detail::FeatureMap map;  // to k coordinates
   Matrix matrix;           // k x k
   Vector location;         // k
-  Matrix whitening;        // k x k; the precision is whitening whitening'
-  Vector weights;          // one for each training row that this process holds; may be empty
-  Report report;
+  Matrix whitening{};      // k x k; the precision is whitening whitening'
+  Vector weights{};        // one for each training row that this process holds; may be empty
+  Report report{};
   detail::FactorModel factors{};  // empty unless the matrix is one
 };
 
@@ -37,10 +44,11 @@ struct KernelPca::State {
   Vector empirical_variance;  // r
   Vector filter_weights;      // r
   double total_weight = 0;    // n
-  RowMatrix preimage_rows;    // some training rows; none if a formula gives pre-images, or nothing can
-  Vector weights;             // one for each training row that this process holds; may be empty
-  Report report;
-  // A file of version 1.0 lacks the rest.
+  RowMatrix preimage_rows{};  // some training rows; none if a formula gives pre-images, or nothing can
+  Vector weights{};           // one for each training row that this process holds; may be empty
+  Report report{};
+  bool keeps_all = false;  // nothing limited the number of components
+  // A file from release 1.0 lacks the rest.
   double total_variance = 0;
   Vector limits{};          // of the score distance and the orthogonal distance
   Vector later_variance{};  // of further components, if the fit found them on its way
@@ -79,11 +87,6 @@ struct InnerModel {
   bool gives_intervals = false;  // the outer model's, which are then around this one's predictions
 };
 
-struct ClassModel {
-  std::vector<std::string> names;
-  Calibration calibration;
-};
-
 }  // namespace detail
 
 struct Regressor::State {
@@ -99,8 +102,13 @@ struct Regressor::State {
   RowMatrix reference_rows{};  // some training rows
   std::optional<detail::ErrorModel> errors{};
   detail::Response response{};
-  std::optional<detail::InnerModel> inner{};    // beside an additive `map`
-  std::optional<detail::ClassModel> classes{};  // if this is a Classifier's
+  std::optional<detail::InnerModel> inner{};  // beside an additive `map`
+};
+
+struct Classifier::State {
+  Regressor scores;  // its report and row weights are the classifier's
+  std::vector<std::string> classes;
+  detail::Calibration calibration;
 };
 
 namespace detail {
@@ -110,11 +118,19 @@ template <class Model>
   return Model(std::make_shared<const typename Model::State>(std::move(state)));
 }
 
+// The map that a model's rows enter.
+template <class Model>
+[[nodiscard]] const FeatureMap& map_of(const Model& model) {
+  return model.state().map;
+}
+[[nodiscard]] inline const FeatureMap& map_of(const Classifier& model) { return map_of(model.scores()); }
+
 // One process knows the weights of its own rows only, and in a file a part of them would pass for all.
 template <class Model>
 [[nodiscard]] Model without_row_weights(const Model& model) {
   typename Model::State state = model.state();
   if constexpr (requires { state.weights; }) state.weights.resize(0, state.weights.cols());
+  if constexpr (requires { state.scores; }) state.scores = without_row_weights(state.scores);
   return model_from<Model>(std::move(state));
 }
 

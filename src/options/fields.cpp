@@ -16,15 +16,12 @@ namespace {
 template <class Definition>
 Parameters given_parameters(SettingsReader& in, const Registry<Definition>& registry) {
   Parameters given;
-  std::map<std::string, const Parameter*> loosest;
-  for (const auto& [name, definition] : registry) {
-    for (const Parameter& parameter : definition.parameters) {
-      const Parameter*& rule = loosest[parameter.name];
-      if (rule == nullptr || rule->is_whole) rule = &parameter;
+  for (const auto& [name, owners] : parameters_in(registry)) {
+    const Parameter* loosest = nullptr;
+    for (const auto& [kind, each] : owners) {
+      if (loosest == nullptr || loosest->is_whole) loosest = each;
     }
-  }
-  for (const auto& [name, rule] : loosest) {
-    if (const auto value = in.number(name)) rule->validate(given[name] = *value);
+    if (const auto value = in.number(name)) loosest->validate(given[name] = *value);
   }
   return given;
 }
@@ -80,27 +77,9 @@ std::optional<std::string> chosen_word(SettingsReader& in, std::string_view name
 void read_field(SettingsReader& in, std::string_view name, bool& value) {
   value = in.flag(name).value_or(value);
 }
-void read_field(SettingsReader& in, std::string_view name, int& value) {
-  value = in.small_integer(name).value_or(value);
-}
-void read_field(SettingsReader& in, std::string_view name, Index& value) {
-  value = in.integer(name).value_or(value);
-}
-void read_field(SettingsReader& in, std::string_view name, double& value) {
-  value = in.number(name).value_or(value);
-}
-void read_field(SettingsReader& in, std::string_view name, std::optional<int>& value) {
-  value = in.small_integer(name);
-}
-void read_field(SettingsReader& in, std::string_view name, std::optional<Index>& value) {
-  value = in.integer(name);
-}
-void read_field(SettingsReader& in, std::string_view name, std::optional<double>& value) {
-  value = in.number(name);
-}
 
 void read_field(SettingsReader& in, std::string_view name, std::uint64_t& seed) {
-  const auto given = in.integer(name);
+  const auto given = in.number<Index>(name);
   if (!given) return;
   if (*given < 0) in.refuse(name, "must be 0 or more");
   seed = static_cast<std::uint64_t>(*given);
@@ -145,7 +124,16 @@ void read_field(SettingsReader& in, std::string_view name, Kernel& kernel) {
     kernel = *custom;
     return;
   }
-  const std::vector<std::string> terms = split_trimmed(in.word(name).value_or(kernel.name()), '+');
+  if (const auto* fitted = std::get_if<FittedKernel>(in.find(name))) {
+    kernel = *fitted;
+    return;
+  }
+  const auto word = in.word(name);
+  if (kernel.is<Learned>() && !word) {
+    if (given.contains("gamma")) kernel = Rbf{given.at("gamma")};
+    return;
+  }
+  const std::vector<std::string> terms = split_trimmed(word.value_or(kernel.name()), '+');
   kernel = read_term(in, terms.front(), given);
   for (std::size_t i = 1; i < terms.size(); ++i) kernel = kernel + read_term(in, terms[i], given);
 }
@@ -173,7 +161,7 @@ void read_field(SettingsReader& in, std::string_view name, Projection& projectio
 void read_field(SettingsReader& in, std::string_view name, Resources& resources) {
   if (name == "memory") {
     resources.memory = in.bytes(name);
-  } else if (const auto threads = in.small_integer(name)) {
+  } else if (const auto threads = in.number<int>(name)) {
     // As in scikit-learn: -1 is all cores, -2 all but one.
     resources.n_jobs = *threads < 0 ? std::max(1, default_threads() + 1 + *threads) : *threads;
   }

@@ -4,22 +4,41 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <functional>
 #include <type_traits>
 
 #include "core/names.hpp"
+#include "core/parameter.hpp"
+#include "core/registry.hpp"
 #include "options/reader.hpp"
 
 namespace gramian::detail {
 
+// Each parameter that some kernel, or some filter, declares: by its name, and then by that of its owner.
+template <class Definition>
+[[nodiscard]] auto parameters_in(const Registry<Definition>& registry) {
+  std::map<std::string, std::map<std::string, const Parameter*>> parameters;
+  for (const auto& [kind, definition] : registry) {
+    for (const Parameter& each : definition.parameters) parameters[each.name][std::string(kind)] = &each;
+  }
+  return parameters;
+}
+
+template <class Number>
+requires std::is_signed_v<Number>
+void read_field(SettingsReader& in, std::string_view name, Number& value) {
+  value = in.number<Number>(name).value_or(value);
+}
+
+template <class Number>
+requires std::is_signed_v<Number>
+void read_field(SettingsReader& in, std::string_view name, std::optional<Number>& value) {
+  value = in.number<Number>(name);
+}
+
 void read_field(SettingsReader& in, std::string_view name, bool& value);
-void read_field(SettingsReader& in, std::string_view name, int& value);
-void read_field(SettingsReader& in, std::string_view name, Index& value);
-void read_field(SettingsReader& in, std::string_view name, double& value);
 void read_field(SettingsReader& in, std::string_view name, std::uint64_t& seed);
-void read_field(SettingsReader& in, std::string_view name, std::optional<int>& value);
-void read_field(SettingsReader& in, std::string_view name, std::optional<Index>& value);
-void read_field(SettingsReader& in, std::string_view name, std::optional<double>& value);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Vector>& values);
 void read_field(SettingsReader& in, std::string_view name, std::vector<double>& values);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Scale>& scale);
@@ -37,7 +56,12 @@ void read_field(SettingsReader& in, std::string_view name, Resources& resources)
 template <class Enum>
 requires std::is_enum_v<Enum>
 void read_field(SettingsReader& in, std::string_view name, Enum& value) {
-  if (const auto position = in.choice(name, names_of(value))) value = static_cast<Enum>(*position);
+  const auto given = in.word(name);
+  if (!given) return;
+  const Names words = names_of(value);
+  const auto found = std::ranges::find(words, *given);
+  if (found == words.end()) in.refuse(name, fmt::format("must be one of {}", fmt::join(words, ", ")));
+  value = static_cast<Enum>(found - words.begin());
 }
 
 // One field of one options struct.

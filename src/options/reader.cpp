@@ -25,6 +25,7 @@ std::string shown(const Setting& setting) {
                  [](const std::string& text) { return text.empty() ? "\"\"" : text; },
                  [](const std::vector<double>& list) { return fmt::format("[{}]", fmt::join(list, ", ")); },
                  [](const RowMatrix&) { return std::string("a matrix"); },
+                 [](const FittedKernel&) { return std::string("a fitted kernel"); },
                  [](const auto&) { return std::string("a function"); }},
       setting);
 }
@@ -70,25 +71,23 @@ std::optional<std::vector<double>> SettingsReader::list(std::string_view name) {
   return values;
 }
 
-std::optional<double> SettingsReader::number(std::string_view name) {
+template <class Number>
+std::optional<Number> SettingsReader::number(std::string_view name) {
   const auto values = list(name);
   if (!values) return std::nullopt;
   if (values->size() != 1) refuse(name, "must be one number, with a point for decimals");
-  return values->front();
+  const double value = values->front();
+  if constexpr (std::is_integral_v<Number>) {
+    const double largest = std::is_same_v<Number, int> ? 1e9 : 9e15;
+    if (value != std::floor(value)) refuse(name, "must be a whole number");
+    if (std::abs(value) > largest) refuse(name, fmt::format("must be at most {:.0f}", largest));
+  }
+  return static_cast<Number>(value);
 }
 
-std::optional<std::int64_t> SettingsReader::integer(std::string_view name, double largest) {
-  const auto value = number(name);
-  if (!value) return std::nullopt;
-  if (*value != std::floor(*value)) refuse(name, "must be a whole number");
-  if (std::abs(*value) > largest) refuse(name, fmt::format("must be at most {:.0f}", largest));
-  return static_cast<std::int64_t>(*value);
-}
-
-std::optional<int> SettingsReader::small_integer(std::string_view name) {
-  const auto value = integer(name, 1e9);
-  return value ? std::optional(static_cast<int>(*value)) : std::nullopt;
-}
+template std::optional<double> SettingsReader::number(std::string_view);
+template std::optional<int> SettingsReader::number(std::string_view);
+template std::optional<Index> SettingsReader::number(std::string_view);
 
 std::optional<std::size_t> SettingsReader::bytes(std::string_view name) {
   static const std::map<std::string, double> units{
@@ -114,9 +113,8 @@ std::optional<std::size_t> SettingsReader::bytes(std::string_view name) {
 }
 
 std::optional<bool> SettingsReader::flag(std::string_view name) {
-  const Setting* setting = find(name);
-  if (setting == nullptr) return std::nullopt;
-  const std::string text = lower_case(shown(*setting));
+  const auto text = word(name);
+  if (!text) return std::nullopt;
   if (text == "true" || text == "yes" || text == "1") return true;
   if (text == "false" || text == "no" || text == "0") return false;
   refuse(name, "must be true or false");
@@ -125,15 +123,6 @@ std::optional<bool> SettingsReader::flag(std::string_view name) {
 std::optional<std::string> SettingsReader::word(std::string_view name) {
   const Setting* setting = find(name);
   return setting != nullptr ? std::optional(lower_case(shown(*setting))) : std::nullopt;
-}
-
-std::optional<std::size_t> SettingsReader::choice(std::string_view name,
-                                                  const std::vector<std::string_view>& words) {
-  const auto given = word(name);
-  if (!given) return std::nullopt;
-  const auto found = std::find(words.begin(), words.end(), *given);
-  if (found != words.end()) return found - words.begin();
-  throw OptionError(fmt::format("{} = {}: must be one of {}", name, *given, fmt::join(words, ", ")));
 }
 
 void SettingsReader::refuse_unread(std::string_view task) const {

@@ -14,18 +14,13 @@ class SettingsReader {
 
   // Each gives nothing for a name that is absent, or that says "auto" or "none" where a number could stand.
   [[nodiscard]] const Setting* find(std::string_view name);
-  [[nodiscard]] std::optional<double> number(std::string_view name);
-  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name, double largest = 9e15);
-  [[nodiscard]] std::optional<int> small_integer(std::string_view name);
+  template <class Number = double>  // or int, or Index
+  [[nodiscard]] std::optional<Number> number(std::string_view name);
   [[nodiscard]] std::optional<std::vector<double>> list(std::string_view name);
   [[nodiscard]] std::optional<std::size_t> bytes(std::string_view name);
   [[nodiscard]] std::optional<bool> flag(std::string_view name);
   // In lower case, with "-" for "_".
   [[nodiscard]] std::optional<std::string> word(std::string_view name);
-
-  // The position in `words` of the one that the setting names.
-  [[nodiscard]] std::optional<std::size_t> choice(std::string_view name,
-                                                  const std::vector<std::string_view>& words);
 
   // Throws for the first name that nobody asked for. `task` is "PCA", say.
   void refuse_unread(std::string_view task) const;

@@ -1,7 +1,9 @@
 #include "gramian/settings.hpp"
 
+#include "kernel/traits.hpp"
 #include "options/table.hpp"
 #include "plan/kernel_plan.hpp"
+#include "solve/filter_definition.hpp"
 
 namespace gramian {
 namespace {
@@ -37,20 +39,14 @@ Options starting_point(SettingsReader& in, const OwnStages& own) {
                  fmt::format("{} has no such option", task_name<Options>()));
   }
   if constexpr (requires { options.alpha; }) {
-    if (in.integer("n_components")) options.filter = Cutoff{};
+    if (in.number<Index>("n_components")) options.filter = Cutoff{};
   }
   if constexpr (std::is_same_v<Options, PcaOptions>) {
-    if (in.integer("n_blocks").value_or(1) != 1) {
+    if (in.number<Index>("n_blocks").value_or(1) != 1) {
       in.refuse("n_blocks", "divide-and-average is for regression, not PCA");
     }
   }
   return options;
-}
-
-// "auto" or "learned", if the kernel's setting is one of those.
-std::optional<std::string> open_kernel(SettingsReader& in) {
-  const auto word = std::get_if<std::string>(in.find("kernel")) != nullptr ? in.word("kernel") : std::nullopt;
-  return word == "auto" || word == "learned" ? word : std::nullopt;
 }
 
 // Reads a form of a setting that has a field of its own, and returns whether it had that form.
@@ -68,26 +64,6 @@ bool read_other_form(SettingsReader& in, std::string_view name, Options& options
   return false;
 }
 
-template <class Options>
-std::vector<std::string> idle_names(const Settings& settings, const Options& options) {
-  Choices choices{&options.kernel, &options.projection};
-  std::optional<Stages> stages;
-  if constexpr (requires { options.method; }) {
-    choices.stages = &stages.emplace(resolve_stages(kTaskOf<Options>, robustness_part(options), {}));
-  }
-  if constexpr (requires { options.filter; }) choices.filter = &options.filter;
-  if constexpr (requires { options.folds; }) {
-    choices.holds_out =
-        !given_strength(filter_part(options), 1) && !std::holds_alternative<Lepski>(options.regularization);
-  }
-  std::vector<std::string> names;
-  for (const Option& option : option_table(options)) {
-    if (option.has_effect == nullptr || !settings.contains(option.name)) continue;
-    if (!option.has_effect(option.name, choices)) names.push_back(option.name);
-  }
-  return names;
-}
-
 template <class Value>
 Value read_alone(const Settings& settings, std::initializer_list<std::string_view> names) {
   SettingsReader in(settings);
@@ -103,9 +79,10 @@ Options options_from(const Settings& settings, const OwnStages& own) {
   SettingsReader in(settings);
   auto options = starting_point<Options>(in, own);
   constexpr bool can_learn = requires { options.learn_kernel; };
-  const auto kernel = can_learn ? open_kernel(in) : std::nullopt;
+  const auto kernel = can_learn ? in.word("kernel") : std::nullopt;
+  const bool is_left_to_fit = kernel == "auto" || kernel == "learned";
   for (const Option& option : option_table(options)) {
-    if ((kernel && option.name == "kernel") || read_other_form(in, option.name, options)) continue;
+    if ((is_left_to_fit && option.name == "kernel") || read_other_form(in, option.name, options)) continue;
     if (option.field.read) option.field.read(in, option.name);
   }
   if constexpr (requires { options.loss; }) {
@@ -115,11 +92,9 @@ Options options_from(const Settings& settings, const OwnStages& own) {
     if (options.loss != Loss::tweedie && in.number("power")) in.refuse("power", "it is for loss = tweedie");
   }
   if constexpr (can_learn) {
-    const bool is_unasked = kernel == "auto" || in.find("kernel") == nullptr;
-    if (kernel) read_field(in, "", options.kernel);  // its parameters alone
-    options.learn_kernel = kernel == "learned" || (is_unasked && !in.number("gamma") &&
-                                                   options.scale.value_or(Scale::learned) == Scale::learned &&
-                                                   suits_learned_kernel(options));
+    if (is_left_to_fit) read_field(in, "", options.kernel);  // its parameters alone
+    check_option(kernel != "learned" || !in.number("gamma"), "kernel", "learned", "it has no gamma to give");
+    options.learn_kernel = options.learn_kernel || kernel == "learned";
   }
   in.refuse_unread(task_name<Options>());
   check_fields(option_table(options));
@@ -163,30 +138,51 @@ GRAMIAN_OFFER(ComponentOptions);
 GRAMIAN_OFFER(FilterOptions);
 #undef GRAMIAN_OFFER
 
-FeatureOptions feature_options(const Settings& settings) { return options_from<FeatureOptions>(settings); }
-GramOptions gram_options(const Settings& settings) { return options_from<GramOptions>(settings); }
-PcaOptions pca_options(const Settings& settings) { return options_from<PcaOptions>(settings); }
-RegressionOptions regression_options(const Settings& settings) {
-  return options_from<RegressionOptions>(settings);
-}
-
 Kernel kernel_from(const Settings& settings) { return read_alone<Kernel>(settings, {"kernel"}); }
 Filter filter_from(const Settings& settings) { return read_alone<Filter>(settings, {"filter"}); }
 Resources resources_from(const Settings& settings) {
   return read_alone<Resources>(settings, {"memory", "n_jobs"});
 }
 
-std::vector<std::string> idle_settings(const Settings& settings, const FeatureOptions& options) {
-  return idle_names(settings, options);
+template <class Options>
+std::vector<std::string> idle_settings(const Settings& settings, const Options& options) {
+  std::vector<std::string> idle;
+  const auto matters_if = [&](const std::string& name, bool has_effect) {
+    if (!has_effect && settings.contains(name)) idle.push_back(name);
+  };
+  for (const auto& entry : parameters_in(kernel_registry())) {
+    matters_if(entry.first, has_parameter(options.kernel, entry.first));
+  }
+  const Projection& projection = options.projection;
+  const bool is_basis = projection.kind == ProjectionKind::basis;
+  // Whether the library chooses a subspace of a kernel's feature space.
+  const bool approximates = !options.kernel.template is<Linear>() &&
+                            projection.kind != ProjectionKind::exact && !projection.landmarks &&
+                            !projection.landmark_rows;
+  matters_if("basis", is_basis);
+  matters_if("sampler", approximates && projection.kind != ProjectionKind::fourier);
+  matters_if("tol", is_basis ? approximates || !projection.rank : approximates && !projection.rank);
+  if constexpr (requires { options.method; }) {
+    const Stages stages = resolve_stages(kTaskOf<Options>, robustness_part(options), {});
+    for (const char* name : {"epsilon", "updates"}) matters_if(name, stages.reads(name));
+  }
+  if constexpr (requires { options.filter; }) {
+    for (const auto& entry : parameters_in(filter_registry())) {
+      matters_if(entry.first,
+                 find_parameter(definition_of(options.filter).parameters, entry.first) != nullptr);
+    }
+  }
+  if constexpr (requires { options.folds; }) {
+    const bool holds_out =
+        !given_strength(filter_part(options), 1) && !std::holds_alternative<Lepski>(options.regularization);
+    for (const char* name : {"folds", "fold_order"}) matters_if(name, holds_out);
+  }
+  return idle;
 }
-std::vector<std::string> idle_settings(const Settings& settings, const GramOptions& options) {
-  return idle_names(settings, options);
-}
-std::vector<std::string> idle_settings(const Settings& settings, const PcaOptions& options) {
-  return idle_names(settings, options);
-}
-std::vector<std::string> idle_settings(const Settings& settings, const RegressionOptions& options) {
-  return idle_names(settings, options);
-}
+
+template std::vector<std::string> idle_settings(const Settings&, const FeatureOptions&);
+template std::vector<std::string> idle_settings(const Settings&, const GramOptions&);
+template std::vector<std::string> idle_settings(const Settings&, const PcaOptions&);
+template std::vector<std::string> idle_settings(const Settings&, const RegressionOptions&);
 
 }  // namespace gramian

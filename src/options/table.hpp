@@ -1,6 +1,5 @@
-// Every option, once: its name, its field, its help, its rule, and when it has an effect. Parsing, the
-// checks, the command's flags and Python's help all come from here. An option belongs to each struct that has
-// its field.
+// Every option, once: its name, its field, its help and its rule. Parsing, the checks, the command's flags
+// and Python's help all come from here. An option belongs to each struct that has its field.
 #pragma once
 
 #include <string>
@@ -12,37 +11,22 @@
 
 namespace gramian::detail {
 
-// The choices on which it depends whether other options have an effect.
-struct Choices {
-  const Kernel* kernel = nullptr;
-  const Projection* projection = nullptr;
-  const Stages* stages = nullptr;
-  const Filter* filter = nullptr;
-  bool holds_out = false;  // lambda is chosen on held-out rows
-};
+// Throws OptionError for a value that breaks it.
+using ValueRule = std::function<void(std::string_view name, double value)>;
 
 struct Option {
   std::string name;
   Field field;
   const char* value;  // what stands for it in the help; empty for a switch
   std::string help;
-  void (*check)(std::string_view name, double value) = nullptr;
-  bool (*has_effect)(std::string_view name, const Choices& choices) = nullptr;
+  ValueRule check{};
 };
 
-// Rules, and conditions for an effect.
-void check_whole_count(std::string_view name, double value);
-void check_share(std::string_view name, double value);
+// The rules that core/checks.hpp lacks.
+[[nodiscard]] ValueRule in_range(double least, double most);
 void check_tol(std::string_view name, double value);
-void check_contamination(std::string_view name, double value);
 void check_false_alarms(std::string_view name, double value);
-void check_updates(std::string_view name, double value);
 void check_folds(std::string_view name, double value);
-bool if_basis(std::string_view name, const Choices& choices);
-bool if_sampled(std::string_view name, const Choices& choices);
-bool if_rank_is_open(std::string_view name, const Choices& choices);
-bool if_a_stage_reads(std::string_view name, const Choices& choices);
-bool if_held_out(std::string_view name, const Choices& choices);
 
 // Puts the parameters that kernels and filters declare after those two, and drops options without a field.
 [[nodiscard]] std::vector<Option> completed_table(std::vector<Option> options);
@@ -75,30 +59,30 @@ template <class Options>
   return completed_table({
       {"kernel", FIELD(kernel), "NAME",
        alternatives(kernel_names()) + "; or a sum of products, such as rbf + 0.5 * linear" +
-           (can_learn ? "; or learned, from the target. The default is learned, or rbf if you give "
-                        "gamma, scale, lambda, rank, landmarks, folds, a row policy or an estimator, or "
-                        "change the method, filter, projection, fold order or blocks"
+           (can_learn ? "; or learned, from the target. The default is learned, or rbf beside gamma, scale, "
+                        "or a projection that the learned kernel cannot take"
                       : "")},
+      {"learn_kernel", FIELD(learn_kernel), "",
+       "Learn the parameters of a named kernel, or of your own, from the target; for rbf, laplacian and "
+       "matern, their length scales too"},
       {"scale", FIELD(scale), "NAME",
        std::string("What columns are divided by: robust (the default for rbf, laplacian and matern), "
                    "standard or none") +
-           (can_learn ? "; or learned, a length scale for each column under those three kernels" : "")},
+           (can_learn ? "; or learned, a length scale for each column" : "")},
       {"missing", FIELD(missing), "NAME", "What NaN in a row means: error, or impute to fill it in"},
       {"halflife", FIELD(halflife), "NUMBER",
        "Exponential weights for rows in order of time: the number of rows over which a weight halves",
        check_positive},
       {"projection", FIELD(projection), "NAME", "auto (the default), exact, nystrom, fourier or basis"},
-      {"basis", FIELD(projection.basis), "NAME", "For rows that are sampled curves: fourier or legendre",
-       nullptr, if_basis},
+      {"basis", FIELD(projection.basis), "NAME", "For rows that are sampled curves: fourier or legendre"},
       {"grid", FIELD(projection.grid), "FILE|LIST",
        "Where in [0, 1] the curves were sampled; evenly by default"},
-      {"sampler", FIELD(projection.sampler), "NAME", "How landmarks are drawn: pivoted or uniform", nullptr,
-       if_sampled},
+      {"sampler", FIELD(projection.sampler), "NAME", "How landmarks are drawn: pivoted or uniform"},
       {"landmarks", FIELD(projection), "FILE|LIST", "A table of points, or row numbers counted from 0"},
       {"rank", FIELD(projection.rank), "COUNT",
-       "The projection's dimension; by default the least that meets tol", check_whole_count},
+       "The projection's dimension; by default the least that meets tol", check_at_least_one},
       {"tol", FIELD(projection.tol), "NUMBER",
-       "The mean share of a row's k(x, x) that the projection may lose", check_tol, if_rank_is_open},
+       "The mean share of a row's k(x, x) that the projection may lose", check_tol},
 
       {"loss", FIELD(loss), "NAME",
        "squared; poisson for counts, gamma for positive amounts, tweedie for amounts that are often 0; or "
@@ -116,45 +100,40 @@ template <class Options>
             : task == Task::regression ? ", catoni or reweighted"
                                        : " or catoni")},
       {"contamination", FIELD(contamination), "SHARE",
-       "The share of rows that may be arbitrary, up to 0.25; at 0, none is set aside", check_contamination},
+       "The share of rows that may be arbitrary, up to 0.25; at 0, none is set aside", in_range(0, 0.25)},
       {"row_policy", FIELD(row_policy), "NAME", "In place of the method's own: " + policies_for(task)},
       {"estimator", FIELD(estimator), "NAME",
        "Of the Gram operator, in place of the method's own: " + estimators_for(task)},
       {"epsilon", FIELD(epsilon), "NUMBER", "Each robust second moment holds with confidence 1 - 2 epsilon",
-       check_probability, if_a_stage_reads},
+       check_probability},
       {"updates", FIELD(updates), "COUNT",
-       "How many times catoni estimates again, in the eigenbasis of its last estimate", check_updates,
-       if_a_stage_reads},
+       "How many times catoni estimates again, in the eigenbasis of its last estimate", in_range(1, 1000)},
       {"shrinkage", FIELD(shrinkage), "SHARE|nonlinear",
        "The weight of a multiple of the identity, or nonlinear to correct each eigenvalue by itself; by "
-       "default "
-       "0, or chosen under auto",
-       check_share},
+       "default 0, or chosen under auto",
+       in_range(0, 1)},
       {"n_factors", FIELD(n_factors), "COUNT", "A factor model: this many common factors, plus a diagonal",
-       check_whole_count},
+       check_at_least_one},
 
       {"n_components", FIELD(n_components), "COUNT",
        is_pca ? "How many components; or a share of the variance, below 1; or auto, for those above the "
-                "noise. By "
-                "default all"
+                "noise. By default all"
               : "In place of lambda, for cutoff: the directions to keep",
-       check_whole_count},
+       check_at_least_one},
       {"filter", FIELD(filter), "NAME", filters_for(task)},
       {"regularization", FIELD(regularization), "LIST",
        is_pca ? "Lambda; by default the variance of the last component"
               : "Lambda, a list to choose from, or lepski; by default chosen from the data"},
       {"alpha", FIELD(alpha), "NUMBER",
        "In place of lambda, scikit-learn's penalty: lambda times the number of rows", check_not_negative},
-      {"steps", FIELD(steps), "COUNT", "In place of lambda, for an iterative filter", check_whole_count},
+      {"steps", FIELD(steps), "COUNT", "In place of lambda, for an iterative filter", check_at_least_one},
       {"folds", FIELD(folds), "COUNT",
-       "For choosing lambda; by default leave-one-out where it has a closed form, else 5", check_folds,
-       if_held_out},
-      {"fold_order", FIELD(fold_order), "NAME", "random, or consecutive for time series", nullptr,
-       if_held_out},
+       "For choosing lambda; by default leave-one-out where it has a closed form, else 5", check_folds},
+      {"fold_order", FIELD(fold_order), "NAME", "random, or consecutive for time series"},
       {"solver_tol", FIELD(solver_tol), "NUMBER", "The relative residual at which an iterative solver stops",
        check_positive},
       {"n_blocks", FIELD(n_blocks), "COUNT", "Fit this many random blocks of rows, and average them",
-       check_whole_count},
+       check_at_least_one},
 
       {"intervals", FIELD(intervals), "",
        "Also learn how large the errors are, for intervals around predictions"},

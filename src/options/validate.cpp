@@ -2,8 +2,10 @@
 
 #include <fmt/ranges.h>
 
+#include "kernel/learned.hpp"
 #include "kernel/traits.hpp"
 #include "options/table.hpp"
+#include "plan/kernel_plan.hpp"
 #include "solve/filter.hpp"
 
 namespace gramian::detail {
@@ -38,24 +40,32 @@ void validate_projection(const Projection& projection, const Kernel& kernel) {
                "it needs columns, and a precomputed kernel has none");
 }
 
-void validate_metric(const RegressionOptions& options) {
-  check_option(options.learn_kernel || options.categorical.empty(), "categorical", "codes",
-               "only a learned kernel takes them; set learn_kernel, or give each level a 0/1 column");
-  if (!options.learn_kernel && options.scale != Scale::learned) return;
-  const char* name = options.learn_kernel ? "kernel" : "scale";
+void validate_learning(const RegressionOptions& options) {
+  const Kernel& kernel = options.kernel;
+  const bool is_open = is_still_to_learn(kernel);
+  check_option(takes_codes(options) || options.categorical.empty(), "categorical", "codes",
+               "only the learned kernel takes them; give each level a 0/1 column");
+  const std::string obstacle = obstacle_to_learned_kernel(options);
+  check_option(!is_open || !options.learn_kernel || obstacle.empty(), "kernel", "learned", obstacle);
+  if (is_open || (!options.learn_kernel && options.scale != Scale::learned)) return;
+  const auto refuse_unless = [&](bool holds, std::string_view reason) {
+    check_option(holds, options.learn_kernel ? "learn_kernel" : "scale",
+                 options.learn_kernel ? "true" : "learned", reason);
+  };
+  refuse_unless(!kernel.is<Precomputed>() && !kernel.is<FittedKernel>() && !kernel.is<Learned>(),
+                "the kernel is fixed, and has nothing left to learn");
+  const auto has_parameters = [](const Leaf& leaf) { return !leaf.parameters.empty(); };
+  refuse_unless(
+      options.scale == Scale::learned || !kernel.is<CustomKernel>() || has_parameters(leaf_of(kernel)),
+      "your kernel has no parameters; in Python they are keyword arguments whose defaults are positive "
+      "floats");
+  if (options.scale != Scale::learned) return;
   const Projection& projection = options.projection;
-  check_option(projection.kind != ProjectionKind::basis && !projection.subspace && !projection.function, name,
-               "learned", "it is for a table's own columns, not for a basis or your own projection");
-  check_option(
-      traits_of(options.kernel).radial, name, "learned",
-      fmt::format("it needs a radial kernel (rbf, laplacian or matern), not {}", options.kernel.name()));
-  if (!options.learn_kernel) return;
-  check_option(options.kernel.is<Rbf>() && needs_gamma(options.kernel) &&
-                   options.scale.value_or(Scale::learned) == Scale::learned,
-               name, "learned",
-               "it chooses the kernel, gamma and scale itself; to name a kernel, use scale = learned");
-  check_option(projection.kind != ProjectionKind::fourier, name, "learned",
-               "it has no Fourier features; name a kernel, and use scale = learned");
+  refuse_unless(projection.kind != ProjectionKind::basis && !projection.subspace && !projection.function,
+                "it is for a table's own columns, not for a basis or your own projection");
+  refuse_unless(std::ranges::none_of(leaves_of(kernel),
+                                     [](const Leaf& leaf) { return leaf.definition.domain.has_value(); }),
+                "the kernel's inputs have a fixed range");
 }
 
 void validate_loss_parameters(const RegressionOptions& options) {
@@ -79,12 +89,13 @@ void validate_loss_parameters(const RegressionOptions& options) {
       "a total's quantile is not in proportion to its exposure; pass the exposure as a column instead");
 }
 
-// The row policies and the robust estimators are built on the squared loss of a numeric target.
-void refuse_robust_stages(const RegressionOptions& options, std::string_view reason) {
+// Estimators, and the policies that change targets, are built on the squared loss of a numeric target.
+void refuse_squared_stages(const RegressionOptions& options, std::string_view reason) {
   check_option(robustness_part(options).has_plain_method(), "method", name_of(options.method), reason);
   check_option(!options.estimator, "estimator", "given", reason);
-  check_option(options.row_policy.index() == 0, "row_policy", "given", reason);
-  check_option(options.n_blocks == 1, "n_blocks", options.n_blocks, reason);
+  const auto* policy = std::get_if<std::string>(&options.row_policy);
+  check_option(policy == nullptr || *policy == "none" || row_policy_registry().at(*policy).sets_rows_aside,
+               "row_policy", policy != nullptr ? *policy : "", reason);
 }
 
 void validate_loss(const RegressionOptions& options) {
@@ -92,24 +103,23 @@ void validate_loss(const RegressionOptions& options) {
   if (options.loss == Loss::squared) return;
   const std::string reason =
       fmt::format("it is for the squared loss, not for loss = {}", name_of(options.loss));
-  refuse_robust_stages(options, reason);
-  check_option(options.contamination.value_or(0) == 0, "contamination", options.contamination.value_or(0),
-               reason);
+  refuse_squared_stages(options, reason);
   check_option(!std::holds_alternative<Lepski>(options.regularization), "regularization", "lepski", reason);
-  const Filter& filter = options.filter;
-  const bool is_smooth = has_log_link(options.loss);
-  const bool has_meaning =
-      std::holds_alternative<Tikhonov>(filter) || std::holds_alternative<IteratedTikhonov>(filter) ||
-      std::holds_alternative<Cutoff>(filter) || (is_smooth && std::holds_alternative<Landweber>(filter));
-  check_option(has_meaning, "filter", filter_name(filter),
-               fmt::format("it has no meaning under loss = {}, which takes tikhonov, iterated-tikhonov{}",
-                           name_of(options.loss), is_smooth ? ", cutoff or landweber" : " or cutoff"));
+  check_option(definition_of(options.filter).is_linear(), "filter", filter_name(options.filter), reason);
 }
 
 template <class Options>
 void validate_features(const Options& options) {
-  validate_kernel(options.kernel);
-  validate_projection(options.projection, options.kernel);
+  const bool is_open = kTaskOf<Options> == Task::regression && is_still_to_learn(options.kernel);
+  const Kernel& kernel = is_open ? Rbf{} : options.kernel;
+  validate_kernel(kernel);
+  validate_projection(options.projection, kernel);
+  if (kernel.is<FittedKernel>()) {
+    const Projection& projection = options.projection;
+    check_option(!options.scale && projection.kind != ProjectionKind::basis && !projection.subspace &&
+                     !projection.function,
+                 "kernel", "fitted", "it keeps the scales and the features of its own fit; give no others");
+  }
   check_option(options.scale != Scale::learned || kTaskOf<Options> == Task::regression, "scale", "learned",
                "it needs a target, so it is for regression");
   if constexpr (requires { options.missing; }) {
@@ -208,7 +218,7 @@ void validate(const PcaOptions& options) {
 
 void validate(const RegressionOptions& options) {
   validate_fit(options);
-  validate_metric(options);
+  validate_learning(options);
   validate_regression_filter(options);
   validate_loss(options);
 }
@@ -216,7 +226,9 @@ void validate(const RegressionOptions& options) {
 void validate(const ClassifierOptions& options) {
   const RegressionOptions& scores = options.scores;
   constexpr std::string_view kReason = "it is for regression, not for classes";
-  refuse_robust_stages(scores, kReason);
+  refuse_squared_stages(scores, kReason);
+  check_option(scores.row_policy.index() == 0, "row_policy", "given", kReason);
+  check_option(scores.n_blocks == 1, "n_blocks", scores.n_blocks, kReason);
   check_option(scores.loss == Loss::squared, "loss", name_of(scores.loss), kReason);
   check_option(!scores.exposure, "exposure", "given", kReason);
   check_option(!scores.intervals, "intervals", true, kReason);

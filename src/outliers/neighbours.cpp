@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/context.hpp"
-#include "linalg/linalg.hpp"
+#include "operator/neighbour_index.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -43,28 +43,15 @@ double Neighbourhood::mean_distance(double count) const {
 
 void for_neighbourhoods(const KnownRows& known, const Matrix& x, double count,
                         const std::function<void(Index, const Neighbourhood&)>& visit) {
-  const Matrix& rows = known.values;
-  const Vector& counts = known.counts;
-  const Vector norms = rows.rowwise().squaredNorm();
+  const NeighbourIndex index(known.values);
   const Index size = rows_to_sort(known, count);
-  const double allowance = std::max(kOwnCopies * counts.sum(), 1.0);
+  const double allowance = std::max(kOwnCopies * known.counts.sum(), 1.0);
   parallel_ranges(x.rows(), 64, [&](Range r) {
-    const Matrix products = linalg::times_transpose(rows, x.middleRows(r.begin, r.size));
-    std::vector<std::pair<double, Index>> order(static_cast<std::size_t>(rows.rows()));
+    const auto matches = index.nearest(x.middleRows(r.begin, r.size), size);
     for (Index i = 0; i < r.size; ++i) {
-      const auto point = x.row(r.begin + i);
-      for (Index j = 0; j < rows.rows(); ++j) order[j] = {norms(j) - 2 * products(j, i), j};
-      std::ranges::nth_element(order, order.begin() + size - 1);
-      std::sort(order.begin(), order.begin() + size);
       Neighbourhood found;
-      const double norm = point.squaredNorm();
-      for (Index k = 0; k < size; ++k) {
-        const auto [square, row] = order[k];
-        // Short distances drown in the rounding of the norms.
-        const bool is_short = square + norm < 1e-6 * norm;
-        found.nearest.push_back(
-            {is_short ? (rows.row(row) - point).norm() : std::sqrt(std::max(square + norm, 0.0)), row,
-             counts(row)});
+      for (const auto& [square, row] : matches[i]) {
+        found.nearest.push_back({std::sqrt(square), row, known.counts(row)});
       }
       leave_out_own(known, allowance, found);
       visit(r.begin + i, found);

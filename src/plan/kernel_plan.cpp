@@ -1,57 +1,77 @@
 #include "plan/kernel_plan.hpp"
 
+#include "features/fitted_kernel.hpp"
+#include "kernel/bandwidth.hpp"
+#include "kernel/learned.hpp"
 #include "kernel/traits.hpp"
-#include "select/bandwidth_search.hpp"
+#include "metric/constants.hpp"
 
 namespace gramian::detail {
+namespace {
 
-constexpr Index kTrialRankCap = 800;     // a trial only compares kernels
-constexpr Index kFewestSearchRows = 50;  // with fewer, the likelihood cannot tell bandwidths apart
-
-// Standardising leaves the functions that such a kernel can fit as they are, and changes only their penalty.
-InputPlan plan_inputs(const RegressionOptions& options) {
-  const Projection& projection = options.projection;
-  const bool has_own_units =
-      projection.kind == ProjectionKind::basis || projection.subspace || projection.function;
-  const bool is_open = !options.scale && options.fit_intercept && !given_strength(filter_part(options), 1) &&
-                       options.regularization.index() == 0 && !has_own_units;
-  return {options.categorical, true, is_open && is_open_to_standardising(options.kernel), false, false};
+bool has_own_units(const Projection& projection) {
+  return projection.kind == ProjectionKind::basis || projection.subspace || projection.function;
 }
 
+bool has_ambiguous_scale(const Inputs& inputs) {
+  const Vector deviations = column_scales(Scale::standard, inputs.x, inputs.sample);
+  return (deviations.array() > learning::kAmbiguousScale * inputs.base.scale.array()).any();
+}
+
+}  // namespace
+
+std::string obstacle_to_learned_kernel(const RegressionOptions& options) {
+  if (options.scale.value_or(Scale::learned) != Scale::learned) return "it scales the columns itself";
+  if (has_own_units(options.projection)) {
+    return "it is for a table's own columns, not for a basis or your own projection";
+  }
+  return options.projection.kind == ProjectionKind::fourier ? "it has no Fourier features" : "";
+}
+
+// Wide sparse rows have too many columns to learn a length for each.
 RegressionOptions suited_to(const AnyRows& x, RegressionOptions options) {
-  options.learn_kernel = options.learn_kernel && !is_wide_sparse(x);
+  if (is_still_to_learn(options.kernel) && (!takes_codes(options) || is_wide_sparse(x))) {
+    options.kernel = Rbf{};
+    options.learn_kernel = false;
+  }
   return options;
 }
 
-std::optional<MetricPlan> plan_metric(const RegressionOptions& options) {
-  if (!options.learn_kernel && options.scale != Scale::learned) return std::nullopt;
-  return MetricPlan{options.learn_kernel, options.fit_intercept, options.contamination.value_or(0),
-                    options.categorical};
+// Standardising leaves the functions that such a kernel can fit as they are, and changes only their penalty.
+InputPlan plan_inputs(const RegressionOptions& options) {
+  const bool is_open = !options.scale && options.fit_intercept && !given_strength(filter_part(options), 1) &&
+                       options.regularization.index() == 0 && !has_own_units(options.projection);
+  return {options.categorical, true, is_open && is_open_to_standardising(options.kernel), false, false};
 }
 
-// A learned kernel is rough, so it needs the whole span, which is for Tikhonov's filter and leave-one-out.
-bool suits_learned_kernel(const RegressionOptions& options) {
-  const Projection& projection = options.projection;
-  return robustness_part(options).is_automatic() && options.row_policy.index() == 0 &&
-         std::holds_alternative<Tikhonov>(options.filter) && options.regularization.index() == 0 &&
-         !options.alpha && !options.steps && !options.n_components && !options.folds &&
-         options.fold_order == FoldOrder::random && options.n_blocks == 1 &&
-         projection.kind == ProjectionKind::automatic && !projection.rank && !projection.landmarks &&
-         !projection.landmark_rows && !projection.subspace && !projection.function;
-}
-
-std::optional<ProjectionPlan> plan_bandwidth_search(const RegressionOptions& options, Facts facts) {
-  const bool is_open = is_leaf(options.kernel) && facts.traits.radial && needs_gamma(options.kernel);
-  if (!is_open || facts.rows < kFewestSearchRows || !robustness_part(options).is_automatic()) {
-    return std::nullopt;
-  }
-  facts.rows = std::min(facts.rows, kSearchRows);
-  const Projection asked{.kind = ProjectionKind::nystrom,
-                         .rank = projection_of_part(options.projection).rank};
-  ProjectionPlan trial = plan_projection(asked, options.contamination, facts);
-  if (!trial.is_fixed) trial.largest_rank = std::min(trial.largest_rank, kTrialRankCap);
-  trial.cheap_rank = static_cast<Index>(std::sqrt(2.5e8 / static_cast<double>(facts.rows)));
-  return trial;
+std::optional<LearningPlan> plan_learning(const RegressionOptions& options, const Inputs& inputs) {
+  const Kernel& kernel = options.kernel;
+  const bool is_radial = traits_of(kernel).radial;
+  const bool has_open_gamma = is_leaf(kernel) && is_radial && needs_gamma(kernel);
+  const bool may_scale = is_radial && !options.scale && !has_own_units(options.projection) &&
+                         inputs.has_table() &&
+                         (options.learn_kernel || (has_open_gamma && has_ambiguous_scale(inputs)));
+  const bool learns_lengths = is_still_to_learn(kernel) || options.scale == Scale::learned || may_scale;
+  const LearningPlan plan{.learns_lengths = learns_lengths,
+                          .learns_parameters = options.learn_kernel,
+                          .learns_gamma = has_open_gamma && !learns_lengths,
+                          .intercept = options.fit_intercept,
+                          .contamination = options.contamination.value_or(0),
+                          .categorical = options.categorical,
+                          .order = options.fold_order,
+                          .has_classes = inputs.has_classes};
+  // A kernel that was learned elsewhere stays as it is, but its route needs to know the noise.
+  const auto* fitted = std::get_if<FittedKernel>(&kernel.form());
+  const bool needs_noise = fitted != nullptr && fitted->on_inputs().is<Learned>();
+  return learns_lengths || plan.learns_parameters || plan.learns_gamma || needs_noise ? std::optional(plan)
+                                                                                      : std::nullopt;
 }
 
 }  // namespace gramian::detail
+
+bool gramian::takes_codes(const RegressionOptions& options) {
+  if (const auto* fitted = std::get_if<FittedKernel>(&options.kernel.form())) {
+    return fitted->state().base.coding != nullptr;
+  }
+  return detail::is_still_to_learn(options.kernel) && detail::obstacle_to_learned_kernel(options).empty();
+}

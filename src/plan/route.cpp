@@ -3,55 +3,90 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "core/allocate.hpp"
-#include "features/kernel_tiles.hpp"
 #include "kernel/single_tiles.hpp"
 #include "kernel/traits.hpp"
-#include "span/clusters.hpp"
+#include "operator/neighbour_index.hpp"
 
 namespace gramian::detail {
 namespace {
 
-constexpr Index kUncappedRows = 4000;  // rows whose whole span is still affordable
-constexpr Index kPoolRows = 30'000;    // candidates for landmarks, when `tol` sets the rank
-constexpr Index kExactRows = 30'000;   // beyond, the exact route takes minutes, and must be asked for
-// A regression can need directions of very little energy, so it goes on past `tol` while rows times rank
-// squared is below this: a few tenths of a second, with what follows.
-constexpr double kCheapWork = 2e9;
+// The cost model. Work is counted in the operations of a matrix product, about 5e10 a second on one core.
+// A fit takes the cheapest route to its answer. Where routes differ in accuracy, these budgets decide:
+constexpr double kFreeWork = 2e9;      // not noticed, so a projection goes on past `tol`
+constexpr double kPatientWork = 9e11;  // spent unasked on an answer that is exact to rounding
+constexpr double kMostWork = 1e13;     // minutes: spent unasked on a good one
+
+constexpr double kEntryWork = 48;  // of computing one entry of the kernel matrix
+// Of conjugate gradients: with the usual neighbours, with many, and with an exact inverse.
+constexpr double kUsualSteps = 40;
+constexpr double kFewerSteps = 30;
+constexpr double kDirectSteps = 2;
+constexpr double kEasyNoise = 1e-4;  // over the kernel's variance; below it the steps grow as a cube root
+constexpr double kSearchFits = 8;    // the preconditioners that robust steps and a choice of lambda build
+
+// The factor, the Gram matrix and its eigendecomposition.
+double coordinates_work(double rows, double rank) { return (3 * rows + 11 * rank) * rank * rank; }
+
+double iteration_work(double rows, double steps = kUsualSteps, double targets = 1) {
+  return steps * rows * rows / 2 * (kEntryWork + 2 * targets);
+}
+
+// For each cluster: its block of the kernel matrix less the low-rank part, its Cholesky factor and the
+// inverse of that, and its share of Woodbury's matrix.
+double vecchia_work(double rows, const VecchiaPlan& plan, Index neighbours) {
+  const auto own = static_cast<double>(plan.cluster_rows);
+  const auto rank = static_cast<double>(plan.rank);
+  const double size = own + static_cast<double>(neighbours);
+  return rows / own * (size * size * (kEntryWork + rank + 2 * size / 3) + own * rank * (4 * size + rank));
+}
+
+double span_work(const Facts& facts, const VecchiaPlan& plan, std::optional<double> regularization) {
+  const auto n = static_cast<double>(facts.rows);
+  const double noise = regularization ? n * *regularization / facts.energy : kEasyNoise;
+  const bool is_closer = plan.most_neighbours > plan.neighbours;
+  const double steps = plan.cluster_rows == facts.rows ? kDirectSteps
+                                                       : (is_closer ? kFewerSteps : kUsualSteps) *
+                                                             std::max(std::cbrt(kEasyNoise / noise), 1.0);
+  return (regularization ? 1 : kSearchFits) * vecchia_work(n, plan, plan.neighbours) +
+         (is_closer ? vecchia_work(n, plan, plan.most_neighbours) : 0) +
+         iteration_work(n, steps, static_cast<double>(facts.targets));
+}
+
+// The low-rank part in four forms, three inverses, and the solver's iterates.
+double span_bytes(const Facts& facts, const VecchiaPlan& plan) {
+  return matrix_bytes(facts.rows, 4 * plan.rank + 3 * (plan.cluster_rows + plan.neighbours) + 100);
+}
+
+// More of either saves steps, but no time.
+constexpr VecchiaPlan kPreconditioner{192, NeighbourIndex::kLeafRows, 128, 128};
+constexpr Index kManyNeighbours = 768;
+constexpr Index kLargestPreconditionerRank = 1024;
+constexpr Index kSmallestPart = 16;             // of a preconditioner that shrinks to fit the memory
+constexpr double kLeastRegularization = 1e-13;  // over the kernel's variance
+// Storing more tiles in single precision would speed only the largest fits, and by a fraction. A named radial
+// kernel's cost little more to compute than to read.
+constexpr double kMostStoredBytes = 7e8;
+constexpr double kMostRadialBytes = 2.5e8;
+
+// Candidates for landmarks: when `tol` sets the rank, and when the whole span is expected to take over.
+constexpr Index kPoolRows = 30'000;
+constexpr Index kSpanCandidates = 8000;
 // PCA's Krylov iteration. Its start need only show where the spectrum has a gap.
 constexpr Index kKrylovStartRank = 200;
 constexpr Index kKrylovCandidates = 2500;
 constexpr Index kMostKrylovComponents = 200;
 constexpr double kLeastKrylovTol = 1e-5;  // that single precision can meet
-constexpr double kKrylovEntries = 5e10;   // between the subsample and all rows: about a minute
-
-// The whole span takes a few minutes at this many rows, and its cost grows as their square.
-constexpr Index kSpanRows = 100'000;
-// Up to here, the coordinates of the whole span cost less than iterating in it.
-constexpr Index kDecomposedRows = 600;
-// Its preconditioner. More of either saves steps, but no time.
-constexpr Index kSpanRank = 192;
-constexpr Index kSpanNeighbours = 128;
-// Past this many rows the kernel matrix is not all stored, and a product costs more than a closer
-// preconditioner.
-constexpr Index kStoredRows = 18'000;
-constexpr Index kSolveNeighbours = 768;
-constexpr Index kSpanCandidates = 8000;  // enough to draw that many landmarks from
-// Storing more of the kernel matrix would speed only the largest fits, and by a fraction.
-constexpr double kMostStoredBytes = 7e8;
-constexpr double kMostRadialBytes =
-    2.5e8;  // a named radial kernel's tiles cost little more to compute than to read
 
 // Of the least eigenvalue. A smaller lambda interpolates 0/1 targets all the same, and only blurs their
 // left-out scores with rounding.
 constexpr double kLeastClassShare = 0.01;
 constexpr double kNewtonSteps = 8;  // of a usual fit under another loss, each with its own Gram matrix
-// Claims seldom support more than a few dozen degrees of freedom in their interactions. A target that does
-// gets what rank a few seconds allow.
-constexpr Index kInteractionRank = 100;
-constexpr std::array<Index, 2> kLargeInteractionRanks{500, 1500};
-constexpr double kInteractionWork = 2e10;
+// A learned kernel is too rough to meet `tol` under such a loss, and gets the rank that a few seconds allow.
+constexpr double kNewtonWork = 2e10;
+constexpr std::array<Index, 2> kNewtonRanks{500, 1500};
 
 // The largest rank whose k x k matrices leave half the memory free.
 Index affordable_rank(const Facts& facts) {
@@ -62,70 +97,72 @@ Index rank_for_work(double work, const Facts& facts) {
   return static_cast<Index>(std::sqrt(work / static_cast<double>(facts.rows)));
 }
 
-// The kernel matrix is the smallest way to the exact answer only if the feature space is no smaller.
-ExactRoute exact_route(const ProjectionPlan& projection, const Facts& facts) {
-  if (facts.is_linear || facts.dimension < static_cast<double>(facts.rows)) return ExactRoute::never;
-  if (projection.asked.kind == ProjectionKind::exact) return ExactRoute::at_once;
-  const bool is_affordable =
-      facts.rows <= kExactRows && KernelTiles::bytes_for(facts.rows) <= 0.7 * facts.memory;
-  const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed;
-  return is_open && is_affordable ? ExactRoute::if_needed : ExactRoute::never;
+VecchiaPlan halved(const VecchiaPlan& plan) {
+  const Index neighbours = std::max(plan.neighbours / 2, kSmallestPart);
+  return {plan.rank / 2, 2 * neighbours, neighbours, neighbours, plan.tol};
+}
+
+// The rows on which an iteration takes this much work.
+Index rows_for_work(double work) { return static_cast<Index>(std::sqrt(work / iteration_work(1))); }
+
+// Whether a route without coordinates may be taken. The kernel matrix is the smallest way to the exact answer
+// only if the feature space is no smaller.
+bool may_iterate(const ProjectionPlan& projection, const Facts& facts) {
+  const ProjectionKind kind = projection.asked.kind;
+  return !facts.is_linear && facts.dimension >= static_cast<double>(facts.rows) &&
+         (kind == ProjectionKind::exact || (kind == ProjectionKind::automatic && !projection.is_fixed));
 }
 
 std::optional<KrylovPlan> krylov_plan(const PcaOptions& options, const ProjectionPlan& projection,
                                       const Facts& facts) {
   const Index count = options.n_components.value_or(facts.rows);
   const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed &&
-                       projection.asked.sampler == Sampler::pivoted &&
-                       options.solver_tol == PcaOptions().solver_tol;
+                       projection.asked.sampler == Sampler::pivoted && !options.solver_tol;
   if (!is_open || !facts.has_single_tiles || facts.rows <= kKrylovCandidates ||
       count > kMostKrylovComponents || projection.asked.tol < kLeastKrylovTol) {
     return std::nullopt;
   }
+  // The last pass, between the subsample and all the rows, gets a quarter of the budget.
+  const auto affordable = static_cast<Index>(kMostWork / 4 / kEntryWork / static_cast<double>(facts.rows));
   return KrylovPlan{count, options.center, projection.asked.tol,
-                    std::clamp(static_cast<Index>(kKrylovEntries / static_cast<double>(facts.rows)),
-                               kExactRows, kSpanRows)};
+                    std::clamp(affordable, rows_for_work(kPatientWork), rows_for_work(kMostWork))};
 }
 
-// The preconditioner shrinks to fit the memory. Nothing if too little of it is left.
-std::optional<SpanPlan> span_plan(const RegressionOptions& options, const Facts& facts) {
-  const bool is_close =
-      options.solver_tol != RegressionOptions().solver_tol || (!facts.noise && facts.rows <= kExactRows);
-  SpanPlan plan{kSpanRank, kSpanNeighbours, facts.rows > kStoredRows ? kSolveNeighbours : kSpanNeighbours,
-                std::min(facts.memory / 3,
-                         facts.has_single_tiles && !facts.noise ? kMostRadialBytes : kMostStoredBytes),
-                is_close ? std::optional(options.solver_tol) : std::nullopt};
-  // The coordinates in four forms, three approximate inverses, and the solver's iterates.
-  const auto bytes = [&] {
-    return matrix_bytes(facts.rows, 4 * plan.rank + 3 * (kClusterRows + plan.neighbours) + 100);
-  };
-  for (; bytes() > 0.6 * facts.memory && plan.rank > 0; plan.rank /= 2) {
-    plan.solve_neighbours = plan.neighbours /= 2;
-  }
-  return facts.rows <= kSpanRows && plan.rank >= 16 ? std::optional(plan) : std::nullopt;
-}
-
-// A named kernel goes there only if the cap on the rank or the memory would otherwise decide the answer.
-void plan_whole_span(RegressionRoute& route, const RegressionOptions& options, const Facts& facts,
-                     bool is_given) {
+// For Tikhonov's filter on the empirical estimator.
+void offer_whole_span(RegressionRoute& route, const RegressionOptions& options, Facts facts,
+                      const std::vector<Strength>& strengths) {
+  const bool given = !strengths.empty();
   ProjectionPlan& projection = route.projection;
-  const bool is_open = projection.asked.kind == ProjectionKind::automatic && !projection.is_fixed &&
-                       facts.dimension >= static_cast<double>(facts.rows);
-  const bool can_choose =
-      is_given || (options.regularization.index() == 0 && route.selection.criterion != Criterion::folds);
-  const bool is_needed = facts.noise
-                             ? facts.rows > kDecomposedRows
-                             : route.exact == ExactRoute::never || (!is_given && facts.rows > kUncappedRows);
-  if (!is_open || !can_choose || !is_needed) return;
-  route.whole_span = span_plan(options, facts);
-  if (!route.whole_span) return;
-  route.exact = ExactRoute::never;
+  const bool is_exact = projection.asked.kind == ProjectionKind::exact;
+  if (!may_iterate(projection, facts) || (!given && route.selection.criterion == Criterion::lepski)) return;
+  // The robust steps and the choice of lambda are approximate there, and exact on coordinates.
+  if (is_exact && !(given && route.stages.is_classical())) return;
+  const auto* list = std::get_if<std::vector<double>>(&options.regularization);
+  if (!given && list != nullptr && std::ranges::min(*list) < kLeastRegularization * facts.energy) return;
+
+  if (route.parts_targets) facts.targets = 1;
+  const auto regularization = !given ? std::nullopt : std::optional(strengths.front().regularization);
+  std::optional<SpanPlan> plan = plan_whole_span(facts, regularization, is_exact);
+  const auto n = static_cast<double>(facts.rows);
+  const bool is_affordable =
+      iteration_work(n) <= kMostWork || (is_exact && KernelOperator::bytes_for(facts.rows) <= facts.memory);
+  if (!plan || !is_affordable) return;
+  // Coordinates of full rank win if they cost less. For a named kernel they also win if lambda is to be
+  // chosen, which they do exactly; a learned kernel is rough, and comes with a good guess.
+  const bool is_cheaper = span_work(facts, plan->preconditioner, regularization) < coordinates_work(n, n);
+  if (!is_exact && projection.largest_rank == facts.rows && !(is_cheaper && (given || facts.noise))) return;
+
+  const bool is_quick = !facts.noise && iteration_work(n) <= kPatientWork;
+  plan->solver_tol = is_exact || is_quick ? options.solver_tol.value_or(kSolverTol) : options.solver_tol;
+  route.whole_span = plan;
+  route.skips_projection = is_exact;
   projection.has_fallback = true;
-  projection.may_stop_early = !route.stages.any_policy(&RowPolicyDefinition::works_in_whole_span, false);
-  if (!facts.noise || !projection.may_stop_early) return;
-  projection.may_stop_early = false;
-  projection.largest_rank = std::min(projection.largest_rank, route.whole_span->rank);
-  if (facts.rows > kSpanCandidates) projection.candidates = kSpanCandidates;
+  const bool needs_coordinates = route.stages.any_policy(&RowPolicyDefinition::works_in_whole_span, false);
+  projection.may_stop_early = !facts.noise && (!needs_coordinates || (given && is_quick));
+  if (facts.noise && !needs_coordinates) {
+    projection.largest_rank = std::min(projection.largest_rank, kPreconditioner.rank);
+    projection.candidates = std::min(projection.candidates, kSpanCandidates);
+  }
 }
 
 }  // namespace
@@ -145,6 +182,44 @@ Facts facts_of(const Inputs& inputs) {
   }
   if (inputs.learned) facts.noise = inputs.learned->regularization * static_cast<double>(rows);
   return facts;
+}
+
+Facts facts_of(const Inputs& inputs, Index targets) {
+  Facts facts = facts_of(inputs);
+  facts.targets = targets;
+  if (!facts.is_linear) facts.energy = Pool(inputs, inputs.sample.draw(64, Stream::pilot)).diagonal().mean();
+  return facts;
+}
+
+std::optional<SpanPlan> plan_whole_span(const Facts& facts, std::optional<double> regularization,
+                                        bool may_have_low_rank) {
+  if (regularization && !(*regularization > kLeastRegularization * facts.energy)) return std::nullopt;
+  const auto fits = [&](const VecchiaPlan& plan) { return span_bytes(facts, plan) <= 0.6 * facts.memory; };
+  VecchiaPlan usual = kPreconditioner;
+  if (regularization && may_have_low_rank) {
+    // A low-rank part that leaves a trace of 400 lambda needs about ten steps; a larger one costs more than
+    // it saves.
+    usual = halved(usual);
+    usual.rank = std::clamp(facts.rows / 8, kPreconditioner.rank, kLargestPreconditionerRank);
+    usual.tol = std::min(400 * *regularization / facts.energy, 0.1);
+  }
+  while (!fits(usual) && usual.rank >= 2 * kSmallestPart) usual = halved(usual);
+  std::vector<VecchiaPlan> plans{usual};
+  if (usual.neighbours == kPreconditioner.neighbours) {
+    plans.emplace_back(usual).most_neighbours = kManyNeighbours;
+  }
+  if (regularization) plans.push_back({0, facts.rows, 0, 0});
+  std::erase_if(plans, std::not_fn(fits));
+  if (plans.empty()) return std::nullopt;
+
+  const VecchiaPlan best = std::ranges::min(
+      plans, {}, [&](const VecchiaPlan& each) { return span_work(facts, each, regularization); });
+  // An exact inverse is wasted on products in single precision.
+  const bool is_double = !facts.has_single_tiles || best.cluster_rows == facts.rows;
+  const double store_bytes =
+      is_double ? 0.7 * (facts.memory - span_bytes(facts, best))
+                : std::min(facts.memory / 3, facts.noise ? kMostStoredBytes : kMostRadialBytes);
+  return SpanPlan{best, {store_bytes, !is_double}, std::nullopt};
 }
 
 ProjectionPlan plan_projection(const Projection& asked, std::optional<double> contamination,
@@ -173,7 +248,8 @@ ProjectionPlan plan_projection(const Projection& asked, std::optional<double> co
   if (asked.kind != ProjectionKind::nystrom && asked.sampler == Sampler::pivoted && n <= kAlwaysExact) {
     return plan(Span::whole_sample, span, n);
   }
-  const Index cap = std::min({span, n <= kUncappedRows ? n : kRankCap, affordable_rank(facts)});
+  const bool is_uncapped = coordinates_work(static_cast<double>(n), static_cast<double>(n)) <= kPatientWork;
+  const Index cap = std::min({span, is_uncapped ? n : kRankCap, affordable_rank(facts)});
   return plan(Span::landmarks, std::max<Index>(cap, 1), std::min(n, kPoolRows), false);
 }
 
@@ -200,14 +276,15 @@ PcaRoute plan_pca(const PcaOptions& options, const Facts& facts) {
     projection.candidates = std::min(projection.candidates, kKrylovCandidates);
     return route;
   }
-  route.exact = exact_route(projection, facts);
-  // Lanczos iteration is for a few directions.
-  const bool wants_many = options.n_components.value_or(facts.rows) >= facts.rows / 8;
-  if (route.exact == ExactRoute::if_needed && wants_many) route.exact = ExactRoute::never;
-  projection.has_fallback = projection.may_stop_early = route.exact == ExactRoute::if_needed;
-  route.tries_ritz = facts.traits.radial && projection.span == Span::landmarks && !projection.is_fixed &&
-                     options.projection.sampler == Sampler::pivoted &&
-                     options.projection.kind != ProjectionKind::basis;
+  if (!may_iterate(projection, facts)) return route;
+  const Index count = options.n_components.value_or(facts.rows);
+  route.skips_projection = projection.asked.kind == ProjectionKind::exact;
+  // Lanczos iteration is for a few directions, and stores the kernel matrix.
+  if (route.skips_projection || (count < facts.rows / 8 && facts.rows <= rows_for_work(kPatientWork) &&
+                                 KernelOperator::bytes_for(facts.rows) <= 0.7 * facts.memory)) {
+    route.lanczos = KrylovPlan{count, options.center, options.solver_tol.value_or(kSolverTol), facts.rows};
+    projection.has_fallback = projection.may_stop_early = true;
+  }
   return route;
 }
 
@@ -222,58 +299,48 @@ Selection plan_selection(const FilterOptions& options, const Stages& stages, con
   return {criterion, stages.policy_settings.contamination > 0 && traits.local};
 }
 
+// Under another loss, the default policy has no squared residuals to correct.
+Stages regression_stages(const RegressionOptions& options, const KernelTraits& traits) {
+  Robustness asked = robustness_part(options);
+  if (options.loss != Loss::squared && asked.row_policy.index() == 0) asked.row_policy = "none";
+  return resolve_stages(Task::regression, asked, traits);
+}
+
 RegressionRoute plan_regression(const RegressionOptions& options, const Facts& facts,
-                                const std::optional<Strength>& given) {
+                                const std::vector<Strength>& strengths) {
   RegressionRoute route{plan_projection(options.projection, options.contamination, facts),
-                        resolve_stages(Task::regression, robustness_part(options), facts.traits)};
+                        regression_stages(options, facts.traits)};
   Stages& stages = route.stages;
   const bool is_empirical = stages.estimator.definition->is_empirical;
   const bool is_ridge = is_empirical && definition_of(options.filter).is_ridge;
-  stages.policy_settings.solves_ridge = is_ridge && given;
+  stages.policy_settings.solves_ridge = is_ridge && !strengths.empty();
   route.selection = plan_selection(filter_part(options), stages, facts.traits);
   route.selection.gives_residuals = facts.needs_held_out;
   if (facts.has_classes) route.selection.least_share = kLeastClassShare;
   route.parts_targets = !is_empirical || stages.any_policy(&RowPolicyDefinition::keeps_weights, false);
 
   ProjectionPlan& projection = route.projection;
-  projection.cheap_rank = rank_for_work(kCheapWork, facts);
-  if (facts.hides_columns && projection.asked.tol == Projection().tol) projection.asked.tol = 0;
-  if (is_ridge && (!given || given->regularization > 0)) route.exact = exact_route(projection, facts);
-  // Anything but classical ridge at a given lambda needs coordinates, and those of the whole span are exact.
-  if (route.exact == ExactRoute::at_once && !(given && stages.is_classical())) {
-    route.exact = ExactRoute::never;
-  }
-  projection.has_fallback = route.exact == ExactRoute::if_needed;
-  projection.may_stop_early = projection.has_fallback && given;
-  if (is_ridge && (!given || given->regularization > 0)) {
-    plan_whole_span(route, options, facts, given.has_value());
+  projection.cheap_rank = rank_for_work(kFreeWork, facts);
+  if (facts.hides_columns) projection.asked.tol = 0;
+  if (options.loss != Loss::squared) {
+    route.parts_targets = true;
+    projection.cheap_rank = rank_for_work(kFreeWork / kNewtonSteps, facts);
+    if (facts.noise && !projection.is_fixed) {
+      projection.largest_rank =
+          std::min(projection.largest_rank,
+                   std::clamp(rank_for_work(kNewtonWork, facts), kNewtonRanks[0], kNewtonRanks[1]));
+      projection.has_fallback = true;
+    }
+  } else if (is_ridge) {
+    offer_whole_span(route, options, facts, strengths);
   }
   // The energy that a row loses bounds what the lost directions could explain of its target. So where the
   // noise is known, `tol` is a share of that.
-  if (facts.noise && (projection.has_fallback || *facts.noise > 1)) {
+  const bool can_meet_any_tol =
+      projection.has_fallback || (is_ridge && projection.largest_rank == facts.rows);
+  if (facts.noise && (can_meet_any_tol || *facts.noise > 1)) {
     projection.asked.tol = std::min(projection.asked.tol * *facts.noise, 0.1);
   }
-  return route;
-}
-
-ProjectionPlan plan_loss_projection(const RegressionOptions& options, const Facts& facts) {
-  ProjectionPlan projection = plan_projection(options.projection, {}, facts);
-  projection.cheap_rank = rank_for_work(kCheapWork / kNewtonSteps, facts);
-  if (facts.hides_columns && projection.asked.tol == Projection().tol) projection.asked.tol = 0;
-  return projection;
-}
-
-ProjectionPlan plan_interactions(const Facts& facts, bool is_large) {
-  const Index large = std::clamp(rank_for_work(kInteractionWork, facts), kLargeInteractionRanks[0],
-                                 kLargeInteractionRanks[1]);
-  const Index rank =
-      std::min(is_large ? large : kInteractionRank, std::max<Index>(affordable_rank(facts) / 2, 1));
-  return plan_projection({.rank = rank}, {}, facts);
-}
-
-RegressionRoute without_exact_route(RegressionRoute route) {
-  route.exact = ExactRoute::never;
-  route.projection.has_fallback = route.projection.may_stop_early = false;
   return route;
 }
 
@@ -285,14 +352,8 @@ Projection projection_of_part(Projection whole) {
 }
 
 ComponentOptions component_part(const PcaOptions& options) {
-  return {options.n_components,
-          options.filter,
-          options.regularization,
-          options.steps,
-          {},
-          options.variance_share,
-          options.choose_components,
-          options.false_alarms};
+  return {options.n_components,   options.variance_share, options.choose_components, options.filter,
+          options.regularization, options.steps,          options.false_alarms};
 }
 
 FilterOptions filter_part(const RegressionOptions& options) {

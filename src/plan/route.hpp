@@ -22,16 +22,16 @@ struct Facts {
   bool needs_held_out = false;
   bool has_classes = false;
   bool has_single_tiles = false;
+  Index targets = 1;
+  double energy = 1;  // a typical k(x, x), which tells whether a lambda is tiny
 };
 
 [[nodiscard]] Facts facts_of(const Inputs& inputs);
+// With those that only a regression needs.
+[[nodiscard]] Facts facts_of(const Inputs& inputs, Index targets);
 
-// The exact route works on the whole kernel matrix, without coordinates.
-enum class ExactRoute {
-  never,
-  if_needed,  // if the projection falls short of `tol`
-  at_once,
-};
+// Where `solver_tol` is unset and nothing speaks for a looser one.
+inline constexpr double kSolverTol = 1e-10;
 
 struct CovarianceRoute {
   ProjectionPlan projection;
@@ -41,17 +41,17 @@ struct CovarianceRoute {
 struct PcaRoute {
   ProjectionPlan projection;
   Stages stages;
-  ExactRoute exact = ExactRoute::never;
-  bool tries_ritz = false;             // see ritz_span()
-  std::optional<KrylovPlan> krylov{};  // in place of both, if a small projection falls short
+  // At most one of these, which takes over if the projection falls short.
+  std::optional<KrylovPlan> krylov{};
+  std::optional<KrylovPlan> lanczos{};
+  bool skips_projection = false;  // and goes there at once
 };
 
 struct RegressionRoute {
   ProjectionPlan projection;
   Stages stages;
-  ExactRoute exact = ExactRoute::never;
-  std::optional<SpanPlan>
-      whole_span{};  // in its place: if the projection falls short, all later stages run there
+  std::optional<SpanPlan> whole_span{};  // if the projection falls short, all later stages run there
+  bool skips_projection = false;         // and they do so at once
   Selection selection{};
   bool parts_targets = false;  // each has its own row weights or its own Sigma, so they cannot share a solve
 };
@@ -60,15 +60,16 @@ struct RegressionRoute {
                                              const Facts& facts);
 [[nodiscard]] CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts);
 [[nodiscard]] PcaRoute plan_pca(const PcaOptions& options, const Facts& facts);
-// `given` is the first target's strength, unless that is still to be chosen.
+// `strengths` has one for each target, unless they are still to be chosen.
 [[nodiscard]] RegressionRoute plan_regression(const RegressionOptions& options, const Facts& facts,
-                                              const std::optional<Strength>& given);
-// Under a loss other than the squared one, every step works on coordinates.
-[[nodiscard]] ProjectionPlan plan_loss_projection(const RegressionOptions& options, const Facts& facts);
-// For the kernel beside an additive model: a first small one, or one for a target that can fill more.
-[[nodiscard]] ProjectionPlan plan_interactions(const Facts& facts, bool is_large);
-// For a lambda that proved too small for the exact route: the route that lambda = 0 takes.
-[[nodiscard]] RegressionRoute without_exact_route(RegressionRoute route);
+                                              const std::vector<Strength>& strengths);
+[[nodiscard]] Stages regression_stages(const RegressionOptions& options, const KernelTraits& traits);
+// The cheapest way to solve in the whole span: at a given lambda, or else choosing one. Nothing if none fits
+// the memory, or if lambda is too small for the system to be definite in floating point. The kernel
+// `may_have_low_rank` unless a projection is to show first that it has none.
+[[nodiscard]] std::optional<SpanPlan> plan_whole_span(const Facts& facts,
+                                                      std::optional<double> regularization,
+                                                      bool may_have_low_rank = false);
 [[nodiscard]] Selection plan_selection(const FilterOptions& options, const Stages& stages,
                                        const KernelTraits& traits);
 // For some of the rows, given as the kernel sees them.

@@ -1,5 +1,6 @@
 # The extension module gramian._core. Under pip it is installed into the wheel. In an ordinary build it
 # lands in python/gramian beside links to the pure layer, so PYTHONPATH=build/python imports the package.
+# Either way nanobind writes its type stub, _core.pyi, beside it.
 
 find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 gramian_require("${Python_FOUND}" "Python 3.11 or later, with its headers" python3-dev)
@@ -20,12 +21,20 @@ set_target_properties(gramian_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_
 
 if(SKBUILD)
   install(TARGETS gramian_python LIBRARY DESTINATION gramian)
+  nanobind_add_stub(gramian_stub INSTALL_TIME MODULE _core PYTHON_PATH gramian OUTPUT gramian/_core.pyi)
   return()
 endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/gramian)
 set_target_properties(gramian_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+nanobind_add_stub(gramian_stub MODULE _core PYTHON_PATH ${package} OUTPUT ${package}/_core.pyi DEPENDS gramian_python)
 file(MAKE_DIRECTORY ${package})
+file(GLOB earlier ${package}/*)
+foreach(path ${earlier})
+  if(NOT EXISTS ${path})  # a link to a source that is gone
+    file(REMOVE ${path})
+  endif()
+endforeach()
 file(GLOB pure_layer CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gramian gramian/*)
 list(REMOVE_ITEM pure_layer __pycache__)
 foreach(name ${pure_layer})

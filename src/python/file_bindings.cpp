@@ -12,20 +12,17 @@ using Kernels = std::vector<CustomKernel>;
 void bind_schema(nb::module_& m) {
   nb::class_<Schema>(m, "Schema")
       .def("__init__",
-           [](Schema* self, const NamedLevels& columns, const std::vector<std::string>& targets) {
-             Schema schema{.targets = targets};
+           [](Schema* self, const NamedLevels& columns) {
+             Schema schema;
              for (const auto& [name, levels] : columns) schema.columns.push_back({name, levels});
              new (self) Schema(std::move(schema));
            })
       .def_prop_ro("columns",
                    [](const Schema& schema) {
                      NamedLevels columns;
-                     for (const auto& column : schema.columns) {
-                       columns.emplace_back(column.name, column.levels);
-                     }
+                     for (const auto& each : schema.columns) columns.emplace_back(each.name, each.levels);
                      return columns;
                    })
-      .def_ro("targets", &Schema::targets)
       .def_ro("headerless_width", &Schema::headerless_width)
       .def("with_targets",
            [](Schema schema, std::vector<std::string> targets) {
@@ -50,10 +47,6 @@ void bind_model_file(nb::module_& m) {
   bind_schema(m);
   nb::class_<StoredModel>(m, "StoredModel")
       .def(nb::init<AnyModel, Schema, std::string>())
-      .def(nb::init<OutlierDetector, Schema, std::string>())
-      .def(nb::init<Classifier, Schema, std::string>())
-      .def("detector", &StoredModel::detector)
-      .def("classifier", &StoredModel::classifier)
       .def_prop_ro(
           "model", [](const StoredModel& stored) { return stored.model; }, nb::rv_policy::move)
       .def_ro("schema", &StoredModel::schema)
@@ -61,8 +54,6 @@ void bind_model_file(nb::module_& m) {
   m.def("without_row_weights", [](const AnyModel& any) {
     return std::visit([](const auto& model) -> AnyModel { return detail::without_row_weights(model); }, any);
   });
-  m.def("without_row_weights", [](const OutlierDetector& detector) { return detector; });
-  m.def("without_row_weights", detail::without_row_weights<Classifier>);
   m.def("save_model", save_model, WithoutGil());
   m.def(
       "load_model",

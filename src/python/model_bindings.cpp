@@ -2,7 +2,9 @@
 #include <sstream>
 
 #include "data/sparse.hpp"
+#include "features/fitted_kernel.hpp"
 #include "models/states.hpp"
+
 #include "python/bindings.hpp"
 
 namespace gramian::python {
@@ -16,9 +18,35 @@ nb::class_<Result> reporting_class(nb::module_& m, const char* name) {
 }
 
 template <class Model>
-nb::class_<Model> landmark_class(nb::module_& m, const char* name) {
+nb::class_<Model> model_class(nb::module_& m, const char* name) {
   return reporting_class<Model>(m, name)
       .def("n_columns", &Model::n_columns)
+      .def("fitted_kernel",
+           [](const Model& model) { return detail::fitted_kernel_of(detail::map_of(model)); })
+      .def("imputes", [](const Model& model) { return detail::map_of(model).imputer != nullptr; })
+      .def("is_linear",
+           [](const Model& model) { return detail::map_of(model).kernel.template is<Linear>(); });
+}
+
+template <class Model>
+nb::class_<Model> with_explanations(nb::class_<Model> bound) {
+  return bound
+      .def("importances",
+           nb::overload_cast<const Model&, const Rows&, const Schema&, const Resources&>(column_importances),
+           WithoutGil())
+      .def(
+          "effect",
+          [](const Model& model, const Rows& cells, Index column, const Schema& schema,
+             const Resources& resources) {
+            ColumnEffect effect = column_effect(model, cells, column, schema, resources);
+            return std::pair(std::move(effect.values), std::move(effect.predictions));
+          },
+          WithoutGil());
+}
+
+template <class Model>
+nb::class_<Model> landmark_class(nb::module_& m, const char* name) {
+  return model_class<Model>(m, name)
       .def("column_scale", &Model::column_scale, kView)
       .def("landmarks", &Model::landmarks, kView)
       .def("sparse_landmarks",
@@ -39,6 +67,25 @@ void bind_fit(nb::module_& m, const char* name, Model (*fit)(const AnyRows&, con
       WithoutGil());
 }
 
+void bind_kernel(nb::module_& m) {
+  nb::class_<FittedKernel>(m, "FittedKernel")
+      .def("matrix", &FittedKernel::operator(), WithoutGil())
+      .def("warp", &FittedKernel::warp)
+      .def("name", [](const FittedKernel& kernel) { return kernel.on_inputs().name(); })
+      .def("terms",
+           [](const FittedKernel& kernel) {
+             std::vector<std::tuple<std::string, double, Parameters, Vector>> terms;
+             for (const auto& [name, weight, parameters, lengths] : kernel.terms()) {
+               terms.emplace_back(name, weight, parameters, lengths);
+             }
+             return terms;
+           })
+      .def("as_model",
+           [](const FittedKernel& kernel) {  // to its inputs, so that it can be stored as any other
+             return detail::model_from<KernelFeatures>({kernel.state().base, {}});
+           });
+}
+
 void bind_features(nb::module_& m) {
   landmark_class<KernelFeatures>(m, "KernelFeatures")
       .def("transform", &KernelFeatures::transform, WithoutGil())
@@ -47,8 +94,8 @@ void bind_features(nb::module_& m) {
 }
 
 void bind_gram(nb::module_& m) {
-  reporting_class<GramEstimate>(m, "GramEstimate")
-      .def("n_columns", &GramEstimate::n_columns)
+  model_class<GramEstimate>(m, "GramEstimate")
+      .def("keeps_columns", [](const GramEstimate& model) { return model.state().map.keeps_columns(); })
       .def("mahalanobis", &GramEstimate::mahalanobis, WithoutGil())
       .def("precision", &GramEstimate::precision, WithoutGil())
       .def("spectrum", &GramEstimate::spectrum, WithoutGil())
@@ -68,6 +115,8 @@ void bind_pca(nb::module_& m) {
            nb::arg().none(), nb::arg())
       .def("distances", &KernelPca::distances, WithoutGil(), nb::arg(), nb::arg().none(), nb::arg())
       .def("limits", &KernelPca::limits, kView)
+      .def("has_limits", [](const KernelPca& model) { return model.state().limits.size() > 0; })
+      .def("keeps_all", [](const KernelPca& model) { return model.state().keeps_all; })
       .def("contributions", &KernelPca::contributions, WithoutGil())
       .def("explained_variance_ratio", &KernelPca::explained_variance_ratio)
       .def("later_variance", &KernelPca::later_variance, WithoutGil())
@@ -85,8 +134,7 @@ void bind_pca(nb::module_& m) {
 }
 
 void bind_outliers(nb::module_& m) {
-  reporting_class<OutlierDetector>(m, "OutlierDetector")
-      .def("n_columns", &OutlierDetector::n_columns)
+  model_class<OutlierDetector>(m, "OutlierDetector")
       .def("column_scale", &OutlierDetector::column_scale, kView)
       .def("scores", &OutlierDetector::scores, WithoutGil())
       .def("contributions", &OutlierDetector::contributions, WithoutGil())
@@ -96,12 +144,11 @@ void bind_outliers(nb::module_& m) {
 
 void bind_classifier(nb::module_& m) {
   nb::class_<Labels>(m, "Labels").def(nb::init<std::vector<Index>, std::vector<std::string>>());
-  reporting_class<Classifier>(m, "Classifier")
-      .def("n_columns", &Classifier::n_columns)
+  with_explanations(model_class<Classifier>(m, "Classifier"))
       .def("classes", &Classifier::classes)
       .def("weights", &Classifier::weights)
       .def("predict_log_proba", &Classifier::predict_log_proba, WithoutGil())
-      .def("scores", [](const Classifier& model) { return Regressor(model); });
+      .def("reference_rows", [](const Classifier& model) { return model.scores().reference_rows(); });
   m.def(
       "fit_classifier",
       [](const AnyRows& x, const Labels& labels, const std::variant<bool, Vector>& class_weight,
@@ -118,13 +165,15 @@ void bind_regression(nb::module_& m) {
   nb::class_<RegularizationPath>(m, "RegularizationPath")
       .def_ro("regularization", &RegularizationPath::regularization)
       .def_ro("error", &RegularizationPath::error);
-  landmark_class<Regressor>(m, "Regressor")
+  with_explanations(landmark_class<Regressor>(m, "Regressor"))
       .def("predict", &Regressor::predict, WithoutGil())
       .def("predict_interval", &Regressor::predict_interval, WithoutGil())
       .def("predict_total", &Regressor::predict_total, WithoutGil())
       .def("predict_total_interval", &Regressor::predict_total_interval, WithoutGil())
       .def("n_targets", &Regressor::n_targets)
       .def("has_exposure", &Regressor::has_exposure)
+      .def("has_log_link", [](const Regressor& model) { return has_log_link(model.loss()); })
+      .def("power", [](const Regressor& model) { return model.state().response.power; })
       .def("quantiles", &Regressor::quantiles, kView)
       .def("predict_path", &Regressor::predict_path, WithoutGil())
       .def("spectrum", &Regressor::spectrum, WithoutGil())
@@ -145,17 +194,15 @@ void bind_regression(nb::module_& m) {
         return fit_regression(x, y, options);
       },
       WithoutGil(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
-  m.def("learns_kernel",
-        [](const Request& request) { return request.options<RegressionOptions>({}).learn_kernel; });
-  m.def("column_importances", column_importances, WithoutGil());
-  m.def(
-      "column_effect",
-      [](const Regressor& model, const Rows& cells, Index column, const Schema& schema,
-         const Resources& resources) {
-        ColumnEffect effect = column_effect(model, cells, column, schema, resources);
-        return std::pair(std::move(effect.values), std::move(effect.predictions));
-      },
-      WithoutGil());
+  m.def("takes_codes",
+        [](const Request& request) { return takes_codes(request.options<RegressionOptions>({})); });
+}
+
+template <class Options, class Model>
+auto last_stage(Model (GramOperator::*stage)(const Options&) const) {
+  return [stage](const GramOperator& gram, const Request& request, const Resources& resources) {
+    return (gram.*stage)(request.options<Options>(resources));
+  };
 }
 
 void bind_operator(nb::module_& m) {
@@ -170,24 +217,9 @@ void bind_operator(nb::module_& m) {
       .def("location", &GramOperator::location, kView)
       .def("cross_moments", &GramOperator::cross_moments, kView)
       .def("weights", &GramOperator::weights, kView)
-      .def(
-          "shrink",
-          [](const GramOperator& gram, const Request& request, const Resources& resources) {
-            return gram.shrink(request.options<ShrinkageOptions>(resources));
-          },
-          WithoutGil())
-      .def(
-          "pca",
-          [](const GramOperator& gram, const Request& request, const Resources& resources) {
-            return gram.pca(request.options<ComponentOptions>(resources));
-          },
-          WithoutGil())
-      .def(
-          "regress",
-          [](const GramOperator& gram, const Request& request, const Resources& resources) {
-            return gram.regress(request.options<FilterOptions>(resources));
-          },
-          WithoutGil());
+      .def("shrink", last_stage(&GramOperator::shrink), WithoutGil())
+      .def("pca", last_stage(&GramOperator::pca), WithoutGil())
+      .def("regress", last_stage(&GramOperator::regress), WithoutGil());
   m.def(
       "gram_operator",
       [](const KernelFeatures& features, const AnyRows& x, const std::optional<Vector>& y,
@@ -202,6 +234,7 @@ void bind_operator(nb::module_& m) {
 
 void bind_models(nb::module_& m) {
   m.attr("MOST_SPELLED_OUT_COLUMNS") = detail::kMostSpelledOutColumns;
+  bind_kernel(m);
   bind_features(m);
   bind_gram(m);
   bind_pca(m);

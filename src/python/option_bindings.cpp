@@ -56,9 +56,11 @@ void bind_resources(nb::module_& m) {
 
 void bind_own_stages(nb::module_& m) {
   nb::class_<CustomKernel>(m, "CustomKernel")
-      .def("__init__", [](CustomKernel* self, const std::function<Matrix(RowMatrix, RowMatrix)>& tile) {
-        new (self) CustomKernel{.tile = tile};
-      });
+      .def("__init__",
+           [](CustomKernel* self, const std::function<Matrix(RowMatrix, RowMatrix, Parameters)>& tile,
+              const Parameters& parameters) {
+             new (self) CustomKernel{.parametric = tile, .parameters = parameters};
+           });
   nb::class_<CustomFilter>(m, "CustomFilter")
       .def("__init__", [](CustomFilter* self, const std::function<Vector(Vector, double)>& values) {
         new (self) CustomFilter{.values = values};

@@ -12,7 +12,7 @@
 
 template <>
 struct nanobind::detail::type_caster<gramian::AnyRows> {
-  NB_TYPE_CASTER(gramian::AnyRows, const_name("Rows"))
+  NB_TYPE_CASTER(gramian::AnyRows, const_name("typing.Any"))
 
   template <class Scalar>
   using Table = ndarray<const Scalar, ndim<2>, c_contig, device::cpu>;

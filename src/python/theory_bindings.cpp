@@ -1,5 +1,4 @@
 // gramian::theory as it stands. Options are built from all their fields in order, and results are tuples.
-#include "gramian/settings.hpp"
 #include "gramian/theory.hpp"
 #include "python/bindings.hpp"
 
@@ -66,7 +65,8 @@ void bind_certified(nb::module_& m) {
       "energy_bounds",
       [](const Rows& x, const Settings& settings, std::optional<Index> n_components, bool center,
          Unset kurtosis, Unset s4, double epsilon, const Resources& resources) {
-        theory::BoundsOptions options{feature_options(settings), n_components, center, kurtosis, s4, epsilon};
+        theory::BoundsOptions options{
+            options_from<FeatureOptions>(settings), n_components, center, kurtosis, s4, epsilon};
         options.features.resources = resources;
         const theory::EnergyBounds bounds = theory::energy_bounds(x, options);
         return std::tuple(bounds.estimate, bounds.lower, bounds.upper, bounds.directions,
@@ -140,8 +140,8 @@ void bind_problems(nb::module_& m) {
       .def(nb::init<const Regularity&, const SyntheticOptions&>())
       .def(nb::init<theory::Signal, double, const SyntheticOptions&>())
       .def("regularity", &SyntheticProblem::regularity)
-      .def("eigenvalues", &SyntheticProblem::eigenvalues, nb::rv_policy::reference_internal)
-      .def("coefficients", &SyntheticProblem::coefficients, nb::rv_policy::reference_internal)
+      .def("eigenvalues", &SyntheticProblem::eigenvalues, kView)
+      .def("coefficients", &SyntheticProblem::coefficients, kView)
       .def("features", &SyntheticProblem::features, WithoutGil())
       .def("target", &SyntheticProblem::target, WithoutGil())
       .def("error", &SyntheticProblem::error)

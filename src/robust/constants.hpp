@@ -115,8 +115,13 @@ inline constexpr Ramp kRealBias{2, 3};
 inline constexpr Ramp kPlainWins{1, 2};
 // Times sqrt(n): the largest rows, whose size does not shape the bias. Without it, the error is 5% larger.
 inline constexpr double kWinsorizedRows = 0.6;
-// A z-score on held-out errors. Two starts mostly end at the same fit, and then the first stands.
-inline constexpr double kBetterStart = 2;
+// Ratios of held-out squared errors. One row can hold most of both, and so keep any z-score low, as at a
+// peak.
+inline constexpr Ramp kPlainIsNoBetter{0.6, 0.9};
+// Where many rows show a skew, a single one may move the mean by this many standard errors more.
+inline constexpr double kSkewAllowance = 4;
+// One over twice the density at the median, in mean deviations: from 1 for Laplace's law to 1.57 for Gauss's.
+inline constexpr double kMedianInfluence = 1.3;
 // The deviance, 2 sigma squared, by which a shape must beat a constant.
 inline constexpr double kShapeEvidence = 4;
 // Of the mean of |y|: a total that falls by more is warned of.
@@ -132,6 +137,10 @@ inline constexpr double kStartGap = 2.5;
 inline constexpr double kRejectGap = 4;
 // Neighbouring sizes that double part two groups.
 inline constexpr double kJump = 2;
+// A surplus of rows is sought only this far into the tail, or a trimmed sample would justify itself. Each
+// round fits the tail without the last one's surplus.
+inline constexpr double kSurplusTail = 0.03;
+inline constexpr int kSurplusRounds = 3;
 // A gross group that bends the fit blurs it by more. At 1, steep edges are cut off.
 inline constexpr double kSpreadAllowance = 1.5;
 // Leverage excuses a residual threefold at most, or far rows would excuse themselves.

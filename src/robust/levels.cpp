@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 
 #include "core/quantile.hpp"
@@ -16,13 +17,11 @@ struct Level {
 };
 
 // A category is a column of codes, or one with two values, as a level's 0/1 column is.
-std::vector<Level> levels_set_aside(const Inputs& inputs, const Vector& kept) {
-  const Sample& sample = inputs.sample;
-  const auto& coding = inputs.base.coding;
+std::vector<Level> levels_set_aside(const Sample& sample, const InlierPlan& plan, const Vector& kept) {
   std::vector<Level> levels;
-  for (Index j = 0; j < inputs.x.cols() && inputs.has_table(); ++j) {
-    const bool has_codes = coding && std::ranges::count(coding->categorical, j) > 0;
-    const Vector values = sample.on_pilot(column_of(inputs.x, j));
+  for (Index j = 0; j < plan.table.cols(); ++j) {
+    const bool has_codes = std::ranges::count(plan.categorical, j) > 0;
+    const Vector values = sample.on_pilot(column_of(plan.table, j));
     std::map<double, RowList> groups;
     for (Index i = 0; i < values.size() && (has_codes || groups.size() <= 2); ++i) {
       if (!std::isnan(values(i))) groups[values(i)].push_back(i);
@@ -37,25 +36,41 @@ std::vector<Level> levels_set_aside(const Inputs& inputs, const Vector& kept) {
   return levels;
 }
 
+double median_within(const Level& level, const Sample& sample, const Vector& values) {
+  return median(sample.on_pilot(values)(level.rows), Vector::Ones(std::ssize(level.rows)));
+}
+
+// How far each residual lies from the level's median one; infinitely far in any other level.
+Vector offsets_within(const Level& level, const AnyRows& table, const Sample& sample,
+                      const Vector& residuals) {
+  return (column_of(table, level.column).array() == level.value)
+      .select((residuals.array() - median_within(level, sample, residuals)).abs(),
+              std::numeric_limits<double>::infinity());
+}
+
 }  // namespace
 
-Vector readmit_levels(const Inputs& inputs, const std::function<Vector()>& residuals, Vector kept) {
-  const Sample& sample = inputs.sample;
+Vector readmit_levels(const Sample& sample, const InlierPlan& plan,
+                      const std::function<Vector(const Vector& kept)>& residuals, Vector kept) {
   const Vector kept_on_pilot = sample.on_pilot(kept);
   if (kept_on_pilot.minCoeff() > 0) return kept;
-  const std::vector<Level> levels = levels_set_aside(inputs, kept_on_pilot);
+  const std::vector<Level> levels = levels_set_aside(sample, plan, kept_on_pilot);
   if (levels.empty()) return kept;
 
-  const Vector own = residuals();
-  const Vector on_pilot = sample.on_pilot(own);
-  const double limit =
-      residual_screen::kRejectGap * std::sqrt(on_pilot(rows_with_weight(kept_on_pilot)).cwiseAbs2().mean());
+  const Vector first = residuals(kept);
+  const Vector typical = sample.on_pilot(first)(rows_with_weight(kept_on_pilot));
+  const double limit = residual_screen::kRejectGap * std::sqrt(typical.cwiseAbs2().mean());
+  Vector with_cores = kept;
   for (const Level& level : levels) {
-    const Vector of_level = on_pilot(level.rows);
-    const double centre = median(of_level, Vector::Ones(of_level.size()));
-    if (2 * ((of_level.array() - centre).abs() <= limit).count() <= of_level.size()) continue;
-    kept = (column_of(inputs.x, level.column).array() == level.value && (own.array() - centre).abs() <= limit)
-               .select(1.0, kept);
+    const Vector offsets = offsets_within(level, plan.table, sample, first);
+    with_cores = (offsets.array() <= median_within(level, sample, offsets)).select(1.0, with_cores);
+  }
+  const Vector second = residuals(with_cores);
+  for (const Level& level : levels) {
+    for (const Vector* each : {&first, &second}) {
+      const Vector offsets = offsets_within(level, plan.table, sample, *each);
+      if (median_within(level, sample, offsets) <= limit) kept = (offsets.array() <= limit).select(1.0, kept);
+    }
   }
   return kept;
 }

@@ -21,6 +21,7 @@ class CountedRows {
   // empty if nothing will be held out.
   explicit CountedRows(const Sample& sample, Targets given = {}, Matrix held = {});
 
+  [[nodiscard]] const Sample& sample() const { return *sample_; }
   // The sample's, times the factors so far.
   [[nodiscard]] const Vector& weights() const { return weights_ ? *weights_ : sample_->weights(); }
   [[nodiscard]] bool has_sample_weights() const { return !weights_; }

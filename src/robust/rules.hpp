@@ -76,7 +76,9 @@ struct CorrectedTarget {
 struct InlierPlan {
   double contamination;
   bool intercept;
-  bool is_local;  // the kernel is
+  bool is_local;    // the kernel is
+  AnyRows table{};  // the columns in which to look for levels, if any
+  RowList categorical{};
   Smoothing smoothing{};
   SmootherSource whole_span{};  // in place of the coordinates' smoother
 };
@@ -84,9 +86,10 @@ struct InlierPlan {
                                   const InlierPlan& plan);
 
 // The rows of one level of a category lie off any fit that has not seen that level. So if most of a level was
-// set aside, its rows are judged again about their own median residual. Adds those that pass to `kept`.
-[[nodiscard]] Vector readmit_levels(const Inputs& inputs, const std::function<Vector()>& residuals,
-                                    Vector kept);
+// set aside, its rows are judged again about their own median residual, in the fit as it is and in one with
+// their nearer half. Adds those that pass to `kept`.
+[[nodiscard]] Vector readmit_levels(const Sample& sample, const InlierPlan& plan,
+                                    const std::function<Vector(const Vector& kept)>& residuals, Vector kept);
 
 // Weights psi(t) / t with t = residual * leverage / scale, iterated to a fixed point.
 struct Reweighting {

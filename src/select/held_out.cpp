@@ -5,27 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/checks.hpp"
-#include "core/random.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
-
-Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order, const RowList& observations) {
-  Vector numbers = Vector::Constant(sample.rows(), -1);
-  const std::uint64_t key = keyed_bits(sample.seed(), static_cast<std::uint64_t>(Stream::folds));
-  Index position = sample.first_live_row();
-  for (Index row = 0; row < sample.rows(); ++row) {
-    if (sample.weights()(row) == 0) continue;
-    const Index number = observations.empty() ? position : observations[position];
-    const auto turn = static_cast<Index>(keyed_bits(key, number / folds) % static_cast<std::uint64_t>(folds));
-    const Index fold =
-        order == FoldOrder::consecutive ? position * folds / sample.live_rows() : (number + turn) % folds;
-    numbers(row) = static_cast<double>(fold);
-    ++position;
-  }
-  return numbers;
-}
 
 namespace {
 
@@ -156,12 +138,8 @@ HeldOutErrors fold_errors(const Evidence& data, const FilterOptions& options,
   const Matrix& y = data.rows.targets.values;
   const Sample& sample = data.z.sample();
   const Index k = data.z.rank();
-  if (const auto given = options.folds) {
-    check_option(*given <= sample.live_rows(), "folds", *given,
-                 fmt::format("it needs at least {} rows, but n_samples = {}", *given, sample.live_rows()));
-  }
-  const Index folds = std::min<Index>(options.folds.value_or(5), sample.live_rows());
-  const Vector numbers = fold_numbers(sample, folds, options.fold_order, data.observations);
+  const Index folds = fold_count(sample, options.folds);
+  const Vector numbers = data.plan.folds(folds);
   const Moments whole = moments_of(data.z, data.rows.weights(), y, data.intercept);
 
   const Vector scored = data.rows.scored_weights();

@@ -3,6 +3,7 @@
 
 #include "estimators/regression_operator.hpp"
 #include "gramian/gram_operator.hpp"
+#include "select/held_out_plan.hpp"
 
 namespace gramian::detail {
 
@@ -12,7 +13,7 @@ struct Evidence {
   const CountedRows& rows;
   const RegressionOperator& gram;
   bool intercept;
-  const RowList& observations;  // see observation_numbers()
+  const HeldOutPlan& plan;
 };
 
 struct HeldOutError {
@@ -36,11 +37,6 @@ struct HeldOutErrors {
     return {fitted(row, target), raw(row, target)};
   }
 };
-
-// Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows; or at random,
-// each `folds` neighbouring observations being dealt one to a fold.
-[[nodiscard]] Vector fold_numbers(const Sample& sample, Index folds, FoldOrder order,
-                                  const RowList& observations);
 
 // Exact for Tikhonov's filter on the empirical estimator; taken over the pilot rows.
 [[nodiscard]] HeldOutErrors leave_one_out_errors(const Evidence& data,

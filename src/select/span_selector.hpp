@@ -1,15 +1,17 @@
-// The last stage of regression in the whole span: choose lambda unless it is given, and solve at it.
+// The last stage of regression in the whole span: choose each target's lambda unless it is given, and solve.
 #pragma once
 
 #include "select/selector.hpp"
-#include "span/whole_span.hpp"
+#include "solve/whole_span.hpp"
 
 namespace gramian::detail {
 
-// For one target. The solution's coefficients are on the kernel against each cell. Warns if the solve falls
-// short.
-[[nodiscard]] Filtered select_and_solve(WholeSpan& span, const CountedRows& rows, Index target,
-                                        Criterion criterion, const std::optional<Strength>& given,
-                                        Diagnostics& diagnostics);
+// As select_and_filter(), for any criterion but Lepski's. A solution's
+// coefficients are on the kernel against each distinct row. Warns if a solve falls short.
+[[nodiscard]] std::vector<Filtered> select_and_solve(WholeSpan& span, const CountedRows& rows,
+                                                     const HeldOutPlan& plan, const FilterOptions& options,
+                                                     const Selection& selection,
+                                                     const std::vector<Strength>& given,
+                                                     Diagnostics& diagnostics);
 
 }  // namespace gramian::detail

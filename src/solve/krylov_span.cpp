@@ -5,15 +5,15 @@
 
 #include "core/allocate.hpp"
 #include "core/random.hpp"
-#include "features/fused_product.hpp"
-#include "features/pool.hpp"
 #include "gram/moments.hpp"
+#include "linalg/leading.hpp"
 #include "linalg/linalg.hpp"
+#include "operator/kernel_operator.hpp"
 
 namespace gramian::detail {
 namespace {
 
-constexpr Index kWidth = FusedProduct::kWidth;
+constexpr Index kWidth = KernelOperator::kWidth;
 constexpr Index kFirstRows = 2000;
 constexpr Index kMostExtraDirections = 128;
 // The block reaches down to this share of the last wanted eigenvalue, if it can, so that a gap lies beyond
@@ -48,23 +48,39 @@ Matrix new_directions(Matrix vectors, const Matrix& known) {
   return vectors;
 }
 
+// Of the energy: the same for n rows in double precision.
+double double_noise(Index n) { return 2e-15 * std::sqrt(static_cast<double>(n)); }
+
+// A = D C K C' D, with D the root shares and C the centring.
+Matrix weighted_kernel_matrix(const Pool& pool, const Vector& shares, bool centred) {
+  Matrix matrix = pool.matrix();
+  if (centred) {
+    const Vector mean = linalg::times(matrix, shares);
+    matrix.colwise() -= mean;
+    matrix.rowwise() -= (mean.array() - shares.dot(mean)).matrix().transpose();
+  }
+  const Vector roots = shares.cwiseSqrt();
+  return roots.asDiagonal() * matrix * roots.asDiagonal();
+}
+
 // Orthonormal functions sum_i c_i phi_i, and their values on the members.
 struct Directions {
   Matrix coefficients;
   Matrix values;
 };
 
-// The leading eigenpairs of A = D C K C' D on one subsample, with D the root shares and C the centring.
+// The leading eigenpairs of A on one subsample.
 class SubsamplePca {
  public:
-  SubsamplePca(const Inputs& inputs, Index size, const KrylovPlan& plan)
+  SubsamplePca(const Inputs& inputs, Index size, const KrylovPlan& plan, const OperatorPlan& products = {})
       : rows(inputs.sample.draw(size, Stream::span)),
         pool(inputs, rows),
-        product(pool.kernel(), pool.inputs().doubles()),
+        product(pool, inputs.sample, products),
         plan_(plan),
         shares_(pool.weights() / pool.weights().sum()),
         roots_(shares_.cwiseSqrt()),
-        energies_(pool.diagonal()),
+        noise_((products.prefers_single ? kSingleNoise : double_noise(size)) *
+               shares_.dot(product.diagonal())),
         basis_(size, 0),
         kernel_times_(size, 0) {}
 
@@ -87,6 +103,22 @@ class SubsamplePca {
     }
   }
 
+  // In place of solve().
+  void solve_by_lanczos() {
+    const Index n = pool.size();
+    const auto times = [&](const Columns& v) { return image(product.times(coefficients_of(v))); };
+    const auto dense = [&] {
+      require_memory(matrix_bytes(n, 5 * n), fmt::format("finding all eigenvectors for {} rows", n),
+                     "lower n_components, or use projection = nystrom");
+      return weighted_kernel_matrix(pool, shares_, plan_.centred);
+    };
+    Spectrum pairs = linalg::leading_eigenpairs({n, times, dense}, std::min(plan_.count, n), plan_.tol);
+    ritz_values_ = std::move(pairs.values);
+    basis_ = std::move(pairs.vectors);
+    kernel_times_ = product.times(coefficients_of(basis_));
+    kernel_mean_ = product.times(shares_);
+  }
+
   // The first `block` eigenfunctions, and then the rest of the mean.
   [[nodiscard]] Directions directions(Index block) const {
     const Index found = found_among(block);
@@ -95,30 +127,31 @@ class SubsamplePca {
     all.coefficients.leftCols(found) = coefficients_of(basis_.leftCols(found)) * norms.asDiagonal();
     all.values.leftCols(found) = kernel_times_.leftCols(found) * norms.asDiagonal();
     const Vector along = linalg::transpose_times(all.values.leftCols(found), shares_);
-    const double left = shares_.dot(kernel_mean_) - along.squaredNorm();
-    const double unit = plan_.centred && left > kSingleNoise * energy() ? 1 / std::sqrt(left) : 0;
-    all.coefficients.col(found) = unit * (shares_ - linalg::times(all.coefficients.leftCols(found), along));
-    all.values.col(found) = unit * (kernel_mean_ - linalg::times(all.values.leftCols(found), along));
+    const Vector rest = shares_ - linalg::times(all.coefficients.leftCols(found), along);
+    const Vector values = kernel_mean_ - linalg::times(all.values.leftCols(found), along);
+    const double left = rest.dot(values);
+    const double unit = plan_.centred && left > noise_ ? 1 / std::sqrt(left) : 0;
+    all.coefficients.col(found) = unit * rest;
+    all.values.col(found) = unit * values;
     return all;
   }
 
   // The header's estimate, as if n were infinite.
   [[nodiscard]] double sampling_error(const Directions& directions) const {
     const Index found = directions.values.cols() - 1;
-    const Vector outside = (energies_ - directions.values.rowwise().squaredNorm()).cwiseMax(0);
+    const Vector outside = (product.diagonal() - directions.values.rowwise().squaredNorm()).cwiseMax(0);
     const Matrix squares = centred(directions.values.leftCols(std::min(found, plan_.count))).cwiseAbs2();
     return worst_error(linalg::transpose_times(squares, shares_.cwiseAbs2().cwiseProduct(outside)), found);
   }
 
   const RowList rows;  // this process's
   const Pool pool;
-  const FusedProduct product;
+  const KernelOperator product;
   double iteration_error = 0;
 
  private:
-  [[nodiscard]] double energy() const { return shares_.dot(energies_); }
   [[nodiscard]] Index found_among(Index count) const {
-    return std::min<Index>(count, (ritz_values_.array() > kSingleNoise * energy()).count());
+    return std::min<Index>(count, (ritz_values_.array() > noise_).count());
   }
   [[nodiscard]] Matrix centred(const Columns& values) const {
     if (!plan_.centred || values.cols() == 0) return values;
@@ -173,7 +206,7 @@ class SubsamplePca {
   KrylovPlan plan_;
   Vector shares_;
   Vector roots_;
-  Vector energies_;
+  double noise_;  // an eigenvalue below it is rounding
   Matrix basis_;
   Matrix kernel_times_;  // K C' D times the basis
   Matrix projected_;
@@ -195,17 +228,20 @@ Matrix starting_scores(const Coordinates& start, const SubsamplePca& first, cons
   return scores;
 }
 
-// PCA of all the rows within the directions.
-Coordinates on_all_rows(const Inputs& inputs, const SubsamplePca& pca, Directions directions,
-                        const KrylovPlan& plan) {
+Coordinates along(Directions directions, const Inputs& inputs, const SubsamplePca& pca) {
   const Sample& sample = inputs.sample;
   FeatureMap map = pca.pool.as_landmarks();
   map.mixing = std::move(directions.coefficients);
   if (sample.cluster() != nullptr || pca.pool.size() < sample.rows()) {
     const bool fits = matrix_bytes(sample.rows(), map.rank()) <= Context::memory() / 4;
-    directions.values = fits ? pca.product.at_rows(inputs.base, inputs.x, map.mixing) : Matrix();
+    directions.values = fits ? pca.product.at_rows(inputs.x, map.mixing) : Matrix();
   }
-  const Coordinates z(inputs.x, sample, std::move(map), std::move(directions.values));
+  return {inputs.x, sample, std::move(map), std::move(directions.values)};
+}
+
+// PCA of all the rows within some coordinates.
+Coordinates on_all_rows(const Coordinates& z, const KrylovPlan& plan) {
+  const Sample& sample = z.sample();
   const Moments moments = moments_of(z, sample.weights(), Matrix(), plan.centred);
   const Index count = std::min(plan.count, z.rank() - 1);
   Matrix wanted(z.rank(), count + 1);
@@ -246,7 +282,7 @@ Coordinates krylov_span(const Inputs& inputs, const Coordinates& start, const Kr
             "or memory, a smaller gamma, or projection = exact",
             pca->pool.size(), error + pca->iteration_error, plan.tol);
       }
-      return on_all_rows(inputs, *pca, std::move(directions), plan);
+      return on_all_rows(along(std::move(directions), inputs, *pca), plan);
     }
     // With a margin, so that one more round will do. Near n, all rows cost less than some and then a pass
     // over all.
@@ -258,10 +294,30 @@ Coordinates krylov_span(const Inputs& inputs, const Coordinates& start, const Kr
                                            ? most
                                            : std::min(static_cast<Index>(std::max(needed, 1.5 * size)), most),
                                        plan);
-    scores = pca->product.at_rows(inputs.base, gather_dense(inputs.sample, inputs.x, larger->rows),
+    scores = pca->product.at_rows(gather_dense(inputs.sample, inputs.x, larger->rows),
                                   directions.coefficients.leftCols(directions.coefficients.cols() - 1));
     pca = std::move(larger);
   }
+}
+
+Coordinates lanczos_span(const Inputs& inputs, const KrylovPlan& plan) {
+  const Index n = inputs.sample.live_rows();
+  // It takes hundreds of products, so every tile is stored.
+  const double bytes = KernelOperator::bytes_for(n);
+  require_memory(bytes, fmt::format("projection = exact on {} rows", n), "use projection = auto or nystrom");
+  SubsamplePca pca(inputs, n, plan, {bytes, false});
+  Context::begin_stage("eigenvectors");
+  pca.solve_by_lanczos();
+  return along(pca.directions(plan.count), inputs, pca);
+}
+
+Vector exact_eigenvalues(const Pool& pool, const Vector& weights, bool centred) {
+  const Index n = pool.size();
+  require_memory(matrix_bytes(n, 2 * n), fmt::format("the spectrum of {} rows", n),
+                 "use projection = nystrom");
+  const Vector shares = weights / weights.sum();
+  const Vector values = linalg::symmetric_eigenvalues(weighted_kernel_matrix(pool, shares, centred));
+  return values.head((values.array() > double_noise(n) * shares.dot(pool.diagonal())).count());
 }
 
 }  // namespace gramian::detail

@@ -1,20 +1,9 @@
-// What leaving out one observation means, when rows have weights and may be repeated.
-//
-// A row of weight 2 must act as two rows, yet a copy left behind would make any held-out error look
-// tiny. So rows equal in x and y, up to rounding, are one observation, and leave together. Rows equal in x
-// alone are true replicates, and leave one observation at a time.
+// Weighted rows as a number of independent observations.
 #pragma once
 
 #include "data/rows.hpp"
 
 namespace gramian::detail {
-
-// For each row and target, the weight that leaves with it.
-[[nodiscard]] Matrix held_out_weights(const AnyRows& x, const Columns& y, const Sample& sample);
-
-// For each live row of the whole sample, its observation's number in order of first appearance. Empty if
-// each row must stand for itself: see Copies::find().
-[[nodiscard]] RowList observation_numbers(const AnyRows& x, const Columns& y, const Sample& sample);
 
 // Rows as the regression sees them for one target.
 struct Observations {

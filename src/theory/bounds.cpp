@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <vector>
 
 #include "core/checks.hpp"
@@ -11,6 +10,7 @@
 #include "gram/moments.hpp"
 #include "gramian/gram.hpp"
 #include "linalg/linalg.hpp"
+#include "models/states.hpp"
 
 namespace gramian::theory {
 namespace {
@@ -18,7 +18,6 @@ namespace {
 using detail::check_option;
 
 constexpr Index kKernelComponents = 10;
-constexpr Index kBoundsBlockRows = 4096;
 // A sample moment this far above its stated bound is more than chance, as a rule.
 constexpr double kDoubtfulExcess = 1.25;
 
@@ -34,45 +33,24 @@ void check_bounds_options(const BoundsOptions& options) {
   static_cast<void>(Certificate(1, {options.kurtosis.value_or(3), options.s4.value_or(1)}, options.epsilon));
 }
 
-// Visits the coordinates a block at a time, less `origin`.
-void for_coordinates(const Rows& x, const KernelFeatures& features, const Vector& origin,
-                     const std::function<void(Index begin, const Matrix& block)>& visit) {
-  for (Index begin = 0; begin < x.rows(); begin += kBoundsBlockRows) {
-    Matrix block = features.transform(x.middleRows(begin, std::min(kBoundsBlockRows, x.rows() - begin)));
-    block.rowwise() -= origin.transpose();
-    visit(begin, block);
-    detail::Context::poll();
-  }
-}
-
 struct LeadingScores {
   Matrix directions;  // rank x count
-  RowMatrix scores;   // n x count
+  RowMatrix scores;   // n x count, about their mean if it is a covariance
 };
 
+// The leading eigenvectors of the robust Gram matrix, within the span of a few more of the empirical one's.
 LeadingScores leading_scores(const Rows& x, const KernelFeatures& features, Index count, bool center,
                              double epsilon) {
-  const Index rank = features.rank();
-  const auto n = static_cast<double>(x.rows());
-  // Measuring from one of the rows keeps a large mean from cancelling the covariance.
-  const Vector origin = center ? Vector(features.transform(x.topRows(1)).row(0)) : Vector(Vector::Zero(rank));
-  Matrix gram = Matrix::Zero(rank, rank);
-  Vector mean = Vector::Zero(rank);
-  for_coordinates(x, features, origin, [&](Index, const Matrix& block) {
-    linalg::multiply_into(gram, block, linalg::Op::transposed, block, linalg::Op::plain, 1 / n, 1);
-    mean += block.colwise().sum().transpose() / n;
-  });
-  if (center) gram -= linalg::times_transpose(mean, mean);
-  detail::check_result(gram, "the Gram matrix");
-
-  const Matrix span =
-      linalg::symmetric_eigen(gram).vectors.leftCols(std::min(count + detail::kSpareDirections, rank));
-  detail::require_memory(3 * n * static_cast<double>(span.cols()) * sizeof(double), "the scores",
+  const detail::Sample sample(x.rows());
+  const detail::Coordinates z(x, sample, features.state().map);
+  const detail::Moments empirical = detail::moments_of(z, sample.weights(), Matrix(), center);
+  detail::check_result(empirical.second, "the Gram matrix");
+  const Index examined = std::min(count + detail::kSpareDirections, z.rank());
+  const Matrix span = linalg::symmetric_eigen(empirical.second).vectors.leftCols(examined);
+  detail::require_memory(3 * static_cast<double>(x.rows() * examined) * sizeof(double), "the scores",
                          "lower n_components");
-  RowMatrix scores(x.rows(), span.cols());
-  for_coordinates(x, features, origin, [&](Index begin, const Matrix& block) {
-    scores.middleRows(begin, block.rows()) = linalg::times(block, span);
-  });
+  Matrix scratch;
+  const RowMatrix scores = z.rebased(empirical.mean, span).block({0, x.rows()}, scratch);
 
   const Matrix robust = estimate_gram(scores, {.center = center, .epsilon = epsilon, .updates = 1}).matrix();
   Matrix turn = linalg::symmetric_eigen(robust).vectors.leftCols(count);
@@ -85,10 +63,8 @@ LeadingScores leading_scores(const Rows& x, const KernelFeatures& features, Inde
   return {std::move(directions), linalg::transpose_times(turn, scores.transpose()).transpose()};
 }
 
-void doubt_given_moments(RowMatrix scores, const BoundsOptions& options, Report& report) {
-  if (!options.kurtosis && !options.s4) return;
-  if (options.center) scores.rowwise() -= scores.colwise().mean().eval();
-  if (scores.isZero(0)) return;
+void doubt_given_moments(const Rows& scores, const BoundsOptions& options, Report& report) {
+  if ((!options.kurtosis && !options.s4) || scores.isZero(0)) return;
   const MomentBounds seen = estimate_moments(scores);
   const auto compare = [&](std::string_view name, double given, double sample, double excess) {
     if (sample <= excess * given) return;

@@ -148,18 +148,16 @@ double Certificate::operator_bound(double energy, double net_radius, double proj
 }
 
 double Certificate::rows_for_upper_bound() const {
-  return least_rows(*this, [](const Formulas& formulas) {
-    const std::vector<GridPoint> grid = formulas.grid();
-    return std::any_of(grid.begin(), grid.end(), [](const GridPoint& p) { return std::isfinite(p.edge()); });
+  return least_rows(*this, [](const Formulas& at) {
+    return std::ranges::any_of(at.grid(), [](const GridPoint& p) { return std::isfinite(p.edge()); });
   });
 }
 
 double Certificate::rows_for_lower_bound(double energy) const {
   detail::check_not_negative("energy", energy);
   const double t = energy / unit_of(*this);
-  return least_rows(*this, [&](const Formulas& formulas) {
-    const std::vector<GridPoint> grid = formulas.grid();
-    return std::any_of(grid.begin(), grid.end(), [&](const GridPoint& p) { return p.lower(t) > 0; });
+  return least_rows(*this, [&](const Formulas& at) {
+    return std::ranges::any_of(at.grid(), [&](const GridPoint& p) { return p.lower(t) > 0; });
   });
 }
 

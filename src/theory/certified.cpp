@@ -19,12 +19,9 @@ using detail::MatrixSample;
 enum class SampleKind { vectors, blocks, matrices };
 
 void check_certify_options(const CertifyOptions& options, SampleKind kind) {
-  if (options.kurtosis) {
-    check_option(*options.kurtosis > 1 && std::isfinite(*options.kurtosis), "kurtosis", *options.kurtosis,
-                 "must be a number above 1");
-  }
-  if (options.s4) detail::check_positive("s4", *options.s4);
-  if (options.trace) detail::check_positive("trace", *options.trace);
+  // A certificate checks these, and does so before the work.
+  static_cast<void>(
+      Certificate(1, {options.kurtosis.value_or(3), options.s4.value_or(1), options.trace}, options.epsilon));
   if (options.frobenius_s4) {
     check_option(kind == SampleKind::matrices, "frobenius_s4", *options.frobenius_s4, "is for matrices only");
   }
@@ -33,8 +30,6 @@ void check_certify_options(const CertifyOptions& options, SampleKind kind) {
     check_option(kind == SampleKind::blocks, "largest_eigenvalue", *options.largest_eigenvalue,
                  "is for a covariance only");
   }
-  check_option(options.epsilon > 0 && options.epsilon < 0.5, "epsilon", options.epsilon,
-               "must be between 0 and 0.5");
   check_option(!options.resources.cluster, "cluster", "set", "certified estimates run in one process");
 }
 

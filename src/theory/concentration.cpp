@@ -13,7 +13,7 @@ using detail::check_option;
 
 // The t at which `events` exp(-t) is the chance of failure.
 double deviation_level(double confidence, double events) {
-  check_option(confidence > 0 && confidence < 1, "confidence", confidence, "must be between 0 and 1");
+  detail::check_probability("confidence", confidence);
   return std::log(events / (1 - confidence));
 }
 

@@ -1,5 +1,6 @@
 #include "theory/least_norm.hpp"
 
+#include <Eigen/Jacobi>
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -17,9 +18,7 @@ constexpr double kFeasibility = 1e-9;
 constexpr double kDependence = 1e-13;
 
 double largest_finite(const Vector& ends) {
-  double largest = 0;
-  for (const double end : ends) largest = std::isfinite(end) ? std::max(largest, std::abs(end)) : largest;
-  return largest;
+  return ends.array().isFinite().select(ends.cwiseAbs(), 0.0).maxCoeff();
 }
 
 void append_values(Vector& values, const Values& more) {
@@ -126,14 +125,9 @@ void LeastNorm::release(Index position) {
   const Index size = std::ssize(active_);
   for (Index i = position; i < size; ++i) cholesky_.row(i).head(i + 2) = cholesky_.row(i + 1).head(i + 2);
   for (Index j = position; j < size; ++j) {
-    const double length = std::hypot(cholesky_(j, j), cholesky_(j, j + 1));
-    const double cosine = cholesky_(j, j) / length;
-    const double sine = cholesky_(j, j + 1) / length;
-    for (Index i = j; i < size; ++i) {
-      const double left = cholesky_(i, j);
-      cholesky_(i, j) = cosine * left + sine * cholesky_(i, j + 1);
-      cholesky_(i, j + 1) = cosine * cholesky_(i, j + 1) - sine * left;
-    }
+    Eigen::JacobiRotation<double> rotation;
+    rotation.makeGivens(cholesky_(j, j), cholesky_(j, j + 1));
+    cholesky_.middleRows(j, size - j).applyOnTheRight(j, j + 1, rotation);
   }
 }
 

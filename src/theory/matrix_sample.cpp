@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
+#include "core/quantile.hpp"
 #include "core/random.hpp"
 #include "linalg/linalg.hpp"
 
@@ -55,8 +55,7 @@ void trim_rank(MatrixSample& sample) {
 
 // The same sample in coordinates where its mean is the identity. Kurtosis does not depend on coordinates.
 MatrixSample whitened(const MatrixSample& sample) {
-  Vector scale(sample.factors.cols());
-  for (Index j = 0; j < scale.size(); ++j) scale(j) = sample.factors.col(j).stableNorm();
+  Vector scale = sample.factors.colwise().stableNorm();
   const double floor = kMatrixRounding * scale.maxCoeff();
   for (double& length : scale) length = length > floor ? 1 / length : 0;
   MatrixSample white{sample.factors * scale.asDiagonal(), sample.rank};
@@ -68,12 +67,8 @@ MatrixSample whitened(const MatrixSample& sample) {
 }
 
 std::vector<Index> largest_entries(const Vector& values, Index count) {
-  std::vector<Index> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  count = std::min(count, values.size());
-  std::partial_sort(order.begin(), order.begin() + count, order.end(),
-                    [&](Index a, Index b) { return std::pair(values(a), b) > std::pair(values(b), a); });
-  order.resize(count);
+  std::vector<Index> order = ascending_order(-values);
+  order.resize(std::min(count, values.size()));
   return order;
 }
 
@@ -122,15 +117,15 @@ MatrixSample sample_of_blocks(const Rows& x, Index block_size, std::uint64_t see
   MatrixSample sample{Matrix(count * rank, x.cols()), rank};
   // Helmert's contrasts, of each row with the mean of those before it, factor a block's covariance.
   Vector mean(x.cols());
-  Vector gap(x.cols());
+  Vector contrast(x.cols());
   for (Index i = 0; i < count; ++i) {
     mean = x.row(order[i * block_size]);
     for (Index r = 1; r < block_size; ++r) {
       const auto before = static_cast<double>(r);
-      gap = x.row(order[i * block_size + r]).transpose() - mean;
+      contrast = x.row(order[i * block_size + r]).transpose() - mean;
       sample.factors.row((r - 1) * count + i) =
-          gap * std::sqrt(before / ((before + 1) * static_cast<double>(rank)));
-      mean += gap / (before + 1);
+          contrast * std::sqrt(before / ((before + 1) * static_cast<double>(rank)));
+      mean += contrast / (before + 1);
     }
   }
   return sample;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "gramian/types.hpp"
 
 namespace gramian::detail {
@@ -11,6 +13,14 @@ struct PowerLaw {
 };
 
 // Weighted least squares on the logarithms of positive x and y, where x is not constant.
-[[nodiscard]] PowerLaw fit_power_law(const Values& x, const Values& y, const Values& weights);
+[[nodiscard]] inline PowerLaw fit_power_law(const Values& x, const Values& y, const Values& weights) {
+  const Vector share = weights / weights.sum();
+  Vector u = x.array().log();
+  const Vector v = y.array().log();
+  const double centre = share.dot(u);
+  u.array() -= centre;
+  const double exponent = share.dot(u.cwiseProduct(v)) / share.dot(u.cwiseAbs2());
+  return {exponent, std::exp(share.dot(v) - exponent * centre)};
+}
 
 }  // namespace gramian::detail

@@ -80,20 +80,15 @@ Vector norm_weights(const SyntheticProblem& problem, Norm norm) {
 
 ErrorPath errors_of(const Decomposition& fit, const Filter& filter, const Values& regularization,
                     const Vector& weights) {
-  const Index count = regularization.size();
-  Matrix parts(weights.size(), 2 * count);
-  for (Index i = 0; i < count; ++i) {
-    const Vector values = filter_values(filter, fit.spectrum.values, regularization(i));
-    parts.col(i) = (values.array() * fit.spectrum.values.array() - 1) * fit.signal.array();
-    parts.col(count + i) = values.cwiseProduct(fit.noise);
-  }
-  parts = linalg::times(fit.spectrum.vectors, parts);
-  ErrorPath path{Vector(count), Vector(count), Vector(count)};
-  for (Index i = 0; i < count; ++i) {
-    path.total(i) = weights.dot((parts.col(i) + parts.col(count + i)).cwiseAbs2());
-    path.approximation(i) = weights.dot(parts.col(i).cwiseAbs2());
-    path.noise(i) = weights.dot(parts.col(count + i).cwiseAbs2());
-  }
+  const auto& [values, vectors] = fit.spectrum;
+  const Matrix filtered = filter_path(filter, values, regularization);
+  const Matrix residuals = (values.asDiagonal() * filtered).array() - 1;
+  const Matrix approximation = linalg::times(vectors, fit.signal.asDiagonal() * residuals);
+  const Matrix noise = linalg::times(vectors, fit.noise.asDiagonal() * filtered);
+  const auto norms = [&](const Matrix& errors) -> Vector {
+    return linalg::transpose_times(errors.cwiseAbs2(), weights);
+  };
+  ErrorPath path{norms(approximation + noise), norms(approximation), norms(noise)};
   detail::check_result(path.total, "the error");
   return path;
 }

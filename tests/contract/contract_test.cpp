@@ -104,10 +104,13 @@ TEST_CASE("every regression learns, and treats rows alone as in a batch") {
   const Vector truth = 10 + 5 * curves(kRows, 1).col(0).array();
   const Vector y = truth + 0.05 * student(kRows, 1, 4, 3);  // the noise is 0.08 of the truth's spread
   for (const Features& space : every_feature_space()) {
+    // With its gamma learned once, since no later stage has a say in that.
+    const Kernel kernel =
+        fit_regression(space.x, y, {.kernel = space.kernel, .projection = space.projection}).kernel();
     for (const Method method : {Method::automatic, Method::empirical, Method::catoni, Method::reweighted}) {
       for (const Filter& filter : every_filter(false)) {
         INFO(space.name, ", method ", static_cast<int>(method), ", ", filter_name(filter));
-        RegressionOptions options{.kernel = space.kernel,
+        RegressionOptions options{.kernel = kernel,
                                   .projection = space.projection,
                                   .method = method,
                                   .updates = 1,
@@ -121,7 +124,7 @@ TEST_CASE("every regression learns, and treats rows alone as in a batch") {
         const double reported = model.report().number("regularization");
         if (method == Method::empirical && detail::definition_of(filter).is_linear() && reported > 1e-9) {
           const Vector expected =
-              filtered_fit(coordinates_of(space, space.kernel, space.x), y, filter, reported * (1 - 1e-9));
+              filtered_fit(coordinates_of(space, model.kernel(), space.x), y, filter, reported * (1 - 1e-9));
           CHECK(relative_error(model.predict(space.x), expected) < 1e-6);
         }
       }
@@ -203,8 +206,8 @@ TEST_CASE("every Gram estimate is positive, and near the empirical one on light 
       const Matrix estimate = estimate_gram(space.x, {.kernel = space.kernel,
                                                       .projection = space.projection,
                                                       .updates = 1,
-                                                      .shrinkage = 0,
-                                                      .estimator = named_estimator(name)})
+                                                      .estimator = named_estimator(name),
+                                                      .shrinkage = 0})
                                   .matrix();
       // Shrinkage is strong on so few rows, and one estimator cannot be told to leave it out.
       const double allowed = definition.is_empirical ? 1e-8 : definition.shrinks_eigenvalues ? 0.6 : 0.25;
@@ -237,9 +240,9 @@ TEST_CASE(
       const auto contamination = of_policy.needs_contamination ? std::optional(0.05) : std::nullopt;
       RegressionOptions regression{.kernel = Linear{},
                                    .contamination = contamination,
+                                   .row_policy = std::string(policy),
                                    .estimator = named_estimator(estimator),
-                                   .alpha = 1e-3,
-                                   .row_policy = std::string(policy)};
+                                   .alpha = 1e-3};
       if (of_estimator.gives_directions_only) {
         CHECK_ERROR(OptionError, fit_regression(x, y, regression), "for a PCA fit alone");
       } else {
@@ -251,8 +254,8 @@ TEST_CASE(
       PcaOptions pca{.kernel = Linear{},
                      .n_components = 2,
                      .contamination = contamination,
-                     .estimator = named_estimator(estimator),
-                     .row_policy = std::string(policy)};
+                     .row_policy = std::string(policy),
+                     .estimator = named_estimator(estimator)};
       if (of_policy.needs_targets) {
         CHECK_ERROR(OptionError, fit_kernel_pca(x, pca), "it needs a target");
         continue;

@@ -61,7 +61,7 @@ TEST_CASE("a newcomer is read by name, described, fitted, reported and saved") {
                           {"filter", "trial-showalter"s}};
   const RowMatrix x = uniform(60, 1, 1);
   const Vector y = (5 * x).array().sin();
-  const Regressor model = fit_regression(x, y, regression_options(settings));
+  const Regressor model = fit_regression(x, y, options_from<RegressionOptions>(settings));
   CHECK(relative_error(model.predict(x), y) < 1e-3);
   CHECK(model.weights().isConstant(0.5));
   for (const char* stage : {"kernel", "row_policy", "estimator", "filter"}) {
@@ -72,6 +72,6 @@ TEST_CASE("a newcomer is read by name, described, fitted, reported and saved") {
   }
   CHECK(model.report().number("decay") == 3);
   CHECK(std::get<Regressor>(model_from_bytes(model_to_bytes({model})).model).predict(x) == model.predict(x));
-  CHECK(idle_settings({{"decay", 3.0}}, regression_options({})) == std::vector{"decay"s});
-  CHECK_ERROR(OptionError, regression_options({{"decay", -1.0}}), "decay = -1");
+  CHECK(idle_settings({{"decay", 3.0}}, options_from<RegressionOptions>({})) == std::vector{"decay"s});
+  CHECK_ERROR(OptionError, options_from<RegressionOptions>({{"decay", -1.0}}), "decay = -1");
 }

@@ -8,24 +8,24 @@ using namespace gramian::test;
 using namespace std::string_literals;
 
 TEST_CASE("options are read from text") {
-  const RegressionOptions options = regression_options({{"kernel", "RBF + 0.5 * linear * poly"s},
-                                                        {"degree", 2.0},
-                                                        {"filter", "nu_method"s},
-                                                        {"order", "1.5"s},
-                                                        {"regularization", "0.1, 1e-3"s},
-                                                        {"fit_intercept", "false"s},
-                                                        {"memory", "1.5 GB"s}});
+  const RegressionOptions options = options_from<RegressionOptions>({{"kernel", "RBF + 0.5 * linear * poly"s},
+                                                                     {"degree", 2.0},
+                                                                     {"filter", "nu_method"s},
+                                                                     {"order", "1.5"s},
+                                                                     {"regularization", "0.1, 1e-3"s},
+                                                                     {"fit_intercept", "false"s},
+                                                                     {"memory", "1.5 GB"s}});
   CHECK(options.kernel.name() == "rbf + 0.5 * linear * poly");
   CHECK(std::get<NuMethod>(options.filter).order == 1.5);
   CHECK(std::get<std::vector<double>>(options.regularization) == std::vector{0.1, 1e-3});
   CHECK(!options.fit_intercept);
   CHECK(options.resources.memory == 1'500'000'000U);
-  CHECK(gram_options({}).kernel.is<Linear>());
+  CHECK(options_from<GramOptions>({}).kernel.is<Linear>());
 }
 
 TEST_CASE("settings without effect are named, and the same ones pass where they have one") {
   const auto idle = [](const Settings& settings) {
-    return idle_settings(settings, regression_options(settings));
+    return idle_settings(settings, options_from<RegressionOptions>(settings));
   };
   CHECK(idle({{"degree", 2.0}, {"gamma", 1.0}}) == std::vector{"degree"s});
   CHECK(idle({{"rank", 5.0}, {"tol", 0.1}, {"basis", "legendre"s}}) == std::vector{"basis"s, "tol"s});
@@ -37,14 +37,15 @@ TEST_CASE("settings without effect are named, and the same ones pass where they 
 }
 
 TEST_CASE("a bad setting is named with its value and the rule") {
-  CHECK_ERROR(OptionError, pca_options({{"kernel", "sigmoid"s}}),
+  CHECK_ERROR(OptionError, options_from<PcaOptions>({{"kernel", "sigmoid"s}}),
               "kernel = sigmoid: must be one of cosine, laplacian");
-  CHECK_ERROR(OptionError, pca_options({{"rank", "2.5"s}}), "rank = 2.5: must be a whole number");
-  CHECK_ERROR(OptionError, pca_options({{"gamma", "0,5"s}}), "a point for decimals");
-  CHECK_ERROR(OptionError, pca_options({{"memory", "lots"s}}), "memory = lots");
-  CHECK_ERROR(OptionError, pca_options({{"n_blocks", 4.0}}),
+  CHECK_ERROR(OptionError, options_from<PcaOptions>({{"rank", "2.5"s}}),
+              "rank = 2.5: must be a whole number");
+  CHECK_ERROR(OptionError, options_from<PcaOptions>({{"gamma", "0,5"s}}), "a point for decimals");
+  CHECK_ERROR(OptionError, options_from<PcaOptions>({{"memory", "lots"s}}), "memory = lots");
+  CHECK_ERROR(OptionError, options_from<PcaOptions>({{"n_blocks", 4.0}}),
               "n_blocks = 4: divide-and-average is for regression");
-  CHECK_ERROR(OptionError, gram_options({{"alpha", 1.0}}), "no such option");
+  CHECK_ERROR(OptionError, options_from<GramOptions>({{"alpha", 1.0}}), "no such option");
 }
 
 TEST_CASE("a report survives JSON") {

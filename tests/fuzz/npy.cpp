@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cli/table/npy.hpp"
 #include "read_table.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -175,7 +175,7 @@ TEST_CASE("a file with a valid checksum is still checked") {
   const auto refusal = [&](const std::string& from, const std::string& to) {
     return model_from_bytes(edited(file, from, to));
   };
-  CHECK_ERROR(DataError, refusal(R"("format_version":"1")", R"("format_version":"9")"), "newer gramian");
+  CHECK_ERROR(DataError, refusal(R"("format_version":"3")", R"("format_version":"9")"), "newer gramian");
   CHECK_ERROR(DataError, refusal(R"("format":"gramian")", R"("format":"pt")"), "not a gramian model");
   CHECK_ERROR(DataError, refusal("[3,3]", "[1,9]"), "inconsistent");
   CHECK_ERROR(DataError, refusal("[3,3]", "[3000000000,3000000000]"), "do not agree");

@@ -5,10 +5,11 @@
 #include <cstdlib>
 #include <set>
 
-#include "features/fused_product.hpp"
-#include "kernel/blend.hpp"
-#include "kernels/symmetric.hpp"
+#include "kernel/learned.hpp"
+#include "kernels/products.hpp"
 #include "linalg/blas_core.hpp"
+#include "operator/kernel_operator.hpp"
+#include "support/pool.hpp"
 #include "support/reference.hpp"
 #include "support/support.hpp"
 
@@ -64,61 +65,62 @@ RowMatrix coded_rows(Index rows, std::uint64_t seed) {
   return x;
 }
 
-detail::Blend some_blend() { return {2, uniform(3, detail::kBlendTerms, 7), vector_of({0.5, 0.3, 0.2})}; }
+Learned some_learned() { return {2, uniform(3, detail::kLearnedTerms, 7), vector_of({0.5, 0.3, 0.2})}; }
 
-Matrix literal_blend(const detail::Blend& blend, const RowMatrix& a, const RowMatrix& b) {
+Matrix literal_learned(const Learned& kernel, const RowMatrix& a, const RowMatrix& b) {
   return Matrix::NullaryExpr(a.rows(), b.rows(), [&](Index i, Index j) {
     Vector squares = (a.row(i) - b.row(j)).cwiseAbs2();
     Vector products = a.row(i).cwiseProduct(b.row(j));
     products(2) = a(i, 2) == b(j, 2) ? 1 : 0;
     squares(2) = 1 - products(2);
-    const auto r = [&](Index term) { return std::sqrt(blend.weights.col(term).dot(squares)); };
-    return blend.variances.dot(
+    const auto r = [&](Index term) { return std::sqrt(kernel.weights.col(term).dot(squares)); };
+    return kernel.variances.dot(
                vector_of({std::exp(-r(0) * r(0)), (1 + r(1)) * std::exp(-r(1)), std::exp(-r(2))})) +
-           blend.weights.col(3).dot(products);
+           kernel.weights.col(3).dot(products);
   });
 }
 
 }  // namespace
 
 TEST_CASE("the learned kernel matches its formula, in both precisions") {
-  const detail::Blend blend = some_blend();
+  const Learned kernel = some_learned();
   const RowMatrix a = coded_rows(141, 1);
   const RowMatrix b = coded_rows(5, 2);
-  const Matrix expected = literal_blend(blend, a, b);
-  const Matrix square = literal_blend(blend, a, a);
+  const Matrix expected = literal_learned(kernel, a, b);
+  const Matrix square = literal_learned(kernel, a, a);
   on_every_target([&] {
-    CHECK(relative_error(blend(a, b), expected) < 1e-13);
-    CHECK(relative_error(blend(b, a), expected.transpose()) < 1e-13);
-    CHECK(relative_error(blend.lower_triangle(a).selfadjointView<Eigen::Lower>(), square) < 1e-13);
-    CHECK(relative_error(blend.diagonal(a), square.diagonal()) < 1e-14);
+    CHECK(relative_error(kernel_matrix(kernel, a, b), expected) < 1e-13);
+    CHECK(relative_error(kernel_matrix(kernel, b, a), expected.transpose()) < 1e-13);
+    CHECK(relative_error(detail::lower_triangle(kernel, a).selfadjointView<Eigen::Lower>(), square) < 1e-13);
+    CHECK(relative_error(detail::diagonal_of(kernel, a), square.diagonal()) < 1e-14);
     using Single = detail::Panels<float>;
     Eigen::MatrixXf tile(Single::padded(141), 5);
-    simd::blend_tile(blend.formula(), Single(a).rows(0, 141), Single(b).rows(0, 5), tile.data(), tile.rows());
+    simd::learned_tile(detail::formula_of(kernel), Single(a).rows(0, 141), Single(b).rows(0, 5), tile.data(),
+                       tile.rows());
     CHECK(relative_error(tile.topRows(141).cast<double>(), expected) < 1e-6);
   });
 }
 
 TEST_CASE("the learned kernel's derivatives match finite differences") {
-  detail::Blend blend = some_blend();
+  Learned kernel = some_learned();
   RowMatrix x = coded_rows(19, 3);
   const Matrix m = gaussian(19, 19, 4) + gaussian(19, 19, 4).transpose();
   const auto slope = [&](double& value) {
     const double start = value;
     const auto at = [&](double step) {
       value = start + step;
-      return m.cwiseProduct(literal_blend(blend, x, x)).sum();
+      return m.cwiseProduct(literal_learned(kernel, x, x)).sum();
     };
     const double difference = at(1e-6) - at(-1e-6);
     value = start;
     return difference / 2e-6;
   };
   const Matrix weights =
-      Matrix::NullaryExpr(3, 4, [&](Index j, Index t) { return slope(blend.weights(j, t)); });
-  const Vector variances = Vector::NullaryExpr(3, [&](Index t) { return slope(blend.variances(t)); });
+      Matrix::NullaryExpr(3, 4, [&](Index j, Index t) { return slope(kernel.weights(j, t)); });
+  const Vector variances = Vector::NullaryExpr(3, [&](Index t) { return slope(kernel.variances(t)); });
   const Matrix inputs = Matrix::NullaryExpr(19, 2, [&](Index i, Index j) { return slope(x(i, j)); });
   on_every_target([&] {
-    const auto found = blend.derivatives(x, m);
+    const auto found = detail::gradient_of(kernel, x, m);
     CHECK(relative_error(found.weights, weights) < 1e-6);
     CHECK(relative_error(found.variances, variances) < 1e-6);
     CHECK(relative_error(found.inputs, inputs) < 1e-6);
@@ -171,12 +173,12 @@ TEST_CASE("polarization matches a literal root search") {
 
 TEST_CASE("a tile is multiplied both ways at once") {
   on_every_target([] {
-    const Matrix tile = gaussian(37, 5, 1);
-    const Vector x = gaussian(5, 1, 2);
-    const Vector y = gaussian(37, 1, 3);
+    const Matrix tile = gaussian(24, 24, 1);
+    const Vector x = gaussian(24, 1, 2);
+    const Vector y = gaussian(24, 1, 3);
     Vector left = y;
-    Vector right(5);
-    simd::multiply_both_ways(tile.data(), 37, 5, x.data(), y.data(), left.data(), right.data());
+    Vector right(24);
+    simd::multiply_both_ways(tile.data(), 24, x.data(), y.data(), left.data(), right.data());
     CHECK(relative_error(left, y + tile * x) < 1e-14);
     CHECK(relative_error(right, tile.transpose() * y) < 1e-14);
   });
@@ -203,7 +205,11 @@ TEST_CASE("tiles in single precision and their products are right on every instr
   on_every_target([&] {
     for (const Kernel& kernel : std::vector<Kernel>{Rbf{0.3}, Laplacian{0.3}, Matern{0.5, 0.3},
                                                     Matern{1.5, 0.3}, Matern{2.5, 0.3}}) {
-      CHECK(relative_error(detail::FusedProduct(kernel, x).times(v), kernel_matrix(kernel, x, x) * v) < 1e-6);
+      const PooledRows rows(kernel, x);
+      const detail::KernelOperator product(rows.pool, rows.inputs.sample, {});
+      const Matrix expected = kernel_matrix(kernel, x, x) * v;
+      CHECK(relative_error(product.times(v), expected) < 1e-6);
+      CHECK(relative_error(product.times(v.col(0)), expected.col(0)) < 1e-6);
     }
   });
 }

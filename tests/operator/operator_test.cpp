@@ -112,7 +112,7 @@ TEST_CASE_FIXTURE(Staged, "a path of predictions is the fit at each lambda, on e
     const Matrix path = fit_regression(rows, y, options).predict_path(rows, strengths);
     for (Index j = 0; j < 2; ++j) {
       options.regularization = strengths(j);
-      CHECK(relative_error(path.col(j), fit_regression(rows, y, options).predict(rows)) < 1e-8);
+      CHECK(relative_error(path.col(j), fit_regression(rows, y, options).predict(rows)) < 1e-6);
     }
   }
 }

@@ -64,6 +64,7 @@ def main():
     package = Path(gramian.__file__).parent
     assert package.is_relative_to(sys.prefix), package
     assert (package / "py.typed").exists()
+    assert (package / "_core.pyi").exists()
     assert gramian.__version__ == importlib.metadata.version("gramian")
 
     expected = fit_and_predict()

@@ -143,7 +143,7 @@ TEST_CASE("a kernel matrix without low rank is noticed, and solved exactly") {
             eigenpairs(centred(centred(kernel_matrix(Rbf{0.05}, x, x)).transpose())).values.head(3)) < 1e-10);
 }
 
-TEST_CASE("folding a large projection keeps the PCA of all its coordinates") {
+TEST_CASE("PCA on a large projection is linear PCA of its coordinates") {
   const RowMatrix x = gaussian(4000, 4, 8) * vector_of({1, 0.8, 0.6, 0.5}).asDiagonal();
   const Vector weights = uniform(4000, 1, 9).col(0).array() + 0.5;
   PcaOptions options{.kernel = Rbf{0.9},
@@ -156,23 +156,22 @@ TEST_CASE("folding a large projection keeps the PCA of all its coordinates") {
           .transform(x);
   for (const bool center : {false, true}) {
     options.center = center;
-    const KernelPca folded = fit_kernel_pca(x, options);
+    const KernelPca projected = fit_kernel_pca(x, options);
     const KernelPca whole = fit_kernel_pca(z, {.kernel = Linear{},
                                                .n_components = 3,
                                                .center = center,
                                                .method = Method::empirical,
                                                .sample_weight = weights});
-    CHECK(folded.report().number("folded_rank") < static_cast<double>(z.cols()) / 2);
-    CHECK(relative_error(folded.eigenvalues(), whole.eigenvalues()) < 1e-6);
-    CHECK(relative_error(folded.transform(x.topRows(50)), whole.transform(z.topRows(50))) < 1e-3);
+    CHECK(relative_error(projected.eigenvalues(), whole.eigenvalues()) < 1e-6);
+    CHECK(relative_error(projected.transform(x.topRows(50)), whole.transform(z.topRows(50))) < 1e-3);
     // The outlier score counts what the projection leaves out as well.
     const Vector outside = 1 - z.topRows(50).rowwise().squaredNorm().array();
-    CHECK(relative_error(folded.reconstruction_error(x.topRows(50)),
+    CHECK(relative_error(projected.reconstruction_error(x.topRows(50)),
                          whole.reconstruction_error(z.topRows(50)) + outside) < 1e-3);
   }
 }
 
-TEST_CASE("a projection is not folded where a leading direction may lie among its last coordinates") {
+TEST_CASE("a leading direction is found among the last coordinates of a projection") {
   // 900 isolated points with four rows each, and two with a little more.
   RowMatrix x(3603, 1);
   for (Index i = 0; i < x.rows(); ++i) x(i, 0) = static_cast<double>(i % (i < 3600 ? 900 : 2));
@@ -181,6 +180,5 @@ TEST_CASE("a projection is not folded where a leading direction may lie among it
                                            .projection = {.kind = ProjectionKind::nystrom, .tol = 1e-4},
                                            .n_components = 2,
                                            .center = false});
-  CHECK(!pca.report().contains("folded_rank"));
   CHECK(relative_error(pca.eigenvalues(), vector_of({6, 5})) < 1e-10);
 }

@@ -1,5 +1,4 @@
-// PCA without a low rank, against the exact route; and the fused product under it.
-#include "features/fused_product.hpp"
+// PCA without a low rank, against the exact route.
 #include "support/support.hpp"
 
 using namespace gramian;
@@ -16,24 +15,6 @@ double worst_ratio(const Vector& found, const Vector& expected) {
 }
 
 }  // namespace
-
-TEST_CASE("the fused product keeps its digits far from the origin, and between far groups") {
-  RowMatrix x = gaussian(700, 3, 2).array() + 1e9;
-  x.middleRows(100, 150).array() += 1e6;
-  x(5, 1) = 1e140;
-  const Matrix v =
-      gaussian(700, 17, 3) * Vector::LinSpaced(17, -100, 100).array().exp().matrix().asDiagonal();
-  const detail::FusedProduct product(Rbf{0.3}, x);
-  const Matrix expected = kernel_matrix(Rbf{0.3}, x, x) * v;
-  detail::FeatureMap base;
-  base.scale = Vector::Ones(3);
-  const Matrix found = product.times(v);
-  const Matrix crossed = product.at_rows(base, x.topRows(333), v);
-  for (Index j = 0; j < v.cols(); ++j) {
-    CHECK(relative_error(found.col(j), expected.col(j)) < 2e-6);
-    CHECK(relative_error(crossed.col(j), expected.col(j).head(333)) < 2e-6);
-  }
-}
 
 TEST_CASE("the Krylov route finds the exact route's components") {
   const RowMatrix x = spread_rows(2600, 12);

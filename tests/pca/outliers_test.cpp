@@ -40,13 +40,11 @@ TEST_CASE("the edge of a wide core is no valley") {
   }
 }
 
-TEST_CASE("a detector is saved whole, and is still a stored model's features") {
+TEST_CASE("a detector is saved whole") {
   RowMatrix x = student(200, 3, 4, 3);
   x(5, 1) = std::nan("");
   const OutlierDetector detector = fit_outlier_detector(x, {.missing = Missing::impute});
   const StoredModel stored = model_from_bytes(model_to_bytes({detector}));
-  CHECK(stored.detector().value().scores(x) == detector.scores(x));
-  CHECK(stored.detector().value().limit() == detector.limit());
-  CHECK(std::holds_alternative<KernelFeatures>(stored.model));
-  CHECK_FALSE(StoredModel{fit_kernel_features(x.bottomRows(50))}.detector());
+  CHECK(std::get<OutlierDetector>(stored.model).scores(x) == detector.scores(x));
+  CHECK(std::get<OutlierDetector>(stored.model).limit() == detector.limit());
 }

@@ -53,6 +53,19 @@ for make, result in ((gramian.KernelRidge, "predict"), (gramian.KernelPCA, "tran
         lone.partial_fit(rows, y)
     assert_allclose(getattr(spread, result)(X), getattr(lone, result)(X), atol=1e-6)
 
+# Batches of 8 rows: the projection is chosen again, the reservoir fills, and then the rows shift.
+shift = 100.0 * (np.arange(400) >= 320)
+for make, rows, result in (
+    (lambda: gramian.KernelRidge(gamma=0.1, rank=20), X, "predict"),
+    (gramian.RobustCovariance, X + shift[:, None], "mahalanobis"),
+):
+    spread, lone = make(), make()
+    for batch in np.arange(400).reshape(-1, 8):
+        part = batch[slice(*[0, 3, 3, 8][world.rank : world.rank + 2])]
+        spread.partial_fit(rows[part], (y + shift)[part], communicator=world)
+        lone.partial_fit(rows[batch], (y + shift)[batch])
+    assert_allclose(getattr(spread, result)(X), getattr(lone, result)(X), rtol=1e-5, atol=1e-6)
+
 # A warning in one process's block reaches all.
 gross = np.r_[y[:-1], 1e6]
 blocks = gramian.KernelRidge(1, n_blocks=2).fit(X[own], gross[own], communicator=world)

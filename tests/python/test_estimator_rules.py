@@ -200,3 +200,27 @@ def test_every_parameter_and_attribute_is_documented(cls, sample):
     fitted = cls(kernel="linear").fit(sample[0], target_for(cls, sample[1]))
     attributes = {name for name in vars(fitted) if name.endswith("_")} - common
     assert [name for name in [*cls().get_params(), *attributes] if name not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "need"),
+    [
+        (gramian.KernelRidge(loss="poisson"), "relativities_", "linear"),
+        (gramian.KernelRidge(kernel="linear"), "relativities_", "poisson"),
+        (gramian.KernelRidge(kernel="rbf"), "coef_", "linear"),
+        (gramian.KernelRidge(kernel="linear"), "dual_coef_", "landmarks"),
+        (gramian.KernelRidge(kernel="linear"), "gamma_", "rbf"),
+        (gramian.KernelRidge(1), "held_out_loss_", "held-out"),
+        (gramian.SpectralRegressor(filter="cutoff"), "alpha_", "Tikhonov"),
+        (gramian.KernelPCA(2), "components_", "linear"),
+        (gramian.KernelFeatures(projection="fourier", rank=5), "landmarks_", "Fourier"),
+        (gramian.RobustCovariance(), "loadings_", "n_factors"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+def test_an_absent_attribute_says_what_it_needs(model, name, need):
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    with pytest.raises(AttributeError, match="not fitted"):
+        getattr(model, name)
+    with pytest.raises(AttributeError, match=f"has no {name}: it needs .*{need}"):
+        getattr(model.fit(X, np.exp(X[:, 0]).round()), name)

@@ -103,7 +103,7 @@ def test_categorical_columns_become_indicators(sample):
     with pytest.raises(ValueError, match='column "b": could not convert'):
         model.predict(frame.assign(b="tall"))
     with pytest.raises(ValueError, match=r'column "region" holds text.*astype'):
-        KernelRidge(1.0).fit(frame.astype({"region": "string"}), y)
+        KernelRidge(kernel="rbf").fit(frame.astype({"region": "string"}), y)
     with pytest.raises(ValueError, match='column "day" holds times'):
         KernelRidge().fit(frame.assign(day=pd.Timestamp("2020-01-01")), y)
 

@@ -240,21 +240,13 @@ def test_the_score_is_the_deviance_explained_and_a_search_can_use_it():
         ({"quantile": 0.5}, [1, 2, 3], None, "it is for loss = quantile"),
         ({"loss": "quantile", "quantile": [0.5, 1]}, [1, 2, 3], None, "quantile = 1"),
         ({"loss": "quantile"}, [1, 2, 3], 1, "not in proportion to its exposure"),
-        (
-            {"loss": "quantile", "filter": "landweber"},
-            [1, 2, 3],
-            None,
-            "filter = landweber: it has no meaning",
-        ),
-        ({"loss": "gamma", "filter": "cg"}, [1, 2, 3], None, "filter = cg: it has no meaning"),
-        ({"loss": "gamma", "filter": "nu-method"}, [1, 2, 3], None, "filter = nu-method"),
+        ({"loss": "gamma", "filter": "cg"}, [1, 2, 3], None, "filter = cg: it is for the squared loss"),
         (
             {"loss": "gamma", "method": "catoni"},
             [1, 2, 3],
             None,
             "method = catoni: it is for the squared loss",
         ),
-        ({"loss": "gamma", "contamination": 0.1}, [1, 2, 3], None, "contamination = 0.1"),
     ],
 )
 def test_refusals(options, y, exposure, message):
@@ -303,3 +295,57 @@ def test_long_exposures_keep_their_lower_tail_among_mostly_zero_rows(rng):
     model = KernelRidge(loss="tweedie", intervals=True).fit(X[:3000], y[:3000], exposure=exposure[:3000])
     is_below = y < model.predict_interval(X, exposure=exposure)[:, 0]
     assert is_below[exposure > 4].mean() == pytest.approx(0.05, abs=0.025)
+
+
+@each_loss
+def test_contamination_sets_gross_totals_aside(loss):
+    (X, y, exposure, _), (new, _, _, rates) = (book(loss, 800, seed, wavy) for seed in (0, 1))
+    y = np.where(np.arange(800) < 30, 200 * y.mean(), y)
+    model = KernelRidge(loss=loss, contamination=0.1).fit(X, y, exposure=exposure)
+    assert not model.weights_[:30].any()
+    assert d2_tweedie_score(rates, model.predict(new), power=POWERS[loss]) > 0.7
+
+
+@pytest.mark.parametrize("loss", [*POWERS, "quantile"])
+@pytest.mark.parametrize(
+    "options", [{"kernel": "linear"}, {"gamma": 0.3, "filter": "iterated-tikhonov"}, {}], ids=str
+)
+def test_the_path_is_a_fit_at_each_strength(loss, options):
+    X, y, _, _ = book(loss.replace("quantile", "gamma"), 151)
+    path = SpectralRegressor(loss=loss, regularization=0.3, **options).fit(X, y).predict_path(X, [0.3, 0.01])
+    for found, strength in zip(path.T, [0.3, 0.01], strict=True):
+        fit = SpectralRegressor(loss=loss, regularization=strength, **options).fit(X, y)
+        assert np.quantile(np.abs(found - fit.predict(X)), 0.9) < 1e-3 * y.mean()  # each has its own bounds
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson", "quantile"])
+@pytest.mark.parametrize(
+    "options", [{"folds": 5}, {"filter": "nu-method"}, {"n_blocks": 2}, {"rank": 60}], ids=str
+)
+def test_naming_a_later_stage_keeps_the_learned_kernel(loss, options, rng):
+    X = rng.normal(size=(800, 10))
+    rates = 20 * np.exp(np.sin(3 * X[:, 0]))
+    model = SpectralRegressor(loss=loss, **options).fit(X[:400], rng.poisson(rates[:400]))
+    assert np.mean((model.predict(X[400:]) - rates[400:]) ** 2) < 0.1 * rates.var()  # RBF leaves over 0.9
+
+
+def test_rare_claims_in_rating_cells_are_no_contamination(rng):
+    cells = pd.DataFrame({"zone": rng.choice(list("abc"), 3000), "car": rng.choice(list("pq"), 3000)})
+    y = rng.poisson(np.where(cells.zone == "a", 0.06, 0.03))
+    assert KernelRidge(loss="poisson", contamination=0.1).fit(cells, y).predict(cells).sum() > 0.9 * y.sum()
+
+
+def test_blocks_keep_the_total_and_each_needs_a_claim():
+    X, y, exposure, _ = book("tweedie")
+    model = KernelRidge(kernel="rbf", loss="tweedie", n_blocks=5).fit(X, y, exposure=exposure)
+    assert model.predict(X, exposure=exposure).sum() == pytest.approx(y.sum())
+    with pytest.raises(ValueError, match="n_blocks = 5: y is 0 throughout a block"):
+        model.fit(X, np.arange(len(y)) < 3)
+
+
+@each_loss
+def test_weights_are_copies_where_the_fit_chooses_everything(loss, rng):
+    X, y, _, _ = book(loss, 120)
+    copies = rng.integers(0, 4, 120)
+    repeated = KernelRidge(loss=loss).fit(X.repeat(copies, axis=0), y.repeat(copies))
+    assert_allclose(KernelRidge(loss=loss).fit(X, y, copies).predict(X), repeated.predict(X), rtol=1e-3)

@@ -116,7 +116,7 @@ def test_bad_files(sample, path):
 
 def test_the_safetensors_package_reads_all_that_prediction_needs(sample, path):
     X, y = sample
-    model = KernelRidge(0.1).fit(X, y)
+    model = KernelRidge(0.1, kernel="rbf").fit(X, y)
     model.save(path)
     with safetensors.safe_open(path, framework="numpy") as file:
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not iterable)

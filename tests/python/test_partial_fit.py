@@ -65,9 +65,9 @@ def test_batches_equal_one_fit(make, kernel, weighting):
 
 def test_the_first_batch_fixes_the_projection():
     X, y = sample()
-    Z = gramian.KernelFeatures(rank=40).fit(X[:300]).transform(X)
+    Z = gramian.KernelFeatures(gamma=0.1, rank=40).fit(X[:300]).transform(X)
     Y = np.column_stack([y, 1e9 + y**2])
-    model = in_batches(gramian.KernelRidge(0.3, rank=40, method="empirical"), X, Y)
+    model = in_batches(gramian.KernelRidge(0.3, gamma=0.1, rank=40, method="empirical"), X, Y)
     assert_allclose(model.predict(X) - [0, 1e9], Ridge(0.3).fit(Z, Y - [0, 1e9]).predict(Z), atol=1e-5)
 
 
@@ -214,13 +214,14 @@ def test_the_linear_kernel_keeps_all_of_a_few_hundred_sparse_columns():
 
 def test_rows_outside_the_first_batchs_projection_draw_a_warning():
     X, y = sample(600)
+    later = np.where(np.arange(600) < 200, 0, 30)[:, None]
     with pytest.warns(gramian.DataWarning) as caught:
-        model = in_batches(gramian.KernelRidge(), X, y, cuts=[1])
+        model = in_batches(gramian.KernelRidge(gamma=0.1), X + later, y, cuts=[200])
     assert any("far outside the projection" in str(each.message) for each in caught)
     assert model.report_["lost_energy"] > 0.5
     X[:300, 1] = 0
     with pytest.warns(gramian.DataWarning, match="column 2 varies in this batch"):
-        in_batches(gramian.KernelRidge(rank=30), X, y, cuts=[300])
+        in_batches(gramian.KernelRidge(kernel="rbf", rank=30), X, y, cuts=[300])
 
 
 @pytest.mark.parametrize("make", [gramian.KernelRidge, gramian.KernelPCA, gramian.RobustCovariance])
@@ -235,3 +236,78 @@ def test_a_stored_pickle_still_takes_batches():
     """It is an empirical covariance that has had the rows 0, 1 and 2."""
     model = pickle.loads((Path(__file__).parents[1] / "io/version2/running.pickle").read_bytes())
     assert_allclose(model.partial_fit([[3.0], [4.0]]).covariance_, [[2]])
+
+
+def waves(n, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(0, 10, (n, 2))
+    truth = np.sin(X[:, 0]) + 0.3 * X[:, 1]
+    return X, truth + 0.2 * rng.standard_normal(n), truth
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"method": "empirical"}, {"halflife": 500}])
+@pytest.mark.parametrize("cuts", [[1, 2, 3, *range(10, 400, 30)], [5]])
+def test_a_small_first_batch_does_not_fix_the_kernel(options, cuts):
+    X, y, truth = waves(400)
+    model = in_batches(gramian.KernelRidge(**options), X, y, cuts=cuts)
+    assert np.mean((model.predict(X) - truth) ** 2) < 0.02
+    assert not model.report_["warnings"]
+
+
+def test_a_projection_that_is_chosen_again_has_the_moments_of_all_rows():
+    X, y = sample(150)
+    weights = np.random.default_rng(1).integers(0, 3, len(X)) + (np.arange(len(X)) == 0)
+    options = {"gamma": 0.05, "scale": "standard", "projection": "exact", "halflife": 80}
+    model = gramian.KernelRidge(0.5, method="empirical", **options)
+    streamed = in_batches(model, X, y, weights, cuts=[5, 12, 40]).predict(X)
+    assert_allclose(streamed, model.fit(X, y, weights).predict(X), atol=1e-5)
+
+
+def test_components_are_found_beyond_the_span_of_a_small_first_batch():
+    X, y = sample(600)
+    model = in_batches(gramian.KernelPCA(3), X, y, cuts=range(4, 600, 40))
+    assert_allclose(model.explained_variance_, gramian.KernelPCA(3).fit(X).explained_variance_, rtol=0.1)
+
+
+@pytest.mark.parametrize("shift", ["level", "small", "huge", "slope", "region", "passing", "early"])
+@pytest.mark.parametrize("size", [6, 100])
+def test_a_lasting_shift_of_the_target_counts_in_full(shift, size):
+    rng = np.random.default_rng(0)
+    X, place = rng.standard_normal((2400, 2)), np.arange(2400)
+    late = place >= 2100
+    change = {
+        "level": 20 * late,
+        "small": -5 * late,
+        "huge": 1e4 * late,
+        "slope": 20 * late * X[:, 1],
+        "region": 20 * late * (X[:, 1] > 0),
+        "passing": 20 * (abs(place - 800) < 150),
+        "early": 20 * (place < 100),
+    }[shift]
+    y = X[:, 0] + rng.standard_normal(len(X)) + change
+    model = in_batches(gramian.KernelRidge(kernel="linear"), X, y, cuts=range(500, len(X), size))
+    expected = Ridge().fit(X, y).predict(X)
+    assert np.linalg.norm(model.predict(X) - expected) < 0.25 * np.linalg.norm(expected - X[:, 0])
+
+
+def test_a_gross_target_within_a_lasting_shift_does_not_count():
+    X, y = sample()
+    y = y + 20 * (np.arange(len(y)) >= 1700)
+    wild = np.where(np.arange(len(y)) == 1900, 1e6, y)
+    model = in_batches(gramian.KernelRidge(kernel="linear"), X, wild, cuts=range(500, len(X), 20))
+    assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "make", [gramian.RobustCovariance, lambda **o: gramian.KernelPCA(1, kernel="linear", **o)]
+)
+@pytest.mark.parametrize(("shift", "options"), [(100, {}), (40, {"contamination": 0.02})])
+def test_rows_that_were_set_aside_count_once_they_are_common(make, shift, options):
+    X, y = sample(2400)
+    X[2000:] += shift
+    X[700] = 1e9
+    model = in_batches(make(**options), X[:2020], y, cuts=range(500, 2020, 10))
+    assert model.report_["rows_set_aside"] > 15
+    model = in_batches(pickle.loads(pickle.dumps(model)), X[2020:], y, cuts=range(10, 380, 10))
+    assert model.report_["rows_set_aside"] < 15
+    assert model.spectrum_[0] == pytest.approx(make(**options).fit(X).spectrum_[0], rel=0.05)

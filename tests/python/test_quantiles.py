@@ -104,3 +104,19 @@ def test_their_intervals_are_those_of_the_mean(kernel):
     model = KernelRidge(loss="quantile", kernel=kernel, intervals=True).fit(X, y)
     of_mean = KernelRidge(kernel=kernel, intervals=True, contamination=0).fit(X, y)
     assert_allclose(pickle.loads(pickle.dumps(model)).predict_interval(X), of_mean.predict_interval(X))
+
+
+def test_a_named_projection_and_row_policy_are_kept():
+    X, y, _ = skewed(150, 0)
+    assert KernelRidge(loss="quantile", landmarks=[0, 1, 2, 3]).fit(X, y).report_["rank"] == 4
+    assert KernelRidge(loss="quantile", row_policy="screen").fit(X, y).score(X, y) > 0.3
+
+
+@pytest.mark.parametrize("options", [{"n_blocks": 2}, {"kernel": "rbf"}], ids=str)
+def test_a_cut_off_looks_past_idle_leading_directions(options, rng):
+    X = rng.uniform(0, 6, (200, 2))
+    y = np.exp(np.sin(2 * X[:, 0]) + 0.1 * rng.normal(size=200))
+    assert (
+        SpectralRegressor(loss="quantile", quantile=0.9, filter="cutoff", **options).fit(X, y).score(X, y)
+        > 0.5
+    )

@@ -60,7 +60,7 @@ def test_uneven_weights_do_not_overfit(kernel, rng):
     for _ in range(4):
         X, weights = rng.normal(size=(1400, 2)), rng.pareto(1.2, 400)
         y = np.tanh(X[:400, 0]) + 0.5 * rng.normal(size=400)
-        models = (KernelRidge(kernel=kernel), KernelRidge(method="empirical"))
+        models = (KernelRidge(kernel=kernel), KernelRidge(gamma=0.36, method="empirical"))
         errors.append(
             [rmse(m.fit(X[:400], y, weights).predict(X[400:]), np.tanh(X[400:, 0])) for m in models]
         )

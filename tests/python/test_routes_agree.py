@@ -95,6 +95,35 @@ def test_the_stages_one_at_a_time(seed):
     assert messages(gram.regress()) == messages(whole)
 
 
+@pytest.mark.parametrize("alpha", [1e-7, 0.1])
+@pytest.mark.parametrize(("rows", "targets"), [(300, 1), (2500, 1), (2500, 7)])
+def test_the_exact_solve_and_its_path(rows, targets, alpha, rng):
+    X, y = rng.normal(size=(rows, 6)), rng.normal(size=(rows, targets))
+    options = {"gamma": 0.5, "scale": "none", "method": "empirical", "fit_intercept": False}
+    model = KernelRidge(alpha, projection="exact", **options).fit(X, y)
+    K = gramian.kernel_matrix(X, gamma=0.5)
+
+    def expected(a):
+        return K[:50] @ np.linalg.solve(K + a * np.eye(rows), y)
+
+    assert_allclose(model.predict(X[:50]), expected(alpha), atol=1e-8)
+    if targets == 1:
+        assert_allclose(model.predict_path(X[:50], [1 / rows]).ravel(), expected(1).ravel(), atol=1e-8)
+
+
+@pytest.mark.parametrize("held_out", [{}, {"folds": 3}, {"folds": 3, "fold_order": "consecutive"}], ids=str)
+def test_the_whole_span_chooses_from_a_list_as_coordinates_do(held_out, rng):
+    X = rng.normal(size=(1200, 5))
+    y = np.sin(X[:, 0] + X[:, 1]) + 0.3 * rng.normal(size=1200)
+    options = {"gamma": 0.3, "method": "empirical", "regularization": [1e-6, 3e-4, 0.1]} | held_out
+    whole = KernelRidge(memory="30MB", **options).fit(X, y)
+    exact = KernelRidge(projection="exact", **options).fit(X, y)
+    assert whole.report_["solver"] == "conjugate gradients"
+    assert whole.regularization_ == exact.regularization_
+    assert_allclose(whole.report_["held_out_loss"], exact.report_["held_out_loss"], rtol=0.05)
+    assert_allclose(whole.predict(X), exact.predict(X), atol=1e-7)
+
+
 def test_the_problems_do_give_warnings():
     found = {
         text[:28]

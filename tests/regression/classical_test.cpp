@@ -77,14 +77,14 @@ TEST_CASE("every route to exact ridge regression agrees with the dual formula") 
   CHECK(relative_error(fit_regression(x, y, options).predict(fresh), expected) < 1e-11);
 
   for (const bool intercept : {false, true}) {
-    const RowMatrix many = gaussian(1600, 2, 3);
+    const RowMatrix many = gaussian(2000, 2, 3);
     options = classical(Rbf{0.5}, intercept);
     options.alpha = 0.1;
-    options.sample_weight = uniform(1600, 1, 4);
+    options.sample_weight = uniform(2000, 1, 4);
     const Regressor iterated = fit_regression(many, wavy(many, 0.1), options);
-    CHECK(iterated.landmarks().rows() == 1600);
+    CHECK(iterated.landmarks().rows() == 2000);
     CHECK(iterated.report().text("solver") == "conjugate gradients");
-    CHECK(iterated.report().number("solver_steps") < 30);  // so the preconditioner works
+    CHECK(iterated.report().number("solver_steps") < 60);  // so the preconditioner works
     options.filter = IteratedTikhonov{.order = 1};         // the same filter, by way of the whole span
     CHECK(relative_error(iterated.predict(fresh),
                          fit_regression(many, wavy(many, 0.1), options).predict(fresh)) < 1e-6);

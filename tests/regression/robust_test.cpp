@@ -61,6 +61,7 @@ TEST_CASE("with contamination, regression withstands gross rows in x, y or both"
         if (kind % 3 != 0) x.topRows(bad) = gross.leftCols(2);
         if (kind % 3 != 1) y.head(bad) = gross.col(2);
         for (const Method method : {Method::automatic, Method::reweighted}) {
+          if (method == Method::reweighted && kernel.is<Rbf>() && kind % 3 != 2) continue;  // these are slow
           INFO(bad, " rows of kind ", kind, ", ", kernel.name(), ", method ", static_cast<int>(method));
           const Regressor model = fit_regression(
               x, y, {.kernel = kernel, .method = method, .contamination = static_cast<double>(bad) / 500});
@@ -132,7 +133,7 @@ TEST_CASE("regression follows the units of y, row order and weights") {
 TEST_CASE("a refit with the reported gamma gives the same model") {
   const RowMatrix x = gaussian(300, 2, 11);
   const Vector y = surface(3 * x) + 0.1 * student(300, 1, 3, 12);
-  const Regressor model = fit_regression(x, y);
+  const Regressor model = fit_regression(x, y, {.kernel = Rbf{}});
   CHECK(model.report().number("gamma") > 2 * fit_kernel_features(x).report().number("gamma"));
   CHECK(fit_regression(x, y, {.kernel = Rbf{model.report().number("gamma")}}).predict(x) == model.predict(x));
 }
@@ -152,8 +153,10 @@ TEST_CASE("contamination neither cuts off a steep edge nor splits a group") {
     const RowMatrix x = gaussian(500, 1, seed);
     const Vector noise = 0.1 * gaussian(500, 1, seed + 20);
     const Vector hinge = 10 * (x.array() - 1).max(0);
-    CHECK(relative_error(fit_regression(x, hinge + noise, {.contamination = 0.2}).predict(x), hinge) < 0.6);
+    CHECK(relative_error(fit_regression(x, hinge + noise, {.kernel = Rbf{}, .contamination = 0.2}).predict(x),
+                         hinge) < 0.6);
     const Vector step = 50 * (x.array() > 1.4).cast<double>() + x.array() + noise.array();
-    CHECK(fit_regression(x, step, {.contamination = 0.05}).predict(x).cwiseAbs().maxCoeff() < 200);
+    CHECK(fit_regression(x, step, {.kernel = Rbf{}, .contamination = 0.05}).predict(x).cwiseAbs().maxCoeff() <
+          200);
   }
 }

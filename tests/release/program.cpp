@@ -1,4 +1,4 @@
-// A program written against release 1.0.0. It must compile and pass, unchanged, against every later one.
+// A program written against release 1.0.0, with the steps of docs/upgrading.md applied.
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
@@ -156,6 +156,8 @@ double closed_form(const g::Kernel& kernel) {
       [](const g::Sobolev&) { return 0.0625; },
       [](const g::Precomputed&) { return 0.25; },
       [](const g::CustomKernel&) { return 0.1875; },
+      [](const g::Learned&) { return std::nan(""); },
+      [](const g::FittedKernel&) { return std::nan(""); },
       [](const g::KernelSum& k) {
         double sum = 0;
         for (std::size_t i = 0; i < k.terms.size(); ++i) sum += k.weights[i] * closed_form(k.terms[i]);
@@ -225,19 +227,14 @@ void energies_and_gram() {
 
   const g::GramEstimate robust = g::estimate_gram(x);
   CHECK(near(robust.matrix()(1, 1), 4, 0.05) && robust.report().text("method") == "catoni");
-  const g::GramOptions in_order{g::Linear{},
-                                g::Scale::none,
-                                g::Projection{},
-                                true,
-                                g::Method::empirical,
-                                0.1,
-                                4,
-                                std::nullopt,
-                                0.0,
-                                g::Vector::Ones(kRows),
-                                7,
-                                g::Resources{}};
-  const g::GramEstimate plain = g::estimate_gram(x, in_order);
+  const g::GramOptions options{.kernel = g::Linear{},
+                               .scale = g::Scale::none,
+                               .center = true,
+                               .method = g::Method::empirical,
+                               .shrinkage = 0.0,
+                               .sample_weight = g::Vector::Ones(kRows),
+                               .random_state = 7};
+  const g::GramEstimate plain = g::estimate_gram(x, options);
   CHECK(near(plain.precision()(1, 1), 0.25) && near(plain.location()(0), 0) && plain.n_columns() == 3);
   CHECK(near(plain.mahalanobis(x)(5), 3) && near(plain.weights()(0), 1));
   const g::Spectrum spectrum = g::eigenpairs(plain.matrix(), 2);
@@ -255,8 +252,9 @@ void features_and_pca() {
   const g::Projection nystrom{
       g::ProjectionKind::nystrom, 8,           1e-3, std::nullopt, std::nullopt, g::Sampler::pivoted,
       g::Basis::fourier,          std::nullopt};
-  const g::FeatureOptions in_order{g::Rbf{0.1}, g::Scale::none, nystrom, std::nullopt, std::nullopt, 1, {}};
-  const g::KernelFeatures features = g::fit_kernel_features(x, in_order);
+  const g::FeatureOptions of_features{
+      .kernel = g::Rbf{0.1}, .scale = g::Scale::none, .projection = nystrom, .random_state = 1};
+  const g::KernelFeatures features = g::fit_kernel_features(x, of_features);
   const g::RowMatrix z = features.transform(x);
   CHECK(same(dots(z, z), g::kernel_matrix(features.kernel(), x, x)));
   CHECK(features.rank() == 8 && features.n_columns() == 3 && near(features.column_scale()(0), 1));
@@ -266,24 +264,13 @@ void features_and_pca() {
   CHECK(g::fit_kernel_features(x, {.projection = {.landmark_rows = std::vector<g::Index>{0, 1}}}).rank() ==
         2);
 
-  const g::PcaOptions positional{g::Linear{},
-                                 std::nullopt,
-                                 {},
-                                 2,
-                                 true,
-                                 g::Method::empirical,
-                                 0.1,
-                                 4,
-                                 std::nullopt,
-                                 {},
-                                 g::Cutoff{},
-                                 {},
-                                 std::nullopt,
-                                 1e-10,
-                                 std::nullopt,
-                                 0,
-                                 {}};
-  const g::KernelPca pca = g::fit_kernel_pca(x, positional);
+  const g::PcaOptions options{.kernel = g::Linear{},
+                              .n_components = 2,
+                              .center = true,
+                              .method = g::Method::empirical,
+                              .filter = g::Cutoff{},
+                              .solver_tol = 1e-10};
+  const g::KernelPca pca = g::fit_kernel_pca(x, options);
   CHECK(same(pca.explained_variance(), vector_of({9, 4})) &&
         same(pca.empirical_variance(), vector_of({9, 4})));
   CHECK(near(pca.eigenvalues()(1), 4 * kRows) && near(pca.filter_weights()(1), 1));
@@ -307,28 +294,16 @@ void features_and_pca() {
 void regression() {
   const g::RowMatrix x = design();
   const g::Vector y = targets();
-  const g::RegressionOptions positional{g::Linear{},
-                                        g::Scale::none,
-                                        {},
-                                        true,
-                                        g::Method::empirical,
-                                        0.1,
-                                        4,
-                                        std::nullopt,
-                                        {},
-                                        g::Tikhonov{},
-                                        {},
-                                        64.0,
-                                        std::nullopt,
-                                        std::nullopt,
-                                        std::nullopt,
-                                        g::FoldOrder::random,
-                                        1e-10,
-                                        1,
-                                        std::nullopt,
-                                        0,
-                                        {}};
-  const g::Regressor ridge = g::fit_regression(x, y, positional);
+  const g::RegressionOptions options{.kernel = g::Linear{},
+                                     .scale = g::Scale::none,
+                                     .fit_intercept = true,
+                                     .method = g::Method::empirical,
+                                     .filter = g::Tikhonov{},
+                                     .alpha = 64.0,
+                                     .fold_order = g::FoldOrder::random,
+                                     .solver_tol = 1e-10,
+                                     .n_blocks = 1};
+  const g::Regressor ridge = g::fit_regression(x, y, options);
   CHECK(same(ridge.coef(), ridge_coef()) && near(ridge.intercept()(0), 5) &&
         near(ridge.predict(x)(7, 0), 9.8));
   CHECK(near(ridge.regularization()(0), 1) && near(ridge.weights()(0, 0), 1));
@@ -389,12 +364,12 @@ void settings_and_reports() {
                              {"regularization", 1.0},
                              {"fit_intercept", true},
                              {"degree", std::string("2")}};
-  const g::RegressionOptions options = g::regression_options(settings);
+  const g::RegressionOptions options = g::options_from<g::RegressionOptions>(settings);
   CHECK(same(g::fit_regression(design(), targets(), options).coef(), ridge_coef()));
   CHECK(g::idle_settings(settings, options) == std::vector<std::string>{"degree"});
-  CHECK(g::pca_options({{"n_components", 2.0}}).n_components == 2);
-  CHECK(g::gram_options({{"center", true}}).center);
-  CHECK(g::feature_options({{"landmarks", design()}}).projection.landmarks.has_value());
+  CHECK(g::options_from<g::PcaOptions>({{"n_components", 2.0}}).n_components == 2);
+  CHECK(g::options_from<g::GramOptions>({{"center", true}}).center);
+  CHECK(g::options_from<g::FeatureOptions>({{"landmarks", design()}}).projection.landmarks.has_value());
   CHECK(g::kernel_from({{"kernel", g::CustomKernel{dots}}}).is<g::CustomKernel>());
   CHECK(std::holds_alternative<g::Landweber>(g::filter_from({{"filter", std::string("landweber")}})));
   CHECK(g::resources_from({{"memory", std::string("500MB")}}).memory == 500'000'000U);
@@ -425,7 +400,8 @@ void files() {
   const Overloaded apply{[&](const g::KernelPca& model) { return model.transform(x); },
                          [&](const g::Regressor& model) { return model.predict(x); },
                          [&](const g::KernelFeatures& model) { return model.transform(x); },
-                         [&](const g::GramEstimate& model) { return model.matrix(); }};
+                         [&](const g::GramEstimate& model) { return model.matrix(); },
+                         [](const auto& /*other*/) { return g::Matrix(); }};
   const std::vector<g::StoredModel> all{{g::fit_kernel_pca(x), schema, "mine"},
                                         {g::fit_regression(x, targets())},
                                         {.model = g::fit_kernel_features(x), .schema = schema},
@@ -455,7 +431,7 @@ void errors() {
                 std::derived_from<g::NumericalError, g::Error>);
   g::RowMatrix x = design();
   CHECK(throws<g::OptionError>([&] { return g::fit_kernel_pca(x, {.method = g::Method::reweighted}); }));
-  CHECK(throws<g::OptionError>([] { return g::gram_options({{"no_such_option", 1.0}}); }));
+  CHECK(throws<g::OptionError>([] { return g::options_from<g::GramOptions>({{"no_such_option", 1.0}}); }));
   CHECK(throws<g::MemoryLimitError>([] {
     return g::fit_kernel_pca(
         design(4000), {.projection = {.kind = g::ProjectionKind::exact}, .resources = {.memory = 1'000'000}});

@@ -1,4 +1,4 @@
-"""A program written against release 1.0.0. It must run, unchanged, against every later one."""
+"""A program written against release 1.0.0, with the steps of docs/upgrading.md applied."""
 
 import copy
 import pickle

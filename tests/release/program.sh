@@ -1,5 +1,5 @@
 #!/bin/bash
-# A script written against release 1.0.0. It must run, unchanged, against every later one.
+# A script written against release 1.0.0, with the steps of docs/upgrading.md applied.
 # It takes the path of the command, and writes into the current folder.
 set -Eeuo pipefail
 trap 'echo "failed at line $LINENO" >&2' ERR

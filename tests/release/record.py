@@ -1,9 +1,8 @@
-"""Records the release's outputs, model files and pickles. Run it with a build of the release, with MPI:
+"""Records a release's outputs, model files or pickles. Run it with a build of that release:
 
-    GRAMIAN_CLI=RELEASE/build/bin/gramian PYTHONPATH=RELEASE/build/python python tests/release/record.py
+    GRAMIAN_CLI=RELEASE/build/bin/gramian PYTHONPATH=RELEASE/build/python python tests/release/record.py PART
 
-With the word `outputs` or `models` after it, it records only those. A line of pinned_outputs.jsonl builds
-on the one above it, so do not edit that file: to unpin a route, take it out of routes.py.
+The parts are `models`, from 1.0.0, and `later-models` and `outputs`, from 1.1.0.
 """
 
 import json
@@ -11,6 +10,7 @@ import pickle
 import sys
 import warnings
 
+import later_models
 import numpy as np
 import pinned
 import routes
@@ -18,8 +18,6 @@ import saved_models
 from sklearn.base import clone
 
 import gramian
-
-RELEASE = "1.0.0"
 
 
 def rounded(value):
@@ -43,23 +41,19 @@ def write_lines(path, objects):
     )
 
 
-def changes(old, new):
-    """What pinned.updated needs to make `new` of `old`."""
-    changed = {
-        key: changes(old.get(key, {}), value) if isinstance(value, dict) else value
-        for key, value in new.items()
-        if value != old.get(key)
-    }
-    return changed | {key: None for key in old if key not in new}
-
-
 def record_outputs():
-    outputs = {route.id: rounded(routes.outputs_of(route)) for route in routes.ROUTES}
-    lines, above = {}, {}
-    for name, entries in outputs.items():
-        lines[name], above = changes(above, entries), entries
-    write_lines(pinned.PINNED, lines)
-    assert pinned.read_pinned() == outputs
+    write_lines(pinned.PINNED, {route.id: routes.outputs_of(route) for route in routes.ROUTES})
+
+
+def record_later_models():
+    folder, results = later_models.FOLDER, {}
+    folder.mkdir(exist_ok=True)
+    for name in later_models.MODELS:
+        model = later_models.fitted(name)
+        model.save(folder / f"{name}.safetensors")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
+        results[name] = later_models.results_of(model, name)
+    write_lines(later_models.RECORDED, results)
 
 
 def record_models():
@@ -86,7 +80,11 @@ def record_models():
 
 
 if __name__ == "__main__":
-    if gramian.__version__ != RELEASE or routes.run_command("--version").split()[1] != RELEASE:
-        sys.exit(f"the package and the command must be those of release {RELEASE}")
-    for part in sys.argv[1:] or ["outputs", "models"]:
-        {"outputs": record_outputs, "models": record_models}[part]()
+    release, record = {
+        "models": ("1.0.0", record_models),
+        "later-models": ("1.1.0", record_later_models),
+        "outputs": ("1.1.0", record_outputs),
+    }[sys.argv[1]]
+    if gramian.__version__ != release:
+        sys.exit(f"the package and the command must be those of release {release}")
+    record()

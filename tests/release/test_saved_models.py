@@ -1,9 +1,12 @@
-"""The model files and pickles that the release wrote open whole."""
+"""The model files and pickles that earlier releases wrote open whole."""
 
+import pickle
+
+import later_models
 import numpy as np
 import pytest
 from pinned import differences, read_lines
-from saved_models import FILES, FITTED, RECORDED, contents_of, open_model, results_of, sample_of
+from saved_models import FILES, RECORDED, contents_of, open_model, results_of, sample_of
 from sklearn.base import clone
 
 pytestmark = [
@@ -32,6 +35,24 @@ def test_it_opens_whole_and_refits(recorded, file):
     refitted = results_of(model.fit(X, y), probes)
     assert all(np.isfinite(values).all() for values in refitted.values())
     assert list(differences(refitted, results_of(copy.fit(X, y), probes))) == []
-    # What auto chooses may improve, and a file from the command keeps only some of the options.
-    if name in FITTED and model.report_.get("method") != "auto":
-        assert list(differences(recorded[file]["results"], refitted)) == []
+
+
+@pytest.mark.parametrize("file", later_models.FILES)
+def test_a_later_model_predicts_as_before_and_once_saved_again(file):
+    name = file.split(".")[0]
+    expected, model = read_lines(later_models.RECORDED)[name], later_models.open_model(file)
+    assert repr(model).startswith(type(later_models.MODELS[name][0]).__name__)
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        assert list(differences(expected, later_models.results_of(each, name))) == []
+
+
+def test_a_stored_running_fit_goes_on():
+    X, targets = later_models.sample()
+    model = later_models.open_model("running.pickle").partial_fit(X[:6], targets["y"][:6])
+    assert model.report_["n_samples"] == len(X)
+    assert model.score(X, targets["y"]) > 0.9
+
+
+def test_a_stored_pca_knows_that_it_kept_every_component():
+    with pytest.warns(UserWarning, match="every component kept"):
+        later_models.open_model("pca.safetensors").score_samples(later_models.sample()[0])

@@ -45,29 +45,11 @@ class MpiJob final : public Job {
   }
 
   [[nodiscard]] std::vector<double> gather(std::span<const double> values) const override {
-    const std::vector<std::uint64_t> sizes = all_sizes(values.size());
-    std::vector<double> all(std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
-    double* part = all.data();
-    for (int root = 0; root < size_; part += sizes[root++]) {
-      if (root == rank_) std::copy(values.begin(), values.end(), part);
-      in_pieces(sizes[root], [&](std::size_t at, int count) {
-        MPI_Bcast(part + at, count, MPI_DOUBLE, root, MPI_COMM_WORLD);
-      });
-    }
-    return all;
+    return gathered<std::vector<double>>(values, MPI_DOUBLE);
   }
 
-  [[nodiscard]] std::vector<std::string> exchange(std::string_view bytes) const override {
-    const std::vector<std::uint64_t> sizes = all_sizes(bytes.size());
-    std::vector<std::string> all;
-    for (int root = 0; root < size_; ++root) {
-      std::string& part =
-          all.emplace_back(root == rank_ ? std::string(bytes) : std::string(sizes[root], '\0'));
-      in_pieces(part.size(), [&](std::size_t at, int count) {
-        MPI_Bcast(part.data() + at, count, MPI_CHAR, root, MPI_COMM_WORLD);
-      });
-    }
-    return all;
+  [[nodiscard]] std::string gather_bytes(const std::string& bytes) const override {
+    return gathered<std::string>(bytes, MPI_CHAR);
   }
 
   void send_to_leader(std::string_view bytes) const override {
@@ -93,10 +75,20 @@ class MpiJob final : public Job {
   void abandon(int status) const override { MPI_Abort(MPI_COMM_WORLD, status); }
 
  private:
-  [[nodiscard]] std::vector<std::uint64_t> all_sizes(std::uint64_t own) const {
+  template <class All>
+  [[nodiscard]] All gathered(std::span<const typename All::value_type> own, MPI_Datatype type) const {
+    const std::uint64_t own_size = own.size();
     std::vector<std::uint64_t> sizes(size_);
-    MPI_Allgather(&own, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
-    return sizes;
+    MPI_Allgather(&own_size, 1, MPI_UINT64_T, sizes.data(), 1, MPI_UINT64_T, MPI_COMM_WORLD);
+    All all;
+    all.resize(std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0}));
+    auto* part = all.data();
+    for (int root = 0; root < size_; part += sizes[root++]) {
+      if (root == rank_) std::copy(own.begin(), own.end(), part);
+      in_pieces(sizes[root],
+                [&](std::size_t at, int count) { MPI_Bcast(part + at, count, type, root, MPI_COMM_WORLD); });
+    }
+    return all;
   }
 
   int rank_ = 0;

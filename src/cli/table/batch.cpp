@@ -17,11 +17,11 @@ constexpr Index kCopiedCells = 16'384;
 
 std::string missing_message(const Table& table, const Roles& roles, Index column) {
   const std::string text = table.text(column);
-  const bool is_word =
+  const bool has_letters =
       std::ranges::any_of(text, [](unsigned char c) { return std::isalpha(c) != 0; }) && text != "nan";
   return fmt::format("{}: the value is missing{}. Pass --missing drop to leave out such rows{}",
                      table.place(column),
-                     is_word ? fmt::format(", which is how {} is read", shown(text)) : "",
+                     has_letters ? fmt::format(", which is how {} is read", shown(text)) : "",
                      std::ranges::count(roles.features, column) > 0 ? ", or fit with --missing impute" : "");
 }
 
@@ -48,9 +48,7 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
     ++count;
     grow(1, with_features);
     const std::optional<Index> missing = read_row(table, roles, with_features);
-    if (missing && !policy_.drop_missing) {
-      throw DataError(missing_message(table, roles, *missing));
-    }
+    if (missing && !policy_.drop_missing) throw DataError(missing_message(table, roles, *missing));
     label(table, roles, !missing);
     if (!missing) ++size_;
     if (!missing && is_sparse) sparse_.add(table);
@@ -96,9 +94,7 @@ void Batch::grow(Index rows, bool with_features) {
 
 std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, bool with_features) {
   std::optional<Index> missing;
-  const double* const known = table.known_numbers();
   const auto number = [&](Index column) {
-    if (known != nullptr && !std::isnan(known[column])) return known[column];
     const double value = table.number(column);
     if (std::isnan(value) && !missing) missing = column;
     return value;
@@ -157,32 +153,27 @@ void Batch::check_targets(const Table& table, const Roles& roles) const {
 double Batch::level_code(const Table& table, Index column, Index feature, const std::string& level) {
   auto& codes = codes_[feature];
   if (const auto known = codes.find(level); known != codes.end()) return known->second;
-  if (const auto known = codes.find(std::string(trimmed(level))); levels_are_fixed_ && known != codes.end()) {
-    return known->second;  // a model of version 1.0 has no space around a level, quoted or not
-  }
-  // pandas writes 10 as 10.0 once its column has a gap.
-  if (const std::size_t point = level.find('.'); levels_are_fixed_ && parse_number(level)) {
-    const bool is_whole =
-        point != std::string::npos && level.find_first_not_of('0', point + 1) == std::string::npos;
-    const auto known = codes.find(is_whole ? level.substr(0, point) : level + ".0");
-    if (known != codes.end()) return known->second;
-  }
-  if (levels_are_fixed_ && pools_new_levels_) {
-    if (new_levels_.first++ == 0) {
-      new_levels_.second = fmt::format("{} in {}", shown(level), table.place(column));
+  if (!levels_are_fixed_) {
+    if (codes.size() < kMaxLevels) {
+      return codes.emplace(level, static_cast<double>(codes.size())).first->second;
     }
-    return static_cast<double>(codes.size());
+    throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
+                                table.place(column), kMaxLevels));
   }
-  if (levels_are_fixed_) {
+  // A model of version 1.0 has no space around a level, quoted or not; and 10 may be written 10.0.
+  for (const std::string& spelling : {std::string(trimmed(level)), without_zero_fraction(level),
+                                      parse_number(level) ? level + ".0" : level}) {
+    if (const auto known = codes.find(spelling); known != codes.end()) return known->second;
+  }
+  if (!pools_new_levels_) {
     throw DataError(
         fmt::format("{}: the level {} did not occur in training; `gramian info` lists those that did",
                     table.place(column), shown(level)));
   }
-  if (codes.size() >= kMaxLevels) {
-    throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
-                                table.place(column), kMaxLevels));
+  if (new_levels_.first++ == 0) {
+    new_levels_.second = fmt::format("{} in {}", shown(level), table.place(column));
   }
-  return codes.emplace(level, static_cast<double>(codes.size())).first->second;
+  return static_cast<double>(codes.size());
 }
 
 void Batch::label(const Table& table, const Roles& roles, bool kept) {
@@ -202,29 +193,21 @@ bool Batch::ends_in_totals(Index first_row, const Roles& roles) const {
   if (size_ - first_row < 4) return false;
   Index columns = 0;
   Index totals = 0;
-
-  const detail::Partition parts(size_ - 1 - first_row, kCopiedCells);
-  const auto sums_above = [&](const RowMatrix& values) {
+  const auto examine = [&](const RowMatrix& values, const std::vector<bool>& has_codes) {
+    const auto above = values.middleRows(first_row, size_ - 1 - first_row);
     Vector sums = Vector::Zero(values.cols());
-    detail::parallel_ordered(values.cols() > 0 ? parts.count() : 0, [&](Index part) {
-      Vector own = Vector::Zero(values.cols());
-      for (Index i = 0; i < parts[part].size; ++i) own += values.row(first_row + parts[part].begin + i);
-      return [&sums, own] { sums += own; };
-    });
-    return sums;
+    for (Index i = 0; i < above.rows(); ++i) sums += above.row(i);  // in one pass through the memory
+    for (Index j = 0; j < values.cols(); ++j) {
+      if (has_codes[j]) continue;
+      const double last = values(size_ - 1, j);
+      ++columns;
+      if (std::abs(sums(j) - last) < 1e-4 * std::abs(last) && (above.col(j).array() != 0).count() > 2) {
+        ++totals;
+      }
+    }
   };
-  const Vector cell_sums = sums_above(cells_);
-  const Vector target_sums = sums_above(targets_);
-  const auto examine = [&](const RowMatrix& values, const Vector& sums, Index j) {
-    const auto above = values.col(j).segment(first_row, size_ - first_row - 1);
-    const double last = values(size_ - 1, j);
-    ++columns;
-    if (std::abs(sums(j) - last) < 1e-4 * std::abs(last) && (above.array() != 0).count() > 2) ++totals;
-  };
-  for (Index j = 0; j < cells_.cols(); ++j) {
-    if (!roles.is_categorical[j]) examine(cells_, cell_sums, j);
-  }
-  for (Index j = 0; j < targets_.cols() && !policy_.has_classes; ++j) examine(targets_, target_sums, j);
+  examine(cells_, roles.is_categorical);
+  if (targets_.cols() > 0) examine(targets_, std::vector<bool>(targets_.cols(), policy_.has_classes));
   return totals > 0 && 2 * totals >= columns;
 }
 
@@ -248,11 +231,9 @@ RowMatrix Batch::take_cells(const Schema& schema) {
   for (const Index j : schema.categorical()) {
     const auto& levels = schema.columns[j].levels;
     std::vector<double> positions(codes_[j].size());
-    for (std::size_t position = 0; position < levels.size(); ++position) {
-      const auto code = codes_[j].find(levels[position]);
-      if (code != codes_[j].end()) {
-        positions[static_cast<std::size_t>(code->second)] = static_cast<double>(position);
-      }
+    for (const auto& [level, code] : codes_[j]) {
+      positions[static_cast<std::size_t>(code)] =
+          static_cast<double>(std::ranges::lower_bound(levels, level) - levels.begin());
     }
     for (double& cell : cells.col(j)) {
       if (!std::isnan(cell)) cell = positions[static_cast<std::size_t>(cell)];

@@ -10,7 +10,7 @@
 #include "cli/table/columns.hpp"
 #include "cli/table/sparse_batch.hpp"
 #include "cli/table/table.hpp"
-#include "models/response.hpp"
+#include "models/regression/response.hpp"
 
 namespace gramian::cli {
 
@@ -43,10 +43,10 @@ class Batch {
   // Whether, among the rows from `first_row` on, the last is the sum of the others in half the columns of
   // numbers. A spreadsheet's "Total" line reads like any other once its label is an id or a level.
   [[nodiscard]] bool ends_in_totals(Index first_row, const Roles& roles) const;
-  // The levels seen in a feature, in no special order.
+  // The levels seen in a feature, in alphabetical order.
   [[nodiscard]] std::vector<std::string> levels(Index feature) const;
-  // The cells that Schema::expand() takes, given a schema that has every level collected; or the model's
-  // rows. Both leave the batch without features.
+  // The cells that Schema::expand() takes, given a schema that has every level collected, sorted; or the
+  // model's rows. Both leave the batch without features.
   [[nodiscard]] RowMatrix take_cells(const Schema& schema);
   [[nodiscard]] RowMatrix take_features(const Schema& schema);
   // Of the cells whose level was pooled: how many there were, and where the first was.

@@ -116,8 +116,8 @@ bool looks_numeric(std::string_view given) {
   if (cell.empty() || !is_digit(cell.back())) return false;
   constexpr std::array<NumberStyle, 6> styles{
       {{',', {}}, {'.', ','}, {',', '.'}, {'.', ' '}, {',', ' '}, {'.', '\''}}};
-  return std::any_of(styles.begin(), styles.end(),
-                     [&](const auto& style) { return parse_number(cell, style); });
+  return std::ranges::any_of(styles,
+                             [&](const auto& style) { return parse_number(cell, style).has_value(); });
 }
 
 bool may_be_thousands(std::string_view cell, char mark) {
@@ -131,6 +131,20 @@ bool is_missing(std::string_view cell) {
   constexpr std::array<std::string_view, 11> words{"",     "na",   "n/a", "#n/a", "<na>", "nan",
                                                    "null", "none", "?",   ".",    "-"};
   return std::ranges::any_of(words, [&](std::string_view word) { return equals_in_any_case(word, cell); });
+}
+
+bool is_word(std::string_view cell) { return !is_missing(trimmed(cell)) && !looks_numeric(trimmed(cell)); }
+
+std::string without_zero_fraction(const std::string& cell) {
+  const std::size_t point = cell.find('.');
+  const bool is_whole = point != std::string::npos && point > 0 && parse_number(cell) &&
+                        cell.find_first_not_of('0', point + 1) == std::string::npos;
+  return is_whole ? cell.substr(0, point) : cell;
+}
+
+void Tally::add(std::string_view cell) {
+  cell = trimmed(cell);
+  if (!is_missing(cell)) ++(looks_numeric(cell) ? numbers : words);
 }
 
 GapCodes::GapCodes(std::vector<std::string> texts) : texts_(std::move(texts)) {
@@ -186,6 +200,15 @@ std::string shown(std::string_view text) {
                                                                      : std::string(1, c);
   }
   return result + (size < text.size() ? "...\"" : "\"");
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 20;
+  std::string list;
+  for (std::size_t i = 0; i < std::min(names.size(), most); ++i) {
+    list += (i > 0 ? ", " : "") + shown(names[i]);
+  }
+  return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
 }
 
 std::string csv_text(std::string_view text) {

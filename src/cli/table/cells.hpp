@@ -29,6 +29,27 @@ struct NumberStyle {
 [[nodiscard]] bool may_be_thousands(std::string_view cell, char mark);
 // Empty, NA, NaN, null and so on.
 [[nodiscard]] bool is_missing(std::string_view cell);
+// Neither missing nor a number.
+[[nodiscard]] bool is_word(std::string_view cell);
+// "1" for "1.0", which pandas writes once its column has a missing value. Other text stays as it is.
+[[nodiscard]] std::string without_zero_fraction(const std::string& cell);
+
+// Counts the cells that are not missing.
+struct Tally {
+  std::size_t numbers = 0;
+  std::size_t words = 0;
+
+  void add(std::string_view cell);
+};
+
+// Of those of the columns that the record has.
+[[nodiscard]] Tally tally_of(const auto& fields, const std::vector<std::size_t>& columns) {
+  Tally tally;
+  for (const std::size_t j : columns) {
+    if (j < fields.size()) tally.add(fields[j]);
+  }
+  return tally;
+}
 
 // What the user has said stands for a missing cell. A number does so however it is written.
 class GapCodes {
@@ -48,6 +69,8 @@ class GapCodes {
 [[nodiscard]] std::wstring folded(std::string_view text);
 // In quotes, shortened, and with no control characters or invalid bytes.
 [[nodiscard]] std::string shown(std::string_view text);
+// Each as shown, and only the first few.
+[[nodiscard]] std::string listed(const std::vector<std::string>& names);
 // A CSV field that a spreadsheet will not run as a formula.
 [[nodiscard]] std::string csv_text(std::string_view text);
 

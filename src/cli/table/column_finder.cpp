@@ -11,21 +11,12 @@
 
 namespace gramian::cli {
 
-std::string listed(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 20;
-  std::string list;
-  for (std::size_t i = 0; i < std::min(names.size(), most); ++i) {
-    list += (i > 0 ? ", " : "") + shown(names[i]);
-  }
-  return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
-}
-
 std::optional<Index> column_number(std::string_view text, Index width) {
   const Index number = detail::parse_exactly<Index>(text).value_or(0);
   return number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
 }
 
-ColumnFinder::ColumnFinder(const Heading& heading) : heading_(heading) {
+ColumnFinder::ColumnFinder(const Heading& heading) : heading_(heading), owners_(heading.names.size()) {
   for (Index j = 0; j < heading.width(); ++j) {
     // An index without a name must not hide a column that is really called "1".
     if (j == 0 && heading.left_out.contains(0) && heading.names[0] == "1") continue;
@@ -60,6 +51,34 @@ std::vector<Index> ColumnFinder::all(std::string_view option, const std::vector<
   }
   if (std::set(columns.begin(), columns.end()).size() < columns.size()) {
     throw OptionError(fmt::format("{} names a column twice", option));
+  }
+  return columns;
+}
+
+std::vector<Index> ColumnFinder::claim(std::string_view option, const std::vector<std::string>& items) {
+  std::vector<Index> columns = all(option, items);
+  for (const Index j : columns) {
+    if (!owners_[j].empty()) {
+      throw OptionError(
+          fmt::format("column {} is given to both {} and {}", shown(heading_.names[j]), owners_[j], option));
+    }
+    owners_[j] = option;
+  }
+  return columns;
+}
+
+std::optional<Index> ColumnFinder::claim_one(std::string_view option, const std::vector<std::string>& items) {
+  const std::vector<Index> columns = claim(option, items);
+  if (columns.size() > 1) throw OptionError(fmt::format("{} takes one column", option));
+  return columns.empty() ? std::nullopt : std::optional(columns[0]);
+}
+
+std::vector<Index> ColumnFinder::unclaimed(const std::vector<Index>& id) const {
+  std::vector<Index> columns;
+  for (Index j = 0; j < heading_.width(); ++j) {
+    if (owners_[j].empty() && !heading_.left_out.contains(j) && std::ranges::count(id, j) == 0) {
+      columns.push_back(j);
+    }
   }
   return columns;
 }

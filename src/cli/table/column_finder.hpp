@@ -20,6 +20,11 @@ class ColumnFinder {
   [[nodiscard]] std::optional<Index> named(std::string_view name) const;
   // All that the items of an option name. Throws OptionError for one that is not there, or is named twice.
   [[nodiscard]] std::vector<Index> all(std::string_view option, const std::vector<std::string>& items) const;
+  // The same, for the options of which a column may be given to one only.
+  std::vector<Index> claim(std::string_view option, const std::vector<std::string>& items);
+  std::optional<Index> claim_one(std::string_view option, const std::vector<std::string>& items);
+  // The columns left over, without the ids and the row names.
+  [[nodiscard]] std::vector<Index> unclaimed(const std::vector<Index>& id) const;
 
  private:
   void add(std::vector<Index>& columns, std::string_view option, std::string_view item) const;
@@ -27,11 +32,10 @@ class ColumnFinder {
   const Heading& heading_;
   std::map<std::string_view, std::vector<Index>> exact_;
   std::map<std::wstring, std::vector<Index>> any_case_;
+  std::vector<std::string_view> owners_;  // the option that has claimed each column
 };
 
 // The position that a number from 1 to `width` stands for.
 [[nodiscard]] std::optional<Index> column_number(std::string_view text, Index width);
-// Names for a message: quoted, and only the first few.
-[[nodiscard]] std::string listed(const std::vector<std::string>& names);
 
 }  // namespace gramian::cli

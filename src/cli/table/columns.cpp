@@ -14,46 +14,6 @@
 namespace gramian::cli {
 namespace {
 
-// Remembers which option has taken each column.
-class Claims {
- public:
-  explicit Claims(const Heading& heading) : heading_(heading), owners_(heading.names.size()) {}
-
-  std::vector<Index> take(const ColumnFinder& finder, std::string_view option,
-                          const std::vector<std::string>& items) {
-    std::vector<Index> columns = finder.all(option, items);
-    for (const Index j : columns) {
-      if (!owners_[j].empty()) {
-        throw OptionError(fmt::format("column {} is given to both {} and {}", shown(heading_.names[j]),
-                                      owners_[j], option));
-      }
-      owners_[j] = option;
-    }
-    return columns;
-  }
-
-  std::optional<Index> take_one(const ColumnFinder& finder, std::string_view option,
-                                const std::vector<std::string>& items) {
-    const std::vector<Index> columns = take(finder, option, items);
-    if (columns.size() > 1) throw OptionError(fmt::format("{} takes one column", option));
-    return columns.empty() ? std::nullopt : std::optional(columns[0]);
-  }
-
-  // The columns left over, without the ids and the row names.
-  [[nodiscard]] std::vector<Index> rest(const std::vector<Index>& id) const {
-    std::vector<Index> columns;
-    for (Index j = 0; j < heading_.width(); ++j) {
-      if (heading_.left_out.contains(j)) continue;
-      if (owners_[j].empty() && std::find(id.begin(), id.end(), j) == id.end()) columns.push_back(j);
-    }
-    return columns;
-  }
-
- private:
-  const Heading& heading_;
-  std::vector<std::string_view> owners_;
-};
-
 enum class Text { words, times, formatted };
 
 Text kind_of(std::string_view example) {
@@ -127,12 +87,6 @@ Roles sparse_roles(const Heading& heading, const ColumnChoice& choice) {
   return roles;
 }
 
-std::vector<std::string> column_names(const Schema& schema) {
-  std::vector<std::string> names;
-  for (const Schema::Column& column : schema.columns) names.push_back(column.name);
-  return names;
-}
-
 std::vector<Index> find_by_name(const Heading& heading, const std::vector<std::string>& names,
                                 std::string_view owner) {
   const ColumnFinder finder(heading);
@@ -160,16 +114,15 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
     throw OptionError(
         fmt::format("--target is required; {} has the columns {}", heading.source, listed(heading.names)));
   }
-  const ColumnFinder finder(heading);
-  Claims claims(heading);
+  ColumnFinder finder(heading);
   Roles roles;
   roles.id = finder.all("--id", choice.id);
-  roles.targets = claims.take(finder, "--target", choice.targets);
-  roles.weights = claims.take_one(finder, "--weights", choice.weights);
-  roles.exposure = claims.take_one(finder, "--exposure", choice.exposure);
-  claims.take(finder, "--ignore", choice.ignore);
+  roles.targets = finder.claim("--target", choice.targets);
+  roles.weights = finder.claim_one("--weights", choice.weights);
+  roles.exposure = finder.claim_one("--exposure", choice.exposure);
+  finder.claim("--ignore", choice.ignore);
   roles.features =
-      choice.columns.empty() ? claims.rest(roles.id) : claims.take(finder, "--columns", choice.columns);
+      choice.columns.empty() ? finder.unclaimed(roles.id) : finder.claim("--columns", choice.columns);
   if (roles.features.empty()) {
     throw DataError(fmt::format("{}: no column is left to learn from", heading.source));
   }
@@ -199,6 +152,12 @@ Schema schema_of(const Heading& heading, const Roles& roles) {
   for (const Index j : roles.targets) schema.targets.push_back(heading.names[j]);
   if (!heading.has_header) schema.headerless_width = heading.width();
   return schema;
+}
+
+std::vector<std::string> column_names(const Schema& schema) {
+  std::vector<std::string> names;
+  for (const Schema::Column& column : schema.columns) names.push_back(column.name);
+  return names;
 }
 
 void align_roles(Roles& roles, const Heading& heading, const Schema& schema,
@@ -237,12 +196,11 @@ Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Sche
         fmt::format("{} is a LIBSVM file, but the model takes a table with categories", heading.source));
   }
   if (heading.is_sparse) return sparse_roles(heading, choice);
-  const ColumnFinder finder(heading);
-  Claims claims(heading);
+  ColumnFinder finder(heading);
   Roles roles;
   roles.id = finder.all("--id", choice.id);
-  claims.take(finder, "--ignore", choice.ignore);
-  roles.exposure = claims.take_one(finder, "--exposure", choice.exposure);
+  finder.claim("--ignore", choice.ignore);
+  roles.exposure = finder.claim_one("--exposure", choice.exposure);
   for (const Schema::Column& column : schema.columns) roles.is_categorical.push_back(!column.levels.empty());
   const Index needed =
       schema.columns.empty() ? schema.headerless_width.value_or(0) : std::ssize(schema.columns);
@@ -252,7 +210,7 @@ Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Sche
     return roles;
   }
   roles.features =
-      choice.columns.empty() ? claims.rest(roles.id) : claims.take(finder, "--columns", choice.columns);
+      choice.columns.empty() ? finder.unclaimed(roles.id) : finder.claim("--columns", choice.columns);
   if (choice.columns.empty() && choice.ignore.empty() && schema.headerless_width == heading.width() &&
       heading.left_out.empty()) {
     // Laid out as the training table was.

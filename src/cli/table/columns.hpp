@@ -39,6 +39,8 @@ struct Roles {
 // The names of the features and targets; levels are left empty.
 [[nodiscard]] Schema schema_of(const Heading& heading, const Roles& roles);
 
+[[nodiscard]] std::vector<std::string> column_names(const Schema& schema);
+
 // Puts the features and targets of a further training file in the order of the first file's schema.
 void align_roles(Roles& roles, const Heading& heading, const Schema& schema, const std::string& first_source);
 

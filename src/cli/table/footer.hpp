@@ -22,21 +22,14 @@ struct RowShape {
 [[nodiscard]] bool ends_table(Fields fields, const RowShape& shape, bool follows_gap);
 
 // The records from there on.
-class Footer {
- public:
-  Footer(const RowShape& shape, bool follows_gap) : shape_(shape), follows_gap_(follows_gap) {}
+struct Footer {
+  bool follows_gap;
+  bool has_header = false;
+  bool has_numbers = false;
+  std::size_t size = 0;
 
   // False for a row that seems to go on with the table above.
-  bool add(Fields fields);
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] bool has_numbers() const { return has_numbers_; }
-
- private:
-  const RowShape& shape_;
-  bool follows_gap_;
-  bool has_header_ = false;
-  bool has_numbers_ = false;
-  std::size_t size_ = 0;
+  bool add(Fields fields, const RowShape& shape);
 };
 
 }  // namespace gramian::cli

@@ -16,39 +16,34 @@ using Record = Preview::Record;
 class HeaderFinder {
  public:
   HeaderFinder(const Preview& preview, const std::string& source) : preview_(preview), source_(source) {
-    std::vector<int> balance(preview.usual_size);
-    std::vector<int> numbers(preview.usual_size);
+    std::vector<Tally> columns(preview.usual_size);
     for (const Record& record : preview.records) {
       if (record.fields.size() != preview.usual_size) continue;
       width_ = std::max(width_, record.filled_size());
-      for (std::size_t j = 0; j < record.fields.size(); ++j) {
-        if (is_missing(record.fields[j])) continue;
-        const bool numeric = looks_numeric(record.fields[j]);
-        numbers[j] += numeric ? 1 : 0;
-        balance[j] += numeric ? 1 : -1;
-      }
+      for (std::size_t j = 0; j < record.fields.size(); ++j) columns[j].add(record.fields[j]);
     }
     // The slack is for a header and a title above very few rows.
     for (std::size_t j = 0; j < width_; ++j) {
-      if (numbers[j] > 0 && balance[j] >= -1) numeric_columns_.push_back(j);
+      if (columns[j].numbers > 0 && columns[j].numbers + 1 >= columns[j].words) numeric_columns_.push_back(j);
     }
   }
 
-  [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] TableStart start(const TableFormat& format) const {
+    auto [record, lines] = find(format);
+    if (format.header_lines) lines = std::min<std::size_t>(*format.header_lines, preview_.records.size());
+    return {record, lines, width_, numeric_columns_};
+  }
 
-  [[nodiscard]] const std::vector<std::size_t>& numeric_columns() const { return numeric_columns_; }
-
+ private:
   // The position of the header, or else of the first row; and the header's lines.
   [[nodiscard]] std::pair<std::size_t, std::size_t> find(const TableFormat& format) const {
     const std::optional<bool> header = format.header_lines ? std::optional(true) : format.header;
     const auto& records = preview_.records;
     if (header) return {0, *header};
     const std::size_t data =
-        std::find_if(records.begin(), records.end(), [&](const Record& r) { return is_data(r); }) -
-        records.begin();
+        std::ranges::find_if(records, [&](const Record& r) { return is_data(r); }) - records.begin();
     if (data == records.size()) {
-      const auto first =
-          std::find_if(records.begin(), records.end(), [&](const Record& r) { return !is_title(r); });
+      const auto first = std::ranges::find_if(records, [&](const Record& r) { return !is_title(r); });
       return {first == records.end() ? 0 : first - records.begin(), true};
     }
     for (std::size_t i = 0; i < data; ++i) {
@@ -72,19 +67,8 @@ class HeaderFinder {
     return {first, false};
   }
 
- private:
-  struct Contents {
-    std::size_t numbers = 0;
-    std::size_t words = 0;
-  };
-
-  [[nodiscard]] Contents contents(const Record& record) const {
-    Contents found;
-    for (const std::size_t j : numeric_columns_) {
-      if (j >= record.fields.size() || is_missing(record.fields[j])) continue;
-      ++(looks_numeric(record.fields[j]) ? found.numbers : found.words);
-    }
-    return found;
+  [[nodiscard]] Tally contents(const Record& record) const {
+    return tally_of(record.fields, numeric_columns_);
   }
 
   [[nodiscard]] bool fits(const Record& record) const {
@@ -92,14 +76,14 @@ class HeaderFinder {
   }
 
   [[nodiscard]] bool is_data(const Record& record) const {
-    const Contents found = contents(record);
+    const Tally found = contents(record);
     return found.numbers > found.words && 2 * found.numbers >= numeric_columns_.size();
   }
 
   // Only an index column may go unnamed, or a few in a wide table.
   [[nodiscard]] bool is_names(const Record& record) const {
     if (!fits(record)) return false;
-    const Contents found = contents(record);
+    const Tally found = contents(record);
     const auto blanks = static_cast<std::size_t>(
         std::count(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(width_), ""));
     return found.words > found.numbers && 4 * blanks < width_;
@@ -134,8 +118,8 @@ class HeaderFinder {
   }
 
   [[nodiscard]] bool is_title(const Record& record) const {
-    const auto filled = record.fields.size() -
-                        static_cast<std::size_t>(std::count(record.fields.begin(), record.fields.end(), ""));
+    const auto filled =
+        record.fields.size() - static_cast<std::size_t>(std::ranges::count(record.fields, ""));
     const std::string& first = record.fields[0];
     if (first.starts_with('#') && !is_missing(first) && !fits(record)) return true;
     if (is_missing(first) || looks_numeric(first) || filled >= width_) return false;
@@ -176,8 +160,7 @@ class HeaderFinder {
 
   // R's write.table names every column but the row names, which are text or 1, 2, 3.
   [[nodiscard]] bool lacks_index_name(const Record& record, std::size_t data) const {
-    if (record.fields.size() + 1 != width_ ||
-        std::any_of(record.fields.begin(), record.fields.end(), looks_numeric)) {
+    if (record.fields.size() + 1 != width_ || std::ranges::any_of(record.fields, looks_numeric)) {
       return false;
     }
     const auto& records = preview_.records;
@@ -220,9 +203,8 @@ class HeaderFinder {
     const bool is_numbering =
         counts_from_zero(record, 0) && (width_ > 2 || has_fraction(preview_.records.back()));
     if (contents(record).words == 0 && !is_numbering && !may_be_axis) return;
-    const auto word = std::find_if(numeric_columns_.begin(), numeric_columns_.end(), [&](std::size_t j) {
-      return !is_missing(record.fields[j]) && !looks_numeric(record.fields[j]);
-    });
+    const auto word =
+        std::ranges::find_if(numeric_columns_, [&](std::size_t j) { return is_word(record.fields[j]); });
     const std::size_t column = word == numeric_columns_.end() ? 0 : *word;
     throw DataError(
         fmt::format("{}, line {}, column {}: this line, with {}, could be a header or data; pass --header or "
@@ -232,9 +214,9 @@ class HeaderFinder {
   }
 
   [[nodiscard]] bool has_fraction(const Record& record) const {
-    return width_ == 2 &&
-           std::all_of(record.fields.begin(), record.fields.end(),
-                       [](const std::string& field) { return field.find('.') != std::string::npos; });
+    return width_ == 2 && std::ranges::all_of(record.fields, [](const std::string& field) {
+             return field.find('.') != std::string::npos;
+           });
   }
 
   const Preview& preview_;
@@ -246,10 +228,7 @@ class HeaderFinder {
 }  // namespace
 
 TableStart find_table_start(const Preview& preview, const std::string& source, const TableFormat& format) {
-  const HeaderFinder finder(preview, source);
-  auto [record, lines] = finder.find(format);
-  if (format.header_lines) lines = std::min<std::size_t>(*format.header_lines, preview.records.size());
-  return {record, lines, finder.width(), finder.numeric_columns()};
+  return HeaderFinder(preview, source).start(format);
 }
 
 }  // namespace gramian::cli

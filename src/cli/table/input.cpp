@@ -182,9 +182,11 @@ void Lines::take_plain(std::vector<std::string_view>& lines, std::size_t most) {
   }
 }
 
-void Lines::rewind() {
+void Lines::rewind(std::int64_t skip) {
   position_ = 0;
   number_ = 0;
+  for (std::string_view line; number_ < skip && next(line);) {
+  }
 }
 
 }  // namespace gramian::cli

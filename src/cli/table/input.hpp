@@ -54,8 +54,8 @@ class Lines {
   [[nodiscard]] std::string_view ending() const { return ending_; }
   [[nodiscard]] const std::string& name() const { return input_.name(); }
 
-  // Until `forget` is called, all lines are kept, and `rewind` returns to the first.
-  void rewind();
+  // Until `forget` is called, all lines are kept, and `rewind` returns to the start, and then skips some.
+  void rewind(std::int64_t skip);
   void forget() { keeps_lines_ = false; }
   [[nodiscard]] std::size_t kept_bytes() const { return position_; }
 

@@ -83,14 +83,13 @@ void name_columns(Heading& heading, std::span<const Record> header, std::size_t 
 void find_text_columns(Heading& heading, std::span<const Record> rows) {
   heading.text_examples.resize(heading.names.size());
   for (std::size_t j = 0; j < heading.names.size(); ++j) {
-    int balance = 0;
+    Tally tally;
     for (const Record& row : rows) {
-      if (j >= row.fields.size() || is_missing(row.fields[j])) continue;
-      const bool numeric = looks_numeric(row.fields[j]);
-      balance += numeric ? -1 : 1;
-      if (!numeric && heading.text_examples[j].empty()) heading.text_examples[j] = row.fields[j];
+      if (j >= row.fields.size()) continue;
+      tally.add(row.fields[j]);
+      if (tally.words == 1 && heading.text_examples[j].empty()) heading.text_examples[j] = row.fields[j];
     }
-    if (balance <= 0) heading.text_examples[j].clear();
+    if (tally.words <= tally.numbers) heading.text_examples[j].clear();
   }
 }
 
@@ -161,7 +160,7 @@ Layout find_layout(Lines& lines, const TableFormat& format) {
     heading.notes.push_back(fmt::format("{} has no header, so its columns go by number", heading.source));
   }
 
-  go_past(lines, (rows.empty() ? preview.next_line : rows[0].line) - 1);
+  lines.rewind((rows.empty() ? preview.next_line : rows[0].line) - 1);
   lines.forget();
   return layout;
 }

@@ -1,12 +1,10 @@
-#include "cli/table/libsvm.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "cli/table/cells.hpp"
-#include "cli/table/preview.hpp"
+#include "cli/table/table.hpp"
 #include "core/parse.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
@@ -62,7 +60,7 @@ class LibsvmTable final : public Table {
                 .text_examples = {""}};
     heading_.notes.push_back(
         fmt::format("{} was read as a LIBSVM file; --delimiter makes it a table", heading_.source));
-    go_past(lines_, format.skip);
+    lines_.rewind(format.skip);
     lines_.forget();
   }
 
@@ -71,13 +69,8 @@ class LibsvmTable final : public Table {
     do {
       if (!lines_.next(rest)) return false;
     } while ((rest = without_comment(rest)).empty());
-    std::string_view after = rest;
-    label_ = take_word(after);
-    if (parse_pair(label_)) {
-      label_ = "";
-    } else {
-      rest = after;
-    }
+    const bool has_label = !parse_pair(rest.substr(0, rest.find_first_of(" \t")));
+    label_ = has_label ? take_word(rest) : "";
     cells_.clear();
     for (std::string_view word; !(word = take_word(rest)).empty();) {
       if (!word.starts_with("qid:")) cells_.push_back(checked_pair(word));
@@ -138,13 +131,12 @@ class LibsvmTable final : public Table {
 
 bool is_libsvm(Lines& lines, const TableFormat& format) {
   if (format.delimiter || format.header) return false;
-  go_past(lines, format.skip);
+  lines.rewind(format.skip);
   std::optional<bool> has_pairs;
   std::string_view line;
   for (int count = 0; count < kSniffedLines && !has_pairs && lines.next(line); ++count) {
     has_pairs = shows_pairs(without_comment(line), format.expects_libsvm);
   }
-  lines.rewind();
   return has_pairs.value_or(format.expects_libsvm);
 }
 

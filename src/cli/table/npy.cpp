@@ -1,15 +1,15 @@
-#include "cli/table/npy.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <cstring>
 
 #include "cli/table/cells.hpp"
 #include "cli/table/records.hpp"
+#include "cli/table/table.hpp"
 #include "gramian/error.hpp"
 #include "io/files.hpp"
 
@@ -23,9 +23,7 @@ T load_item(const char* bytes, bool big_endian) {
   std::array<char, sizeof(T)> copy{};
   std::memcpy(copy.data(), bytes, sizeof(T));
   if (big_endian) std::reverse(copy.begin(), copy.end());
-  T value;
-  std::memcpy(&value, copy.data(), sizeof(T));
-  return value;
+  return std::bit_cast<T>(copy);
 }
 
 struct ItemType {

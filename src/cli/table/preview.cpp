@@ -47,7 +47,7 @@ Preview::Record record_of(const Records& records, const GapCodes& gap_codes) {
 }
 
 Preview split_start(Lines& lines, std::int64_t skip, char delimiter, const GapCodes& gap_codes) {
-  go_past(lines, skip);
+  lines.rewind(skip);
   Preview preview;
   preview.delimiter = delimiter;
   preview.next_line = skip + 1;
@@ -101,7 +101,7 @@ double plausibility(const Preview& preview) {
     if (record.fields.size() != preview.usual_size) continue;
     ++agreeing;
     if (!record.has_quotes) {
-      bad += static_cast<double>(std::count_if(record.fields.begin(), record.fields.end(), is_badly_split));
+      bad += static_cast<double>(std::ranges::count_if(record.fields, is_badly_split));
     }
   }
   const auto tried = static_cast<double>(preview.records.size() + (preview.fault.empty() ? 0 : 1));
@@ -118,16 +118,10 @@ std::size_t Preview::Record::filled_size() const {
   return size;
 }
 
-void go_past(Lines& lines, std::int64_t count) {
-  lines.rewind();
-  for (std::string_view line; lines.number() < count && lines.next(line);) {
-  }
-}
-
 Preview preview_of(Lines& lines, const TableFormat& format) {
   std::int64_t skip = format.skip;
   std::string candidates = format.decimal == ',' ? "\t; ,|" : "\t;, |";
-  go_past(lines, skip);
+  lines.rewind(skip);
   if (std::string_view line; lines.next(line) && line.size() == 5 && line.starts_with("sep=")) {
     candidates = line.substr(4);  // Excel's way to state the delimiter
     ++skip;
@@ -140,8 +134,7 @@ Preview preview_of(Lines& lines, const TableFormat& format) {
     Preview preview = split_start(lines, skip, delimiter, GapCodes(format.gap_codes));
     // Decimal commas can be delimiters too only if the numbers are quoted.
     const bool splits_numbers = delimiter == ',' && format.decimal == ',' &&
-                                std::none_of(preview.records.begin(), preview.records.end(),
-                                             [](const auto& record) { return record.has_quotes; });
+                                std::ranges::none_of(preview.records, &Preview::Record::has_quotes);
     const double score = splits_numbers ? -4 : plausibility(preview);
     // Spaces split whatever tabs do, and a title too.
     const bool repeats_tabs = delimiter == ' ' && best.delimiter == '\t' &&

@@ -30,7 +30,4 @@ struct Preview {
 
 [[nodiscard]] Preview preview_of(Lines& lines, const TableFormat& format);
 
-// Rewinds, and passes over `count` lines.
-void go_past(Lines& lines, std::int64_t count);
-
 }  // namespace gramian::cli

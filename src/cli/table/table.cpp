@@ -4,9 +4,6 @@
 
 #include <array>
 
-#include "cli/table/libsvm.hpp"
-#include "cli/table/npy.hpp"
-#include "cli/table/text_table.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::cli {

@@ -69,8 +69,6 @@ class Table {
   virtual bool next() = 0;
   // NaN if the cell is missing. Throws DataError if it is infinite or not a number.
   [[nodiscard]] virtual double number(Index column) const = 0;
-  // If the row's cells were read in advance: each one's number, or NaN for number() to decide. Else null.
-  [[nodiscard]] virtual const double* known_numbers() const { return nullptr; }
   // Moves past the next rows, at most so many, as far as all their numbers were read in advance; and returns
   // those, until the next move.
   [[nodiscard]] virtual Eigen::Map<const RowMatrix> take_known_rows(Index /*most*/) {
@@ -99,5 +97,17 @@ class Table {
 
 // The first bytes tell the formats apart.
 [[nodiscard]] std::unique_ptr<Table> open_table(Input input, const TableFormat& format);
+
+// Delimited text.
+[[nodiscard]] std::unique_ptr<Table> open_text_table(Lines lines, const TableFormat& format);
+
+// NumPy's arrays of one or two dimensions: either order, either byte order, floats or integers. A regular
+// file is mapped, not read.
+inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+[[nodiscard]] std::unique_ptr<Table> open_npy(Input input, const TableFormat& format);
+
+// LIBSVM's sparse text: on each line a label, then pairs such as 7:0.25. The first lines show whether it is.
+[[nodiscard]] bool is_libsvm(Lines& lines, const TableFormat& format);
+[[nodiscard]] std::unique_ptr<Table> open_libsvm(Lines lines, const TableFormat& format);
 
 }  // namespace gramian::cli

@@ -1,5 +1,3 @@
-#include "cli/table/text_table.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -75,11 +73,8 @@ class TextTable final : public Table {
     return rows;
   }
 
-  [[nodiscard]] const double* known_numbers() const override {
-    return regular_ != nullptr ? regular_->numbers() : nullptr;
-  }
-
   [[nodiscard]] double number(Index column) const override {
+    if (regular_ != nullptr && !std::isnan(regular_->numbers()[column])) return regular_->numbers()[column];
     const std::string_view cell = trimmed(cell_at(column));
     const std::optional<double> value = parse_cell(cell, layout_.numbers);
     if (value && !std::isinf(*value)) return *value;
@@ -125,21 +120,20 @@ class TextTable final : public Table {
   void pass_over_rest(bool follows_gap) {
     const std::int64_t first = line();
     const std::string start(records_.fields()[0]);
-    Footer footer(layout_.shape, follows_gap);
+    Footer footer{follows_gap};
     do {
-      if (footer.add(fields())) continue;
+      if (footer.add(fields(), layout_.shape)) continue;
       throw DataError(
           fmt::format("{}, line {}: text, starting {}, stands between rows of the table; remove it, or pass "
-                      "--lines {}-{} "
-                      "for the rows above it",
+                      "--lines {}-{} for the rows above it",
                       heading_.source, first, shown(start), layout_.first_line, first - 1));
     } while (next_record());
     remainder_ = {
         fmt::format("{}: the table ends before line {}; the {} line(s) of {} from there on, starting {}, "
                     "were not read{}",
-                    heading_.source, first, footer.size(), footer.has_numbers() ? "another table" : "text",
-                    shown(start), footer.has_numbers() ? ". --lines chooses a range" : ""),
-        footer.has_numbers()};
+                    heading_.source, first, footer.size, footer.has_numbers ? "another table" : "text",
+                    shown(start), footer.has_numbers ? ". --lines chooses a range" : ""),
+        footer.has_numbers};
   }
 
   [[noreturn]] void refuse_width() const {

@@ -8,10 +8,6 @@ simd::TileFormula laplacian_formula(const Parameters& p) {
   return {simd::Pairing::l1_distance, simd::Profile::decay, p.at("gamma")};
 }
 
-void laplacian_tile(const Parameters& p, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula(laplacian_formula(p), a, b, out);
-}
-
 Vector laplacian_frequency(const Parameters& p, Index columns, Random& random) {
   Vector frequency(columns);
   for (double& each : frequency) each = std::tan(std::numbers::pi * (random.uniform() - 0.5));
@@ -22,10 +18,9 @@ const bool has_laplacian =
     kernel_registry().add({.name = "laplacian",
                            .parameters = {gamma_parameter()},
                            .traits = {.bounded = true, .local = true, .radial = true, .takes_sparse = true},
-                           .tile = laplacian_tile,
+                           .formula = laplacian_formula,
                            .median_heuristic = {simd::Pairing::l1_distance},
-                           .draw_frequency = laplacian_frequency,
-                           .radial_formula = laplacian_formula});
+                           .draw_frequency = laplacian_frequency});
 
 }  // namespace
 }  // namespace gramian::detail

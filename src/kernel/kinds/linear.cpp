@@ -4,14 +4,12 @@
 namespace gramian::detail {
 namespace {
 
-void linear_tile(const Parameters& /*p*/, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula({simd::Pairing::dot}, a, b, out);
-}
+simd::TileFormula linear_formula(const Parameters& /*p*/) { return {simd::Pairing::dot}; }
 
 const bool has_linear = kernel_registry().add(
     {.name = "linear",
      .traits = {.takes_sparse = true},
-     .tile = linear_tile,
+     .formula = linear_formula,
      .dimension = [](const Parameters&, Index columns) { return static_cast<double>(columns); }});
 
 }  // namespace

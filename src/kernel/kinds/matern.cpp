@@ -18,10 +18,6 @@ simd::TileFormula matern_formula(const Parameters& p) {
   return {simd::Pairing::squared_distance, profile, 2 * nu * gamma * gamma};
 }
 
-void matern_tile(const Parameters& p, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula(matern_formula(p), a, b, out);
-}
-
 Vector matern_frequency(const Parameters& p, Index columns, Random& random) {
   const double freedom = 2 * p.at("nu");
   Vector frequency(columns);
@@ -36,10 +32,9 @@ const bool has_matern = kernel_registry().add(
      .parameters = {gamma_parameter(),
                     {"nu", 1.5, check_smoothness, false, "The smoothness, 0.5, 1.5 or 2.5,"}},
      .traits = {.bounded = true, .local = true, .radial = true, .takes_sparse = true},
-     .tile = matern_tile,
+     .formula = matern_formula,
      .median_heuristic = {.power = 0.5},
-     .draw_frequency = matern_frequency,
-     .radial_formula = matern_formula});
+     .draw_frequency = matern_frequency});
 
 }  // namespace
 }  // namespace gramian::detail

@@ -5,10 +5,9 @@
 namespace gramian::detail {
 namespace {
 
-void polynomial_tile(const Parameters& p, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula({simd::Pairing::dot, simd::Profile::power, p.at("gamma"), p.at("coef0"),
-                    static_cast<int>(p.at("degree"))},
-                   a, b, out);
+simd::TileFormula polynomial_formula(const Parameters& p) {
+  return {simd::Pairing::dot, simd::Profile::power, p.at("gamma"), p.at("coef0"),
+          static_cast<int>(p.at("degree"))};
 }
 
 // (columns + degree) choose degree
@@ -26,7 +25,7 @@ const bool has_polynomial =
                                           {"degree", 3, check_at_least_one, true, "The degree"},
                                           {"coef0", 1, check_not_negative, false, "The constant"}},
                            .traits = {.takes_sparse = true},
-                           .tile = polynomial_tile,
+                           .formula = polynomial_formula,
                            .dimension = count_monomials});
 
 }  // namespace

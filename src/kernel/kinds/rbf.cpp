@@ -8,10 +8,6 @@ simd::TileFormula rbf_formula(const Parameters& p) {
   return {simd::Pairing::squared_distance, simd::Profile::decay, p.at("gamma")};
 }
 
-void rbf_tile(const Parameters& p, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula(rbf_formula(p), a, b, out);
-}
-
 Vector rbf_frequency(const Parameters& p, Index columns, Random& random) {
   Vector frequency(columns);
   for (double& each : frequency) each = random.normal();
@@ -22,9 +18,8 @@ const bool has_rbf =
     kernel_registry().add({.name = "rbf",
                            .parameters = {gamma_parameter()},
                            .traits = {.bounded = true, .local = true, .radial = true, .takes_sparse = true},
-                           .tile = rbf_tile,
-                           .draw_frequency = rbf_frequency,
-                           .radial_formula = rbf_formula});
+                           .formula = rbf_formula,
+                           .draw_frequency = rbf_frequency});
 
 }  // namespace
 }  // namespace gramian::detail

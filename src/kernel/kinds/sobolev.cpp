@@ -5,12 +5,10 @@
 namespace gramian::detail {
 namespace {
 
-void sobolev_tile(const Parameters& /*p*/, const AnyRows& a, const AnyRows& b, Eigen::Ref<Matrix> out) {
-  evaluate_formula({simd::Pairing::sobolev}, a, b, out);
-}
+simd::TileFormula sobolev_formula(const Parameters& /*p*/) { return {simd::Pairing::sobolev}; }
 
 const bool has_sobolev =
-    kernel_registry().add({.name = "sobolev", .tile = sobolev_tile, .domain = Interval{0, 1}});
+    kernel_registry().add({.name = "sobolev", .formula = sobolev_formula, .domain = Interval{0, 1}});
 
 }  // namespace
 }  // namespace gramian::detail

@@ -15,6 +15,7 @@ from gramian._classifier import KernelClassifier
 from gramian._covariance import RobustCovariance, robust_gram
 from gramian._estimator import DataWarning
 from gramian._features import KernelFeatures
+from gramian._fitted_kernel import FittedKernel
 from gramian._functions import (
     directional_energy,
     eigenpairs,
@@ -38,6 +39,7 @@ __version__ = platform().version
 
 __all__ = [
     "DataWarning",
+    "FittedKernel",
     "GramOperator",
     "KernelClassifier",
     "KernelFeatures",

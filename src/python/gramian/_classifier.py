@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +14,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from gramian import _core, _tables
-from gramian._explained import Supervised, training_rows
+from gramian._explained import Supervised
 from gramian._parameters import document_parameters
 from gramian._processes import Processes
-from gramian._types import Array, FilterFunction
+from gramian._types import Array, FilterFunction, Rows
 
 
 @document_parameters(_core.classifier_help())
@@ -46,9 +46,6 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
     steps: int | None = None
     n_components: int | None = None
 
-    classes_: NDArray[Any] = field(init=False)
-    weights_: Array = field(init=False)
-
     _python_parameters = ("verbose", "class_weight")
 
     def fit(
@@ -67,11 +64,8 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
             if processes:
                 processes.require_same(np.asarray(class_weight).tolist(), "class_weight")
 
-            def fit(
-                cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-            ) -> _core.Classifier:
-                rows = training_rows(cells, schema, request, resources)
-                return _core.fit_classifier(rows, labels, class_weight, schema, request, resources)
+            def fit(rows: Rows, *others: Any) -> _core.Classifier:
+                return _core.fit_classifier(rows, labels, class_weight, *others)
 
             self._fit(fit, X, sample_weight, processes, _tables.target_names(y), classes=classes)
         return self
@@ -87,23 +81,19 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """Return the logarithms of `predict_proba`."""
-        rows = self._rows(X)
-        return self._model.predict_log_proba(rows, self._resources())
+        return self._model.predict_log_proba(self._rows(X), self._resources())
 
     def decision_function(self, X: ArrayLike) -> Array:
         """Return the log odds of the second of two classes; of more, `predict_log_proba`."""
         logarithms = self.predict_log_proba(X)
         return logarithms[:, 1] - logarithms[:, 0] if logarithms.shape[1] == 2 else logarithms
 
-    def _regression(self) -> _core.Regressor:
-        return self._model.scores()
-
     def _has_one_output(self) -> bool:
         return False
 
     def _describe(self, model: _core.Classifier) -> None:
         given = self._origin.classes
-        self.classes_ = _labels_from(model.classes()) if given is None else np.array(given)
+        self.classes_: NDArray[Any] = _labels_from(model.classes()) if given is None else np.array(given)
         self.weights_ = model.weights()
         self.held_out_loss_ = self.report_["held_out_loss"]
         self.held_out_error_ = self.report_["held_out_error"]
@@ -119,9 +109,8 @@ def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[ND
         check_classification_targets(y)
     classes = np.unique(y)
     if processes:
-        classes = np.unique(
-            np.concatenate([each for each in processes.every(classes) if len(each)] or [classes])
-        )
+        seen = [each for each in processes.every(classes) if len(each)]
+        classes = np.unique(np.concatenate(seen or [classes]))
     return classes, np.searchsorted(classes, y.astype(classes.dtype))
 
 

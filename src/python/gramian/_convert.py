@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import numbers
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from gramian import _core
-from gramian._types import Array, FilterFunction, KernelFunction, Rows
+from gramian._types import Array, FilterFunction, KernelFunction, Rows, Settings
 
 # How check_array is to prepare rows. The library finds NaN itself, and says in which row and column.
 _DENSE_FORMAT = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
@@ -69,9 +70,9 @@ def as_vector(values: ArrayLike, name: str) -> Array:
 
 
 def as_kernel(function: KernelFunction) -> _core.CustomKernel:
-    def tile(a: Array, b: Array) -> Array:
+    def tile(a: Array, b: Array, parameters: Mapping[str, float]) -> Array:
         try:
-            values = np.asarray(function(a, b), dtype=np.float64)
+            values = np.asarray(function(a, b, **parameters), dtype=np.float64)
         except Exception as error:
             error.add_note(f"The kernel was given arrays of shapes {a.shape} and {b.shape}: {_KERNEL_RULE}")
             raise
@@ -81,7 +82,17 @@ def as_kernel(function: KernelFunction) -> _core.CustomKernel:
             )
         return values
 
-    return _core.CustomKernel(tile)
+    return _core.CustomKernel(tile, _learnable_parameters(function))
+
+
+def _learnable_parameters(function: KernelFunction) -> dict[str, float]:
+    """The keyword arguments, after the two blocks of rows, whose defaults are positive floats."""
+    try:
+        later = list(inspect.signature(function).parameters.values())[2:]
+    except ValueError:  # a compiled function may have no signature
+        return {}
+    named = [each for each in later if each.kind != each.POSITIONAL_ONLY and isinstance(each.default, float)]
+    return {each.name: each.default for each in named if 0 < each.default < np.inf}
 
 
 def as_filter(function: FilterFunction) -> _core.CustomFilter:
@@ -130,12 +141,18 @@ def as_request(options: Mapping[str, Any], weights: Array | None = None) -> _cor
     return _core.Request(as_settings(named), as_own_stages(options), weights)
 
 
-def as_settings(options: Mapping[str, Any]) -> _core._Settings:
+def as_settings(options: Mapping[str, Any]) -> Settings:
     """Options by name, without those that are None, so that the library's defaults apply."""
     return {name: _as_setting(name, value) for name, value in options.items() if value is not None}
 
 
-def _as_setting(name: str, value: Any) -> _core._Setting:
+def as_limits(n_jobs: int | None, memory: int | str | None = None) -> Settings:
+    return as_settings({"memory": memory, "n_jobs": n_jobs})
+
+
+def _as_setting(name: str, value: Any) -> Any:
+    if isinstance(value, _core.FittedKernel):
+        return value
     if isinstance(value, str):
         return str(value)
     if isinstance(value, bool | np.bool_):

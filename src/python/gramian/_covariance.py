@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_is_fitted
 
-from gramian import _core, _tables
-from gramian._estimator import on_rows
-from gramian._incremental import Incremental, if_batches_suit
+from gramian import _core
+from gramian._estimator import only_with
+from gramian._incremental import IncrementalUnsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
 
+@only_with("n_factors", "loadings_", "specific_variance_")
 @document_parameters(_core.gram_help())
 @dataclass(kw_only=True, repr=False, eq=False)
-class RobustCovariance(Incremental[_core.GramEstimate]):
+class RobustCovariance(IncrementalUnsupervised[_core.GramEstimate]):
     """A covariance matrix that withstands heavy tails and, given `contamination`, gross errors.
 
     It is that of the columns themselves or, given a kernel, of the projection's coordinates. It divides by
@@ -51,65 +51,23 @@ class RobustCovariance(Incremental[_core.GramEstimate]):
     shrinkage: float | str | None = None
     n_factors: int | None = None
 
-    covariance_: Array = field(init=False)
-    location_: Array = field(init=False)
-    precision_: Array = field(init=False)
-    loadings_: Array = field(init=False)
-    specific_variance_: Array = field(init=False)
+    _fit_rows = _core.estimate_gram
+    _add_rows = _core.RunningFit.add_to_gram
+    _why_no_batches = _core.why_no_partial_gram
 
     def __post_init__(self) -> None:
         # skfolio asks for its own base class, and then uses only `fit` and `covariance_`.
         if moments := sys.modules.get("skfolio.moments"):
             moments.BaseCovariance.register(RobustCovariance)
 
-    def fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Estimate from the rows of X. A row of weight 2 counts as two rows; y is ignored.
-
-        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
-        """
-        with self._fitting(communicator) as processes:
-            self._fit(on_rows(_core.estimate_gram), X, sample_weight, processes)
-        return self
-
-    @if_batches_suit
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Add a batch of rows, in constant memory. The first one fixes the scales and the projection."""
-        self._add_batch(
-            lambda running, rows, _, request, resources: running.add_to_gram(rows, request, resources),
-            lambda cells, schema, *_: _tables.expand(cells, schema),
-            X,
-            sample_weight,
-            communicator,
-        )
-        return self
-
-    def _why_no_batches(self, request: _core.Request) -> str | None:
-        return _core.why_no_partial_gram(request)
-
     @cached_property
     def spectrum_(self) -> Array:
         """The eigenvalues of `covariance_`, decreasing."""
-        check_is_fitted(self)
         return self._model.spectrum()
 
     def mahalanobis(self, X: ArrayLike) -> Array:
         """Return the squared Mahalanobis distance of each row from `location_`, under `precision_`."""
-        rows = self._rows(X)
-        return self._model.mahalanobis(rows, self._resources())
+        return self._model.mahalanobis(self._rows(X), self._resources())
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return minus `mahalanobis`: the higher, the more ordinary the row."""
@@ -122,18 +80,12 @@ class RobustCovariance(Incremental[_core.GramEstimate]):
         """
         rows = self._rows(X)
         precision = self.precision_ / (2 * np.pi)
-        total = (
-            np.linalg.slogdet(precision).logabsdet - self._model.mahalanobis(rows, self._resources()).mean()
-        )
-        if (self.report_["kernel"], self.report_["projection"]) == (
-            "linear",
-            "exact",
-        ) and "missing" in self.report_:
-            for gaps, count in zip(
-                *np.unique(np.isnan(rows.toarray() if issparse(rows) else rows), axis=0, return_counts=True),
-                strict=True,
-            ):
-                total -= count / rows.shape[0] * np.linalg.slogdet(precision[np.ix_(gaps, gaps)]).logabsdet
+        distances = self._model.mahalanobis(rows, self._resources())
+        total = np.linalg.slogdet(precision).logabsdet - distances.mean()
+        if self._model.keeps_columns() and self._model.imputes():
+            is_missing = np.isnan(rows.toarray() if issparse(rows) else rows)
+            for cells, count in zip(*np.unique(is_missing, axis=0, return_counts=True), strict=True):
+                total -= count / rows.shape[0] * np.linalg.slogdet(precision[np.ix_(cells, cells)]).logabsdet
         return float(total) / 2
 
     def _describe(self, model: _core.GramEstimate) -> None:
@@ -162,5 +114,5 @@ def robust_gram(
     """
     model = RobustCovariance(method=method, center=center, **options)
     with model._fitting(communicator) as processes:  # not fit, so that warnings point at our caller
-        model._fit(on_rows(_core.estimate_gram), X, sample_weight, processes)
+        model._fit(model._fit_without_schema, X, sample_weight, processes)
     return model.covariance_.copy()

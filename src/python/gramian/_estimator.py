@@ -12,13 +12,14 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Generic, TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -26,18 +27,18 @@ from gramian import _core, _frames, _tables
 from gramian._convert import (
     ROW_FORMAT,
     as_kernel,
+    as_limits,
     as_own_stages,
     as_request,
-    as_settings,
     as_stored_rows,
     as_weights,
-    sparse_from_pairs,
 )
 from gramian._processes import Processes
 from gramian._running import jointly, run
-from gramian._types import Array, FeatureFunction, GramEstimator, KernelFunction, Rows, RowWeighting
+from gramian._types import AnyModel, Rows, Settings
 
-Model = TypeVar("Model", bound="_core._Model")
+Model = TypeVar("Model", bound=AnyModel)
+Class = TypeVar("Class", bound=type)
 
 # These describe the session and not the model, so a model file does not keep them.
 _SESSION_PARAMETERS = ("memory", "n_jobs", "verbose")
@@ -60,9 +61,17 @@ class Origin:
     classes: NDArray[Any] | None = None  # a classifier's labels, which its model knows only as text
     labels: list[str] | None = None  # of a frame's columns, if those are not text
 
-    def custom_kernels(self) -> list[_core.CustomKernel]:
-        kernel = self.parameters.get("kernel")
-        return [as_kernel(kernel)] if callable(kernel) else []
+    def code(self) -> tuple[list[_core.CustomKernel], _core.OwnStages]:
+        """What reading a model's bytes needs beside them."""
+        functions = self.functions()
+        return [as_kernel(functions["kernel"])] if "kernel" in functions else [], as_own_stages(functions)
+
+    def functions(self) -> dict[str, Any]:
+        """The parameters that are code, which a model's bytes do not hold. A fitted kernel brings its own."""
+        given = {name: value for name, value in self.parameters.items() if callable(value)}
+        if hasattr(given.get("kernel"), "_functions"):
+            given |= given.pop("kernel")._functions
+        return given
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -76,8 +85,6 @@ class Estimator(BaseEstimator, Generic[Model]):
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | np.random.Generator | None = None
     verbose: bool | int = False
-
-    report_: dict[str, Any] = field(init=False)
 
     _python_parameters: ClassVar[tuple[str, ...]] = ("verbose",)  # not among the library's settings
 
@@ -98,6 +105,14 @@ class Estimator(BaseEstimator, Generic[Model]):
         model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
         _core.save_model(_core.StoredModel(model, self._schema, json.dumps(settings)), path)
 
+    @cached_property
+    def _model(self) -> Model:
+        """A fit sets it, so this runs only where there was none."""
+        raise NotFittedError(
+            f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with appropriate arguments "
+            "before using this estimator."
+        )
+
     @contextlib.contextmanager
     def _fitting(self, communicator: Any) -> Iterator[Processes | None]:
         """All of a fit goes within, so that one that fails leaves the estimator unfitted."""
@@ -115,7 +130,7 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def _fit(
         self,
-        fit: Callable[[Array, _core.Schema, _core.Request, _core.Resources], Model],
+        fit: Callable[[Rows, _core.Schema, _core.Request, _core.Resources], Model],
         X: Any,
         sample_weight: ArrayLike | None,
         processes: Processes | None,
@@ -123,24 +138,22 @@ class Estimator(BaseEstimator, Generic[Model]):
         flat_target: bool = False,
         classes: NDArray[Any] | None = None,
     ) -> None:
-        """`fit` gets a table's cells, with each level as its position, and may complete the schema."""
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
         options = self._options(parameters)
-        cells, columns = self._training_cells(X, options, may_be_empty=processes is not None)
+        cells, schema = self._training_cells(X, options, may_be_empty=processes is not None)
+        columns, schema = schema.columns, schema.with_targets(targets or [])
         request = as_request(options, as_weights(sample_weight, cells.shape[0]))
         if processes:
             processes.require_same(columns or cells.shape[1], "the columns of X")
             processes.require_same(comparable(options), "their parameters")
 
-        schema = _core.Schema(columns, targets or [])
-        title = type(self).__name__ if self.verbose else None
-        model = run(
-            lambda resources: fit(cells, schema, request, resources), self._limits(), title, processes
-        )
+        def work(resources: _core.Resources) -> Model:
+            return fit(self._training_rows(cells, schema, request, resources), schema, request, resources)
+
+        model = run(work, self._limits(), type(self).__name__ if self.verbose else None, processes)
         labels = None if columns else _frames.labels_of(_frames.as_frame(X)) or None
-        self._adopt(
-            model, schema, Origin(parameters, flat_target, False, processes is not None, classes, labels)
-        )
+        origin = Origin(parameters, flat_target, False, processes is not None, classes, labels)
+        self._adopt(model, schema, origin)
 
     def _options(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in parameters.items() if name not in self._python_parameters}
@@ -151,7 +164,7 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def _training_cells(
         self, X: Any, options: dict[str, Any], may_be_empty: bool
-    ) -> tuple[Rows, list[tuple[str, list[str]]]]:
+    ) -> tuple[Rows, _core.Schema]:
         """The cells to fit, and each column's name and levels if they have names."""
         frame = _frames.as_frame(X)
         names, levels = _frames.names_of(frame), _frames.category_levels(frame, self._takes_text(options))
@@ -162,11 +175,17 @@ class Estimator(BaseEstimator, Generic[Model]):
             rows = validate_data(
                 self, X, "no_validation", ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
             )
-            return as_stored_rows(rows), [(name, []) for name in names]
+            return as_stored_rows(rows), _core.Schema([(name, []) for name in names])
         if not names:
             raise ValueError("a table with categorical columns needs column names that are text")
-        columns = list(zip(names, levels, strict=True))
-        return _tables.cells_of(X, _core.Schema(columns, []), _imputes(options))[0], columns
+        schema = _core.Schema(list(zip(names, levels, strict=True)))
+        return _tables.cells_of(X, schema, _imputes(options))[0], schema
+
+    def _training_rows(
+        self, cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
+    ) -> Rows:
+        """From cells, with each level as its position, to what the fit sees. It may complete the schema."""
+        return _tables.expand(cells, schema)
 
     def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
         """A new table, with each level as its position. `new_levels` begins the warning of unseen ones."""
@@ -185,7 +204,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             )
         if not has_own_names:
             validate_data(self, X, reset=False, skip_check_array=True)
-        cells, found = _tables.cells_of(X, self._schema, _imputes(self.report_))
+        cells, found = _tables.cells_of(X, self._schema, self._model.imputes())
         if found:
             warnings.warn(new_levels + "; ".join(found), DataWarning, stacklevel=4)
         return cells
@@ -196,10 +215,8 @@ class Estimator(BaseEstimator, Generic[Model]):
             return False
         names, known = _frames.names_of(frame), list(getattr(self, "feature_names_in_", []))
         if names and known and names != known:
-            with warnings.catch_warnings(action="ignore"):
-                validate_data(
-                    self, X, reset=False, skip_check_array=True
-                )  # its message, if it sees the names
+            with warnings.catch_warnings(action="ignore"):  # its message is better, if it sees the names
+                validate_data(self, X, reset=False, skip_check_array=True)
             raise ValueError(
                 f"The feature names should match those that were passed during fit, in order: {known}"
             )
@@ -215,8 +232,8 @@ class Estimator(BaseEstimator, Generic[Model]):
         cells = self._cells(X, may_be_empty, new_levels)
         return self._schema.expand(cells) if self._few_rows.has_levels else cells
 
-    def _limits(self) -> _core._Settings:
-        return as_settings({"memory": self.memory, "n_jobs": self.n_jobs})
+    def _limits(self) -> Settings:
+        return as_limits(self.n_jobs, self.memory)
 
     def _resources(self) -> _core.Resources:
         return _core.resources(self._limits())
@@ -225,7 +242,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         """Take a model from a fit, a file or a pickle, and set every fitted attribute from it."""
         self._model, self._schema, self._origin = model, schema, origin
         self._few_rows: _tables.FewRows = _tables.FewRows(schema)
-        self.report_ = json.loads(model.report_json())
+        self.report_: dict[str, Any] = json.loads(model.report_json())
         self.n_features_in_ = len(schema.columns) or model.n_columns()
         if schema.columns and schema.headerless_width is None:
             self.feature_names_in_ = np.array([name for name, _ in schema.columns], dtype=object)
@@ -246,7 +263,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             delattr(self, name)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_model")
+        return "_model" in vars(self)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -265,69 +282,59 @@ class Estimator(BaseEstimator, Generic[Model]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_model" in state:
-            own = as_own_stages(self._origin.parameters)
-            stored = _core.model_from_bytes(state["_model"], self._origin.custom_kernels(), own)
-            model: Any = stored.detector() or stored.classifier() or stored.model
+            stored = _core.model_from_bytes(state["_model"], *self._origin.code())
+            model: Any = stored.model
             self._adopt(model, stored.schema, self._origin)
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class KernelEstimator(Estimator[Model]):
-    """An estimator with a kernel and a projection."""
+@dataclass
+class _Absent:
+    """Says why a model lacks a fitted attribute. Where a model has it, its own value comes first."""
 
-    kernel: str | KernelFunction | None = None
-    gamma: float | None = None
-    degree: int | None = None
-    coef0: float | None = None
-    nu: float | None = None
-    scale: str | None = None
-    projection: str | ArrayLike | FeatureFunction | None = None
-    rank: int | None = None
-    tol: float | None = None
-    landmarks: ArrayLike | None = None
-    sampler: str | None = None
-    basis: str | None = None
-    grid: ArrayLike | None = None
+    name: str
+    need: str
 
-    def _describe_landmarks(self, model: _core._WithLandmarks) -> bool:
-        """Set `scale_`, and the landmarks if the model has any."""
-        self.scale_ = model.column_scale()
-        landmarks, rows = model.landmarks(), model.landmark_rows()
-        if (pairs := model.sparse_landmarks()) is not None:
-            self.landmarks_ = sparse_from_pairs(pairs, len(self.scale_))
-            self.landmarks_.data *= self.scale_[self.landmarks_.indices]
-            return True
-        if rows:
-            self.landmark_rows_ = np.array(rows)
-        elif len(landmarks):
-            are_features = callable(self._origin.parameters.get("projection"))
-            self.landmarks_ = landmarks if are_features else landmarks * self.scale_
-        return bool(rows or len(landmarks))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = isinstance(self.kernel, str) and self.kernel == "precomputed"
-        return tags
+    def __get__(self, model: Estimator[Any] | None, owner: type) -> Any:
+        if model is not None:
+            check_is_fitted(model)
+        raise AttributeError(f"this {owner.__name__} has no {self.name}: it needs {self.need}")
 
 
-@dataclass(kw_only=True, repr=False, eq=False)
-class RobustEstimator(KernelEstimator[Model]):
-    """An estimator that is built on a robust or empirical Gram operator."""
+def only_with(need: str, *names: str) -> Callable[[Class], Class]:
+    """Declare the fitted attributes that only some models of a class have."""
 
-    method: str | None = None
-    row_policy: str | RowWeighting | None = None
-    estimator: str | GramEstimator | None = None
-    epsilon: float | None = None
-    updates: int | None = None
+    def declare(cls: Class) -> Class:
+        for name in names:
+            setattr(cls, name, _Absent(name, need))
+        return cls
 
-    weights_: Array = field(init=False)
+    return declare
 
 
-def on_rows(
-    fit: Callable[[Array, _core.Request, _core.Resources], Model],
-) -> Callable[[Array, _core.Schema, _core.Request, _core.Resources], Model]:
-    """For a fit that takes a 0/1 column for each level."""
-    return lambda cells, schema, request, resources: fit(_tables.expand(cells, schema), request, resources)
+class Unsupervised(Estimator[Model]):
+    """An estimator without a target, which takes a 0/1 column for each level."""
+
+    _fit_rows: ClassVar[Callable[..., Any]]  # from rows, a request and resources to the model
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        communicator: Any = None,
+    ) -> Self:
+        """Fit to the rows of X. A row of weight 2 counts as two rows; y is ignored.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            self._fit(self._fit_without_schema, X, sample_weight, processes)
+        return self
+
+    @classmethod
+    def _fit_without_schema(cls, rows: Rows, schema: _core.Schema, *others: Any) -> Any:
+        return cls._fit_rows(rows, *others)
 
 
 def _imputes(options: Mapping[str, Any]) -> bool:
@@ -338,7 +345,7 @@ def seed_from(random_state: Any, processes: Processes | None) -> Any:
     """A generator gives a seed, which is that of the first process for all."""
     is_generator = isinstance(random_state, np.random.RandomState | np.random.Generator)
     seed = int.from_bytes(random_state.bytes(4)) if is_generator else random_state
-    return processes.first(seed) if processes else seed
+    return processes.every(seed)[0] if processes else seed
 
 
 def comparable(options: dict[str, Any]) -> dict[str, Any]:
@@ -365,4 +372,6 @@ def _as_json(value: Any) -> Any:
     """A parameter for a file's header. Prediction needs neither a function nor a huge list of landmarks."""
     if isinstance(value, Mapping):  # as pairs, since JSON's keys are all text
         return [[_as_json(key), _as_json(each)] for key, each in value.items()]
-    return "custom" if callable(value) or np.size(value) > _LARGEST_SAVED_LIST else np.asarray(value).tolist()
+    if callable(value) or isinstance(value, _core.FittedKernel) or np.size(value) > _LARGEST_SAVED_LIST:
+        return "custom"
+    return np.asarray(value).tolist()

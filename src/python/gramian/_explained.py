@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
-from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
 from gramian._convert import as_request, as_rows
-from gramian._estimator import KernelEstimator, Model
-from gramian._types import Array
+from gramian._kernel import KernelEstimator
+from gramian._types import Array, Rows
+
+Model = TypeVar("Model", bound=_core.Regressor | _core.Classifier)
 
 _NO_REFERENCE_ROWS = "only a model that chose its own kernel keeps rows to explain it on; pass X"
 
@@ -30,6 +31,7 @@ class Effect(NamedTuple):
 class Supervised(KernelEstimator[Model]):
     """An estimator that is, or rests on, a regression."""
 
+    learn_kernel: bool | None = None
     regularization: ArrayLike | None = None
     alpha: float | None = None
     folds: int | None = None
@@ -44,7 +46,7 @@ class Supervised(KernelEstimator[Model]):
         With several targets, quantiles or classes, there is a row of shares for each.
         """
         cells = self._explained_cells(X)
-        shares = _core.column_importances(self._regression(), cells, self._schema, self._resources())
+        shares = self._model.importances(cells, self._schema, self._resources())
         return shares[:, 0] if self._has_one_output() else shares.T
 
     def effect(self, column: str | int, X: ArrayLike | None = None) -> Effect:
@@ -59,54 +61,44 @@ class Supervised(KernelEstimator[Model]):
         if isinstance(column, str) and column not in names:
             raise ValueError(f'column = "{column}": the model has no column of that name')
         j = names.index(column) if isinstance(column, str) else column
-        values, means = _core.column_effect(self._regression(), cells, j, self._schema, self._resources())
-        levels = (
-            np.array([*columns[j][1], "(new)", "(missing)"], dtype=object)
-            if columns and columns[j][1]
-            else None
-        )
-        return Effect(
-            values if levels is None else levels[np.nan_to_num(values, nan=-1).astype(int)],
-            means[:, 0] if self._has_one_output() else means,
-        )
+        values, means = self._model.effect(cells, j, self._schema, self._resources())
+        if columns and (levels := columns[j][1]):
+            labels = np.array([*levels, "(new)", "(missing)"], dtype=object)
+            values = labels[np.nan_to_num(values, nan=-1).astype(int)]
+        return Effect(values, means[:, 0] if self._has_one_output() else means)
 
     @cached_property
     def feature_importances_(self) -> Array:
         """`importances()`, for a model that chose its own kernel; with several rows of them, their mean."""
-        check_is_fitted(self)
-        if not len(self._regression().reference_rows()):
+        if not len(self._model.reference_rows()):
             raise AttributeError(_NO_REFERENCE_ROWS)
         return np.asarray(np.atleast_2d(self.importances()).mean(axis=0))
 
     def _explained_cells(self, X: ArrayLike | None) -> Array:
-        check_is_fitted(self)
-        if X is None and not len(self._regression().reference_rows()):
-            raise ValueError(_NO_REFERENCE_ROWS)
         if X is None:
-            return self._regression().reference_rows()
-        cells = self._cells(X)
-        if issparse(cells) and cells.shape[1] > _core.MOST_SPELLED_OUT_COLUMNS:
-            most = _core.MOST_SPELLED_OUT_COLUMNS
+            if not len(kept := self._model.reference_rows()):
+                raise ValueError(_NO_REFERENCE_ROWS)
+            return kept
+        cells, most = self._cells(X), _core.MOST_SPELLED_OUT_COLUMNS
+        if issparse(cells) and cells.shape[1] > most:
             raise ValueError(
                 f"importances and effects need dense rows, or sparse ones of at most {most} columns"
             )
         return as_rows(cells.toarray() if issparse(cells) else cells, "X")
 
     def _takes_text(self, options: dict[str, Any]) -> bool:
-        return _core.learns_kernel(as_request(options))
+        return _core.takes_codes(as_request(options))
 
-    def _regression(self) -> _core.Regressor:
-        raise NotImplementedError
+    def _training_rows(
+        self, cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
+    ) -> Rows:
+        """A learned kernel takes a category as codes, and any other a 0/1 column for each level."""
+        if not _tables.has_levels(schema):
+            return cells
+        schema.has_codes = _core.takes_codes(request)
+        if not schema.has_codes:
+            schema.count_levels(cells, resources)
+        return schema.expand(cells)
 
     def _has_one_output(self) -> bool:
         raise NotImplementedError
-
-
-def training_rows(
-    cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-) -> Array:
-    """A learned kernel takes a category as one column of codes, and any other a 0/1 column for each level."""
-    schema.has_codes = _tables.has_levels(schema) and _core.learns_kernel(request)
-    if _tables.has_levels(schema) and not schema.has_codes:
-        schema.count_levels(cells, resources)
-    return _tables.expand(cells, schema)

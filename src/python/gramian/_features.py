@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gramian import _core
-from gramian._estimator import KernelEstimator, on_rows
+from gramian._estimator import Unsupervised
+from gramian._kernel import KernelEstimator
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
@@ -17,7 +17,10 @@ from gramian._types import Array
 @document_parameters(_core.feature_help())
 @dataclass(kw_only=True, repr=False, eq=False)
 class KernelFeatures(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, KernelEstimator[_core.KernelFeatures]
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    Unsupervised[_core.KernelFeatures],
+    KernelEstimator[_core.KernelFeatures],
 ):
     """Coordinates Z of the rows in a kernel's feature space, with Z Zᵀ close to their kernel matrix.
 
@@ -38,29 +41,11 @@ class KernelFeatures(
         What was chosen and why. "lost_energy", or "kernel_error" for Fourier features, says what is lost.
     """
 
-    rank_: int = field(init=False)
-    scale_: Array = field(init=False)
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Choose the projection from the rows of X. A row of weight 2 counts as two rows; y is ignored.
-
-        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
-        """
-        with self._fitting(communicator) as processes:
-            self._fit(on_rows(_core.fit_kernel_features), X, sample_weight, processes)
-        return self
+    _fit_rows = _core.fit_kernel_features
 
     def transform(self, X: ArrayLike) -> Array:
         """Return the coordinates of the rows of X, of shape (n_samples, rank_)."""
-        rows = self._rows(X)
-        return self._model.transform(rows, self._resources())
+        return self._model.transform(self._rows(X), self._resources())
 
     def _describe(self, model: _core.KernelFeatures) -> None:
         self.rank_ = model.rank()

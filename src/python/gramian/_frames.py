@@ -87,12 +87,9 @@ def _levels(column: nw.Series[Any], takes_text: bool) -> list[str]:
         return [str(level) for level in dtype.categories]
     if dtype == nw.Categorical:
         # Only pandas keeps a list for each column, in an order that the user chose.
-        is_own = column.implementation.is_pandas_like()
-        return (
-            [str(level) for level in column.cat.get_categories().to_list()]
-            if is_own
-            else _seen_levels(column)
-        )
+        if not column.implementation.is_pandas_like():
+            return _seen_levels(column)
+        return [str(level) for level in column.cat.get_categories().to_list()]
     if takes_text and dtype in (nw.String, nw.Object):
         return _text_levels(column)
     if dtype == nw.String and str(getattr(column.to_native(), "dtype", "")) != "object":  # that may be digits

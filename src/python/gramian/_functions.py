@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from gramian import _core
-from gramian._convert import ROW_FORMAT, as_rows, as_settings, as_stored_rows, as_vector
+from gramian._convert import ROW_FORMAT, as_limits, as_rows, as_settings, as_stored_rows, as_vector
+from gramian._fitted_kernel import FittedKernel
 from gramian._types import Array, FilterFunction, KernelFunction
 
 
@@ -42,7 +43,7 @@ def kernel_matrix(
     X: ArrayLike,
     Y: ArrayLike | None = None,
     *,
-    kernel: str | KernelFunction | None = None,
+    kernel: str | KernelFunction | FittedKernel | None = None,
     gamma: float | None = None,
     degree: int | None = None,
     coef0: float | None = None,
@@ -54,12 +55,12 @@ def kernel_matrix(
 
     The kernel is rbf by default. Columns are not scaled, and an unset `gamma` is chosen from Y.
     """
+    if isinstance(kernel, FittedKernel):
+        return kernel(X, Y)
     a = as_stored_rows(check_array(X, input_name="X", **ROW_FORMAT))
     b = a if Y is None else as_stored_rows(check_array(Y, input_name="Y", **ROW_FORMAT))
     settings = as_settings({"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0, "nu": nu})
-    return _core.kernel_matrix(
-        settings, a, b, _core.resources(as_settings({"memory": memory, "n_jobs": n_jobs}))
-    )
+    return _core.kernel_matrix(settings, a, b, _core.resources(as_limits(n_jobs, memory)))
 
 
 def psi(t: ArrayLike) -> Array:
@@ -90,7 +91,7 @@ def polarize(X: ArrayLike, epsilon: float = 0.1, *, n_jobs: int | None = None) -
 
     Entry (i, j) is a quarter of the tuned energy of xᵢ + xⱼ less that of xᵢ - xⱼ.
     """
-    return _core.polarize(as_rows(X, "X"), epsilon, _core.resources(as_settings({"n_jobs": n_jobs})))
+    return _core.polarize(as_rows(X, "X"), epsilon, _core.resources(as_limits(n_jobs)))
 
 
 def eigenpairs(
@@ -98,7 +99,7 @@ def eigenpairs(
 ) -> tuple[Array, Array]:
     """Return the values and vectors of a positive semi-definite matrix: all, or the `count` leading."""
     symmetric = np.asfortranarray(as_rows(matrix, "matrix"))
-    return _core.eigenpairs(symmetric, count, _core.resources(as_settings({"n_jobs": n_jobs})))
+    return _core.eigenpairs(symmetric, count, _core.resources(as_limits(n_jobs)))
 
 
 def filter_values(
@@ -121,9 +122,8 @@ def filter_values(
     settings = as_settings({"filter": filter, "order": order, "step_size": step_size})
     spectrum = as_vector(eigenvalues, "eigenvalues")
     if regularization is not None and steps is None:
-        values = _core.filter_path(
-            settings, spectrum, as_vector(np.atleast_1d(regularization), "regularization")
-        )
+        strengths = as_vector(np.atleast_1d(regularization), "regularization")
+        values = _core.filter_path(settings, spectrum, strengths)
         return values[:, 0] if np.ndim(regularization) == 0 else values
     if steps is not None and regularization is None:
         return _core.filter_values_after(settings, spectrum, steps)

@@ -6,14 +6,16 @@ import contextlib
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from gramian import _core
-from gramian._convert import as_own_stages, as_request, as_weights
-from gramian._estimator import DataWarning, Model, RobustEstimator, comparable, emit_warnings
+from gramian._convert import as_request, as_weights
+from gramian._estimator import DataWarning, Model, Unsupervised, comparable, emit_warnings
+from gramian._kernel import RobustEstimator
 from gramian._processes import Processes
 from gramian._running import jointly, run
 from gramian._types import Rows
@@ -26,21 +28,19 @@ _NEW_LEVELS = (
 )
 
 # These shape only the last stage, which each batch runs afresh.
-_MAY_CHANGE = frozenset(
-    (
-        "alpha",
-        "regularization",
-        "filter",
-        "order",
-        "step_size",
-        "steps",
-        "n_components",
-        "false_alarms",
-        "shrinkage",
-        "n_factors",
-        "random_state",
-    )
-)
+_MAY_CHANGE = {
+    "alpha",
+    "regularization",
+    "filter",
+    "order",
+    "step_size",
+    "steps",
+    "n_components",
+    "false_alarms",
+    "shrinkage",
+    "n_factors",
+    "random_state",
+}
 
 
 def if_batches_suit(method: Method) -> Method:
@@ -52,7 +52,7 @@ def _batches_suit(estimator: Incremental[Any]) -> bool:
     reason = None
     with contextlib.suppress(ValueError, TypeError):  # a fit will say what is wrong
         options = estimator._options(estimator.get_params(deep=False) | {"random_state": None})
-        reason = estimator._why_no_batches(as_request(options))
+        reason = type(estimator)._why_no_batches(as_request(options))
     if reason:
         raise AttributeError(reason)
     return True
@@ -62,19 +62,16 @@ def _batches_suit(estimator: Incremental[Any]) -> bool:
 class Incremental(RobustEstimator[Model]):
     """An estimator with `partial_fit`. A pickle of it can take further batches, and a model file cannot."""
 
-    def _why_no_batches(self, request: _core.Request) -> str | None:
-        raise NotImplementedError
+    _why_no_batches: ClassVar[Callable[..., str | None]]  # of a request
 
     def _add_batch(
         self,
         add: Callable[[_core.RunningFit, Rows, _core.Schema, _core.Request, _core.Resources], Model],
-        first_rows: Callable[[Rows, _core.Schema, _core.Request, _core.Resources], Rows],
         X: Any,
         sample_weight: ArrayLike | None,
         communicator: Any,
         **of_targets: Any,
     ) -> None:
-        """`first_rows` turns the first batch's cells into rows, and may complete the schema."""
         if hasattr(self, "_running"):
             self._add_later_batch(add, X, sample_weight, communicator)
             return
@@ -85,14 +82,8 @@ class Incremental(RobustEstimator[Model]):
             )
             warnings.warn(message, DataWarning, stacklevel=3)
         running = _core.RunningFit()
-
-        def fit(
-            cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-        ) -> Model:
-            return add(running, first_rows(cells, schema, request, resources), schema, request, resources)
-
         with self._fitting(communicator) as processes:
-            self._fit(fit, X, sample_weight, processes, **of_targets)
+            self._fit(partial(add, running), X, sample_weight, processes, **of_targets)
             self._running = running
 
     def _add_later_batch(
@@ -110,12 +101,7 @@ class Incremental(RobustEstimator[Model]):
             _refuse_changes(self._options(before.parameters), self._options(parameters))
             rows = self._rows(X, may_be_empty=processes is not None, new_levels=_NEW_LEVELS)
             request = as_request(self._options(parameters), as_weights(sample_weight, rows.shape[0]))
-            model = run(
-                lambda resources: add(running, rows, schema, request, resources),
-                self._limits(),
-                None,
-                processes,
-            )
+            model = run(partial(add, running, rows, schema, request), self._limits(), processes=processes)
         self._forget()
         self._adopt(model, schema, replace(before, parameters=parameters, is_spread=processes is not None))
         self._running = running
@@ -128,10 +114,30 @@ class Incremental(RobustEstimator[Model]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_running" in state:
-            own = as_own_stages(self._origin.parameters)
-            self._running = _core.running_fit_from_bytes(
-                state["_running"], self._origin.custom_kernels(), own
-            )
+            self._running = _core.running_fit_from_bytes(state["_running"], *self._origin.code())
+
+
+class IncrementalUnsupervised(Unsupervised[Model], Incremental[Model]):
+    """The same without a target."""
+
+    _add_rows: ClassVar[Callable[..., Any]]  # from a running fit, rows, a request and resources to the model
+
+    @if_batches_suit
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        communicator: Any = None,
+    ) -> Self:
+        """Add a batch of rows, in constant memory. The first rows fix the scales and the projection."""
+
+        def add(running: _core.RunningFit, rows: Rows, schema: _core.Schema, *others: Any) -> Any:
+            return type(self)._add_rows(running, rows, *others)
+
+        self._add_batch(add, X, sample_weight, communicator)
+        return self
 
 
 def _refuse_changes(before: dict[str, Any], now: dict[str, Any]) -> None:

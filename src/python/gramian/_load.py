@@ -17,7 +17,7 @@ from gramian._features import KernelFeatures
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
-from gramian._types import FeatureFunction, KernelFunction
+from gramian._types import AnyModel, FeatureFunction, KernelFunction
 
 _ESTIMATORS: dict[type, Any] = {
     _core.KernelPca: KernelPCA,
@@ -51,7 +51,7 @@ def load(
     stored = _core.load_model(
         path, [] if kernel is None else [as_kernel(kernel)], as_own_stages({"projection": projection})
     )
-    model = stored.detector() or stored.classifier() or stored.model
+    model = stored.model
     settings = _python_settings(stored.settings) or _reported_settings(model)
     is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
     estimator: Any = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
@@ -67,6 +67,8 @@ def load(
     classes = np.array(settings["classes"]) if "classes" in settings else None
     origin = Origin(parameters, settings["flat_target"], picks_columns=True, classes=classes)
     estimator._adopt(model, stored.schema, origin)
+    if estimator.report_.get("scale") == "fitted":
+        estimator.set_params(kernel=estimator.kernel_, scale=None)
     return estimator
 
 
@@ -82,11 +84,12 @@ def _python_settings(text: str) -> dict[str, Any] | None:
     return None
 
 
-def _reported_settings(model: _core._Model) -> dict[str, Any]:
+def _reported_settings(model: AnyModel) -> dict[str, Any]:
     report = json.loads(model.report_json())
     given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
     if report.get("kernel") == "learned":
-        del given["gamma"]
+        given.pop("gamma", None)
+        given.pop("scale", None)
     if "interval_residuals" in report:
         given["intervals"] = True
     if report.get("estimator") == "custom":  # so that a refit cannot pass for the same model

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import zlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gramian import _core, _tables
-from gramian._convert import as_request, as_settings, as_vector, as_weights
+from gramian._convert import as_limits, as_request, as_vector, as_weights
 from gramian._covariance import RobustCovariance
 from gramian._estimator import Estimator, Origin, comparable, emit_warnings, seed_from
 from gramian._features import KernelFeatures
@@ -75,9 +76,8 @@ class GramOperator:
 
         `options` are `order`, `step_size`, `regularization`, `steps` and `false_alarms`.
         """
-        return self._finish(
-            KernelPCA(), self._core.pca, options | {"n_components": n_components, "filter": filter}
-        )
+        options |= {"n_components": n_components, "filter": filter}
+        return self._finish(KernelPCA(), self._core.pca, options)
 
     def regress(self, filter: str | FilterFunction | None = None, **options: Any) -> SpectralRegressor:
         """Return the regression under a filter.
@@ -102,12 +102,12 @@ class GramOperator:
         self, fitted: Fitted, stage: Callable[[_core.Request, _core.Resources], Any], options: dict[str, Any]
     ) -> Fitted:
         earlier = self._origin.parameters
-        limits = as_settings({name: earlier.get(name) for name in ("memory", "n_jobs")})
+        limits = as_limits(earlier["n_jobs"], earlier["memory"])
         with jointly(self._processes):
             request = as_request(options)
             if self._processes:
                 self._processes.require_same((type(fitted).__name__, comparable(options)), "their last stage")
-            model = run(lambda resources: stage(request, resources), limits, processes=self._processes)
+            model = run(partial(stage, request), limits, processes=self._processes)
         known = fitted.get_params()
         given = earlier | {"fit_intercept": earlier["center"]} | options
         parameters = {name: value for name, value in given.items() if name in known and value is not None}
@@ -172,11 +172,8 @@ def gram_operator(
             file = _core.model_to_bytes(_core.StoredModel(features._model, features._schema, ""))
             processes.require_same(zlib.crc32(file), "their features, so fit those with the communicator too")
             processes.require_same(comparable(options) | {"has y": y is not None}, "their parameters")
-        core = run(
-            lambda resources: _core.gram_operator(features._model, rows, target, request, resources),
-            as_settings({"memory": memory, "n_jobs": n_jobs}),
-            processes=processes,
-        )
+        estimate = partial(_core.gram_operator, features._model, rows, target, request)
+        core = run(estimate, as_limits(n_jobs, memory), processes=processes)
     parameters = features._origin.parameters | options
     origin = Origin(parameters, picks_columns=features._origin.picks_columns, is_spread=processes is not None)
     gram = GramOperator(core, features._schema.with_targets(_tables.target_names(y)), origin, processes)

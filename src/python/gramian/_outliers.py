@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from gramian import _core, _tables
-from gramian._estimator import Estimator, on_rows
+from gramian._estimator import Unsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
 
 @document_parameters(_core.outlier_help())
 @dataclass(kw_only=True, repr=False, eq=False)
-class OutlierDetector(OutlierMixin, Estimator[_core.OutlierDetector]):
+class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
     """Flags unusual rows, and about `false_alarms` of the ordinary ones, however heavy their tails.
 
     A row's score joins a robust Mahalanobis distance, its distance from its neighbours, and how much denser
@@ -38,30 +38,11 @@ class OutlierDetector(OutlierMixin, Estimator[_core.OutlierDetector]):
 
     false_alarms: float = 0.01
 
-    limit_: float = field(init=False)
-    offset_: float = field(init=False)
-    scale_: Array = field(init=False)
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Learn what is ordinary from the rows of X. A row of weight 2 counts as two rows; y is ignored.
-
-        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
-        """
-        with self._fitting(communicator) as processes:
-            self._fit(on_rows(_core.fit_outlier_detector), X, sample_weight, processes)
-        return self
+    _fit_rows = _core.fit_outlier_detector
 
     def outlier_score(self, X: ArrayLike) -> Array:
         """Return each row's score: about 1 for a typical row, and larger for an unusual one."""
-        rows = self._rows(X)
-        return self._model.scores(rows, self._resources())
+        return self._model.scores(self._rows(X), self._resources())
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return minus `outlier_score`: the higher, the more ordinary the row."""
@@ -77,8 +58,8 @@ class OutlierDetector(OutlierMixin, Estimator[_core.OutlierDetector]):
 
     def contributions(self, X: ArrayLike) -> Array:
         """Return each column's share in each row's score, of shape (n_samples, n_features); 0 if missing."""
-        rows = self._rows(X)
-        return _tables.summed_over_levels(self._model.contributions(rows, self._resources()), self._schema)
+        shares = self._model.contributions(self._rows(X), self._resources())
+        return _tables.summed_over_levels(shares, self._schema)
 
     def _takes_text(self, options: dict[str, Any]) -> bool:
         return True

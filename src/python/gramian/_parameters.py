@@ -5,13 +5,12 @@ import textwrap
 from collections.abc import Callable
 from typing import TypeVar
 
-from gramian import _core
-
 Documented = TypeVar("Documented", bound=type)
 
 # What only Python can pass.
 _PYTHON_FORMS = {
-    "kernel": "Or a function from two blocks of rows to their matrix.",
+    "kernel": "Or another model's kernel_, or a function from two blocks of rows to their matrix.",
+    "learn_kernel": "A function's parameters are its keyword arguments whose defaults are positive floats.",
     "projection": "Or your own: a matrix of orthonormal columns, or a function from a block of rows to their "
     "features. The kernel is then linear by default.",
     "row_policy": "Or a function of (coordinates, y, sample_weight) that returns how much each row counts, "
@@ -27,7 +26,7 @@ _PYTHON_FORMS = {
 }
 
 
-def document_parameters(options: "_core._Help") -> Callable[[Documented], Documented]:
+def document_parameters(options: dict[str, tuple[str, str]]) -> Callable[[Documented], Documented]:
     """Append a Parameters section to the docstring of an estimator that takes these options."""
 
     def document(cls: Documented) -> Documented:

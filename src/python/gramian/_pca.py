@@ -5,24 +5,26 @@ from __future__ import annotations
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
 from gramian._convert import as_rows, as_vector
-from gramian._estimator import DataWarning, on_rows
-from gramian._incremental import Incremental, if_batches_suit
+from gramian._estimator import DataWarning, only_with
+from gramian._incremental import IncrementalUnsupervised
+from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
 from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction
 
 
+@only_with(NEEDS_LINEAR, "components_", "mean_", "loadings_")
+@only_with(NEEDS_LANDMARKS, "dual_coef_", "offsets_")
+@only_with("each row's k(x, x), and a fit by release 1.1 or later", "limits_", "explained_variance_ratio_")
 @document_parameters(_core.pca_help())
 @dataclass(kw_only=True, repr=False, eq=False)
-class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_core.KernelPca]):
+class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalUnsupervised[_core.KernelPca]):
     """Kernel PCA on a robust or empirical Gram operator.
 
     Each component's sign makes its training score of largest magnitude positive. Components beyond the
@@ -73,62 +75,13 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_
     solver_tol: float | None = None
     false_alarms: float | None = None
 
-    n_components_: int = field(init=False)
-    explained_variance_: Array = field(init=False)
-    explained_variance_ratio_: Array = field(init=False)
-    limits_: Array = field(init=False)
-    loadings_: Array = field(init=False)
-    spectrum_: Array = field(init=False)
-    eigenvalues_: Array = field(init=False)
-    empirical_variance_: Array = field(init=False)
-    filter_weights_: Array = field(init=False)
-    components_: Array = field(init=False)
-    mean_: Array = field(init=False)
-    dual_coef_: Array = field(init=False)
-    offsets_: Array = field(init=False)
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Find the components of the rows of X. A row of weight 2 counts as two rows; y is ignored.
-
-        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
-        """
-        with self._fitting(communicator) as processes:
-            self._fit(on_rows(_core.fit_kernel_pca), X, sample_weight, processes)
-        return self
-
-    @if_batches_suit
-    def partial_fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Add a batch of rows, in constant memory. The first one fixes the scales and the projection."""
-        self._add_batch(
-            lambda running, rows, _, request, resources: running.add_to_pca(rows, request, resources),
-            lambda cells, schema, *_: _tables.expand(cells, schema),
-            X,
-            sample_weight,
-            communicator,
-        )
-        return self
-
-    def _why_no_batches(self, request: _core.Request) -> str | None:
-        return _core.why_no_partial_pca(request)
+    _fit_rows = _core.fit_kernel_pca
+    _add_rows = _core.RunningFit.add_to_pca
+    _why_no_batches = _core.why_no_partial_pca
 
     def transform(self, X: ArrayLike) -> Array:
         """Return the scores of the rows of X, of shape (n_samples, n_components_)."""
-        rows = self._rows(X)
-        return self._model.transform(rows, self._resources())
+        return self._model.transform(self._rows(X), self._resources())
 
     def inverse_transform(self, X: ArrayLike) -> Array:
         """Return rows that have the scores X.
@@ -136,7 +89,6 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_
         They are exact for the linear kernel. Otherwise they come from a kernel regression from scores to
         rows, on at most 1,000 training rows.
         """
-        check_is_fitted(self)
         return self._model.inverse_transform(as_rows(X, "X"), self._resources())
 
     def reconstruction_error(self, X: ArrayLike, diagonal: ArrayLike | None = None) -> Array:
@@ -144,14 +96,13 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_
 
         A precomputed kernel needs `diagonal`, the k(x, x) of each row.
         """
-        rows = self._rows(X)
         energies = None if diagonal is None else as_vector(diagonal, "diagonal")
-        return self._model.reconstruction_error(rows, energies, self._resources())
+        return self._model.reconstruction_error(self._rows(X), energies, self._resources())
 
     def score_samples(self, X: ArrayLike, diagonal: ArrayLike | None = None) -> Array:
         """Return minus `reconstruction_error`: the higher, the more ordinary the row."""
         errors = self.reconstruction_error(X, diagonal)
-        if self.report_.get("components_kept") == "all":
+        if self._model.keeps_all():
             warnings.warn(
                 "with every component kept, training rows have no reconstruction error to rank them by; set "
                 "n_components, or use OutlierDetector",
@@ -166,9 +117,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_
         The first is √(Σ t² / μ) over its scores t, and is large for an extreme row of the usual kind. The
         second is the root of `reconstruction_error`, and is large for a row that breaks the correlations.
         """
-        rows = self._rows(X)
         energies = None if diagonal is None else as_vector(diagonal, "diagonal")
-        return self._model.distances(rows, energies, self._resources())
+        return self._model.distances(self._rows(X), energies, self._resources())
 
     def is_outlier(self, X: ArrayLike, diagonal: ArrayLike | None = None) -> NDArray[np.bool_]:
         """Return whether either of each row's `distances` is above its limit."""
@@ -180,13 +130,12 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_
         They are shares of the sum of the two squared distances, each over its limit's square. It needs the
         linear kernel.
         """
-        rows = self._rows(X)
-        return _tables.summed_over_levels(self._model.contributions(rows, self._resources()), self._schema)
+        shares = self._model.contributions(self._rows(X), self._resources())
+        return _tables.summed_over_levels(shares, self._schema)
 
     @cached_property
     def later_variance_(self) -> Array:
         """The variance along up to ten further components, for choosing their number."""
-        check_is_fitted(self)
         return self._model.later_variance(self._resources())
 
     def _describe(self, model: _core.KernelPca) -> None:
@@ -199,11 +148,11 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Incremental[_
         if self._describe_landmarks(model):
             self.dual_coef_ = model.dual_coef()
             self.offsets_ = model.offsets()
-        if self.report_["kernel"] == "linear":
+        if model.is_linear():
             self.components_ = model.components()
             self.mean_ = model.mean()
             self.loadings_ = model.loadings()
-        if "alarm_limit" in self.report_:
+        if model.has_limits():
             self.explained_variance_ratio_ = model.explained_variance_ratio()
             self.limits_ = model.limits()
 

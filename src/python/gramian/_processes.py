@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gramian import _core
-from gramian._types import Array
+from gramian._types import Array, Settings
 
 
 class Processes:
@@ -32,35 +32,14 @@ class Processes:
         self._heard_of_failure = False
         try:
             yield
-            self._roll_call()
+            self.every()
         except BaseException as error:
             if not self._heard_of_failure:
                 self._communicator.allgather((f"{type(error).__name__}: {error}", None))
             raise
 
-    def first(self, value: Any) -> Any:
-        """The value of process 0."""
-        return self._roll_call(value)[0]
-
-    def every(self, value: Any) -> list[Any]:
-        """The value of each process."""
-        return self._roll_call(value)
-
-    def require_same(self, value: Any, what: str) -> None:
-        values = self._roll_call(value)
-        for rank, other in enumerate(values):
-            if other != values[0]:
-                raise ValueError(f"processes 0 and {rank} differ in {what}: {values[0]} and {other}")
-
-    def resources(self, settings: _core._Settings) -> _core.Resources:
-        """Processes on one machine share its cores and memory, unless the settings say how much each gets."""
-        neighbours = self._roll_call(socket.gethostname()).count(socket.gethostname())
-        *_, threads, memory = _core.platform()
-        shares = {"n_jobs": float(max(threads // neighbours, 1)), "memory": float(memory // neighbours)}
-        own = _core.resources(shares | dict(settings))
-        return own.across(self._communicator.rank, self._communicator.size, self._sum, self._gather)
-
-    def _roll_call(self, value: Any = None) -> list[Any]:
+    def every(self, value: Any = None) -> list[Any]:
+        """The roll call, which also tells the value of each process."""
         answers = self._communicator.allgather((None, value))
         for rank, (error, _) in enumerate(answers):
             if error is not None:
@@ -68,15 +47,29 @@ class Processes:
                 raise ValueError(f"the fit failed on process {rank}, with {error}")
         return [each for _, each in answers]
 
+    def require_same(self, value: Any, what: str) -> None:
+        values = self.every(value)
+        for rank, other in enumerate(values):
+            if other != values[0]:
+                raise ValueError(f"processes 0 and {rank} differ in {what}: {values[0]} and {other}")
+
+    def resources(self, settings: Settings) -> _core.Resources:
+        """Processes on one machine share its cores and memory, unless the settings say how much each gets."""
+        neighbours = self.every(socket.gethostname()).count(socket.gethostname())
+        *_, threads, memory = _core.platform()
+        shares = {"n_jobs": float(max(threads // neighbours, 1)), "memory": float(memory // neighbours)}
+        own = _core.resources(shares | dict(settings))
+        return own.across(self._communicator.rank, self._communicator.size, self._sum, self._gather)
+
     def _sum(self, values: Array) -> Array:
-        self._roll_call()
+        self.every()
         total = np.empty_like(values)
         self._communicator.Reduce(values, total)  # Allreduce does not promise the same bits to all
         self._communicator.Bcast(total)
         return total
 
     def _gather(self, values: Array) -> Array:
-        sizes = self._roll_call(len(values))
+        sizes = self.every(len(values))
         joined = np.empty(sum(sizes))
         self._communicator.Allgatherv(values, (joined, sizes))
         return joined

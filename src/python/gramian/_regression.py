@@ -15,8 +15,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
 from gramian._convert import as_vector, for_each_row
-from gramian._explained import Supervised, training_rows
+from gramian._estimator import only_with
+from gramian._explained import Supervised
 from gramian._incremental import Incremental, if_batches_suit
+from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
 from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction, Rows
 
@@ -28,9 +30,12 @@ class RegularizationPath(NamedTuple):
     error: Array
 
 
-_POWERS = {"poisson": 1.0, "gamma": 2.0}
-
-
+@only_with(NEEDS_LINEAR, "coef_")
+@only_with(f"{NEEDS_LINEAR}, and the poisson, gamma or tweedie loss", "relativities_")
+@only_with(NEEDS_LANDMARKS, "dual_coef_")
+@only_with("a named kernel", "scale_")
+@only_with("Tikhonov's filter; see regularization_", "alpha_")
+@only_with("a fit that chose λ on held-out rows", "held_out_loss_")
 @dataclass(kw_only=True, repr=False, eq=False)
 class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], Incremental[_core.Regressor]):
     """All of regression but the choice of a filter."""
@@ -50,6 +55,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
     coef_: Array = field(init=False)
     relativities_: Array = field(init=False)
     dual_coef_: Array = field(init=False)
+
+    _why_no_batches = _core.why_no_partial_regression
 
     def fit(
         self,
@@ -74,11 +81,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             targets = _as_columns(given)
             exposures = None if exposure is None else for_each_row(exposure, len(targets), "exposure")
 
-            def fit(
-                cells: Array, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-            ) -> _core.Regressor:
-                rows = training_rows(cells, schema, request, resources)
-                return _core.fit_regression(rows, targets, exposures, schema, request, resources)
+            def fit(rows: Rows, *others: Any) -> _core.Regressor:
+                return _core.fit_regression(rows, targets, exposures, *others)
 
             self._fit(fit, X, sample_weight, processes, _tables.target_names(y), flat_target=given.ndim == 1)
         return self
@@ -87,26 +91,15 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, communicator: Any = None
     ) -> Self:
-        """Add a batch of rows, in constant memory. The first one fixes the kernel and the projection."""
+        """Add a batch of rows, in constant memory. The first rows fix the kernel and the projection."""
 
-        def add(
-            running: _core.RunningFit,
-            rows: Rows,
-            schema: _core.Schema,
-            request: _core.Request,
-            resources: _core.Resources,
-        ) -> _core.Regressor:
+        def add(running: _core.RunningFit, rows: Rows, *others: Any) -> _core.Regressor:
             targets = _as_columns(self._targets(y, may_be_empty=communicator is not None))
-            return running.add_to_regression(rows, targets, schema, request, resources)
+            return running.add_to_regression(rows, targets, *others)
 
         names, is_flat = _tables.target_names(y), np.asarray(y).ndim == 1
-        self._add_batch(
-            add, training_rows, X, sample_weight, communicator, targets=names, flat_target=is_flat
-        )
+        self._add_batch(add, X, sample_weight, communicator, targets=names, flat_target=is_flat)
         return self
-
-    def _why_no_batches(self, request: _core.Request) -> str | None:
-        return _core.why_no_partial_regression(request)
 
     def _targets(self, y: ArrayLike | None, may_be_empty: bool) -> Array:
         if y is None:
@@ -179,7 +172,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             exposures = for_each_row(exposure, len(observed), "exposure")
             observed = observed / np.where(exposures > 0, exposures, 1)[:, None]
             weights = exposures if weights is None else weights * exposures
-        return _explained_share(self.report_, observed, predictions, weights)
+        return _explained_share(self._model, observed, predictions, weights)
 
     def predict_path(self, X: ArrayLike, regularizations: ArrayLike) -> Array:
         """Return predictions at each λ, without refitting: `[:, j]` is what `predict` gives at the j-th.
@@ -205,9 +198,6 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             raise AttributeError(str(error)) from None
         return spectra[0] if self._has_one_output() else spectra
 
-    def _regression(self) -> _core.Regressor:
-        return self._model
-
     def _output_shape(self) -> tuple[int, ...]:
         """Of one row's predictions."""
         is_list = np.ndim(self._origin.parameters.get("quantile", 0)) > 0
@@ -232,14 +222,14 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             self.alpha_ = np.atleast_1d(self.report_["alpha"])[targets]
         if "held_out_loss" in self.report_:
             self.held_out_loss_ = np.atleast_1d(self.report_["held_out_loss"])[targets]
-        if self.report_["kernel"] != "learned" and self._describe_landmarks(model):
+        if self._describe_landmarks(model):
             self.dual_coef_ = model.dual_coef()[:, targets]
             if len(shift := model.column_shift()):
                 self.shift_ = shift
                 self.landmarks_ = self.landmarks_ + shift
-        if self.report_["kernel"] == "linear":
+        if model.is_linear() and self.report_["kernel"] != "learned":
             self.coef_ = model.coef().T[targets]
-            if self.report_.get("loss", "quantile") != "quantile":
+            if model.has_log_link():
                 with np.errstate(over="ignore"):
                     self.relativities_ = np.exp(self.coef_)
 
@@ -248,20 +238,16 @@ def _as_columns(targets: Array) -> Array:
     return np.asfortranarray(targets[:, None] if targets.ndim == 1 else targets)
 
 
-def _explained_share(report: dict[str, Any], y: Array, predictions: Array, weights: Array | None) -> float:
+def _explained_share(model: _core.Regressor, y: Array, predictions: Array, weights: Array | None) -> float:
     """`predictions` are rows x targets x quantiles."""
-    loss = report.get("loss", "squared")
-    if loss == "squared":
-        return float(r2_score(y, predictions[:, :, 0], sample_weight=weights))
-    if loss == "quantile":
+    if model.has_log_link():
+        pairs = zip(y.T, predictions[:, :, 0].T, strict=True)
+        shares = [_deviance_explained(observed, fitted, weights, model.power()) for observed, fitted in pairs]
+    else:
         shares = [
             d2_pinball_score(y, predictions[:, :, k], sample_weight=weights, alpha=level)
-            for k, level in enumerate(np.atleast_1d(report["quantile"]))
-        ]
-    else:
-        power = _POWERS.get(loss) or report["power"]
-        pairs = zip(y.T, predictions[:, :, 0].T, strict=True)
-        shares = [_deviance_explained(observed, fitted, weights, power) for observed, fitted in pairs]
+            for k, level in enumerate(model.quantiles())
+        ] or [r2_score(y, predictions[:, :, 0], sample_weight=weights)]
     return float(np.mean(shares))
 
 
@@ -309,8 +295,10 @@ class SpectralRegressor(Regressor):
         The positive eigenvalues of the Gram operator, decreasing. They are found when first asked for.
     intercept_ : float, or ndarray of shape (n_targets,)
         The constant term.
+    kernel_ : FittedKernel
+        The kernel with its length scales, warps and terms. It can be called, and given to another estimator.
     gamma_ : float
-        The gamma that was used, if the kernel has one. For a learned kernel, that of the RBF kernel it beat.
+        The gamma that was used, if the kernel has one. For a learned kernel, that of its start.
     report_ : dict
         What was chosen and why. "total_ratio" is the sum of the fitted values over that of the targets.
     """

@@ -17,6 +17,7 @@ from typing import TypeVar
 
 from gramian import _core
 from gramian._processes import Processes
+from gramian._types import Settings
 
 Result = TypeVar("Result")
 
@@ -53,7 +54,7 @@ def jointly(processes: Processes | None) -> contextlib.AbstractContextManager[No
 
 def run(
     work: Callable[[_core.Resources], Result],
-    settings: _core._Settings,
+    settings: Settings,
     title: str | None = None,
     processes: Processes | None = None,
 ) -> Result:

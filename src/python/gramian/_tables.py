@@ -87,10 +87,9 @@ def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array
         if not levels:
             if frame is not None:
                 _frames.refuse_times(frame[:, j])
+            column = source[:, [j]] if frame is None else frame[:, [j]].to_native()
             try:
-                cells[:, j] = as_rows(source[:, [j]] if frame is None else frame[:, [j]].to_native(), "X")[
-                    :, 0
-                ]
+                cells[:, [j]] = as_rows(column, "X")
             except ValueError as error:
                 raise ValueError(f'column "{name}": {error}') from None
             continue

@@ -32,6 +32,17 @@ double winsorizing_cap(const Observations& rows, const Vector& values) {
   return rows.quantile(values.cwiseAbs(), 1 - bias_correction::kWinsorizedRows / std::sqrt(rows.count));
 }
 
+// The z-score of the residuals' winsorized mean less their median, whose influence is a sign over twice the
+// density.
+double asymmetry(const Observations& rows, const Vector& residuals) {
+  const Vector centred = residuals.array() - rows.quantile(residuals, 0.5);
+  const double cap = winsorizing_cap(rows, centred);
+  const Vector winsorized = centred.cwiseMax(-cap).cwiseMin(cap);
+  const Vector signs = centred.cwiseSign();
+  const double of_sign = bias_correction::kMedianInfluence * rows.mean(winsorized.cwiseAbs());
+  return std::abs(rows.z_score(winsorized.array() - of_sign * (signs.array() - rows.mean(signs))));
+}
+
 struct Bias {
   Vector target;    // what to add to the pseudo-observations
   Vector held_out;  // and to their leave-one-out predictions
@@ -40,47 +51,35 @@ struct Bias {
 };
 
 // `excess` is e; it comes back clipped as it was counted. If most of y is tied, e is the whole signal, and
-// `expected` keeps large but predictable values from being winsorized.
+// `expected` keeps large but predictable values from being winsorized. `skew` is the asymmetry of the
+// residuals.
 Bias estimate_bias(const Smoother& smoother, const Observations& rows, Vector& excess, const Vector& expected,
-                   bool tied, const Smoothing& smoothing) {
+                   bool tied, const Smoothing& smoothing, double skew) {
   using namespace bias_correction;
   const double cap = winsorizing_cap(rows, excess - expected);
   const Vector winsorized = expected + (excess - expected).cwiseMax(-cap).cwiseMin(cap);
   const SmoothFit shape =
       smoother.fit(rows, winsorized, tied ? smoothing : Smoothing{.head_start = kShapeEvidence});
   Bias bias;
+  double beyond = 0;
   if (!tied) {
     const double limit = single_row_limit(rows, excess);
+    const double wide = limit * (1 + kSkewAllowance * kRealBias(skew));
+    beyond = rows.mean(excess.cwiseMax(-wide).cwiseMin(wide) - excess.cwiseMax(-limit).cwiseMin(limit));
     excess = excess.cwiseMax(-limit).cwiseMin(limit);
-    // Three signs of a real bias: many rows on one side, a few huge ones on one side, or a shape.
-    bias.correction = kRealBias(std::max({std::abs(rows.z_score(winsorized)), std::abs(rows.z_score(excess)),
-                                          std::sqrt(std::max(shape.evidence, 0.0))}));
+    // Three signs of a real bias: skewed residuals, a few huge ones on one side, or a shape.
+    bias.correction =
+        kRealBias(std::max({skew, std::abs(rows.z_score(excess)), std::sqrt(std::max(shape.evidence, 0.0))}));
   }
   // What winsorizing removed comes back through two numbers only: a stretch of the shape, and a shift.
   const double size = rows.mean(shape.fitted.cwiseAbs2());
   const double stretch =
       1 + (size > 0 ? rows.mean((excess - winsorized).cwiseProduct(shape.fitted)) / size : 0);
-  const double shift = smoother.has_intercept() ? rows.mean(excess - stretch * winsorized) : 0;
+  const double shift = smoother.has_intercept() ? rows.mean(excess - stretch * winsorized) + beyond : 0;
   bias.target = bias.correction * (stretch * (tied ? winsorized : shape.fitted).array() + shift);
   bias.held_out = bias.correction * (stretch * shape.held_out(winsorized).array() + shift);
   bias.leak = tied ? Vector::Zero(excess.size()) : Vector(bias.target - bias.held_out);
   return bias;
-}
-
-// Least squares may pass through a huge row that has few neighbours, and an M-estimate that starts there
-// never lets go. So if a few rows dominate y, a start without them competes.
-MEstimate best_m_estimate(const Smoother& smoother, const Observations& rows, const Vector& y,
-                          SmoothFit plain, const Smoothing& smoothing) {
-  MEstimate first = m_estimate(smoother, rows, y, {y, std::move(plain)}, smoothing);
-  if (!is_dominated(rows.sample, y.cwiseAbs2(), rows.sample.weights())) return first;
-  const double cap = winsorizing_cap(rows, y);
-  const Vector winsorized = y.cwiseMax(-cap).cwiseMin(cap);
-  MEstimate second =
-      m_estimate(smoother, rows, y, {winsorized, smoother.fit(rows, winsorized, smoothing)}, smoothing);
-  const auto errors = [&](const MEstimate& of) -> Vector {
-    return (y - of.fit.held_out(of.target)).cwiseAbs().cwiseMin(cap);
-  };
-  return rows.z_score(errors(first) - errors(second)) > bias_correction::kBetterStart ? second : first;
 }
 
 void warn_of_lost_total(const Observations& rows, const Targets& targets, Index t, const Vector& corrected,
@@ -130,23 +129,30 @@ CorrectedTarget bias_corrected_target(const Smoother& smoother,
   using namespace bias_correction;
   const Index n = y.size();
   if (rows.count < kFewestRobustRows) return {y, Vector::Ones(n)};
-  SmoothFit plain = smoother.fit(rows, y, smoothing);
+  const SmoothFit plain = smoother.fit(rows, y, smoothing);
   const Vector plain_held = plain.held_out(y);
   // Mostly equal targets, as claims are: the M-estimate is that value.
   const bool tied = rows.mean((y.array() == 0).cast<double>().matrix()) > 0.5 + 1e-9;
   const Vector expected = tied ? plain.fitted : Vector::Zero(n);
+  // Least squares may pass through a huge row that has few neighbours, and an M-estimate from there never
+  // lets go.
+  const double cap = winsorizing_cap(rows, y);
+  const Vector start = y.cwiseMax(-cap).cwiseMin(cap);
   const MEstimate robust =
       tied ? MEstimate{Vector::Zero(n), {Vector::Zero(n), Vector::Ones(n), 0, 0, 0}, kWorthwhile.high}
-           : best_m_estimate(smoother, rows, y, std::move(plain), smoothing);
+           : m_estimate(smoother, rows, y, {start, smoother.fit(rows, start, smoothing)}, smoothing);
   if (robust.gain <= kWorthwhile.low) return {y, Vector::Ones(n)};
 
   Vector excess = y - robust.target;
-  const Bias bias = estimate_bias(tied ? smoother : for_bias(), rows, excess, expected, tied, smoothing);
+  const Bias bias = estimate_bias(tied ? smoother : for_bias(), rows, excess, expected, tied, smoothing,
+                                  asymmetry(rows, y - robust.fit.held_out(robust.target)));
   const Vector robust_held = bias.held_out + robust.fit.held_out(robust.target);
   // The difference of two held-out squared losses is only as heavy-tailed as y.
   const double plain_lead =
       rows.z_score((plain_held - robust_held).cwiseProduct(2 * y - plain_held - robust_held));
-  const double robustness = kWorthwhile(robust.gain) * (1 - kPlainWins(plain_lead));
+  const double ratio =
+      rows.mean((y - plain_held).cwiseAbs2()) / (rows.mean((y - robust_held).cwiseAbs2()) + 1e-300);
+  const double robustness = kWorthwhile(robust.gain) * (1 - kPlainWins(plain_lead)) * kPlainIsNoBetter(ratio);
 
   CorrectedTarget corrected{robustness * (robust.target + bias.target) + (1 - robustness) * y,
                             {},

@@ -3,6 +3,7 @@
 // all the smaller ones.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/quantile.hpp"
@@ -43,6 +44,35 @@ Vector before_gap(const Sample& sample, const Vector& sizes, double share, doubl
   return (sizes.array() <= std::max(gap * pilot.maxCoeff(), 1e-9)).cast<double>();
 }
 
+// A cluster of errors need not lie beyond a gap. The sound sizes are given an exponential tail through their
+// median and ninth decile. The cut is the size from which on the rows most exceed what that tail can account
+// for.
+double surplus_cut(const Vector& sizes, const Vector& shares, double count, double contamination,
+                   double largest_share) {
+  using namespace residual_screen;
+  const RowList order = ascending_order(-sizes);
+  double cut = std::nextafter(quantile(sizes, shares, 1 - contamination), std::numeric_limits<double>::max());
+  for (int round = 0; round < kSurplusRounds; ++round) {
+    const Vector sound = (sizes.array() < cut).select(shares, 0.0);
+    const double decile = quantile(sizes, sound, 0.9);
+    const double decay = (decile - median(sizes, sound)) / std::log(5);
+    cut = std::numeric_limits<double>::infinity();
+    if (!(decay > 0)) break;
+    double beyond = 0;
+    double best = 0;
+    for (const Index i : order) {
+      beyond += shares(i) / shares.sum();
+      const double chance = 0.1 * std::exp((decile - sizes(i)) / decay);
+      if (beyond > largest_share || chance > kSurplusTail) break;
+      const double surplus =
+          beyond - trimming::kOdds * chance - trimming::kShareErrors * std::sqrt(beyond / count);
+      if (surplus > best) cut = sizes(i);
+      best = std::max(best, surplus);
+    }
+  }
+  return cut;
+}
+
 // With every coordinate on the scale of its median deviation; with ties, of the highest that outliers cannot
 // reach.
 Vector scaled_distances(const Coordinates& z, double share) {
@@ -77,39 +107,7 @@ std::shared_ptr<const Smoother> smoother_at(const Coordinates& z, const Vector& 
                          : std::make_shared<SpectralSmoother>(z, weights, plan.intercept);
 }
 
-void screen_residuals(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
-  const Sample& sample = input.z.sample();
-  if (sample.count() < kFewestRobustRows) return;
-  const Vector y = rows.targets.values.col(0);
-  const InlierPlan plan{input.settings.contamination.value(), input.settings.centred,
-                        input.inputs.traits.local, input.smoothing[0], input.whole_span};
-  const Vector held = rows.held().col(0).cwiseQuotient(rows.influence.col(0));
-  const Vector inliers = find_inliers(input.z, y, held, plan);
-  const auto residuals = [&]() -> Vector {
-    const Vector weights = sample.weights().cwiseProduct(inliers);
-    return y -
-           smoother_at(input.z, weights, plan)->fit({sample, weights, held}, y, plan.smoothing).held_out(y);
-  };
-  const Vector kept = readmit_levels(input.inputs, residuals, inliers);
-  const bool tied = sample.mean((y.array() == 0).cast<double>().matrix()) > 0.5;
-  if (tied && sample.mean(kept) < 1 - 1e-12) {
-    diagnostics.warn(
-        Warning::Kind::data,
-        "most targets are equal, so others were set aside as errors; unset contamination if they are real");
-  }
-  rows.weigh(kept);
-}
-
-const bool has_residual_screen = row_policy_registry().add({.name = "residual-screen",
-                                                            .apply = screen_residuals,
-                                                            .needs_targets = true,
-                                                            .needs_contamination = true,
-                                                            .sets_rows_aside = true,
-                                                            .works_in_whole_span = true});
-
-}  // namespace
-
-Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, const InlierPlan& plan) {
+Vector explained_rows(const Coordinates& z, const Vector& y, const Vector& held, const InlierPlan& plan) {
   using namespace residual_screen;
   const double contamination = plan.contamination;
   const Smoothing& smoothing = plan.smoothing;
@@ -137,6 +135,9 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, c
       const Vector sizes =
           (y - robust.fit.held_out(robust.target)).cwiseAbs().cwiseQuotient(inflation.cwiseSqrt());
       verdict.kept = before_gap(sample, sizes, share, gap, is_trusting && gap == kStartGap);
+      const double cut =
+          surplus_cut(sample.on_pilot(sizes), sample.on_pilot(all.shares), all.count, contamination, share);
+      verdict.kept = (sizes.array() < cut).select(verdict.kept, 0.0);
       verdict.spread =
           Observations(sample, sample.weights().cwiseProduct(verdict.kept), held).quantile(sizes, 0.9);
     }
@@ -156,6 +157,45 @@ Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, c
   const bool explains_more =
       all.mean(trusting.kept - wary.kept) > 0 && trusting.spread <= kSpreadAllowance * wary.spread;
   return explains_more ? trusting.kept : wary.kept;
+}
+
+void screen_residuals(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
+  const Sample& sample = input.z.sample();
+  if (sample.count() < kFewestRobustRows) return;
+  const Vector y = rows.targets.values.col(0);
+  const auto& coding = input.inputs.base.coding;
+  const InlierPlan plan{input.settings.contamination.value(),
+                        input.settings.centred,
+                        input.inputs.traits.local,
+                        input.inputs.has_table() ? input.inputs.x : AnyRows(),
+                        coding ? coding->categorical : RowList(),
+                        input.smoothing[0],
+                        input.whole_span};
+  const Vector kept = find_inliers(input.z, y, rows.held().col(0).cwiseQuotient(rows.influence.col(0)), plan);
+  const bool tied = sample.mean((y.array() == 0).cast<double>().matrix()) > 0.5;
+  if (tied && sample.mean(kept) < 1 - 1e-12) {
+    diagnostics.warn(
+        Warning::Kind::data,
+        "most targets are equal, so others were set aside as errors; unset contamination if they are real");
+  }
+  rows.weigh(kept);
+}
+
+const bool has_residual_screen = row_policy_registry().add({.name = "residual-screen",
+                                                            .apply = screen_residuals,
+                                                            .needs_targets = true,
+                                                            .needs_contamination = true,
+                                                            .sets_rows_aside = true,
+                                                            .works_in_whole_span = true});
+
+}  // namespace
+
+Vector find_inliers(const Coordinates& z, const Vector& y, const Vector& held, const InlierPlan& plan) {
+  const auto residuals = [&](const Vector& kept) -> Vector {
+    const Vector weights = z.sample().weights().cwiseProduct(kept);
+    return y - smoother_at(z, weights, plan)->fit({z.sample(), weights, held}, y, plan.smoothing).held_out(y);
+  };
+  return readmit_levels(z.sample(), plan, residuals, explained_rows(z, y, held, plan));
 }
 
 }  // namespace gramian::detail

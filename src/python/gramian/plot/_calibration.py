@@ -32,13 +32,13 @@ def actual_vs_expected(
     rates, totals = (
         np.column_stack([values])[:, target] for values in (model.predict(X), np.asarray(y, float))
     )
-    if model.report_.get("loss") == "quantile":
+    if len(model._model.quantiles()):
         raise ValueError("quantiles do not add up to an expected total; use a model of the mean")
     require_exposure(model, exposure)
     exposures = for_each_row(1 if exposure is None else exposure, len(rates), "exposure")
     if not len(rates) == len(totals) == len(exposures):
         raise ValueError(f"X has {len(rates)} rows, but y has {len(totals)} and exposure {len(exposures)}")
-    expected, actual, errors = _group_means(_equal_groups(rates, exposures, groups), rates, totals, exposures)
+    expected, actual, errors = _group_means(rates, totals, exposures, groups)
     places = np.arange(1, len(actual) + 1)
     ax = ax or new_axes()
     ax.errorbar(places, actual, 2 * errors, fmt="o", color=ORDINARY, capsize=3, label="actual")
@@ -73,7 +73,7 @@ def calibration(
     chosen = probabilities.argmax(axis=1) if label is None else np.full(len(labels), classes.index(label))
     chances, ones = probabilities[np.arange(len(labels)), chosen], np.ones(len(labels))
     came_true = (labels == model.classes_[chosen]).astype(float)
-    expected, actual, errors = _group_means(_equal_groups(chances, ones, groups), chances, came_true, ones)
+    expected, actual, errors = _group_means(chances, came_true, ones, groups)
     ax = ax or new_axes()
     ax.plot(expected[[0, -1]], expected[[0, -1]], ":", color=GUIDE)
     ax.errorbar(expected, actual, 2 * errors, fmt="o-", color=ORDINARY, capsize=3, markersize=4)
@@ -92,11 +92,9 @@ def _equal_groups(values: Array, weights: Array, count: int) -> NDArray[np.intp]
     return np.unique(np.minimum((count * middles).astype(int), count - 1), return_inverse=True)[1][distinct]
 
 
-def _group_means(
-    group: NDArray[np.intp], rates: Array, totals: Array, exposures: Array
-) -> tuple[Array, Array, Array]:
+def _group_means(rates: Array, totals: Array, exposures: Array, count: int) -> tuple[Array, Array, Array]:
     """Each group's expected and actual rate, and the standard error of their difference."""
-    expected = rates * exposures
+    group, expected = _equal_groups(rates, exposures, count), rates * exposures
     sums = [np.bincount(group, values) for values in (exposures, expected, totals, (totals - expected) ** 2)]
     size, expected, actual, squares = np.array(sums)[:, sums[0] > 0]
     return expected / size, actual / size, np.sqrt(squares) / size

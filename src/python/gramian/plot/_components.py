@@ -11,13 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from gramian._covariance import RobustCovariance
 from gramian._pca import KernelPCA
 from gramian._types import Array
-from gramian.plot._axes import (
-    MARKED,
-    ORDINARY,
-    legend_below,
-    new_axes,
-    scatter_marked,
-)
+from gramian.plot._axes import MARKED, ORDINARY, legend_below, new_axes, scatter_marked
 
 
 def spectrum(
@@ -81,7 +75,5 @@ def scores(
 
 def _eigenvalues(model: KernelPCA | RobustCovariance) -> Array:
     check_is_fitted(model)
-    if isinstance(model, KernelPCA):
-        return model.explained_variance_
-    values = np.linalg.eigvalsh(model.covariance_)[::-1]
-    return np.where(values > 1e-12 * values[0], values, 0)
+    values = model.spectrum_
+    return values if isinstance(model, KernelPCA) else np.where(values > 1e-12 * values[0], values, 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,13 +12,7 @@ from numpy.typing import ArrayLike
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
 from gramian._types import Array
-from gramian.plot._axes import (
-    GUIDE,
-    column_bars,
-    legend_below,
-    new_axes,
-    scatter_marked,
-)
+from gramian.plot._axes import GUIDE, column_bars, legend_below, new_axes, scatter_marked
 
 
 def outlier_map(model: KernelPCA, X: Any, *, named: int = 6, ax: Axes | None = None) -> Axes:
@@ -33,12 +27,13 @@ def outlier_map(model: KernelPCA, X: Any, *, named: int = 6, ax: Axes | None = N
     ax.axvline(model.limits_[0], color=GUIDE, linestyle="--", linewidth=1, label="limits")
     ax.axhline(model.limits_[1], color=GUIDE, linestyle="--", linewidth=1)
     ax.set(xlabel="score distance", ylabel="orthogonal distance")
-    across, up = (_frame(distances[:, j].max(), model.limits_[j]) for j in (0, 1))
-    if across.linear_part:
-        ax.set_xscale("symlog", linthresh=across.linear_part)
-    if up.linear_part:
-        ax.set_yscale("symlog", linthresh=up.linear_part)
-    ax.set(xlim=(0, across.end), ylim=(0, up.end))
+    for j, set_scale, set_range in ((0, ax.set_xscale, ax.set_xlim), (1, ax.set_yscale, ax.set_ylim)):
+        largest, limit = distances[:, j].max(), model.limits_[j]
+        if largest > 10 * limit > 0:  # one gross row must not squeeze the others into a corner
+            set_scale("symlog", linthresh=10 ** np.ceil(np.log10(limit)))
+            set_range(0, 2 * largest)
+        else:
+            set_range(0, 1.1 * max(largest, limit) or 1)
     excess = (distances / np.maximum(model.limits_, 1e-300)).max(axis=1)
     rows = np.argsort(-excess, kind="stable")[: min(named, marked.sum())]
     _label(ax, distances[rows], [str(X.index[row] if hasattr(X, "columns") else row) for row in rows])
@@ -78,15 +73,3 @@ def _label(ax: Axes, points: Array, names: list[str]) -> None:
         if all((np.abs(place - other) > (0.02 * (len(name) + 1), 0.04)).any() for other in taken):
             ax.annotate(name, point, (4, 3), textcoords="offset points", fontsize="small", parse_math=False)
             taken.append(place)
-
-
-class _Frame(NamedTuple):
-    end: float
-    linear_part: float | None
-
-
-def _frame(largest: float, limit: float) -> _Frame:
-    """One gross row must not squeeze the others into a corner."""
-    if largest > 10 * limit > 0:
-        return _Frame(2 * largest, 10 ** np.ceil(np.log10(limit)))
-    return _Frame(1.1 * max(largest, limit) or 1, None)

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import json
 import operator
-import warnings
 from enum import Enum
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 
-from gramian import _core
 from gramian._convert import as_settings
-from gramian._estimator import DataWarning
-from gramian._types import Array, FilterFunction
+from gramian._estimator import emit_warnings
+from gramian._types import Array, FilterFunction, Settings
 
 Choice = TypeVar("Choice", bound=Enum)
 
@@ -41,18 +38,12 @@ def as_matrices(matrices: ArrayLike) -> list[Array]:
     return list(stack.astype(np.float64, copy=False))
 
 
-def filter_settings(filter: str | FilterFunction, order: float | None) -> _core._Settings:
+def filter_settings(filter: str | FilterFunction, order: float | None) -> Settings:
     return as_settings({"filter": filter, "order": order})
-
-
-def thread_settings(n_jobs: int | None) -> _core._Settings:
-    return as_settings({"n_jobs": n_jobs})
 
 
 def read_report(text: str, depth: int = 3) -> dict[str, Any]:
     """Parse a report, and issue its warnings at the user's call, `depth` frames up."""
     report: dict[str, Any] = json.loads(text)
-    for warning in report["warnings"]:
-        category = ConvergenceWarning if warning["kind"] == "convergence" else DataWarning
-        warnings.warn(warning["message"], category, stacklevel=depth)
+    emit_warnings(report, depth)
     return report

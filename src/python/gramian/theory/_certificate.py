@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
 from gramian import _core
-from gramian._convert import as_rows, as_vector
+from gramian._convert import as_limits, as_rows, as_vector
 from gramian._running import run
 from gramian._types import Array
-from gramian.theory._arguments import thread_settings
 
 
 class MomentBounds(NamedTuple):
@@ -87,10 +87,8 @@ class Certificate:
 
 def estimate_moments(X: ArrayLike, *, n_jobs: int | None = None) -> MomentBounds:
     """Return the sample's own moments. The kurtosis is the largest that a search finds, and at least 1.5."""
-    rows = as_rows(X, "X")
-    return MomentBounds(
-        *run(lambda resources: _core.estimate_moments(rows, resources), thread_settings(n_jobs)).fields()
-    )
+    moments = run(partial(_core.estimate_moments, as_rows(X, "X")), as_limits(n_jobs))
+    return MomentBounds(*moments.fields())
 
 
 def projection_loss(eigenvalues: ArrayLike, distances: ArrayLike) -> float:

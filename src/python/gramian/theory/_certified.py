@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gramian import _core
-from gramian._convert import as_rows, as_settings
+from gramian._convert import as_limits, as_rows, as_settings
 from gramian._running import run
 from gramian._types import Array, KernelFunction
-from gramian.theory._arguments import as_matrices, as_seed, read_report, thread_settings
+from gramian.theory._arguments import as_matrices, as_seed, read_report
 from gramian.theory._certificate import Certificate, MomentBounds
 
 
@@ -51,7 +52,7 @@ class CertifiedEnergy:
     def __init__(
         self, certify: Callable[[_core.Resources], _core.CertifiedEnergy], n_jobs: int | None
     ) -> None:
-        self._threads = thread_settings(n_jobs)
+        self._threads = as_limits(n_jobs)
         self._core = run(certify, self._threads)
         used = self._core.certificate()
         self.certificate = Certificate(
@@ -163,10 +164,6 @@ def energy_bounds(
     """
     rows = as_rows(X, "X")
     settings = as_settings({"kernel": kernel, **features})
-    estimate, lower, upper, directions, text = run(
-        lambda resources: _core.energy_bounds(
-            rows, settings, n_components, bool(center), kurtosis, s4, epsilon, resources
-        ),
-        settings,
-    )
+    find = partial(_core.energy_bounds, rows, settings, n_components, bool(center), kurtosis, s4, epsilon)
+    estimate, lower, upper, directions, text = run(find, settings)
     return EnergyBounds(estimate, lower, upper, directions, read_report(text))

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
 from gramian import _core
-from gramian._convert import as_rows, as_vector
+from gramian._convert import as_limits, as_rows, as_vector
 from gramian._running import run
 from gramian._types import Array
-from gramian.theory._arguments import as_matrices, as_seed, read_report, thread_settings
+from gramian.theory._arguments import as_matrices, as_seed, read_report
 from gramian.theory._certified import CertifiedEnergy
 
 
@@ -39,12 +40,8 @@ def least_norm_operator(
     """
     rows = None if directions is None else as_rows(directions, "directions")
     seed = as_seed(random_state)
-    matrix, positive_part, used, radius, text = run(
-        lambda resources: _core.least_norm_operator(
-            energy._core, net_radius, rows, max_directions, seed, resources
-        ),
-        energy._threads,
-    )
+    solve = partial(_core.least_norm_operator, energy._core, net_radius, rows, max_directions, seed)
+    matrix, positive_part, used, radius, text = run(solve, energy._threads)
     return CertifiedOperator(matrix, positive_part, used, radius, read_report(text))
 
 
@@ -65,7 +62,7 @@ def robust_mean(
     stack = as_matrices(matrices)
     return run(
         lambda resources: _core.robust_mean(stack, _core.MeanOptions(epsilon, updates, 0, resources)),
-        thread_settings(n_jobs),
+        as_limits(n_jobs),
     )
 
 
@@ -85,5 +82,5 @@ def block_covariance(
         lambda resources: _core.block_covariance(
             rows, _core.MeanOptions(epsilon, updates, seed, resources), block_size
         ),
-        thread_settings(n_jobs),
+        as_limits(n_jobs),
     )

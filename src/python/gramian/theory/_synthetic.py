@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gramian import _core
-from gramian._convert import as_vector
+from gramian._convert import as_limits, as_vector
 from gramian._running import run
 from gramian._types import Array, FilterFunction
-from gramian.theory._arguments import as_choice, as_seed, filter_settings, thread_settings
+from gramian.theory._arguments import as_choice, as_seed, filter_settings
 from gramian.theory._rates import Norm, Regularity
 
 NoiseLaw: TypeAlias = Literal["gaussian", "student", "lognormal"]
@@ -143,9 +144,4 @@ def measure_rate(
         repeats,
         as_seed(random_state),
     )
-    return MeasuredRate(
-        *run(
-            lambda resources: _core.measure_rate(problem._core, *arguments, resources),
-            thread_settings(n_jobs),
-        )
-    )
+    return MeasuredRate(*run(partial(_core.measure_rate, problem._core, *arguments), as_limits(n_jobs)))

@@ -1,0 +1,201 @@
+#include "io/map_file.hpp"
+
+#include <array>
+
+#include "data/sparse.hpp"
+#include "io/arrays.hpp"
+#include "io/metadata.hpp"
+#include "kernel/learned.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// In the order of FeatureMap::Raw.
+constexpr std::array<std::string_view, 4> kRawFeatureKinds{"columns", "landmarks", "fourier", "additive"};
+constexpr Index kWarpNumbers = 6 + 2 * Warp::kKnots + Warp::kBends;
+
+// Which of these are in use, and so their shapes, depends on the whole map: see check_map().
+void transfer_steps(auto& file, MaybeConst<FeatureMap> auto& map) {
+  transfer_finite(file, "map.scale", map.scale, kAnyExtent);
+  if (is_stored(file, "map.shift", map.shift)) transfer_finite(file, "map.shift", map.shift, map.n_columns());
+  file.array("map.analysis", map.analysis);
+  file.array("map.synthesis", map.synthesis);
+  file.array("map.landmarks", map.landmarks);
+  file.array("map.frequencies", map.frequencies);
+  file.array("map.phases", map.phases);
+  file.array("map.amplitude", map.amplitude);
+  file.array("map.cholesky", map.cholesky);
+  file.array("map.mixing", map.mixing);
+}
+
+void transfer_imputer(auto& file, MaybeConst<Imputer> auto& imputer, Index d) {
+  transfer_finite(file, "imputer.centre", imputer.centre, d);
+  transfer_finite(file, "imputer.spread", imputer.spread, d);
+  transfer_finite(file, "imputer.low", imputer.low, d);
+  transfer_finite(file, "imputer.high", imputer.high, d);
+  expect((imputer.low.array() <= imputer.high.array()).all(), "the imputer's ranges are empty");
+  transfer_finite(file, "imputer.mean", imputer.law.mean, d);
+  file.array("imputer.precision", imputer.law.precision);
+  if (imputer.law.precision.size() > 0) expect_finite("imputer.precision", imputer.law.precision, d, d);
+}
+
+void check_raw_features(const FeatureMap& map) {
+  if (map.raw == FeatureMap::Raw::columns) return;
+  if (map.raw == FeatureMap::Raw::additive) {
+    expect(map.coding && map.coding->levels.size() == map.coding->categorical.size(),
+           "the additive model lacks its coding");
+  } else if (map.raw == FeatureMap::Raw::fourier) {
+    expect_finite("frequencies", map.frequencies, kAnyExtent, map.input_size());
+    expect_finite("phases", map.phases, map.frequencies.rows());
+    expect(std::isfinite(map.amplitude), "\"amplitude\" is not finite");
+  } else if (map.kernel.is<Precomputed>()) {
+    expect(map.landmarks.rows() == 0, "a precomputed kernel has no landmark points");
+  } else {
+    expect(map.landmark_rows.empty(), "only a precomputed kernel has landmark rows");
+    if (map.sparse_landmarks.is_sparse()) {
+      expect(map.landmarks.size() == 0 && map.input_size() == map.n_columns(),
+             "its sparse landmarks do not suit the rest");
+      check_cells(map.sparse_landmarks, "a landmark");
+    }
+    if (map.landmarks.rows() > 0) expect_finite("landmarks", map.landmarks, kAnyExtent, map.input_size());
+  }
+}
+
+void check_map(const FeatureMap& map) {
+  const Index d = map.n_columns();
+  expect(d > 0, "it has no input columns");
+  expect(map.scale.minCoeff() > 0, "\"scale\" is not positive");
+  if (map.analysis.cols() > 0 || map.synthesis.cols() > 0) {
+    expect_finite("analysis", map.analysis, d, kAnyExtent);
+    expect_finite("synthesis", map.synthesis, d, map.analysis.cols());
+  }
+  if (const Learned* learned = learned_of(map.kernel)) {
+    expect(learned->weights.rows() == map.input_size(), "the learned kernel does not suit the inputs");
+  }
+  check_raw_features(map);
+  const Index m = map.raw_size();
+  if (map.cholesky.rows() > 0 || map.cholesky.cols() > 0) {
+    expect_finite("cholesky", map.cholesky, m, m);
+    expect(map.cholesky.diagonal().minCoeff() > 0, "\"cholesky\" is singular");
+  }
+  if (map.is_mixed()) expect_finite("mixing", map.mixing, m, kAnyExtent);
+}
+
+RowMatrix row_of_list(const auto& list) {
+  RowMatrix row(1, std::ssize(list));
+  std::ranges::copy(list, row.data());
+  return row;
+}
+
+template <class Array>
+RowList read_columns(const TensorReader& file, const std::string& name, Index width) {
+  const auto stored = file.read<Array>(name);
+  RowList columns;
+  for (const double column : stored.reshaped()) {
+    expect(column >= 0 && column < static_cast<double>(width) && column == std::floor(column),
+           "a column's number is out of range");
+    columns.push_back(static_cast<Index>(column));
+  }
+  return columns;
+}
+
+// In the order of a row of the file.
+std::vector<double*> numbers_of(Warp& warp) {
+  std::vector numbers{&warp.low, &warp.high, &warp.centre, &warp.spread, &warp.asinh_unit, &warp.linear_unit};
+  for (double& each : warp.knots) numbers.push_back(&each);
+  for (double& each : warp.sharpness) numbers.push_back(&each);
+  for (double& each : warp.bends) numbers.push_back(&each);
+  return numbers;
+}
+
+void write_coding(const ColumnCoding& coding, TensorWriter& file) {
+  file.keep("coding.numeric", row_of_list(coding.numeric));
+  file.keep("coding.categorical", row_of_list(coding.categorical));
+  file.keep("coding.gappy", row_of_list(coding.gappy));
+  for (std::size_t j = 0; j < coding.levels.size(); ++j) {
+    file.keep(fmt::format("coding.levels.{}", j), row_of_list(coding.levels[j]));
+  }
+  RowMatrix warps(std::ssize(coding.warps), kWarpNumbers);
+  double* next = warps.data();
+  for (Warp warp : coding.warps) {
+    for (const double* number : numbers_of(warp)) *next++ = *number;
+  }
+  file.keep("coding.warps", std::move(warps));
+}
+
+ColumnCoding read_coding(const TensorReader& file, Index width) {
+  ColumnCoding coding{read_columns<RowMatrix>(file, "coding.numeric", width),
+                      read_columns<RowMatrix>(file, "coding.categorical", width),
+                      read_columns<RowMatrix>(file, "coding.gappy", width),
+                      {}};
+  for (std::size_t j = 0; j < coding.categorical.size() && file.has_array("coding.levels.0"); ++j) {
+    const auto levels = file.read<RowMatrix>(fmt::format("coding.levels.{}", j));
+    coding.levels.emplace_back(levels.data(), levels.data() + levels.size());
+    expect(levels.allFinite() && std::ranges::is_sorted(coding.levels.back()),
+           "a category's levels are not in order");
+  }
+  RowMatrix warps;
+  transfer_finite(file, "coding.warps", warps, std::ssize(coding.numeric), kWarpNumbers);
+  for (const auto row : warps.rowwise()) {
+    Warp& warp = coding.warps.emplace_back();
+    for (Index k = 0; double* number : numbers_of(warp)) *number = row(k++);
+    expect(warp.low <= warp.high && std::min({warp.spread, warp.asinh_unit, warp.linear_unit}) > 0,
+           "a warp has no range or no unit");
+  }
+  return coding;
+}
+
+void read_function(const TensorReader& file, const FeatureFunction& function, FeatureMap& map) {
+  if (file.has_array("map.function_size") != static_cast<bool>(function)) {
+    throw OptionError(
+        function ? "a feature function was given, but the model has none"
+                 : "the model's projection is a feature function: a model file holds no code, so it must "
+                   "be passed in when it is loaded");
+  }
+  if (!function) return;
+  const auto size = file.read<double>("map.function_size");
+  expect(size >= 1 && size < 0x1p31 && size == std::floor(size), "its number of features is not a count");
+  map.function = function;
+  map.function_size = static_cast<Index>(size);
+}
+
+}  // namespace
+
+void write_map(const FeatureMap& map, TensorWriter& file) {
+  transfer_steps(file, map);
+  check_map(map);
+  const std::string kernel = kernel_to_json(map.kernel);
+  check_json_limits(kernel, kMaxModelHeaderBytes);
+  file.text("kernel", kernel);
+  file.text("raw_features", std::string(kRawFeatureKinds.at(static_cast<std::size_t>(map.raw))));
+  file.keep("map.landmark_rows", Vector(row_of_list(map.landmark_rows).transpose()));
+  if (map.function) file.keep("map.function_size", static_cast<double>(map.function_size));
+  if (map.imputer) transfer_imputer(file, *map.imputer, map.n_columns());
+  if (map.sparse_landmarks.is_sparse()) file.keep("map.sparse_landmarks", as_pairs(map.sparse_landmarks));
+  if (map.coding) write_coding(*map.coding, file);
+}
+
+FeatureMap read_map(const TensorReader& file, const UserCode& code) {
+  FeatureMap map;
+  transfer_steps(file, map);
+  const Index d = map.n_columns();
+  map.kernel = kernel_from_json(file.text("kernel"), code.kernels);
+  const auto raw = std::ranges::find(kRawFeatureKinds, file.text("raw_features"));
+  if (raw == kRawFeatureKinds.end()) throw DataError("its raw features are of an unknown kind");
+  map.raw = static_cast<FeatureMap::Raw>(raw - kRawFeatureKinds.begin());
+  map.landmark_rows = read_columns<Vector>(file, "map.landmark_rows", d);
+  read_function(file, code.features, map);
+  if (file.has_array("imputer.centre")) {
+    Imputer imputer;
+    transfer_imputer(file, imputer, d);
+    map.imputer = std::make_shared<const Imputer>(std::move(imputer));
+  }
+  if (file.has_array("map.sparse_landmarks")) {
+    map.sparse_landmarks = from_pairs(file.read<RowMatrix>("map.sparse_landmarks"), d);
+  }
+  if (file.has_array("coding.warps")) map.coding = std::make_shared<const ColumnCoding>(read_coding(file, d));
+  check_map(map);
+  return map;
+}
+
+}  // namespace gramian::detail

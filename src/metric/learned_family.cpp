@@ -1,0 +1,194 @@
+// The Learned kernel. Theta holds the logarithms of its weights and of its variances, and then each warp's
+// coefficients.
+#include "kernel/bandwidth.hpp"
+#include "kernel/learned.hpp"
+#include "kernel/traits.hpp"
+#include "metric/constants.hpp"
+#include "metric/family.hpp"
+
+namespace gramian::detail {
+namespace {
+
+class LearnedFamily final : public KernelFamily {
+ public:
+  LearnedFamily(FeatureMap base, const LearningRows& rows, ColumnCoding coding, const RowMatrix& filled)
+      : base_(std::move(base)),
+        rows_(rows),
+        coding_(std::move(coding)),
+        numeric_(std::ssize(coding_.numeric)),
+        values_(filled(Eigen::indexing::all, coding_.numeric)),
+        inputs_(coding_.inputs(to_dense(rows.x), filled)) {}
+
+  [[nodiscard]] Rows columns() const override { return inputs_.leftCols(numeric_); }
+
+  // A warped column has variance 1, and two rows differ in about half of their categories.
+  [[nodiscard]] double median_weight() const override {
+    return 1 / (2 * static_cast<double>(numeric_) + 0.5 * static_cast<double>(inputs_.cols() - numeric_));
+  }
+
+  // The roughest term and the linear one start weaker, so that the descent explains the broad shape first.
+  // But rates are mostly products of one factor for each column, which is what the linear term fits.
+  [[nodiscard]] Vector at_lengths(const Lengths& lengths) const override {
+    Vector theta = Vector::Zero(first_warp() + numeric_ * Warp::kBends);
+    auto weights = log_weights(theta);
+    weights.setConstant(std::log(median_weight()) + lengths.common);
+    weights.col(0).head(lengths.own.size()) += lengths.own;
+    weights.col(1).array() += 1;  // Matern's kernel then falls as fast near 0
+    weights.col(kRadialTerms)
+        .setConstant((rows_.has_log_link() ? 0.5 : -1) - std::log(static_cast<double>(inputs_.cols())));
+    theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -1.5;
+    return theta;
+  }
+
+  [[nodiscard]] Matrix matrix(const Vector& theta, const RowList& rows) const override {
+    return lower_triangle(kernel_at(theta), warped(theta, rows, bases_of(rows)));
+  }
+
+  [[nodiscard]] Vector gradient(const Vector& theta, const RowList& rows, const Matrix& m) const override {
+    const Learned kernel = kernel_at(theta);
+    const RowMatrix bases = bases_of(rows);
+    const LearnedGradient by = gradient_of(kernel, warped(theta, rows, bases), m);
+    Vector gradient = Vector::Zero(theta.size());
+    log_weights(gradient) = by.weights.cwiseProduct(kernel.weights);
+    gradient.segment<kRadialTerms>(kernel.weights.size()) = by.variances.cwiseProduct(kernel.variances);
+    for (Index i = 0; i < bases.rows(); ++i) {
+      for (Index j = 0; j < numeric_; ++j) {
+        warps(gradient).row(j) += by.inputs(i, j) * bases.row(i).segment<Warp::kBends>(j * Warp::kBends);
+      }
+    }
+    return gradient;
+  }
+
+  // Weights stay near those of their term's other columns, and warps near their start.
+  [[nodiscard]] Vector prior_gradient(const Vector& theta, double done) const override {
+    const RowMatrix offsets = log_weights(theta).rowwise() - log_weights(theta).colwise().mean();
+    const double variance = weight_variance(rows_, offsets.cwiseAbs2().mean(), done);
+    Vector gradient = Vector::Zero(theta.size());
+    log_weights(gradient) = 2 * offsets / variance;
+    const learning::LearnedPrior& prior =
+        rows_.plan.has_classes ? learning::kClassWarpPrior : learning::kWarpPrior;
+    if (numeric_ > 0) warps(gradient) = 2 * warps(theta) / prior.variance(warps(theta).cwiseAbs2().mean());
+    return gradient;
+  }
+
+  // The terms' variances stay in their starting proportions, and their lengths long. A term's size is the
+  // logarithm of its mean weight.
+  [[nodiscard]] Vector form_gradient(const Vector& theta) const override {
+    using namespace learning;
+    const Vector offsets = theta - at_lengths({kUsualLogWeight});
+    const Eigen::ArrayXXd factors = log_weights(offsets).array().exp();
+    const Eigen::Array4d sizes = factors.colwise().mean().log();
+    const auto pull = [](const Eigen::Array4d& values, double spread) -> Eigen::Array4d {
+      return 2 * values / (spread * spread + values.square() / kFormFreedom);
+    };
+    Eigen::Array4d variances;
+    variances << offsets.segment<kRadialTerms>(factors.size()), sizes(kRadialTerms);
+    Eigen::Array4d by_variance = pull(variances - variances.mean(), kVariancePrior);
+    by_variance -= by_variance.mean();
+    Eigen::Array4d by_size = pull(sizes, kLengthPrior);
+    by_size(kRadialTerms) = by_variance(kRadialTerms);
+
+    Vector gradient = Vector::Zero(theta.size());
+    log_weights(gradient) = factors.rowwise() * (by_size.transpose() / factors.colwise().sum());
+    gradient.segment<kRadialTerms>(factors.size()) = by_variance.head<kRadialTerms>();
+    return gradient;
+  }
+
+  [[nodiscard]] Vector rates() const override {
+    Vector rates = Vector::Constant(first_warp() + numeric_ * Warp::kBends, learning::kRate);
+    warps(rates).setConstant(learning::kWarpRate);
+    return rates;
+  }
+
+  // Squared, in feature space.
+  [[nodiscard]] Matrix distances(const Vector& theta, Index count, const RowList& anchors) const override {
+    const Learned kernel = kernel_at(theta);
+    const RowMatrix centres = take_rows(inputs_, anchors);
+    Matrix values(count, centres.rows());
+    evaluate_learned(kernel, inputs_.topRows(count), centres, values);
+    return ((-2 * values).colwise() + diagonal_of(kernel, inputs_.topRows(count))).rowwise() +
+           diagonal_of(kernel, centres).transpose();
+  }
+
+  // With variance 1, so that lambda means what it does under the other kernels.
+  [[nodiscard]] FeatureMap map(const Vector& theta) const override {
+    ColumnCoding coding = coding_;
+    for (Index j = 0; j < numeric_; ++j) coding.warps[j].bends = warps(theta).row(j);
+    Learned kernel = kernel_at(theta);
+    kernel.variances /= variance(theta);
+    kernel.weights.col(kRadialTerms) /= variance(theta);
+    FeatureMap map = base_;
+    map.kernel = std::move(kernel);
+    map.coding = std::make_shared<const ColumnCoding>(std::move(coding));
+    return map;
+  }
+
+  [[nodiscard]] double variance(const Vector& theta) const override {
+    const Learned kernel = kernel_at(theta);
+    return kernel.variances.sum() + kernel.weights.col(kRadialTerms).sum();
+  }
+
+ private:
+  template <class Theta>
+  using Table = Eigen::Map<std::conditional_t<std::is_const_v<Theta>, const RowMatrix, RowMatrix>>;
+
+  [[nodiscard]] Index first_warp() const { return inputs_.cols() * kLearnedTerms + kRadialTerms; }
+  template <class Theta>
+  [[nodiscard]] Table<Theta> log_weights(Theta& theta) const {
+    return {theta.data(), inputs_.cols(), kLearnedTerms};
+  }
+  template <class Theta>
+  [[nodiscard]] Table<Theta> warps(Theta& theta) const {
+    return {theta.data() + first_warp(), numeric_, Warp::kBends};
+  }
+
+  [[nodiscard]] Learned kernel_at(const Vector& theta) const {
+    return {numeric_, log_weights(theta).array().exp(),
+            theta.segment(first_warp() - kRadialTerms, kRadialTerms).array().exp()};
+  }
+
+  // What each warp's coefficients multiply.
+  [[nodiscard]] RowMatrix bases_of(const RowList& rows) const {
+    RowMatrix bases(std::ssize(rows), numeric_ * Warp::kBends);
+    for (Index i = 0; i < bases.rows(); ++i) {
+      for (Index j = 0; j < numeric_; ++j) {
+        bases.row(i).segment<Warp::kBends>(j * Warp::kBends) =
+            coding_.warps[j].basis(values_(rows[i], j), inputs_(rows[i], j));
+      }
+    }
+    return bases;
+  }
+
+  [[nodiscard]] RowMatrix warped(const Vector& theta, const RowList& rows, const RowMatrix& bases) const {
+    RowMatrix inputs = take_rows(inputs_, rows);
+    for (Index i = 0; i < inputs.rows(); ++i) {
+      for (Index j = 0; j < numeric_; ++j) {
+        inputs(i, j) += bases.row(i).segment<Warp::kBends>(j * Warp::kBends).dot(warps(theta).row(j));
+      }
+    }
+    return inputs;
+  }
+
+  FeatureMap base_;
+  const LearningRows& rows_;
+  ColumnCoding coding_;  // with its warps at their start
+  Index numeric_;
+  RowMatrix values_;  // the numeric columns, with their gaps filled
+  RowMatrix inputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<KernelFamily> learned_family(const FeatureMap& base, const LearningRows& rows) {
+  const RowMatrix filled = base.filled(rows.x);
+  ColumnCoding coding = ColumnCoding::of_table(to_dense(rows.x), filled, rows.plan.categorical);
+  return coding.size() > 0 ? std::make_unique<LearnedFamily>(base, rows, std::move(coding), filled) : nullptr;
+}
+
+double weight_variance(const LearningRows& rows, double mean_square, double done) {
+  using namespace learning;
+  if (rows.plan.has_classes) return kClassWeightPrior.variance(mean_square);
+  return done < kFreeShare ? std::pow(kWeightPrior.widest, 2) : kWeightPrior.variance(mean_square);
+}
+
+}  // namespace gramian::detail

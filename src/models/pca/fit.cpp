@@ -1,0 +1,50 @@
+// fit_kernel_pca: project, count the rows, estimate the directions, measure and filter them.
+#include "models/counting.hpp"
+#include "models/pca/components.hpp"
+#include "options/validate.hpp"
+#include "plan/route.hpp"
+
+namespace gramian {
+namespace detail {
+namespace {
+
+// Without a low rank, classical PCA iterates, and gets coordinates on little more than the wanted directions.
+Coordinates pca_coordinates(const Inputs& inputs, const PcaRoute& route, Diagnostics& diagnostics) {
+  if (!route.skips_projection) {
+    Projected projected = project(inputs, route.projection, diagnostics);
+    if (!projected.fell_short || !route.projection.has_fallback) return within_span(std::move(projected.z));
+    if (route.krylov) return krylov_span(inputs, projected.z, *route.krylov, diagnostics);
+  }
+  describe_exact_projection(inputs.sample, !route.skips_projection, diagnostics);
+  return lanczos_span(inputs, route.lanczos.value());
+}
+
+}  // namespace
+}  // namespace detail
+
+KernelPca fit_kernel_pca(const AnyRows& x, const PcaOptions& options) {
+  using namespace detail;
+  const Context context(options.resources);
+  validate(options);
+  Diagnostics diagnostics;
+  const Inputs inputs =
+      prepare_inputs(x, feature_part(options), diagnostics, {.draws_gaps = true, .shows_coordinates = false});
+  check_component_count(inputs.sample, options.n_components);
+  const PcaRoute route = plan_pca(options, facts_of(inputs));
+  const Stages& stages = route.stages;
+
+  Coordinates z = pca_coordinates(inputs, route, diagnostics);
+  require_square_memory(z.rank());
+  describe_stages(stages, diagnostics);
+  CountedRows rows(inputs.sample);
+  count_rows(inputs, z, stages, rows, diagnostics);
+  describe_rows(inputs.sample, stages, rows.influence, diagnostics);
+  const Estimate estimate = stages.estimator(z, rows.weights(), diagnostics);
+
+  KernelPca::State state =
+      components_from(inputs, z, rows, estimate, stages, component_part(options), diagnostics);
+  state.report = render(diagnostics);
+  return model_from<KernelPca>(std::move(state));
+}
+
+}  // namespace gramian

@@ -1,0 +1,77 @@
+// fit_regression, under any loss:
+//
+//     rows -> kernel -> projection -> row policies -> solver and filter -> intervals -> model
+#include "metric/learn.hpp"
+#include "models/counting.hpp"
+#include "models/regression/feature_space.hpp"
+#include "models/regression/intervals.hpp"
+#include "models/regression/response.hpp"
+#include "options/validate.hpp"
+
+namespace gramian {
+
+Regressor fit_regression(const AnyRows& x, const Columns& y, const RegressionOptions& options) {
+  const detail::Context context(options.resources);
+  detail::validate(options);
+  detail::check_targets(x, y);
+  detail::check_response(y, options);
+  return detail::run_regression(x, y, detail::suited_to(x, options), options.intervals).model;
+}
+
+namespace detail {
+
+FittedRegression run_regression(const AnyRows& x, const Columns& totals, const RegressionOptions& options,
+                                bool wants_held_out) {
+  Diagnostics diagnostics;
+  Rates rates(x, totals, options, diagnostics);
+  Inputs& inputs = rates.inputs;
+  inputs.needs_held_out = wants_held_out;
+  choose_kernel(inputs, rates.y(), options, diagnostics);
+
+  const Stages stages = regression_stages(options, inputs.traits);
+  describe_stages(stages, diagnostics);
+  const Problem problem(inputs, rates.y(), options);
+  RegressionFit fit = takes_guide(problem) ? fit_guided_quantiles(problem, totals, diagnostics)
+                                           : fit_at_kernel(problem, {}, diagnostics);
+  limit_extrapolation(fit, problem);
+
+  HeldOutRows held_out = assess_errors(fit, problem, rates, diagnostics);
+  Regressor model =
+      conclude(std::move(fit), inputs, problem.y, response_of(options), options.filter, stages, diagnostics);
+  return {std::move(model), std::move(held_out), std::move(diagnostics)};
+}
+
+void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& options,
+                   Diagnostics& diagnostics) {
+  auto plan = plan_learning(options, inputs);
+  if (!plan) return;
+  plan->losses = losses_of(response_of(options), y.cols());
+  if (has_log_link(options.loss) && plan->contamination > 0) plan->screened = stabilised(inputs, y, options);
+  learn_kernel(inputs, y, *plan, diagnostics);
+}
+
+RegressionFit fit_at_kernel(const Problem& problem, std::vector<Strength> given, Diagnostics& diagnostics) {
+  const auto own = given_strength(filter_part(problem.options), problem.inputs.sample.total_weight());
+  if (given.empty() && own) given.assign(problem.y.cols(), *own);
+  return problem.options.n_blocks > 1 ? fit_blocks(problem, given, diagnostics)
+                                      : fit_whole(problem, given, diagnostics);
+}
+
+RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
+                        Diagnostics& diagnostics) {
+  const RegressionRoute route =
+      plan_regression(problem.options, facts_of(problem.inputs, problem.y.cols()), given);
+  std::vector<TargetGroup> groups = group_targets(problem, route, given);
+  FeatureSpace space(problem, route, diagnostics);
+
+  std::vector<OutputFit> outputs;
+  for (TargetGroup& group : groups) {
+    space.apply_row_policies(group, diagnostics);
+    std::ranges::move(space.solve(group, diagnostics), std::back_inserter(outputs));
+  }
+  space.warn_of_far_rows(diagnostics);
+  return RegressionFit::of(space.map(), std::move(outputs));
+}
+
+}  // namespace detail
+}  // namespace gramian

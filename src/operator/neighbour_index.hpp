@@ -1,0 +1,54 @@
+// Exact nearest neighbours in Euclidean distance, by a k-d tree with large leaves.
+//
+// A block of points meets a leaf in one matrix product. Leaves are taken in order of the distance between the
+// two bounding boxes, until none can hold a nearer row. With few columns that skips most of them; with many
+// it is a brute-force search at the speed of the product. Ties go to the lower row number.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/sample.hpp"
+
+namespace gramian::detail {
+
+class NeighbourIndex {
+ public:
+  struct Match {
+    double squared_distance;
+    Index row;
+
+    auto operator<=>(const Match&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
+  using Matches = std::vector<Match>;  // the nearest first
+
+  static constexpr Index kLeafRows = 256;
+
+  // The seed shuffles the leaves. Only the last may have fewer than `leaf_rows`.
+  explicit NeighbourIndex(const Columns& points, Index leaf_rows = kLeafRows, std::uint64_t seed = 0);
+
+  [[nodiscard]] Index leaves() const { return std::ssize(leaves_); }
+  [[nodiscard]] const RowList& rows_of(Index leaf) const { return leaves_[leaf].rows; }
+
+  // Both run on the calling thread. The `count` rows nearest to each of a block of points:
+  [[nodiscard]] std::vector<Matches> nearest(const Columns& points, Index count) const;
+  // Of the rows of earlier leaves, the `count` that come nearest to any of this leaf's.
+  [[nodiscard]] Matches nearest_before(Index leaf, Index count) const;
+
+ private:
+  struct Leaf {
+    RowList rows;
+    Matrix points;
+    Eigen::ArrayXd lowest;
+    Eigen::ArrayXd highest;
+  };
+  // Is given a leaf's rows and their squared distances, with a column for each point. Returns the squared
+  // distance beyond which it wants no more.
+  using Visit = std::function<double(const RowList& rows, const Matrix& squares)>;
+
+  void search(const Columns& points, Index leaves, const Visit& visit) const;
+
+  std::vector<Leaf> leaves_;
+};
+
+}  // namespace gramian::detail

@@ -1,0 +1,113 @@
+#include "select/held_out_plan.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+#include <set>
+
+#include "core/checks.hpp"
+#include "core/random.hpp"
+#include "select/copies.hpp"
+
+namespace gramian::detail {
+namespace {
+
+// In least weights. Counts of a few are the usual frequencies; a mean above this is more often an exposure.
+constexpr double kSmallFrequency = 10;
+
+bool are_copies(std::span<const Index> equal_in_x, const Columns& targets) {
+  return std::ranges::all_of(equal_in_x,
+                             [&](Index i) { return targets.row(i) == targets.row(equal_in_x.front()); });
+}
+
+// The weight of one observation, if the weights count observations: they are whole multiples of the least,
+// and either small, or those of a frequency table, which lists no row twice. Any other weight belongs to its
+// row's one observation, in whatever unit it comes.
+double observation_weight(const Vector& weights, const Copies& copies) {
+  const double least = weights.minCoeff();
+  const Eigen::ArrayXd multiples = weights / least;
+  bool are_counts = ((multiples - multiples.round()).abs() <= 1e-9 * multiples).all();
+  if (are_counts && multiples.mean() > kSmallFrequency && copies.targets().cols() > 0) {
+    copies.for_each_cell([&](std::span<const Index> rows) {
+      std::set<double> values;
+      for (const Index i : rows) values.insert(copies.targets()(i, 0));
+      are_counts = are_counts && values.size() == rows.size();
+    });
+  }
+  return are_counts ? least : std::numeric_limits<double>::infinity();
+}
+
+}  // namespace
+
+const HeldOutPlan::Grouping& HeldOutPlan::grouping() const {
+  if (grouping_) return *grouping_;
+  const auto copies = Copies::find(x_, y_, sample_);
+  Grouping& found = grouping_.emplace();
+  if (!copies) return found;
+  const RowList live = sample_.live();
+  const Vector weights = sample_.gather(sample_.weights(), live);
+  const double unit = observation_weight(weights, *copies);
+  RowList& numbers = found.observations;  // at first, the position of each row's first copy
+  copies->for_each_cell([&](std::span<const Index> rows) {
+    if (rows.size() == 1) return;
+    if (numbers.empty()) {
+      numbers.resize(weights.size());
+      std::iota(numbers.begin(), numbers.end(), 0);
+      found.leaving_weights = sample_.weights().replicate(1, std::max<Index>(y_.cols(), 1));
+    }
+    double total = 0;
+    for (const Index i : rows) total += weights(i);
+    if (are_copies(rows, copies->targets())) {
+      for (const Index i : rows) numbers[i] = rows.front();
+    }
+    for (Index t = 0; t < found.leaving_weights.cols(); ++t) {
+      const bool together = y_.cols() == 0 || are_copies(rows, copies->targets().col(t));
+      for (const Index i : rows) {
+        const Index own = i - sample_.first_live_row();
+        if (own < 0 || own >= std::ssize(live)) continue;
+        found.leaving_weights(live[own], t) = together ? total : std::min(weights(i), unit);
+      }
+    }
+  });
+  for (Index i = 0, next = 0; i < std::ssize(numbers); ++i) {
+    numbers[i] = numbers[i] == i ? next++ : numbers[numbers[i]];
+  }
+  return found;
+}
+
+Matrix HeldOutPlan::leaving_weights() const {
+  if (!grouping().observations.empty()) return grouping().leaving_weights;
+  return sample_.weights().replicate(1, std::max<Index>(y_.cols(), 1));
+}
+
+Index HeldOutPlan::observation_of(Index live_position) const {
+  return grouping().observations.empty() ? live_position : grouping().observations[live_position];
+}
+
+Index HeldOutPlan::observation_count() const {
+  return grouping().observations.empty() ? sample_.live_rows()
+                                         : std::ranges::max(grouping().observations) + 1;
+}
+
+Vector HeldOutPlan::folds(Index count) const {
+  static_cast<void>(grouping());  // even on a process without rows
+  Vector numbers = Vector::Constant(sample_.rows(), -1);
+  const std::uint64_t key = keyed_bits(sample_.seed(), static_cast<std::uint64_t>(Stream::folds));
+  for (Index position = sample_.first_live_row(); const Index row : rows_with_weight(sample_.weights())) {
+    const Index number = observation_of(position);
+    const auto turn = static_cast<Index>(keyed_bits(key, number / count) % static_cast<std::uint64_t>(count));
+    numbers(row) = static_cast<double>(
+        order_ == FoldOrder::consecutive ? position * count / sample_.live_rows() : (number + turn) % count);
+    ++position;
+  }
+  return numbers;
+}
+
+Index fold_count(const Sample& sample, std::optional<int> given) {
+  check_option(
+      given.value_or(0) <= sample.live_rows(), "folds", given.value_or(0),
+      fmt::format("it needs at least {} rows, but n_samples = {}", given.value_or(0), sample.live_rows()));
+  return std::min<Index>(given.value_or(5), sample.live_rows());
+}
+
+}  // namespace gramian::detail

@@ -1,0 +1,48 @@
+// Which rows go out together, for every choice that is made on held-out rows: the kernel, lambda, the
+// calibration of classes, intervals and PCA's alarm limits.
+//
+// A row of weight 2 must act as two rows, yet a copy left behind would make any held-out error look tiny. So
+// rows that are equal in x and y, up to rounding, are one observation, and leave together. Rows that are
+// equal in x alone are true replicates, and leave one observation at a time.
+#pragma once
+
+#include "core/sample.hpp"
+#include "gramian/regression.hpp"
+
+namespace gramian::detail {
+
+class HeldOutPlan {
+ public:
+  // The rows, the targets and the sample must outlive it. `y` may have no columns. Copies are looked for when
+  // a method first needs them, which all processes must then call.
+  HeldOutPlan(AnyRows x, const Columns& y, const Sample& sample, FoldOrder order = FoldOrder::random)
+      : x_(std::move(x)), y_(y), sample_(sample), order_(order) {}
+
+  // The weight that leaves with each row, in a column for each target, or in one.
+  [[nodiscard]] Matrix leaving_weights() const;
+  // The number of a live row's observation, by their first appearance in the whole sample.
+  [[nodiscard]] Index observation_of(Index live_position) const;
+  [[nodiscard]] Index observation_count() const;
+  // Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows; or at
+  // random, each `count` neighbouring observations being dealt one to a fold.
+  [[nodiscard]] Vector folds(Index count) const;
+
+ private:
+  // Both are empty if no two rows are equal in x.
+  struct Grouping {
+    RowList observations;
+    Matrix leaving_weights;
+  };
+  [[nodiscard]] const Grouping& grouping() const;
+
+  AnyRows x_;
+  Columns y_;
+  const Sample& sample_;
+  FoldOrder order_;
+  mutable std::optional<Grouping> grouping_;
+};
+
+// Five, unless a number is given. Refuses more than the rows.
+[[nodiscard]] Index fold_count(const Sample& sample, std::optional<int> given = {});
+
+}  // namespace gramian::detail
