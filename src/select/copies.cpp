@@ -110,7 +110,7 @@ void Copies::join_near_copies(const RowMatrix& sketches) {
     for (Index b = std::max<Index>(a - kWindow, 0); b < a; ++b) {
       if (distance(a, b) > std::ldexp(kWidestRadius, static_cast<int>(-k))) continue;
       cells_(order[a]) = cells_(order[b]);
-      targets_.row(order[a]) = targets_.row(order[b]);
+      if (targets_.cols() > 0) targets_.row(order[a]) = targets_.row(order[b]);
       break;
     }
   }

@@ -16,8 +16,9 @@ namespace {
 constexpr double kSmallFrequency = 10;
 
 bool are_copies(std::span<const Index> equal_in_x, const Columns& targets) {
-  return std::ranges::all_of(equal_in_x,
-                             [&](Index i) { return targets.row(i) == targets.row(equal_in_x.front()); });
+  return targets.cols() == 0 || std::ranges::all_of(equal_in_x, [&](Index i) {
+           return targets.row(i) == targets.row(equal_in_x.front());
+         });
 }
 
 // The weight of one observation, if the weights count observations: they are whole multiples of the least,
