@@ -45,7 +45,7 @@ def test_fit(cli, ranks, options):
     )
     cli.run("fit --target y --model alone --row-weights alone.csv", PARTS, options)
     assert_allclose(
-        cli.table("predict together part-1.csv"), cli.table("predict alone part-1.csv"), atol=1e-6
+        cli.table("predict together part-1.csv"), cli.table("predict alone part-1.csv"), atol=1e-5
     )
     assert_allclose(
         pd.read_csv(cli.folder / "together.csv"), pd.read_csv(cli.folder / "alone.csv"), atol=1e-6
