@@ -19,7 +19,7 @@ using linalg::Op;
 RowList draw_anchors(const LearningRows& rows, Index available, bool seeks_features, Random& random) {
   using namespace learning;
   const Index focused = seeks_features && !rows.has_log_link() && !rows.plan.has_classes ? kAnchors / 2 : 0;
-  Vector energies = rows.clipped.topRows(available).rowwise().squaredNorm();
+  Vector energies = rows.clipped.topRows(focused > 0 ? available : 0).rowwise().squaredNorm();
   std::partial_sum(energies.begin(), energies.end(), energies.begin());
   RowList anchors(kAnchors);
   for (Index a = 0; a < kAnchors; ++a) {

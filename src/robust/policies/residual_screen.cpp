@@ -51,6 +51,7 @@ double surplus_cut(const Vector& sizes, const Vector& shares, double count, doub
                    double largest_share) {
   using namespace residual_screen;
   const RowList order = ascending_order(-sizes);
+  const double total = shares.sum();
   double cut = std::nextafter(quantile(sizes, shares, 1 - contamination), std::numeric_limits<double>::max());
   for (int round = 0; round < kSurplusRounds; ++round) {
     const Vector sound = (sizes.array() < cut).select(shares, 0.0);
@@ -61,7 +62,7 @@ double surplus_cut(const Vector& sizes, const Vector& shares, double count, doub
     double beyond = 0;
     double best = 0;
     for (const Index i : order) {
-      beyond += shares(i) / shares.sum();
+      beyond += shares(i) / total;
       const double chance = 0.1 * std::exp((decile - sizes(i)) / decay);
       if (beyond > largest_share || chance > kSurplusTail) break;
       const double surplus =
