@@ -3,6 +3,7 @@ include(dependencies.cmake)
 # gramian_objects is compiled once. The shared library wraps it; the Python module embeds it.
 add_library(gramian_objects OBJECT)
 gramian_add_folders(gramian_objects features data linalg kernel kernel/kinds features gram)
+gramian_add_folders(gramian_objects graphs cells graph models/spectral)
 gramian_add_folders(gramian_objects stages operator solve solve/filters robust robust/policies estimators select)
 gramian_add_folders(gramian_objects learning metric loss outliers)
 gramian_add_folders(gramian_objects regression models/regression models/classes models/running)

@@ -50,7 +50,8 @@ stage_sanitize() {
   cmake --preset sanitize --log-level=WARNING -DGRAMIAN_SHARED=absent
   cmake --build --preset sanitize -j "$jobs" -- --quiet
   local -x LSAN_OPTIONS=suppressions=$PWD/.ci/leaks.supp:print_suppressions=0
-  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure
+  # The seeded properties take the same paths as the other tests, many times over.
+  ctest --test-dir build-sanitize -j "$jobs" --output-on-failure --exclude-regex harmless
   # Clang's OpenMP writes a file as it starts, and dies under the size limit of one test.
   GRAMIAN_SHARED=absent GRAMIAN_CLI=$PWD/build-sanitize/bin/gramian .venv/bin/pytest -q -n "$jobs" -rf tests/cli \
     -k "not no_room_to_write"

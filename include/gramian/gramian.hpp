@@ -1,6 +1,7 @@
 // Everything in one include.
 #pragma once
 
+#include "gramian/cells.hpp"
 #include "gramian/classifier.hpp"
 #include "gramian/energy.hpp"
 #include "gramian/error.hpp"
@@ -16,4 +17,5 @@
 #include "gramian/projection.hpp"
 #include "gramian/regression.hpp"
 #include "gramian/settings.hpp"
+#include "gramian/spectral.hpp"
 #include "gramian/spectrum.hpp"

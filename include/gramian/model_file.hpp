@@ -9,11 +9,13 @@
 #include <variant>
 #include <vector>
 
+#include "gramian/cells.hpp"
 #include "gramian/classifier.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
 #include "gramian/regression.hpp"
+#include "gramian/spectral.hpp"
 
 namespace gramian {
 
@@ -57,7 +59,9 @@ struct Schema {
 };
 
 struct StoredModel {
-  std::variant<KernelPca, Regressor, KernelFeatures, GramEstimate, OutlierDetector, Classifier> model;
+  std::variant<KernelPca, Regressor, KernelFeatures, GramEstimate, OutlierDetector, Classifier, CellRepair,
+               SpectralEmbedding, SpectralClustering>
+      model;
   Schema schema{};
   /// Text that a front end wants back, such as an estimator's arguments in JSON. The command leaves it empty.
   std::string settings{};

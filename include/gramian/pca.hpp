@@ -17,6 +17,7 @@ namespace gramian {
 struct PcaOptions {
   // The features.
   Kernel kernel = Rbf{};
+  /// Default: pooled for rbf, laplacian and matern, none for the others.
   std::optional<Scale> scale{};
   Missing missing = Missing::error;
   Projection projection{};
@@ -31,7 +32,8 @@ struct PcaOptions {
   bool center = true;
 
   // Robustness.
-  /// automatic, empirical, catoni or spherical.
+  /// automatic, empirical, catoni or spherical. Under a bounded kernel, automatic repairs wild cells, unless
+  /// `contamination` is 0.
   Method method = Method::automatic;
   double epsilon = 0.1;
   int updates = 4;
@@ -66,25 +68,30 @@ class KernelPca {
   struct State;
   explicit KernelPca(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-  /// Scores, m x n_components.
+  /// Scores, m x n_components, of the rows after any repair.
   [[nodiscard]] Matrix transform(const AnyRows& x, const Resources& resources = {}) const;
   /// Pre-images of scores, m x n_columns: exact for the linear kernel, and otherwise by a kernel
-  /// regression from scores to rows on at most 1,000 training rows.
+  /// regression from scores to rows on at most 1,000 repaired training rows. It denoises the rows behind
+  /// them.
   [[nodiscard]] Matrix inverse_transform(const Rows& scores, const Resources& resources = {}) const;
-  /// An outlier score: the squared distance in feature space from each row to its reconstruction.
-  /// A precomputed kernel needs `diagonal`, the k(x, x) of each row.
+  /// How much each cell counts in `transform`: 1 for an ordinary one, near 0 for a wild one, 0 for a missing
+  /// one.
+  [[nodiscard]] RowMatrix cell_weights(const AnyRows& x, const Resources& resources = {}) const;
+  /// An outlier score: the squared distance in feature space from each row, as it was given, to its
+  /// reconstruction. A precomputed kernel needs `diagonal`, the k(x, x) of each row.
   [[nodiscard]] Vector reconstruction_error(const AnyRows& x, const std::optional<Vector>& diagonal = {},
                                             const Resources& resources = {}) const;
 
   /// The outlier map, m x 2. The score distance is sqrt(sum t_j^2 / mu_j) over the unfiltered scores t, and
-  /// the orthogonal distance is the root of the reconstruction error.
+  /// the orthogonal distance is the root of the reconstruction error. Where heavy tails put training rows
+  /// beyond a radial kernel's reach, it is stretched for the remotest rows, so that its limit can be passed.
   [[nodiscard]] Matrix distances(const AnyRows& x, const std::optional<Vector>& diagonal = {},
                                  const Resources& resources = {}) const;
   /// A limit for each of the two. Like the next two functions, it needs a model fitted by version 1.1 or
   /// later.
   [[nodiscard]] const Vector& limits() const;
-  /// Linear kernel only: each column's share in the sum of a row's two squared distances, each over its
-  /// limit's square. A gap has none.
+  /// Each column's share in the sum of a row's two squared distances, each over its limit's square. A gap has
+  /// none. Under any kernel but the linear one, it goes by the row's pre-image.
   [[nodiscard]] Matrix contributions(const AnyRows& x, const Resources& resources = {}) const;
   /// mu_j over the whole variance in feature space.
   [[nodiscard]] Vector explained_variance_ratio() const;

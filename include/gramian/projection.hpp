@@ -20,6 +20,7 @@ enum class Scale {
   standard,  ///< the standard deviation
   robust,    ///< a standard deviation that far values cannot inflate and ties cannot send to zero
   learned,   ///< regression only: a length for each column, learned from the target
+  pooled,    ///< robust, but where many columns span the same values, as pixels do, quiet ones stay quiet
 };
 
 /// What NaN in a row means.

@@ -7,9 +7,11 @@
 #include <variant>
 #include <vector>
 
+#include "gramian/cells.hpp"
 #include "gramian/classifier.hpp"
 #include "gramian/gram_operator.hpp"
 #include "gramian/outliers.hpp"
+#include "gramian/spectral.hpp"
 
 namespace gramian {
 

@@ -47,7 +47,7 @@ Schema input_schema(const StoredModel& stored) {
 
 RowPolicy policy_for(const StoredModel& stored, const Arguments& arguments) {
   const bool imputes =
-      std::visit([](const auto& model) { return detail::map_of(model).imputer != nullptr; }, stored.model);
+      std::visit([](const auto& model) { return detail::map_of(model).fills_gaps; }, stored.model);
   RowPolicy policy = arguments.policy;
   if (policy.keeps_gaps && !imputes) throw OptionError("--missing impute: the model was not fitted with it");
   policy.keeps_gaps = imputes && arguments.missing.value_or("impute") == "impute";
@@ -126,8 +126,9 @@ void explain(Session& session, const StoredModel& stored, const Model& model, co
 }
 
 std::string description_of(const StoredModel& stored) {
-  constexpr std::array kinds{"kernel PCA",  "regression",       "kernel features",
-                             "Gram matrix", "outlier detector", "classifier"};
+  constexpr std::array kinds{"kernel PCA",  "regression",         "kernel features",
+                             "Gram matrix", "outlier detector",   "classifier",
+                             "cell repair", "spectral embedding", "spectral clustering"};
   std::ostringstream text;
   const auto line = [&](std::string_view name, const auto& values) {
     text << fmt::format("{:<20} {}\n", name, fmt::join(values, ", "));

@@ -194,7 +194,8 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
   OptionList options(app, "Output");
   if (!has_target(command)) options.file("-o,--output", "Default: standard output", arguments.output);
   const bool weighs_rows = command == Command::gram || command == Command::pca || has_target(command);
-  if (weighs_rows || command == Command::outliers) {
+  const bool has_graph = command == Command::embed || command == Command::cluster;
+  if (weighs_rows || has_graph || command == Command::outliers) {
     options.file("--model", "Save the model", arguments.model)->required(has_target(command));
   }
   if (weighs_rows) {
@@ -215,7 +216,12 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
     options.flag("--distances",
                  "Add PCA's score and orthogonal distances, and a flag for rows beyond a limit",
                  arguments.distances);
-    options.flag("--pre-images", "Add each row as rebuilt from its PCA scores", arguments.pre_images);
+    options.flag("--pre-images", "Add each row denoised: as rebuilt from its PCA scores",
+                 arguments.pre_images);
+  }
+  if (command == Command::pca || has_graph || command == Command::predict) {
+    options.flag("--cell-weights", "Add how much each cell counts, from 0 (wild or missing) to 1",
+                 arguments.cell_weights);
   }
   if (command == Command::predict) {
     options.value(
@@ -335,8 +341,9 @@ std::string option_name(std::string setting) {
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   Arguments arguments;
-  CLI::App program("Robust covariance, kernel PCA, outliers, regression and classes for heavy-tailed data.",
-                   "gramian");
+  CLI::App program(
+      "Robust kernel PCA, clusters, covariance, outliers, regression and classes for heavy-tailed data.",
+      "gramian");
   program.get_formatter()->column_width(32);
   program.require_subcommand(0, 1);
   program.set_version_flag("--version", version_text, "Print the version and the code paths in use");

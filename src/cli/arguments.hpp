@@ -12,7 +12,7 @@
 
 namespace gramian::cli {
 
-enum class Command { gram, pca, outliers, fit, classify, predict, explain, bounds, info };
+enum class Command { gram, pca, embed, cluster, outliers, fit, classify, predict, explain, bounds, info };
 
 struct Arguments {
   Command command = Command::info;
@@ -33,6 +33,7 @@ struct Arguments {
   RowPolicy policy;
   bool outlier_score = false;
   bool pre_images = false;
+  bool cell_weights = false;
   std::optional<double> coverage;
   bool distances = false;
   bool contributions = false;

@@ -11,6 +11,8 @@ namespace gramian::cli {
 // These learn from a sample.
 void run_gram(Session& session);
 void run_pca(Session& session);
+void run_embed(Session& session);
+void run_cluster(Session& session);
 void run_outliers(Session& session);
 void run_fit(Session& session);
 void run_classify(Session& session);
@@ -33,7 +35,7 @@ struct CommandDefinition {
   const char* examples;
 };
 
-inline constexpr std::array<CommandDefinition, 9> kCommands{{
+inline constexpr std::array<CommandDefinition, 11> kCommands{{
     {Command::gram, "gram", run_gram, describe_options<GramOptions>,
      "Estimate the Gram matrix E[xx'] or, with --center, the covariance",
      "  gramian gram returns.csv --center --method auto --missing impute -o covariance.csv\n"
@@ -42,6 +44,14 @@ inline constexpr std::array<CommandDefinition, 9> kCommands{{
      "Robust kernel PCA: write the scores of each row",
      "  gramian pca data.csv --n-components 3 --model pca.safetensors -o scores.csv\n"
      "  gramian pca data.csv --kernel linear --n-components 2 --id name --distances"},
+    {Command::embed, "embed", run_embed, describe_options<EmbeddingOptions>,
+     "Spectral embedding: write coordinates in which neighbours stay near",
+     "  gramian embed data.csv --n-components 2 --id name -o map.csv\n"
+     "  gramian embed data.csv --diffusion-time 10 --model map.safetensors"},
+    {Command::cluster, "cluster", run_cluster, describe_options<ClusteringOptions>,
+     "Spectral clustering: write each row's cluster, or -1 for junk",
+     "  gramian cluster data.csv --id name -o clusters.csv\n"
+     "  gramian cluster data.csv --n-clusters 5 --model clusters.safetensors"},
     {Command::outliers, "outliers", run_outliers, describe_options<OutlierOptions>,
      "Score each row for how unusual it is, and flag those beyond a limit",
      "  gramian outliers claims.csv --id claim --contributions -o scores.csv\n"
@@ -77,6 +87,7 @@ inline constexpr const char* kMainFooter =
     "Examples:\n"
     "  gramian gram returns.csv --center\n"
     "  gramian pca data.csv --n-components 3\n"
+    "  gramian cluster data.csv\n"
     "  gramian outliers data.csv\n"
     "  gramian fit train.csv --target price --model price.safetensors\n"
     "  gramian predict price.safetensors new.csv\n\n"

@@ -95,6 +95,17 @@ void write_model_and_conclude(Session& session, const TrainingRows& sample, cons
   session.conclude(model.report());
 }
 
+// The fit has placed its rows already.
+template <class Model>
+void write_placed_rows(Session& session, const TrainingRows& sample, const Model& model) {
+  RowResults results = results_of({model, sample.schema}, session);
+  results.parts.front() = [&, next = Index{0}](const RowBlock& rows) mutable -> Matrix {
+    return model.state().outputs.middleRows(std::exchange(next, next + rows.x.rows()), rows.x.rows());
+  };
+  write_row_results(session, sample, results);
+  write_model_and_conclude(session, sample, model);
+}
+
 // "balanced", or LABEL=WEIGHT for some classes, separated by commas.
 void read_class_weights(const std::string& text, const Labels& labels, ClassifierOptions& options) {
   options.balanced = text == "balanced";
@@ -142,9 +153,8 @@ void run_gram(Session& session) {
 void run_pca(Session& session) {
   const auto [sample, options] = read_task<PcaOptions>(session, session.settings());
   const Arguments& arguments = session.arguments();
-  if ((arguments.loadings || arguments.contributions) && !options.kernel.is<Linear>()) {
-    throw OptionError("--loadings and --contributions need --kernel linear");
-  }
+  if (arguments.loadings && !options.kernel.is<Linear>())
+    throw OptionError("--loadings needs --kernel linear");
   const KernelPca pca = fit_kernel_pca(sample.x, options);
   write_row_results(session, sample, results_of({pca, sample.schema}, session));
   if (arguments.loadings) {
@@ -155,6 +165,16 @@ void run_pca(Session& session) {
                 as_prefixes(feature_headers(sample.schema, pca.n_columns())));
   }
   write_model_and_conclude(session, sample, pca);
+}
+
+void run_embed(Session& session) {
+  const auto [sample, options] = read_task<EmbeddingOptions>(session, session.settings());
+  write_placed_rows(session, sample, fit_spectral_embedding(sample.x, options));
+}
+
+void run_cluster(Session& session) {
+  const auto [sample, options] = read_task<ClusteringOptions>(session, session.settings());
+  write_placed_rows(session, sample, fit_spectral_clustering(sample.x, options));
 }
 
 void run_outliers(Session& session) {

@@ -29,6 +29,16 @@ void add_contributions(RowResults& results, const auto& model, const Schema& sch
               [=](const RowBlock& rows) { return model.contributions(rows.x, resources); });
 }
 
+void add_cell_weights(RowResults& results, const auto& model, const Schema& schema,
+                      const Resources& resources) {
+  if constexpr (requires { model.cell_weights(AnyRows()); }) {
+    results.add(prefixed("weight_", feature_headers(schema, model.n_columns())),
+                [=](const RowBlock& rows) { return Matrix(model.cell_weights(rows.x, resources)); });
+  } else {
+    throw OptionError("--cell-weights needs a model of PCA, of an embedding or of clusters");
+  }
+}
+
 void add_pca(RowResults& results, const KernelPca& pca, const Schema& schema, Session& session) {
   const Arguments& arguments = session.arguments();
   const Resources resources = session.own_resources();
@@ -152,11 +162,29 @@ RowResults results_of(const StoredModel& stored, Session& session) {
     results.add(numbered_names("z", features->rank()), [model = *features, resources](const RowBlock& rows) {
       return model.transform(rows.x, resources);
     });
+  } else if (const auto* cells = std::get_if<CellRepair>(&stored.model)) {
+    results.add(
+        feature_headers(stored.schema, cells->n_columns()),
+        [model = *cells, resources](const RowBlock& rows) { return model.transform(rows.x, resources); });
+  } else if (const auto* embedding = std::get_if<SpectralEmbedding>(&stored.model)) {
+    results.add(
+        numbered_names("coordinate", embedding->n_components()),
+        [model = *embedding, resources](const RowBlock& rows) { return model.transform(rows.x, resources); });
+  } else if (const auto* clustering = std::get_if<SpectralClustering>(&stored.model)) {
+    results.add({"cluster"}, [model = *clustering, resources](const RowBlock& rows) {
+      Matrix labels(rows.x.rows(), 1);
+      std::ranges::copy(model.predict(rows.x, resources), labels.data());
+      return labels;
+    });
   } else {
     results.add({"mahalanobis"},
                 [model = std::get<GramEstimate>(stored.model), resources](const RowBlock& rows) {
                   return Matrix(model.mahalanobis(rows.x, resources));
                 });
+  }
+  if (session.arguments().cell_weights) {
+    std::visit([&](const auto& model) { add_cell_weights(results, model, stored.schema, resources); },
+               stored.model);
   }
   return results;
 }

@@ -29,6 +29,7 @@ void write_features(ReportWriter& out, const Diagnostics& d) {
   out.report.set("n_features", d.n_features);
   if (d.imputed_cells) out.report.set("missing", std::string("impute"));
   out.entry("imputed_cells", d.imputed_cells);
+  out.entry("wild_cells", d.wild_cells);
   out.entry("halflife", d.halflife);
   if (d.basis) {
     out.report.set("basis", d.basis->name);
@@ -86,6 +87,16 @@ void write_loss(ReportWriter& out, const Diagnostics& d) {
   out.entry("wrong_labels", d.classes.wrong_labels);
 }
 
+void write_graph(ReportWriter& out, const GraphSummary& graph) {
+  out.entry("graph_rows", graph.nodes);
+  out.entry("n_neighbors", graph.neighbours);
+  out.entry("graph_parts", graph.components);
+  out.entry("diffusion_time", graph.diffusion_time);
+  out.entry("n_components", graph.n_components);
+  out.entry("n_clusters", graph.n_clusters);
+  out.entry("junk_rows", graph.junk_rows);
+}
+
 void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.entry("selection", d.filter.selection);
   out.entry("filter", d.filter.name);
@@ -120,6 +131,7 @@ Report render(const Diagnostics& diagnostics, Report earlier) {
   write_features(out, diagnostics);
   write_estimate(out, diagnostics);
   write_loss(out, diagnostics);
+  write_graph(out, diagnostics.graph);
   write_model_figures(out, diagnostics);
   for (const std::string& note : diagnostics.notes) out.report.note(note);
   for (const Remark& remark : diagnostics.warnings) {

@@ -101,6 +101,16 @@ struct AlarmSummary {
   std::vector<double> limits{};
 };
 
+struct GraphSummary {
+  std::optional<Index> nodes{};
+  std::optional<Index> neighbours{};
+  std::optional<Index> components{};  // the connected ones
+  std::optional<double> diffusion_time{};
+  std::optional<Index> n_components{};
+  std::optional<Index> n_clusters{};
+  std::optional<Index> junk_rows{};
+};
+
 struct Remark {
   Warning warning;
   std::string topic;  // the message without its figures
@@ -111,6 +121,7 @@ struct Diagnostics {
   Index n_features = 0;
   std::optional<std::string> scale{};
   std::optional<Index> imputed_cells{};
+  std::optional<double> wild_cells{};  // their share, if they are repaired
   std::optional<double> halflife{};
   std::optional<BasisSummary> basis{};
   std::optional<KernelSummary> kernel{};
@@ -120,6 +131,7 @@ struct Diagnostics {
   EstimateSummary estimate{};
   LossSummary loss{};
   ClassSummary classes{};
+  GraphSummary graph{};
   FilterSummary filter{};
   std::optional<std::string> components_kept{};  // how their number came about, if it was not given
   std::vector<double> explained_variance{};

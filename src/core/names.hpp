@@ -10,7 +10,7 @@ namespace gramian::detail {
 
 using Names = std::vector<std::string_view>;
 
-inline Names names_of(Scale /*any*/) { return {"none", "standard", "robust", "learned"}; }
+inline Names names_of(Scale /*any*/) { return {"none", "standard", "robust", "learned", "pooled"}; }
 inline Names names_of(Missing /*any*/) { return {"error", "impute"}; }
 inline Names names_of(ProjectionKind /*any*/) { return {"auto", "exact", "nystrom", "fourier", "basis"}; }
 inline Names names_of(Sampler /*any*/) { return {"pivoted", "uniform"}; }

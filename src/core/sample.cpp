@@ -58,6 +58,11 @@ Sample Sample::aged(std::optional<double> halflife) && {
 
 double Sample::count() const { return std::max(total_weight_, static_cast<double>(live_rows_)); }
 
+Sample Sample::without_light_rows() const {
+  const double lightest = 0x1p-12 * std::min(largest_size(weights_), 1.0);
+  return reweighted((weights_.array() >= lightest).select(weights_, 0.0));
+}
+
 void Sample::sum(Matrix& values) const {
   if (cluster_) cluster_->sum({values.data(), static_cast<std::size_t>(values.size())});
 }

@@ -48,6 +48,10 @@ class Sample {
   // The same rows, whose weights halve for each `halflife` rows that come after them in the whole sample.
   [[nodiscard]] Sample aged(std::optional<double> halflife) &&;
 
+  // The same rows, less those whose weights add up to nothing, so that a subsample is not spent on those that
+  // a half-life has forgotten.
+  [[nodiscard]] Sample without_light_rows() const;
+
   [[nodiscard]] Index rows() const { return weights_.size(); }
   [[nodiscard]] const Vector& weights() const { return weights_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }

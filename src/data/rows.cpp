@@ -6,6 +6,7 @@
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
 #include "core/context.hpp"
+#include "core/quantile.hpp"
 #include "core/random.hpp"
 #include "data/sparse.hpp"
 
@@ -160,6 +161,26 @@ AnyRows one_above_other(const AnyRows& top, const AnyRows& bottom) {
     copy_row(i < top.rows() ? top : bottom, i < top.rows() ? i : i - top.rows(), both.data() + i * columns);
   }
   return both;
+}
+
+void refuse_wide_sparse(const AnyRows& x, std::string_view what, std::string_view remedy) {
+  if (!is_wide_sparse(x)) return;
+  throw DataError(fmt::format("{} takes sparse rows of at most {} columns, and x has {}; {}", what,
+                              kMostSpelledOutColumns, x.cols(), remedy));
+}
+
+MergedRows merge_copies(const Rows& x, const Vector& weights) {
+  const auto same_cell = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+  RowList firsts;
+  std::vector<double> totals;
+  for (const Index row : lexicographic_order(x)) {
+    if (firsts.empty() || !x.row(row).binaryExpr(x.row(firsts.back()), same_cell).all()) {
+      firsts.push_back(row);
+      totals.push_back(0);
+    }
+    totals.back() += weights(row);
+  }
+  return {take_rows(x, firsts), Vector::Map(totals.data(), std::ssize(totals))};
 }
 
 Vector fingerprints(const AnyRows& x, std::uint64_t seed) {

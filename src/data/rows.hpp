@@ -15,6 +15,9 @@ inline constexpr Index kMostSpelledOutColumns = 500;
   return x.is_sparse() && x.cols() > kMostSpelledOutColumns;
 }
 
+// Throws DataError for those, on behalf of `what`.
+void refuse_wide_sparse(const AnyRows& x, std::string_view what, std::string_view remedy);
+
 // Throws DataError naming the first NaN or infinity, or a sparse row that is out of order. For a model's
 // rows, say whether NaN may stand for a gap.
 void check_cells(const AnyRows& x, std::string_view name, std::optional<bool> allows_gaps = {});
@@ -39,6 +42,13 @@ void check_codes(const AnyRows& x, const RowList& columns);
 [[nodiscard]] AnyRows stack_stored(const Sample& sample, const AnyRows& local);
 // Sparse if either is.
 [[nodiscard]] AnyRows one_above_other(const AnyRows& top, const AnyRows& bottom);
+
+// Each different row once, with the weight of all its copies, in an order that depends on their values alone.
+struct MergedRows {
+  RowMatrix values;
+  Vector weights;
+};
+[[nodiscard]] MergedRows merge_copies(const Rows& x, const Vector& weights);
 
 // Equal rows share it, however they are stored. It has 52 bits, so that it travels between processes as a
 // double.

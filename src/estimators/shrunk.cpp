@@ -101,7 +101,7 @@ void describe_repairs(Index count, Diagnostics& diagnostics) {
   if (count == 0) return;
   diagnostics.notes.push_back(fmt::format(
       "{} cell(s) far beyond the rest of both their row and their column were taken for errors, and moved "
-      "towards the column's median; contamination = 0 keeps them",
+      "towards what the rest of the row implies; contamination = 0 keeps them",
       count));
 }
 

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "gram/nonlinear_shrinkage.hpp"
 #include "linalg/linalg.hpp"
 #include "robust/constants.hpp"
 
@@ -58,6 +59,15 @@ void warn_of_constant_columns(const Coordinates& /*z*/, const Vector& /*weights*
                    "portfolio would hold nothing else; leave out a constant column, or mark the rows of a "
                    "trading halt as missing",
                    fmt::format("{}", fmt::join(constant, ", ")), has_more ? " and more" : "");
+}
+
+void shrink_correlations(Matrix& covariance, const SampleSize& size, Diagnostics& diagnostics) {
+  const RowList varying = rows_with_weight(inverse_where_positive(covariance.diagonal()));
+  if (varying.size() < 2 || size.effective() < 2) return;
+  const Matrix part = covariance(varying, varying);
+  Matrix correlations = with_variances(part, Vector::Ones(part.rows()));
+  diagnostics.estimate.shrinkage = shrink_nonlinearly(correlations, size);
+  covariance(varying, varying) = with_variances(correlations, part.diagonal());
 }
 
 }  // namespace gramian::detail

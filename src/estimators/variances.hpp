@@ -22,6 +22,9 @@ struct RowClipping {
 // The symmetric matrix with the correlations of `shape` and these variances.
 [[nodiscard]] Matrix with_variances(const Matrix& shape, const Vector& variances);
 
+// Nonlinearly, and keeping the variances.
+void shrink_correlations(Matrix& covariance, const SampleSize& size, Diagnostics& diagnostics);
+
 void warn_of_constant_columns(const Coordinates& z, const Vector& weights, const EstimatorSettings& settings,
                               const Estimate& estimate, Diagnostics& diagnostics);
 

@@ -30,7 +30,7 @@ RowMatrix own_features(const FeatureMap& map, const Rows& x) {
 }
 
 bool only_scales(const FeatureMap& map) {
-  return !map.imputer && map.shift.size() == 0 && map.analysis.size() == 0 && !map.function && !map.coding;
+  return !map.cells && map.shift.size() == 0 && map.analysis.size() == 0 && !map.function && !map.coding;
 }
 
 AnyRows scaled_sparse(const AnyRows& x, const Vector& scale) {
@@ -72,6 +72,18 @@ void FeatureMap::set_landmarks(const AnyRows& points) {
 AnyRows FeatureMap::stored_inputs(const AnyRows& x) const {
   const bool stays_sparse = is_wide_sparse(x) && only_scales(*this) && traits_of(kernel).takes_sparse;
   return stays_sparse ? scaled_sparse(x, scale) : kernel_inputs(x);
+}
+
+RowMatrix FeatureMap::filled(const AnyRows& x) const {
+  if (repairs_cells) return cells->repaired(to_dense(x));
+  return fills_gaps ? cells->filled(to_dense(x)) : to_dense(x);
+}
+
+RowMatrix FeatureMap::cell_weights(const AnyRows& x) const {
+  check_rows(x);
+  require_memory(matrix_bytes(x.rows(), x.cols()), "a weight for each cell", "pass fewer rows at a time");
+  return repairs_cells ? cells->weights(to_dense(x))
+                       : RowMatrix((!to_dense(x).array().isNaN()).cast<double>());
 }
 
 RowMatrix FeatureMap::kernel_inputs(const AnyRows& x) const {
@@ -122,7 +134,7 @@ void FeatureMap::check_rows(const AnyRows& x) const {
     throw DataError(fmt::format("x has {} columns, but the model was fitted on {}{}", x.cols(), n_columns(),
                                 kernel.is<Precomputed>() ? " rows, and needs the kernel against each" : ""));
   }
-  check_cells(x, "x", imputer != nullptr);
+  check_cells(x, "x", fills_gaps);
   if (coding) check_codes(x, coding->categorical);
   if (!function) check_domain(kernel, x, scale);
 }
@@ -149,6 +161,12 @@ Matrix FeatureMap::to_raw(const Columns& coefficients) const {
 Matrix FeatureMap::from_raw(Matrix sums) const {
   if (cholesky.size() > 0) linalg::solve_lower(cholesky, Op::plain, sums);
   return is_mixed() ? linalg::transpose_times(mixing, sums) : sums;
+}
+
+FeatureMap FeatureMap::as_given() const {
+  FeatureMap map = *this;
+  map.repairs_cells = false;
+  return map;
 }
 
 FeatureMap FeatureMap::base() const {

@@ -1,6 +1,6 @@
 // The function from rows to coordinates that every fitted model holds:
 //
-//     x -> gaps filled -> (x - shift) / scale -> subspace, function or learned coding -> raw features
+//     x -> cells repaired -> (x - shift) / scale -> subspace, function or learned coding -> raw features
 //       -> times L^-T -> times mixing
 //
 // Each step but the raw features may be absent. A model multiplies its components or coefficients into the
@@ -10,9 +10,9 @@
 #include <memory>
 #include <vector>
 
+#include "cells/cell_model.hpp"
 #include "data/rows.hpp"
 #include "features/coding.hpp"
-#include "features/imputer.hpp"
 #include "gramian/projection.hpp"
 
 namespace gramian::detail {
@@ -20,7 +20,9 @@ namespace gramian::detail {
 // The steps as far as the kernel's inputs.
 struct InputSteps {
   Kernel kernel;                           // with every gamma set
-  std::shared_ptr<const Imputer> imputer;  // without one, a gap is an error
+  std::shared_ptr<const CellModel> cells;  // if either of the next two holds
+  bool fills_gaps = false;                 // or else a gap is an error
+  bool repairs_cells = false;              // the wild ones too
   Vector shift;                            // one for each input column, or empty
   Vector scale;                            // one positive divisor for each input column
 
@@ -77,9 +79,10 @@ struct FeatureMap : RawFeatures {
   }
   void set_landmarks(const AnyRows& points);
 
-  [[nodiscard]] RowMatrix filled(const AnyRows& x) const {
-    return imputer ? imputer->filled(to_dense(x)) : to_dense(x);
-  }
+  // With missing cells filled in, and wild ones repaired if the map does that.
+  [[nodiscard]] RowMatrix filled(const AnyRows& x) const;
+  // Checks a user's rows. How much each of their cells counts, from 0 to 1.
+  [[nodiscard]] RowMatrix cell_weights(const AnyRows& x) const;
   // The rows as the kernel sees them.
   [[nodiscard]] RowMatrix kernel_inputs(const AnyRows& x) const;
   // The same, but wide sparse rows stay sparse if every step allows it.
@@ -96,6 +99,8 @@ struct FeatureMap : RawFeatures {
   [[nodiscard]] Matrix to_raw(const Columns& coefficients) const;
   // Sums of raw features (m x c) as sums of coordinates (k x c).
   [[nodiscard]] Matrix from_raw(Matrix sums) const;
+  // The same, but for wild cells, which it takes as they are.
+  [[nodiscard]] FeatureMap as_given() const;
   // Its InputSteps alone.
   [[nodiscard]] FeatureMap base() const;
   // The map whose outputs are this one's times `coefficients`.

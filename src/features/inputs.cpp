@@ -1,5 +1,6 @@
 #include "features/inputs.hpp"
 
+#include "cells/fit_cells.hpp"
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
 #include "core/context.hpp"
@@ -55,36 +56,60 @@ void check_categorical(const AnyRows& x, const RowList& columns) {
   check_codes(x, columns);
 }
 
-Inputs with_gaps_filled(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan,
-                        Diagnostics& diagnostics) {
+// The steps as far as the cell stage.
+FeatureMap cell_steps(const AnyRows& x, const Sample& sample, const FeatureOptions& options,
+                      const InputPlan& plan, Diagnostics& diagnostics) {
+  FeatureMap base;
+  base.fills_gaps = options.missing == Missing::impute;
+  if (base.fills_gaps)
+    diagnostics.imputed_cells = static_cast<Index>(sample.sum(static_cast<double>(count_gaps(x))));
+  const bool finds_wild_cells =
+      plan.repairs_cells && !is_wide_sparse(x) && sample.live_rows() >= kFewestCellRows;
+  if (!base.fills_gaps && !finds_wild_cells) return base;
+  base.cells = std::make_shared<const CellModel>(fit_cell_model(
+      x, sample,
+      {finds_wild_cells, options.contamination.value_or(0), plan.categorical, plan.cell_estimator}));
+  base.repairs_cells = finds_wild_cells && base.cells->tolerance;
+  if (!base.fills_gaps && !base.repairs_cells) base.cells.reset();
+  return base;
+}
+
+// Of the cells that are there, the share with a weight below one half.
+double wild_share(const Inputs& inputs, const RowList& drawn) {
+  const RowMatrix rows = gather_dense(inputs.sample, inputs.x, drawn);
+  const Vector weights = inputs.sample.gather(inputs.sample.weights(), drawn);
+  const Matrix is_wild =
+      (inputs.base.cells->weights(rows).array() < 0.5 && !rows.array().isNaN()).cast<double>();
+  return weights.dot(is_wild.rowwise().mean()) / weights.sum();
+}
+
+Inputs with_cell_stage(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan,
+                       Diagnostics& diagnostics) {
   Sample sample = checked_sample(x, options);
   if (is_wide_sparse(x)) check_suits_wide_sparse(options, plan);
   if (!sample.everywhere(is_wide_sparse(x)) && !sample.everywhere(!is_wide_sparse(x))) {
     throw DataError("x is sparse on some processes, and dense on others");
   }
   check_categorical(x, plan.categorical);
-  FeatureMap base;
-  if (options.missing == Missing::impute) {
-    base.imputer = std::make_shared<const Imputer>(fit_imputer(x, sample, plan.categorical, diagnostics));
-  }
+  FeatureMap base = cell_steps(x, sample, options, plan, diagnostics);
   AnyRows rows = x;
   if (plan.draws_gaps && diagnostics.imputed_cells > 0) {
     require_memory(matrix_bytes(2 * x.rows(), x.cols()), "an imputed copy of the rows",
                    "leave out the rows with missing cells");
-    rows = base.imputer->with_gaps_drawn(to_dense(x), sample);
+    rows = base.cells->with_gaps_drawn(to_dense(x), sample);
   }
   return {std::move(rows), std::move(sample), std::move(base), traits_of(options.kernel)};
 }
 
 // The columns of a curve are one quantity at many times, and a user's projection is made for the user's
 // units. Among wide sparse columns, standardising would make the rarest count most.
-Scale chosen_scale(const AnyRows& x, const FeatureOptions& options) {
+Scale chosen_scale(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan) {
   const Projection& projection = options.projection;
   const bool keeps_units = projection.kind == ProjectionKind::basis || projection.subspace ||
                            projection.function || is_wide_sparse(x);
   if (options.scale == Scale::learned) return options.kernel.is<Learned>() ? Scale::none : Scale::robust;
-  return options.scale.value_or(traits_of(options.kernel).radial && !keeps_units ? Scale::robust
-                                                                                 : Scale::none);
+  const Scale of_radial = plan.pools_scales ? Scale::pooled : Scale::robust;
+  return options.scale.value_or(traits_of(options.kernel).radial && !keeps_units ? of_radial : Scale::none);
 }
 
 // Returns whether it standardised them. Under the linear kernel every column is a coordinate, and none can
@@ -170,15 +195,15 @@ KernelTraits measured_traits(const Inputs& inputs) {
 
 Inputs under_named_kernel(const AnyRows& given, const FeatureOptions& options, const InputPlan& plan,
                           Diagnostics& diagnostics) {
-  Inputs inputs = with_gaps_filled(given, options, plan, diagnostics);
+  Inputs inputs = with_cell_stage(given, options, plan, diagnostics);
   const AnyRows& x = inputs.x;
   const Sample& sample = inputs.sample;
   const Projection& projection = options.projection;
   FeatureMap& base = inputs.base;
 
-  Scale scale = chosen_scale(x, options);
+  Scale scale = chosen_scale(x, options, plan);
   base.kernel = options.kernel;
-  base.scale = column_scales(scale, x, sample);
+  base.scale = column_scales(scale, x, sample, [&](const RowMatrix& rows) { return base.filled(rows); });
   if (plan.looks_for_hidden_columns && review_columns(inputs, plan.may_standardise, diagnostics)) {
     scale = Scale::robust;
   }
@@ -196,7 +221,7 @@ Inputs under_named_kernel(const AnyRows& given, const FeatureOptions& options, c
   return inputs;
 }
 
-// It keeps its own way of filling gaps, if it has one.
+// It keeps its own cell stage, if it has one.
 Inputs under_fitted_kernel(const AnyRows& given, FeatureMap base, const FeatureOptions& options,
                            InputPlan plan, Diagnostics& diagnostics) {
   if (given.cols() != base.n_columns()) {
@@ -204,9 +229,11 @@ Inputs under_fitted_kernel(const AnyRows& given, FeatureMap base, const FeatureO
         fmt::format("x has {} columns, but its kernel was fitted on {}", given.cols(), base.n_columns()));
   }
   if (base.coding) plan.categorical = base.coding->categorical;
-  plan.draws_gaps = plan.draws_gaps && !base.imputer;
-  Inputs inputs = with_gaps_filled(given, options, plan, diagnostics);
-  if (!base.imputer || !inputs.base.imputer) base.imputer = inputs.base.imputer;
+  plan.draws_gaps = plan.draws_gaps && !base.cells;
+  plan.repairs_cells = false;
+  Inputs inputs = with_cell_stage(given, options, plan, diagnostics);
+  base.fills_gaps = inputs.base.fills_gaps;
+  if (!base.cells || !(base.fills_gaps || base.repairs_cells)) base.cells = inputs.base.cells;
   base.check_rows(given);
   inputs.base = std::move(base);
   diagnostics.scale = "fitted";
@@ -227,6 +254,8 @@ Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagn
 
   diagnostics.n_samples = inputs.sample.total_rows();
   diagnostics.n_features = x.cols();
+  if (inputs.base.repairs_cells)
+    diagnostics.wild_cells = wild_share(inputs, inputs.sample.draw(kBandwidthRows, Stream::bandwidth));
   diagnostics.halflife = options.halflife;
   diagnostics.basis = inputs.basis;
   diagnostics.kernel = summary_of(kernel);

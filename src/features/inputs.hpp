@@ -4,6 +4,7 @@
 #include "core/diagnostics.hpp"
 #include "core/sample.hpp"
 #include "features/feature_map.hpp"
+#include "gramian/method.hpp"
 #include "gramian/projection.hpp"
 #include "kernel/definition.hpp"
 
@@ -46,8 +47,11 @@ struct InputPlan {
   RowList categorical{};  // these columns hold codes, which are not imputed
   // For regression, whose target may depend on a column however small it is.
   bool looks_for_hidden_columns = false;
-  bool may_standardise = false;   // if it finds some
-  bool draws_gaps = false;        // for a fit whose result is the rows' spread
+  bool may_standardise = false;  // if it finds some
+  bool draws_gaps = false;       // for a fit whose result is the rows' spread
+  bool repairs_cells = false;    // the wild ones, if there are columns to judge them by
+  GramEstimator cell_estimator{};
+  bool pools_scales = false;      // by default, under a radial kernel
   bool shows_coordinates = true;  // so the linear kernel's must be the columns
 };
 
@@ -67,6 +71,20 @@ template <class Options>
   return {options.kernel,     options.scale,         options.missing,
           options.projection, options.contamination, options.sample_weight,
           options.halflife,   options.random_state,  options.resources};
+}
+
+// The same for a fit that works on the columns themselves.
+template <class Options>
+[[nodiscard]] FeatureOptions column_part(const Options& options, Scale scale) {
+  return {Linear{},
+          scale,
+          options.missing,
+          {},
+          options.contamination,
+          options.sample_weight,
+          options.halflife,
+          options.random_state,
+          options.resources};
 }
 
 }  // namespace gramian::detail

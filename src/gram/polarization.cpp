@@ -25,13 +25,15 @@ class EnergySearches {
     const Sample& sample = w.sample();
     const double total = sample.sum(weights_.sum());
     const double live = sample.sum(static_cast<double>((weights_.array() > 0).count()));
-    setting_ = {total, std::max(total, live), confidence.epsilon, live <= 400};
+    setting_ = {total, std::max(total, live), confidence.epsilon,
+                live <= 400 || confidence.least_sharpness > 0, confidence.least_sharpness};
     weighted_ = !sample.everywhere(weights_.isOnes(0));
     // Whoever holds all its rows finishes each search at once; others keep a tail for each between blocks.
     in_place_ = w.is_stored() && sample.cluster() == nullptr;
     batch_size_ = static_cast<Index>(std::clamp(sample.shared_memory() / 32768, 64.0, 32768.0));
     measure_columns();
-    if (has_pairs && in_place_ && !weighted_) single_ = SingleColumns::of(w, empirical);
+    if (has_pairs && in_place_ && !weighted_ && confidence.least_sharpness == 0)
+      single_ = SingleColumns::of(w, empirical);
   }
 
   Vector run(const std::vector<Direction>& directions) const {

@@ -10,6 +10,7 @@ namespace gramian::detail {
 struct Confidence {
   const Vector& weights;
   double epsilon;
+  double least_sharpness = 0;
 };
 
 // C(W). `empirical` is the plain weighted mean of w w', to rounding.

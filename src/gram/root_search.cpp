@@ -146,7 +146,7 @@ PowerSums affine_sums(PowerSums sums, double gain, double shift) {
 
 double SearchSetting::sharpness(double variation) const {
   const double a = std::min(2 / count * std::log(1 / epsilon), 0.5);
-  return std::sqrt(a * (1 - a)) / variation;
+  return std::max(std::sqrt(a * (1 - a)) / variation, least_sharpness);
 }
 
 RootSearch::RootSearch(const SearchSetting& setting, double mean, double deviation) : setting_(&setting) {

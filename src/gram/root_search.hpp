@@ -29,6 +29,7 @@ struct SearchSetting {
   double count;  // the n of the confidence statement
   double epsilon;
   bool few_rows;  // so few that the tail may as well take them all
+  double least_sharpness = 0;
 
   // Catoni's sharpness for squares with this ratio of standard deviation to mean.
   [[nodiscard]] double sharpness(double variation) const;

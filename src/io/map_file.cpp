@@ -4,6 +4,7 @@
 
 #include "data/sparse.hpp"
 #include "io/arrays.hpp"
+#include "io/cell_file.hpp"
 #include "io/metadata.hpp"
 #include "kernel/learned.hpp"
 
@@ -26,17 +27,6 @@ void transfer_steps(auto& file, MaybeConst<FeatureMap> auto& map) {
   file.array("map.amplitude", map.amplitude);
   file.array("map.cholesky", map.cholesky);
   file.array("map.mixing", map.mixing);
-}
-
-void transfer_imputer(auto& file, MaybeConst<Imputer> auto& imputer, Index d) {
-  transfer_finite(file, "imputer.centre", imputer.centre, d);
-  transfer_finite(file, "imputer.spread", imputer.spread, d);
-  transfer_finite(file, "imputer.low", imputer.low, d);
-  transfer_finite(file, "imputer.high", imputer.high, d);
-  expect((imputer.low.array() <= imputer.high.array()).all(), "the imputer's ranges are empty");
-  transfer_finite(file, "imputer.mean", imputer.law.mean, d);
-  file.array("imputer.precision", imputer.law.precision);
-  if (imputer.law.precision.size() > 0) expect_finite("imputer.precision", imputer.law.precision, d, d);
 }
 
 void check_raw_features(const FeatureMap& map) {
@@ -170,7 +160,7 @@ void write_map(const FeatureMap& map, TensorWriter& file) {
   file.text("raw_features", std::string(kRawFeatureKinds.at(static_cast<std::size_t>(map.raw))));
   file.keep("map.landmark_rows", Vector(row_of_list(map.landmark_rows).transpose()));
   if (map.function) file.keep("map.function_size", static_cast<double>(map.function_size));
-  if (map.imputer) transfer_imputer(file, *map.imputer, map.n_columns());
+  if (map.cells) write_cells(map, file);
   if (map.sparse_landmarks.is_sparse()) file.keep("map.sparse_landmarks", as_pairs(map.sparse_landmarks));
   if (map.coding) write_coding(*map.coding, file);
 }
@@ -185,11 +175,7 @@ FeatureMap read_map(const TensorReader& file, const UserCode& code) {
   map.raw = static_cast<FeatureMap::Raw>(raw - kRawFeatureKinds.begin());
   map.landmark_rows = read_columns<Vector>(file, "map.landmark_rows", d);
   read_function(file, code.features, map);
-  if (file.has_array("imputer.centre")) {
-    Imputer imputer;
-    transfer_imputer(file, imputer, d);
-    map.imputer = std::make_shared<const Imputer>(std::move(imputer));
-  }
+  if (file.has_array("imputer.centre")) read_cells(file, map);
   if (file.has_array("map.sparse_landmarks")) {
     map.sparse_landmarks = from_pairs(file.read<RowMatrix>("map.sparse_landmarks"), d);
   }

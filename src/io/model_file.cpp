@@ -15,8 +15,8 @@ namespace detail {
 namespace {
 
 // In the order of StoredModel::model.
-constexpr std::array<std::string_view, 6> kModelKinds{"pca",  "regression", "features",
-                                                      "gram", "outliers",   "classifier"};
+constexpr std::array<std::string_view, 9> kModelKinds{
+    "pca", "regression", "features", "gram", "outliers", "classifier", "cells", "embedding", "clustering"};
 constexpr const char* kInnerPart = "inner.";
 constexpr const char* kScalePart = "interval.scale.";
 constexpr std::size_t kMaxReportEntries = 10'000;
@@ -24,6 +24,48 @@ constexpr std::size_t kMaxReportEntries = 10'000;
 // Each model's arrays beside its map, which has been checked by then.
 
 void transfer_arrays(auto& /*file*/, MaybeConst<KernelFeatures::State> auto& /*state*/) {}
+
+void transfer_arrays(auto& /*file*/, MaybeConst<CellRepair::State> auto& state) {
+  expect(state.map.keeps_columns() && !state.map.is_mixed(), "its outputs are not the columns");
+}
+
+template <MaybeConst<GraphNodes> Nodes>
+void transfer_nodes(auto& file, Nodes& nodes, const FeatureMap& map) {
+  expect(map.keeps_columns(), "a graph's features are not the columns");
+  transfer_finite(file, "graph.points", nodes.points, kAnyExtent, map.n_columns());
+  const Index m = nodes.points.rows();
+  transfer_finite(file, "graph.weights", nodes.weights, m);
+  transfer_finite(file, "graph.core_radii", nodes.core_radii, m);
+  transfer_finite(file, "graph.variances", nodes.variances, map.n_columns());
+  file.array("graph.junk_limit", nodes.junk_limit);
+  expect(m > 0 && nodes.weights.minCoeff() > 0, "the graph has no nodes, or one without weight");
+  if constexpr (std::is_const_v<Nodes>) {
+    file.keep("graph.neighbours", static_cast<double>(nodes.neighbours));
+  } else {
+    const auto count = file.template read<double>("graph.neighbours");
+    expect(count >= 1 && count < 1e16, "its number of neighbours is not a count");
+    nodes.neighbours = static_cast<Index>(count);
+    nodes.build_index();
+  }
+}
+
+void transfer_arrays(auto& file, MaybeConst<SpectralEmbedding::State> auto& state) {
+  transfer_nodes(file, state.nodes, state.map);
+  transfer_finite(file, "eigenvalues", state.eigenvalues, kAnyExtent);
+  transfer_finite(file, "functions", state.functions, state.nodes.points.rows(), state.eigenvalues.size());
+  transfer_finite(file, "outputs", state.outputs, kAnyExtent, state.eigenvalues.size());
+}
+
+void transfer_arrays(auto& file, MaybeConst<SpectralClustering::State> auto& state) {
+  transfer_nodes(file, state.nodes, state.map);
+  const auto m = static_cast<double>(state.nodes.points.rows());
+  transfer_finite(file, "eigenvalues", state.eigenvalues, kAnyExtent);
+  transfer_finite(file, "node_labels", state.node_labels, state.nodes.points.rows());
+  transfer_finite(file, "outputs", state.outputs, kAnyExtent);
+  expect((state.node_labels.array() >= 0 && state.node_labels.array() < m).all() &&
+             (state.outputs.array().abs() <= m).all(),
+         "a label is out of range");
+}
 
 void transfer_arrays(auto& file, MaybeConst<GramEstimate::State> auto& state) {
   const Index k = state.map.rank();
@@ -36,7 +78,8 @@ void transfer_arrays(auto& file, MaybeConst<GramEstimate::State> auto& state) {
   transfer_finite(file, "specific_variance", state.factors.specific_variance, k);
 }
 
-void transfer_arrays(auto& file, MaybeConst<KernelPca::State> auto& state) {
+template <MaybeConst<KernelPca::State> State>
+void transfer_arrays(auto& file, State& state) {
   const Index r = state.map.rank() - 1;
   file.array("weights", state.weights);
   transfer_finite(file, "offsets", state.offsets, r + 1);
@@ -51,6 +94,14 @@ void transfer_arrays(auto& file, MaybeConst<KernelPca::State> auto& state) {
   }
   if (is_stored(file, "later_variance", state.later_variance)) {
     file.array("later_variance", state.later_variance);
+  }
+  if constexpr (!std::is_const_v<State>) {
+    if (file.has_array("far.unit")) state.far_field.emplace();
+  }
+  if (auto& field = state.far_field) {
+    transfer_finite(file, "far.centre", field->centre, state.map.input_size());
+    transfer_finite(file, "far.scale", field->scale, state.map.input_size());
+    file.array("far.unit", field->unit);
   }
   if (!is_stored(file, "limits", state.limits)) return;
   transfer_finite(file, "limits", state.limits, 2);
@@ -278,6 +329,9 @@ decltype(StoredModel::model) read_any_fit(const TensorReader& file, const UserCo
   if (kind == kModelKinds[3]) return read_fit<GramEstimate>(file, code);
   if (kind == kModelKinds[4]) return read_fit<OutlierDetector>(file, code);
   if (kind == kModelKinds[5]) return read_classifier(file, code);
+  if (kind == kModelKinds[6]) return read_fit<CellRepair>(file, code);
+  if (kind == kModelKinds[7]) return read_fit<SpectralEmbedding>(file, code);
+  if (kind == kModelKinds[8]) return read_fit<SpectralClustering>(file, code);
   throw DataError(fmt::format("it holds an unknown kind of model, \"{:.40}\"", kind));
 }
 

@@ -7,6 +7,7 @@
 #include "core/context.hpp"
 #include "core/quantile.hpp"
 #include "data/sparse.hpp"
+#include "kernel/pooled_scales.hpp"
 #include "kernel/traits.hpp"
 
 namespace gramian::detail {
@@ -104,14 +105,18 @@ double robust_scale(const Vector& values, const Vector& weights) {
   return typical * std::sqrt((relative.array() - mean).square().matrix().dot(near) / near.sum());
 }
 
-Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample) {
+Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample,
+                     const std::function<RowMatrix(const RowMatrix&)>& repair) {
   Vector scales = Vector::Ones(x.cols());
   if (scale == Scale::none) return scales;
-  if (is_wide_sparse(x)) return sparse_column_scales(scale, x, sample);
+  if (is_wide_sparse(x))
+    return sparse_column_scales(scale == Scale::pooled ? Scale::robust : scale, x, sample);
   // Fewer rows than the pilot's if they are very wide, so that their copy stays within 128 MB.
-  const Index size = std::clamp<Index>(16'000'000 / x.cols(), 1000, 30'000);
+  const bool is_pooled = scale == Scale::pooled;
+  const Index size = std::clamp<Index>(16'000'000 / x.cols(), 1000, is_pooled ? kPooledRows : 30'000);
   const RowList drawn = sample.draw(size, Stream::pilot);
-  const RowMatrix rows = gather_dense(sample, x, drawn);
+  RowMatrix rows = gather_dense(sample, x, drawn);
+  if (is_pooled && repair) rows = repair(rows);
   const Vector weights = sample.gather(sample.weights(), drawn);
   Vector origin = Vector::Zero(x.cols());
   Vector rounding = Vector::Zero(x.cols());  // a smaller deviation is that of a constant
@@ -124,6 +129,7 @@ Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample) {
     if (is_constant(values)) rounding(j) = 1e-5 * std::abs(values(0));
   });
   check_result(scales, "a column's scale");
+  if (is_pooled) return pooled_scales(scales, rows, weights);
   if (scale == Scale::robust) return scales;
   const Vector deviations = standard_deviations(x, sample, origin, scales);
   return (deviations.array() > rounding.array()).select(deviations, scales);

@@ -1,6 +1,8 @@
 // The units of the inputs: a divisor for each column, and the kernel's gamma.
 #pragma once
 
+#include <functional>
+
 #include "data/rows.hpp"
 #include "gramian/projection.hpp"
 
@@ -16,8 +18,9 @@ inline constexpr Index kBandwidthRows = 1000;
 // is standardised as usual. That sigma comes from the non-zero deviations, and so survives ties.
 [[nodiscard]] double robust_scale(const Vector& values, const Vector& weights);
 
-// Positive and finite; 1 for a constant column.
-[[nodiscard]] Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample);
+// Positive and finite; 1 for a constant column. A pooled scale is measured on the rows after `repair`.
+[[nodiscard]] Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample,
+                                   const std::function<RowMatrix(const RowMatrix&)>& repair = {});
 
 // Sets each unset gamma so that the kernel's argument is 1 at the median of the non-zero distances
 // between these rows.

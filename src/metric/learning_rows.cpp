@@ -83,7 +83,7 @@ Table without_gross_rows(const Table& table, const Inputs& inputs, const Learnin
   const Index n = table.x.rows();
   if (plan.contamination == 0 || n < kFewestRobustRows) return table;
   AnyRows x = table.x;
-  if (inputs.base.imputer) {
+  if (inputs.base.fills_gaps) {
     const RowMatrix filled = inputs.base.filled(x);
     x = RowMatrix(filled.array().isNaN().select(-1.0, filled));
   }

@@ -48,8 +48,8 @@ GramOperator::State::State(const KernelFeatures& features, const AnyRows& rows, 
                                     detail::robustness_part(options, inputs.base.kernel), inputs.traits)),
       of_features(features.report()) {
   detail::require_square_memory(z.rank());
-  if (inputs.base.imputer && y.cols() == 0) {
-    inputs.x = inputs.base.imputer->with_gaps_drawn(detail::to_dense(inputs.x), inputs.sample);
+  if (inputs.base.fills_gaps && y.cols() == 0) {
+    inputs.x = inputs.base.cells->with_gaps_drawn(detail::to_dense(inputs.x), inputs.sample);
     z = {inputs.x, inputs.sample, z.map()};
   }
   z.keep();

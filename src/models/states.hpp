@@ -1,4 +1,4 @@
-// What each fitted model holds. All but a regressor's `solutions` goes into its file.
+// What each fitted model holds. What can be worked out again stays out of its file.
 #pragma once
 
 #include <memory>
@@ -6,11 +6,16 @@
 
 #include "features/feature_map.hpp"
 #include "gram/factor_model.hpp"
+#include "gramian/cells.hpp"
 #include "gramian/classifier.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
+#include "gramian/spectral.hpp"
+#include "graph/nodes.hpp"
 #include "loss/calibration.hpp"
+#include "models/pca/far_field.hpp"
+#include "models/pca/preimages.hpp"
 #include "models/solution_path.hpp"
 #include "outliers/detector.hpp"
 
@@ -19,6 +24,30 @@ namespace gramian {
 struct KernelFeatures::State {
   detail::FeatureMap map;
   Report report;
+};
+
+struct CellRepair::State {
+  detail::FeatureMap map;  // to the repaired columns
+  Report report;
+};
+
+struct SpectralEmbedding::State {
+  detail::FeatureMap map;  // to the repaired and scaled columns
+  detail::GraphNodes nodes;
+  Matrix
+      functions;  // a row for each node: what it adds to the coordinates of a row that it is a neighbour of
+  Vector eigenvalues;
+  Matrix outputs{};  // of the training rows that this process holds; may have no rows
+  Report report{};
+};
+
+struct SpectralClustering::State {
+  detail::FeatureMap map;
+  detail::GraphNodes nodes;
+  Vector node_labels;
+  Vector eigenvalues;
+  Vector outputs{};
+  Report report{};
 };
 
 struct OutlierDetector::State {
@@ -52,6 +81,8 @@ struct KernelPca::State {
   double total_variance = 0;
   Vector limits{};          // of the score distance and the orthogonal distance
   Vector later_variance{};  // of further components, if the fit found them on its way
+  std::optional<detail::FarField> far_field{};
+  std::shared_ptr<detail::Preimages> preimages = std::make_shared<detail::Preimages>();  // not in the file
 };
 
 namespace detail {
@@ -125,11 +156,13 @@ template <class Model>
 }
 [[nodiscard]] inline const FeatureMap& map_of(const Classifier& model) { return map_of(model.scores()); }
 
-// One process knows the weights of its own rows only, and in a file a part of them would pass for all.
+// One process knows the weights and outputs of its own rows only, and in a file a part of them would pass for
+// all.
 template <class Model>
 [[nodiscard]] Model without_row_weights(const Model& model) {
   typename Model::State state = model.state();
   if constexpr (requires { state.weights; }) state.weights.resize(0, state.weights.cols());
+  if constexpr (requires { state.outputs; }) state.outputs.resize(0, state.outputs.cols());
   if constexpr (requires { state.scores; }) state.scores = without_row_weights(state.scores);
   return model_from<Model>(std::move(state));
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 #include <span>
+#include <tuple>
 
+#include "core/context.hpp"
 #include "core/random.hpp"
 #include "linalg/linalg.hpp"
 
@@ -33,22 +35,31 @@ void split_into_leaves(std::span<Index> rows, const Columns& points, Index leaf_
 // |a|^2 + |b|^2 - 2 a.b, about one of the rows. Distances that drown in the rounding of those norms are taken
 // from differences.
 Matrix squares_between(const Matrix& rows, const Columns& points) {
-  const Matrix a = rows.rowwise() - rows.row(rows.rows() / 2);
-  const Matrix b = points.rowwise() - rows.row(rows.rows() / 2);
-  const Vector norms = a.rowwise().squaredNorm();
+  // Two more columns bring the norms into the product.
+  const Index d = rows.cols();
+  Matrix a = Matrix::Zero(rows.rows(), d + 2);
+  Matrix b = Matrix::Zero(points.rows(), d + 2);
+  for (Index j = 0; j < d; ++j) {
+    a.col(j) = rows.col(j).array() - rows(rows.rows() / 2, j);
+    b.col(j) = points.col(j).array() - rows(rows.rows() / 2, j);
+    a.col(d) += a.col(j).cwiseAbs2();
+    b.col(d + 1) += b.col(j).cwiseAbs2();
+  }
+  a.leftCols(d) *= -2;
+  a.col(d + 1).setOnes();
+  b.col(d).setOnes();
   Matrix squares = linalg::times_transpose(a, b);
   for (Index j = 0; j < b.rows(); ++j) {
-    const double norm = b.row(j).squaredNorm();
-    squares.col(j) = norms.array() + norm - 2 * squares.col(j).array();
-    if (squares.col(j).minCoeff() > 1e-6 * norm) continue;
+    const double rounding = 1e-6 * b(j, d + 1);
+    if (squares.col(j).minCoeff() > rounding) continue;
     for (Index i = 0; i < a.rows(); ++i) {
-      if (!(squares(i, j) > 1e-6 * norm)) squares(i, j) = (rows.row(i) - points.row(j)).squaredNorm();
+      if (!(squares(i, j) > rounding)) squares(i, j) = (rows.row(i) - points.row(j)).squaredNorm();
     }
   }
   return squares;
 }
 
-// The `count` best matches so far, in a heap with the worst on top.
+// The `count` best matches so far, among some more that are thinned out from time to time.
 class BestMatches {
  public:
   explicit BestMatches(Index count) : count_(count) {}
@@ -56,28 +67,31 @@ class BestMatches {
   // Returns the squared distance beyond which no row can enter.
   double offer(const RowList& rows, const Values& squares) {
     for (Index i = 0; i < squares.size(); ++i) {
-      if (squares(i) <= bound_) add({squares(i), rows[i]});
+      if (squares(i) <= bound_) found_.push_back({squares(i), rows[i]});
     }
+    if (2 * std::ssize(found_) > 3 * count_) thin_out();
     return bound_;
   }
   [[nodiscard]] NeighbourIndex::Matches sorted() && {
-    std::sort_heap(heap_.begin(), heap_.end());
-    return std::move(heap_);
+    thin_out();
+    std::sort(found_.begin(), found_.end(), is_nearer);
+    return {found_.begin(), found_.end()};
   }
 
  private:
-  void add(const NeighbourIndex::Match& match) {
-    heap_.push_back(match);
-    std::push_heap(heap_.begin(), heap_.end());
-    if (std::ssize(heap_) > count_) {
-      std::pop_heap(heap_.begin(), heap_.end());
-      heap_.pop_back();
-    }
-    if (count_ > 0 && std::ssize(heap_) == count_) bound_ = heap_.front().squared_distance;
+  static constexpr auto is_nearer = [](const NeighbourIndex::Match& a, const NeighbourIndex::Match& b) {
+    return a.squared_distance != b.squared_distance ? a.squared_distance < b.squared_distance : a.row < b.row;
+  };
+
+  void thin_out() {
+    if (std::ssize(found_) <= count_) return;
+    if (count_ > 0) std::nth_element(found_.begin(), found_.begin() + count_ - 1, found_.end(), is_nearer);
+    found_.resize(count_);
+    bound_ = count_ > 0 ? found_.back().squared_distance : 0;
   }
 
   Index count_;
-  NeighbourIndex::Matches heap_;
+  NeighbourIndex::Matches found_;
   double bound_ = std::numeric_limits<double>::infinity();
 };
 
@@ -100,25 +114,42 @@ NeighbourIndex::NeighbourIndex(const Columns& points, Index leaf_rows, std::uint
 void NeighbourIndex::search(const Columns& points, Index leaves, const Visit& visit) const {
   const Eigen::ArrayXd lowest = points.colwise().minCoeff();
   const Eigen::ArrayXd highest = points.colwise().maxCoeff();
-  std::vector<std::pair<double, Index>> boxes;
+  std::vector<std::tuple<double, double, Index>> boxes;  // of those that touch, the more central first
   for (Index i = 0; i < leaves; ++i) {
-    boxes.emplace_back((leaves_[i].lowest - highest).max(lowest - leaves_[i].highest).max(0).square().sum(),
-                       i);
+    const Leaf& leaf = leaves_[i];
+    boxes.emplace_back((leaf.lowest - highest).max(lowest - leaf.highest).max(0).square().sum(),
+                       (leaf.lowest + leaf.highest - lowest - highest).square().sum(), i);
   }
   std::sort(boxes.begin(), boxes.end());
   double bound = std::numeric_limits<double>::infinity();
-  for (const auto& [square, leaf] : boxes) {
+  for (const auto& [square, offset, leaf] : boxes) {
     if (square > bound) return;
-    bound = visit(leaves_[leaf].rows, squares_between(leaves_[leaf].points, points));
+    bound = visit(leaves_[leaf]);
   }
 }
 
 std::vector<NeighbourIndex::Matches> NeighbourIndex::nearest(const Columns& points, Index count) const {
   std::vector<BestMatches> best(points.rows(), BestMatches(count));
-  search(points, leaves(), [&](const RowList& rows, const Matrix& squares) {
-    double bound = 0;
-    for (Index j = 0; j < squares.cols(); ++j) bound = std::max(bound, best[j].offer(rows, squares.col(j)));
-    return bound;
+  Vector bounds = Vector::Constant(points.rows(), std::numeric_limits<double>::infinity());
+  Eigen::ArrayXd to_box(points.rows());
+  RowList near;
+  search(points, leaves(), [&](const Leaf& leaf) {
+    to_box.setZero();
+    for (Index j = 0; j < points.cols(); ++j) {
+      to_box += (leaf.lowest(j) - points.col(j).array())
+                    .max(points.col(j).array() - leaf.highest(j))
+                    .max(0)
+                    .square();
+    }
+    near.clear();
+    for (Index i = 0; i < points.rows(); ++i) {
+      if (to_box(i) <= (1 + 1e-9) * bounds(i)) near.push_back(i);
+    }
+    if (near.empty()) return bounds.maxCoeff();
+    const Matrix squares = squares_between(leaf.points, take(points, near));
+    for (Index k = 0; k < squares.cols(); ++k)
+      bounds(near[k]) = best[near[k]].offer(leaf.rows, squares.col(k));
+    return bounds.maxCoeff();
   });
   std::vector<Matches> matches;
   matches.reserve(best.size());
@@ -126,12 +157,24 @@ std::vector<NeighbourIndex::Matches> NeighbourIndex::nearest(const Columns& poin
   return matches;
 }
 
+// Points that lie together skip the same leaves.
+void NeighbourIndex::for_nearest(const Columns& points, Index count,
+                                 const std::function<void(Index, Matches&)>& visit) const {
+  const NeighbourIndex groups(points, kLeafRows / 2);
+  parallel_for(groups.leaves(), [&](Index g) {
+    const Leaf& group = groups.leaves_[g];
+    std::vector<Matches> found = nearest(group.points, count);
+    for (std::size_t i = 0; i < found.size(); ++i) visit(group.rows[i], found[i]);
+  });
+}
+
 NeighbourIndex::Matches NeighbourIndex::nearest_before(Index leaf, Index count) const {
   BestMatches best(count);
-  search(leaves_[leaf].points, leaf, [&](const RowList& rows, const Matrix& squares) {
+  search(leaves_[leaf].points, leaf, [&](const Leaf& other) {
+    const Matrix squares = squares_between(other.points, leaves_[leaf].points);
     Vector least = squares.col(0);
     for (const auto column : squares.colwise()) least = least.cwiseMin(column);
-    return best.offer(rows, least);
+    return best.offer(other.rows, least);
   });
   return std::move(best).sorted();
 }

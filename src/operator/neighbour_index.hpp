@@ -1,8 +1,9 @@
 // Exact nearest neighbours in Euclidean distance, by a k-d tree with large leaves.
 //
 // A block of points meets a leaf in one matrix product. Leaves are taken in order of the distance between the
-// two bounding boxes, until none can hold a nearer row. With few columns that skips most of them; with many
-// it is a brute-force search at the speed of the product. Ties go to the lower row number.
+// two bounding boxes, until none can hold a nearer row, and each meets only the points that it may serve.
+// With few columns that skips most of them; with many it is a brute-force search at the speed of the product.
+// Ties go to the lower row number.
 #pragma once
 
 #include <functional>
@@ -30,7 +31,11 @@ class NeighbourIndex {
   [[nodiscard]] Index leaves() const { return std::ssize(leaves_); }
   [[nodiscard]] const RowList& rows_of(Index leaf) const { return leaves_[leaf].rows; }
 
-  // Both run on the calling thread. The `count` rows nearest to each of a block of points:
+  // Calls visit(its number, its `count` nearest rows) for each of any number of points, on all threads.
+  void for_nearest(const Columns& points, Index count,
+                   const std::function<void(Index, Matches&)>& visit) const;
+
+  // The next two run on the calling thread. The `count` rows nearest to each of a block of points:
   [[nodiscard]] std::vector<Matches> nearest(const Columns& points, Index count) const;
   // Of the rows of earlier leaves, the `count` that come nearest to any of this leaf's.
   [[nodiscard]] Matches nearest_before(Index leaf, Index count) const;
@@ -42,9 +47,8 @@ class NeighbourIndex {
     Eigen::ArrayXd lowest;
     Eigen::ArrayXd highest;
   };
-  // Is given a leaf's rows and their squared distances, with a column for each point. Returns the squared
-  // distance beyond which it wants no more.
-  using Visit = std::function<double(const RowList& rows, const Matrix& squares)>;
+  // Returns the squared distance beyond which it wants no more.
+  using Visit = std::function<double(const Leaf&)>;
 
   void search(const Columns& points, Index leaves, const Visit& visit) const;
 

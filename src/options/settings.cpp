@@ -16,7 +16,9 @@ const char* task_name() {
   if constexpr (std::is_same_v<Options, ShrinkageOptions>) return "an operator's covariance";
   if constexpr (std::is_same_v<Options, ComponentOptions>) return "an operator's PCA";
   if constexpr (std::is_same_v<Options, FilterOptions>) return "an operator's regression";
-  constexpr std::array kNames{"a projection", "a Gram matrix", "PCA", "regression", "an outlier detector"};
+  constexpr std::array kNames{"a projection",         "a Gram matrix",       "PCA",
+                              "regression",           "an outlier detector", "the cell stage",
+                              "a spectral embedding", "spectral clustering"};
   return kNames.at(static_cast<std::size_t>(kTaskOf<Options>));
 }
 
@@ -27,17 +29,18 @@ Options starting_point(SettingsReader& in, const OwnStages& own) {
   if constexpr (requires { options.projection; }) {
     options.projection.function = own.projection;
     if (own.projection || std::get_if<RowMatrix>(in.find("projection")) != nullptr) options.kernel = Linear{};
-  } else {
-    check_option(!own.projection, "projection", "a function",
-                 fmt::format("{} has no such option", task_name<Options>()));
   }
-  if constexpr (requires { options.estimator; }) {
-    options.estimator = own.estimator;
+  if constexpr (requires { options.estimator; }) options.estimator = own.estimator;
+  if constexpr (requires { options.row_policy; }) {
     if (own.row_policy) options.row_policy = own.row_policy;
-  } else {
-    check_option(!own.estimator && !own.row_policy, own.estimator ? "estimator" : "row_policy", "a function",
-                 fmt::format("{} has no such option", task_name<Options>()));
   }
+  const std::string absent = fmt::format("{} has no such option", task_name<Options>());
+  check_option(
+      !own.projection || requires { options.projection; }, "projection", "a function", absent);
+  check_option(
+      !own.estimator || requires { options.estimator; }, "estimator", "a function", absent);
+  check_option(
+      !own.row_policy || requires { options.row_policy; }, "row_policy", "a function", absent);
   if constexpr (requires { options.alpha; }) {
     if (in.number<Index>("n_components")) options.filter = Cutoff{};
   }
@@ -132,6 +135,9 @@ GRAMIAN_OFFER(GramOptions);
 GRAMIAN_OFFER(PcaOptions);
 GRAMIAN_OFFER(RegressionOptions);
 GRAMIAN_OFFER(OutlierOptions);
+GRAMIAN_OFFER(CellOptions);
+GRAMIAN_OFFER(EmbeddingOptions);
+GRAMIAN_OFFER(ClusteringOptions);
 GRAMIAN_OFFER(OperatorOptions);
 GRAMIAN_OFFER(ShrinkageOptions);
 GRAMIAN_OFFER(ComponentOptions);

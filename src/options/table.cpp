@@ -50,7 +50,7 @@ void check_false_alarms(std::string_view name, double value) {
   check_option(value > 0 && value <= 0.5, name, value, "must be above 0, and at most 0.5");
 }
 
-void check_folds(std::string_view name, double value) {
+void check_at_least_two(std::string_view name, double value) {
   check_option(value >= 2, name, value, "must be at least 2");
 }
 

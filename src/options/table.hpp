@@ -26,7 +26,7 @@ struct Option {
 [[nodiscard]] ValueRule in_range(double least, double most);
 void check_tol(std::string_view name, double value);
 void check_false_alarms(std::string_view name, double value);
-void check_folds(std::string_view name, double value);
+void check_at_least_two(std::string_view name, double value);
 
 // Puts the parameters that kernels and filters declare after those two, and drops options without a field.
 [[nodiscard]] std::vector<Option> completed_table(std::vector<Option> options);
@@ -41,6 +41,9 @@ template <class Options>
 inline constexpr Task kTaskOf =
     std::is_same_v<Options, FeatureOptions>                                             ? Task::features
     : std::is_same_v<Options, OutlierOptions>                                           ? Task::outliers
+    : std::is_same_v<Options, CellOptions>                                              ? Task::cells
+    : std::is_same_v<Options, EmbeddingOptions>                                         ? Task::embedding
+    : std::is_same_v<Options, ClusteringOptions>                                        ? Task::clustering
     : std::is_same_v<Options, GramOptions> || std::is_same_v<Options, ShrinkageOptions> ? Task::covariance
     : std::is_same_v<Options, PcaOptions> || std::is_same_v<Options, ComponentOptions>  ? Task::pca
                                                                                         : Task::regression;
@@ -55,6 +58,7 @@ template <class Options>
 [[nodiscard]] std::vector<Option> option_table(Options& options) {
   constexpr Task task = kTaskOf<std::remove_const_t<Options>>;
   constexpr bool is_pca = task == Task::pca;
+  constexpr bool has_graph = task == Task::embedding || task == Task::clustering;
   constexpr bool can_learn = requires { options.learn_kernel; };
   return completed_table({
       {"kernel", FIELD(kernel), "NAME",
@@ -66,8 +70,10 @@ template <class Options>
        "Learn the parameters of a named kernel, or of your own, from the target; for rbf, laplacian and "
        "matern, their length scales too"},
       {"scale", FIELD(scale), "NAME",
-       std::string("What columns are divided by: robust (the default for rbf, laplacian and matern), "
-                   "standard or none") +
+       std::string("What columns are divided by: ") +
+           (has_graph ? "pooled (the default), robust, standard or none"
+            : is_pca  ? "pooled (the default for rbf, laplacian and matern), robust, standard or none"
+                      : "robust (the default for rbf, laplacian and matern), pooled, standard or none") +
            (can_learn ? "; or learned, a length scale for each column" : "")},
       {"missing", FIELD(missing), "NAME", "What NaN in a row means: error, or impute to fill it in"},
       {"halflife", FIELD(halflife), "NUMBER",
@@ -95,12 +101,17 @@ template <class Options>
       {"center", FIELD(center), "", "Subtract a centre, which is as robust as the method"},
       {"fit_intercept", FIELD(fit_intercept), "", "Fit an intercept, which is not penalised"},
       {"method", FIELD(method), "NAME",
-       std::string("A preset of row policy and estimator: auto, empirical") +
-           (is_pca                     ? ", catoni or spherical"
-            : task == Task::regression ? ", catoni or reweighted"
-                                       : " or catoni")},
+       has_graph ? "auto; or empirical, under which no cell is wild and no row is junk"
+                 : std::string("A preset of row policy and estimator: auto, empirical") +
+                       (is_pca                     ? ", catoni or spherical"
+                        : task == Task::regression ? ", catoni or reweighted"
+                                                   : " or catoni")},
       {"contamination", FIELD(contamination), "SHARE",
-       "The share of rows that may be arbitrary, up to 0.25; at 0, none is set aside", in_range(0, 0.25)},
+       task == Task::cells ? "A value that no more than this share of the rows have in common may be wild, "
+                             "up to 0.25; at 0, none is"
+                           : "The share of rows that may be arbitrary, up to 0.25; at 0, none is set aside, "
+                             "and no cell is repaired",
+       in_range(0, 0.25)},
       {"row_policy", FIELD(row_policy), "NAME", "In place of the method's own: " + policies_for(task)},
       {"estimator", FIELD(estimator), "NAME",
        "Of the Gram operator, in place of the method's own: " + estimators_for(task)},
@@ -116,10 +127,24 @@ template <class Options>
        check_at_least_one},
 
       {"n_components", FIELD(n_components), "COUNT",
-       is_pca ? "How many components; or a share of the variance, below 1; or auto, for those above the "
-                "noise. By default all"
-              : "In place of lambda, for cutoff: the directions to keep",
+       is_pca      ? "How many components; or a share of the variance, below 1; or auto, for those above the "
+                     "noise. By default all"
+       : has_graph ? "How many coordinates"
+                   : "In place of lambda, for cutoff: the directions to keep",
        check_at_least_one},
+      {"n_clusters", FIELD(n_clusters), "COUNT",
+       "How many clusters; or auto (the default), to find their number", check_at_least_one},
+      {"diffusion_time", FIELD(diffusion_time), "NUMBER",
+       task == Task::embedding ? "Each coordinate is multiplied by its eigenvalue to this power"
+                               : "The steps of a random walk after which rows are compared; a longer one "
+                                 "finds fewer clusters. By default it follows from their number",
+       check_not_negative},
+      {"n_neighbors", FIELD(n_neighbors), "COUNT",
+       "Of each row in the graph; by default 15 to 22, or fewer on under 120 rows", check_at_least_two},
+      {"graph_rows", FIELD(graph_rows), "COUNT",
+       "The most rows on which the graph is built, while the others are placed by their neighbours; by "
+       "default 10,000",
+       check_at_least_two},
       {"filter", FIELD(filter), "NAME", filters_for(task)},
       {"regularization", FIELD(regularization), "LIST",
        is_pca ? "Lambda; by default the variance of the last component"
@@ -128,7 +153,8 @@ template <class Options>
        "In place of lambda, scikit-learn's penalty: lambda times the number of rows", check_not_negative},
       {"steps", FIELD(steps), "COUNT", "In place of lambda, for an iterative filter", check_at_least_one},
       {"folds", FIELD(folds), "COUNT",
-       "For choosing lambda; by default leave-one-out where it has a closed form, else 5", check_folds},
+       "For choosing lambda; by default leave-one-out where it has a closed form, else 5",
+       check_at_least_two},
       {"fold_order", FIELD(fold_order), "NAME", "random, or consecutive for time series"},
       {"solver_tol", FIELD(solver_tol), "NUMBER", "The relative residual at which an iterative solver stops",
        check_positive},

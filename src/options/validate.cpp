@@ -192,6 +192,17 @@ void validate_fit(const Options& options) {
   validate_features(options);
 }
 
+template <class Options>
+void validate_graph(const Options& options) {
+  check_fields(option_table(options));
+  const Robustness asked{options.method, options.contamination};
+  check_option(asked.has_plain_method(), "method", name_of(options.method),
+               "a graph takes auto or empirical");
+  static_cast<void>(resolve_stages(Task::pca, asked, {}));
+  check_option(options.scale != Scale::learned, "scale", "learned",
+               "it needs a target, so it is for regression");
+}
+
 }  // namespace
 
 void validate(const FeatureOptions& options) {
@@ -240,6 +251,12 @@ void validate(const ClassifierOptions& options) {
 }
 
 void validate(const OutlierOptions& options) { check_fields(option_table(options)); }
+
+void validate(const CellOptions& options) { check_fields(option_table(options)); }
+
+void validate(const EmbeddingOptions& options) { validate_graph(options); }
+
+void validate(const ClusteringOptions& options) { validate_graph(options); }
 
 void validate(const OperatorOptions& options) { check_fields(option_table(options)); }
 

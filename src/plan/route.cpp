@@ -260,6 +260,15 @@ CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts) 
   return route;
 }
 
+// The columns of a user's own kernel or projection may be anything, such as the numbers of texts.
+InputPlan plan_inputs(const PcaOptions& options) {
+  const bool sees_columns = traits_of(options.kernel).bounded && !options.projection.function;
+  return {.draws_gaps = true,
+          .repairs_cells = sees_columns && repairs_cells(options.method, options.contamination),
+          .pools_scales = true,
+          .shows_coordinates = false};
+}
+
 PcaRoute plan_pca(const PcaOptions& options, const Facts& facts) {
   PcaRoute route{plan_projection(options.projection, options.contamination, facts),
                  resolve_stages(Task::pca, robustness_part(options), facts.traits)};

@@ -59,6 +59,7 @@ struct RegressionRoute {
 [[nodiscard]] ProjectionPlan plan_projection(const Projection& asked, std::optional<double> contamination,
                                              const Facts& facts);
 [[nodiscard]] CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts);
+[[nodiscard]] InputPlan plan_inputs(const PcaOptions& options);
 [[nodiscard]] PcaRoute plan_pca(const PcaOptions& options, const Facts& facts);
 // `strengths` has one for each target, unless they are still to be chosen.
 [[nodiscard]] RegressionRoute plan_regression(const RegressionOptions& options, const Facts& facts,

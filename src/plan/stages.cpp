@@ -47,10 +47,13 @@ Preset preset_of(Task task, Method method) {
                                  : "a Gram matrix takes auto, empirical or catoni"));
 }
 
-const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, const Preset& preset) {
+const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, const Preset& preset,
+                                            const KernelTraits& traits) {
   if (!asked.estimator) {
-    const bool shrinks = preset.estimator == "clipped" && asked.shrinks_columns;
-    return estimator_registry().at(shrinks ? "shrunk" : preset.estimator);
+    if (preset.estimator != "clipped") return estimator_registry().at(preset.estimator);
+    return estimator_registry().at(asked.shrinks_columns                 ? "shrunk"
+                                   : asked.has_columns || traits.bounded ? "clipped"
+                                                                         : "polarized");
   }
   check_option(asked.method != Method::spherical, "method", "spherical",
                "it is an estimator, and another is given too; give one");
@@ -123,6 +126,10 @@ bool Stages::reads(std::string_view option) const {
   return lists(estimator.definition) || std::any_of(policies.begin(), policies.end(), lists);
 }
 
+bool repairs_cells(Method method, std::optional<double> contamination) {
+  return method == Method::automatic && contamination != 0;
+}
+
 Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& traits) {
   check_option(!(asked.contamination > 0) || asked.method != Method::empirical, "contamination",
                asked.contamination.value_or(0), "method = empirical is not robust to it; use auto");
@@ -142,7 +149,7 @@ Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& tr
                  .epsilon = asked.epsilon,
                  .seeks_valley = is_automatic && asked.contamination > 0,
                  .function = weighting != nullptr ? *weighting : RowWeighting()},
-                {&chosen_estimator(task, asked, preset),
+                {&chosen_estimator(task, asked, preset, traits),
                  {.centred = asked.centred,
                   .epsilon = asked.epsilon,
                   .updates = asked.updates,

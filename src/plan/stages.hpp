@@ -10,7 +10,7 @@
 
 namespace gramian::detail {
 
-enum class Task { features, covariance, pca, regression, outliers };
+enum class Task { features, covariance, pca, regression, outliers, cells, embedding, clustering };
 
 // The options that bear on those two stages.
 struct Robustness {
@@ -21,7 +21,8 @@ struct Robustness {
   double epsilon = 0.1;
   int updates = 4;
   bool centred = true;
-  bool shrinks_columns = false;  // the result is a matrix of the columns, and its shrinkage is left open
+  bool has_columns = false;      // the result is a matrix of the columns
+  bool shrinks_columns = false;  // and its shrinkage is left open
 
   // A given estimator is not mixed with the library's own guesses.
   [[nodiscard]] bool is_automatic() const;
@@ -38,7 +39,7 @@ template <class Options>
   } else {
     asked.centred = options.fit_intercept;
   }
-  asked.shrinks_columns = kernel.is<Linear>();
+  asked.has_columns = asked.shrinks_columns = kernel.is<Linear>();
   if constexpr (requires { options.shrinkage; }) asked.shrinks_columns &= !options.shrinkage;
   return asked;
 }
@@ -63,6 +64,10 @@ struct Stages {
   // Whether a stage reads this option, of those that only some do.
   [[nodiscard]] bool reads(std::string_view option) const;
 };
+
+// Whether wild cells are repaired before a bounded kernel sees them. Any other named method is the
+// textbook's.
+[[nodiscard]] bool repairs_cells(Method method, std::optional<double> contamination);
 
 // Throws OptionError for a combination without meaning.
 [[nodiscard]] Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& traits);

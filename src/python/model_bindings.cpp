@@ -23,7 +23,7 @@ nb::class_<Model> model_class(nb::module_& m, const char* name) {
       .def("n_columns", &Model::n_columns)
       .def("fitted_kernel",
            [](const Model& model) { return detail::fitted_kernel_of(detail::map_of(model)); })
-      .def("imputes", [](const Model& model) { return detail::map_of(model).imputer != nullptr; })
+      .def("imputes", [](const Model& model) { return detail::map_of(model).fills_gaps; })
       .def("is_linear",
            [](const Model& model) { return detail::map_of(model).kernel.template is<Linear>(); });
 }
@@ -118,6 +118,7 @@ void bind_pca(nb::module_& m) {
       .def("has_limits", [](const KernelPca& model) { return model.state().limits.size() > 0; })
       .def("keeps_all", [](const KernelPca& model) { return model.state().keeps_all; })
       .def("contributions", &KernelPca::contributions, WithoutGil())
+      .def("cell_weights", &KernelPca::cell_weights, WithoutGil())
       .def("explained_variance_ratio", &KernelPca::explained_variance_ratio)
       .def("later_variance", &KernelPca::later_variance, WithoutGil())
       .def("loadings", &KernelPca::loadings, WithoutGil())
@@ -131,6 +132,33 @@ void bind_pca(nb::module_& m) {
       .def("filter_weights", &KernelPca::filter_weights, kView)
       .def("weights", &KernelPca::weights, kView);
   bind_fit(m, "fit_kernel_pca", fit_kernel_pca);
+}
+
+void bind_cells(nb::module_& m) {
+  model_class<CellRepair>(m, "CellRepair")
+      .def("transform", &CellRepair::transform, WithoutGil())
+      .def("cell_weights", &CellRepair::cell_weights, WithoutGil());
+  bind_fit(m, "fit_cell_repair", fit_cell_repair);
+}
+
+template <class Model>
+nb::class_<Model> graph_class(nb::module_& m, const char* name) {
+  return model_class<Model>(m, name)
+      .def("cell_weights", &Model::cell_weights, WithoutGil())
+      .def("column_scale", &Model::column_scale, kView)
+      .def("eigenvalues", &Model::eigenvalues, kView);
+}
+
+void bind_spectral(nb::module_& m) {
+  graph_class<SpectralEmbedding>(m, "SpectralEmbedding")
+      .def("transform", &SpectralEmbedding::transform, WithoutGil())
+      .def("embedding", &SpectralEmbedding::embedding, kView);
+  bind_fit(m, "fit_spectral_embedding", fit_spectral_embedding);
+  graph_class<SpectralClustering>(m, "SpectralClustering")
+      .def("predict", &SpectralClustering::predict, WithoutGil())
+      .def("labels", &SpectralClustering::labels)
+      .def("n_clusters", &SpectralClustering::n_clusters);
+  bind_fit(m, "fit_spectral_clustering", fit_spectral_clustering);
 }
 
 void bind_outliers(nb::module_& m) {
@@ -238,6 +266,8 @@ void bind_models(nb::module_& m) {
   bind_features(m);
   bind_gram(m);
   bind_pca(m);
+  bind_cells(m);
+  bind_spectral(m);
   bind_outliers(m);
   bind_regression(m);
   bind_classifier(m);

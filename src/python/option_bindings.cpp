@@ -95,6 +95,9 @@ void bind_options(nb::module_& m) {
   m.def("feature_help", help_for<FeatureOptions>);
   m.def("gram_help", help_for<GramOptions>);
   m.def("pca_help", help_for<PcaOptions>);
+  m.def("cell_help", help_for<CellOptions>);
+  m.def("embedding_help", help_for<EmbeddingOptions>);
+  m.def("clustering_help", help_for<ClusteringOptions>);
   m.def("outlier_help", help_for<OutlierOptions>);
   m.def("regression_help", help_for<RegressionOptions>);
   m.def("classifier_help", help_for<ClassifierOptions>);

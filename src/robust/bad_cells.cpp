@@ -4,8 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "cells/fit_cells.hpp"
 #include "core/quantile.hpp"
 #include "features/subsample.hpp"
+#include "linalg/linalg.hpp"
 #include "robust/constants.hpp"
 
 namespace gramian::detail {
@@ -13,39 +15,25 @@ namespace {
 
 struct CellLimits {
   Vector middle;
-  Vector usual;                                               // the median size of each column's offsets
-  Vector limit;                                               // infinite for a column that is left alone
-  double wild_row = std::numeric_limits<double>::infinity();  // a row's level beyond which its limits widen
+  Vector limit;  // infinite for a column that is left alone
 
-  // The median of a row's offsets, each in units of its column's.
-  [[nodiscard]] double level_of(const Vector& offsets) const {
-    std::vector<double> sizes;
-    for (Index j = 0; j < offsets.size(); ++j) {
-      if (usual(j) > 0) sizes.push_back(std::abs(offsets(j)) / usual(j));
-    }
-    if (sizes.empty()) return 0;
-    const auto half = sizes.begin() + (std::ssize(sizes) - 1) / 2;
-    std::ranges::nth_element(sizes, half);
-    return *half;
+  [[nodiscard]] Matrix beyond(const Columns& block) const {
+    return (block.rowwise() - middle.transpose()).cwiseAbs() * limit.cwiseInverse().asDiagonal();
   }
 
-  // Calls visit(row, column, its repaired value) for each bad cell.
-  template <class Visit>
-  void for_bad_cells(const Columns& block, const Visit& visit) const {
-    Eigen::Array<bool, Eigen::Dynamic, 1> is_suspect =
-        Eigen::Array<bool, Eigen::Dynamic, 1>::Zero(block.rows());
-    for (Index j = 0; j < block.cols(); ++j) {
-      is_suspect = is_suspect || (block.col(j).array() - middle(j)).abs() > limit(j);
-    }
-    for (Index i = 0; i < block.rows(); ++i) {
-      if (!is_suspect(i)) continue;
-      const Vector offsets = block.row(i).transpose() - middle;
-      const Vector kept =
-          (limit * std::max(level_of(offsets) / wild_row, 1.0)).cwiseQuotient(offsets.cwiseAbs());
+  // Returns 1 for each cell that it took for an error.
+  Matrix repair(const CellModel& model, Eigen::Ref<Matrix> block) const {
+    const Matrix sizes = beyond(block);
+    Matrix is_error = Matrix::Zero(block.rows(), block.cols());
+    for (const Index i : rows_with_weight((sizes.array() > 1).rowwise().any().cast<double>())) {
+      const RowMatrix repaired = model.repaired(block.row(i));
       for (Index j = 0; j < block.cols(); ++j) {
-        if (kept(j) < 1) visit(i, j, middle(j) + offsets(j) * std::pow(kept(j), 4));
+        if (sizes(i, j) <= 1 || std::abs(repaired(j) - middle(j)) > limit(j)) continue;
+        block(i, j) = repaired(j) + (block(i, j) - repaired(j)) * std::pow(sizes(i, j), -4);
+        is_error(i, j) = 1;
       }
     }
+    return is_error;
   }
 };
 
@@ -53,23 +41,18 @@ struct CellLimits {
 CellLimits limits_from(const Matrix& rows, const Vector& counts, double unseen, bool centred) {
   const Index k = rows.cols();
   const double fifth_largest = 1 - (kClippedRows - 0.5) / counts.sum();
-  CellLimits limits{Vector::Zero(k), Vector(k), Vector::Constant(k, std::numeric_limits<double>::infinity())};
+  CellLimits limits{Vector::Zero(k), Vector::Constant(k, std::numeric_limits<double>::infinity())};
   parallel_ranges(k, 16'384 / (rows.rows() + 1) + 1, [&](Range r) {
     for (Index j = r.begin; j < r.begin + r.size; ++j) {
       if (centred) limits.middle(j) = median(rows.col(j), counts);
       const Vector sizes = (rows.col(j).array() - limits.middle(j)).abs();
-      const double usual = limits.usual(j) = median(sizes, counts);
+      const double usual = median(sizes, counts);
       if (usual == 0) continue;  // in a column of mostly zeros, large values are the signal
       // Beyond the subsample, the tail may be as heavy as a finite variance allows.
       limits.limit(j) = quantile(sizes, counts, fifth_largest) * std::sqrt(unseen) *
                         std::max(bad_cells::kMargin, quantile(sizes, counts, 0.9) / usual);
     }
   });
-  Vector levels(rows.rows());
-  for (Index i = 0; i < rows.rows(); ++i) {
-    levels(i) = limits.level_of(rows.row(i).transpose() - limits.middle);
-  }
-  limits.wild_row = std::max(quantile(levels, counts, fifth_largest), 1.0);
   return limits;
 }
 
@@ -82,18 +65,25 @@ RepairedCells repair_cells(const Coordinates& z, const Vector& weights, bool cen
   const Subsample pilot(z, counts, kMedianRows);
   CellLimits limits =
       limits_from(pilot.z, pilot.weights, pilot.is_whole ? 1 : n / pilot.weights.sum(), centred);
+  const auto count_in_columns = [&](const std::function<Matrix(const Columns&)>& marks) -> Vector {
+    return z.sum_blocks(z.rank(), 1, [&](Range r, const Columns& block, Matrix& total) {
+      total += linalg::transpose_times(marks(block), counts.segment(r.begin, r.size));
+    });
+  };
+  const auto in_doubt = [&](const Columns& block) -> Matrix {
+    return (limits.beyond(block).array() > 1).cast<double>();
+  };
+  if (count_in_columns(in_doubt).isZero(0)) return {z};
 
-  Vector found = z.sum_blocks(z.rank(), 1, [&](Range r, const Columns& block, Matrix& total) {
-    limits.for_bad_cells(block, [&](Index i, Index j, double) { total(j) += counts(r.begin + i); });
-  });
+  const CellModel model =
+      fit_cell_model(RowMatrix(pilot.z), Sample(pilot.z.rows(), pilot.weights, z.sample().seed()),
+                     {.finds_wild_cells = true});
+  const Vector found = count_in_columns([&](Matrix block) { return limits.repair(model, block); });
   const Eigen::ArrayX<bool> is_tail = found.array() >= kClippedRows;
   limits.limit = is_tail.select(std::numeric_limits<double>::infinity(), limits.limit);
   const auto count = static_cast<Index>(is_tail.select(0.0, found).sum());
   if (count == 0) return {z};
-  return {z.edited([limits = std::move(limits)](Range, Eigen::Ref<Matrix> block) {
-            limits.for_bad_cells(block, [&](Index i, Index j, double value) { block(i, j) = value; });
-          }),
-          count};
+  return {z.edited([limits, model](Range, Eigen::Ref<Matrix> block) { limits.repair(model, block); }), count};
 }
 
 }  // namespace gramian::detail

@@ -1,6 +1,7 @@
-// A cell is bad, as an unadjusted stock split is, if it is far larger than the fifth largest of its column,
-// and its row is not as wild as a whole. Setting its row aside would lose the sound cells beside it, and in a
-// wide table few rows would be left.
+// The cell stage of a covariance. Its tails are part of the answer, so only a cell that is far larger than
+// the fifth largest of its column is in doubt, as an unadjusted stock split is. The cell model then judges it
+// by the rest of its row. Setting that row aside would lose the sound cells beside it, and in a wide table
+// few rows would be left.
 #pragma once
 
 #include "features/coordinates.hpp"
@@ -12,8 +13,8 @@ struct RepairedCells {
   Index count = 0;
 };
 
-// A cell at e from its column's median, beyond the limit L, moves to e (L / |e|)^4: little if it is in doubt,
-// and to the median if it is not.
+// A cell at e from its column's median, beyond the limit L, keeps (L / |e|)^4 of what the model would take
+// from it: much if it is barely in doubt.
 [[nodiscard]] RepairedCells repair_cells(const Coordinates& z, const Vector& weights, bool centred);
 
 }  // namespace gramian::detail

@@ -90,6 +90,10 @@ std::vector<std::pair<std::string, Job>> spreadable_jobs(const Projection& proje
   return {{"catoni", gram({.center = true, .updates = 2})},
           {"auto covariance", gram({.center = true, .method = Method::automatic, .contamination = 0.05})},
           {"default PCA", pca({.n_components = 2})},
+          {"embedding",
+           [=](const RowMatrix& x, const Vector&, const Resources& resources) {
+             return fit_spectral_embedding(x, {.graph_rows = 200, .resources = resources}).transform(probe);
+           }},
           {"polynomial PCA", pca({.kernel = Polynomial{2}, .n_components = 2, .contamination = 0.05})},
           {"spherical PCA", pca({.kernel = Linear{}, .n_components = 2, .method = Method::spherical})},
           {"default regression", regression({.kernel = projection.rank ? Rbf{0.1} : Rbf{}})},

@@ -18,12 +18,14 @@ namespace {
 
 Matrix everything_fitted(const RowMatrix& x, const Resources& resources) {
   const Vector y = x.col(0).array().sin() + student(x.rows(), 1, 2, 5).col(0).array();
-  Matrix results = Matrix::Zero(x.rows(), 5);
+  Matrix results = Matrix::Zero(x.rows(), 8);
   results.col(0) = fit_regression(x, y, {.kernel = Rbf{0.1}, .resources = resources}).predict(x, resources);
   results.middleCols(1, 3) =
       fit_kernel_pca(x, {.kernel = Polynomial{2}, .n_components = 3, .resources = resources})
           .transform(x, resources);
   results.col(4).head(9) = estimate_gram(x, {.center = true, .resources = resources}).matrix().reshaped();
+  results.col(5) = fit_cell_repair(x, {.resources = resources}).transform(x, resources).col(0);
+  results.rightCols(2) = fit_spectral_embedding(x, {.graph_rows = 1100, .resources = resources}).embedding();
   return results;
 }
 

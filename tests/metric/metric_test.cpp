@@ -3,6 +3,7 @@
 #include <numbers>
 #include <numeric>
 
+#include "cells/fit_cells.hpp"
 #include "metric/learn.hpp"
 #include "metric/start.hpp"
 #include "select/held_out_plan.hpp"
@@ -140,12 +141,11 @@ TEST_CASE("a gap is filled with its conditional mean") {
   x.col(2) = 100 + 3 * x.col(0).array() + x.col(2).array();
   x.topRightCorner(200, 1).setConstant(std::nan(""));
   const detail::Sample sample(2000, {}, 0);
-  detail::Diagnostics diagnostics;
-  const RowMatrix filled = detail::fit_imputer(x, sample, {}, diagnostics).filled(x);
+  const RowMatrix filled = detail::fit_cell_model(x, sample, {}).filled(x);
   CHECK(relative_error(filled.col(2).head(200).array() - 100, 3 * x.col(0).head(200)) < 0.06);
   CHECK(filled.bottomRows(1800) == x.bottomRows(1800));
   x.col(1).setConstant(std::nan(""));
-  CHECK_ERROR(DataError, detail::fit_imputer(x, sample, {}, diagnostics), "column 2 of x has no value");
+  CHECK_ERROR(DataError, detail::fit_cell_model(x, sample, {}), "column 2 of x has no value");
 }
 
 TEST_CASE("rounded copies are one observation, and dense rows are not") {

@@ -34,6 +34,10 @@ for model, result in (
     assert_allclose(getattr(model, result)(X), alone, atol=1e-6 * np.abs(alone).max())
     assert_allclose(model.weights_, weights[own], atol=1e-6)
 
+clustering = gramian.SpectralClustering(3, graph_rows=200)
+alone = clustering.fit_predict(X)
+assert np.array_equal(clustering.fit(X[own], communicator=world).labels_, alone[own])
+
 labels = np.where(np.arange(400) > 380, "late", np.where(y > 2, "high", "low"))  # one is on one process alone
 classifier = gramian.KernelClassifier(class_weight="balanced")
 alone = classifier.fit(X, labels).predict_proba(X)

@@ -32,7 +32,10 @@ CLASSES = [
     SpectralRegressor,
 ]
 VARIANTS = [
+    gramian.CellRepair(),
     gramian.OutlierDetector(),
+    gramian.SpectralClustering(),
+    gramian.SpectralEmbedding(),
     KernelPCA(2, kernel="linear", method="catoni"),
     KernelPCA(2, kernel="precomputed"),
     KernelRidge(1.0, kernel="linear", method="empirical"),
@@ -49,7 +52,7 @@ def expected_failures(estimator):
     if isinstance(estimator, gramian.OutlierDetector):
         reason = "contamination is not the share that is flagged, and these few clean rows have no outlier"
         return {"check_outliers_train": reason, "check_outliers_fit_predict": reason}
-    if estimator.kernel == "precomputed":
+    if getattr(estimator, "kernel", None) == "precomputed":
         indefinite = "it shifts or rounds the kernel matrix, and an indefinite one is refused"
         no_diagonal = "it calls score_samples without the diagonal k(x, x)"
         return {

@@ -76,6 +76,8 @@ def test_string_kernel(example):
         "papers/reproduce.py --small --output .",
         "benchmarks/accuracy.py --small --data {data}",
         "benchmarks/speed.py kernel ridge hard-ridge --share 0.1 --budget 0 --threads 1 --data {data}",
+        "benchmarks/spoiled.py --small --data {data}",
+        "benchmarks/estimators.py --small --only linear quadratic --data {data}",
         "benchmarks/risk.py --small --data {data}",
         "benchmarks/scale.py --rows 5000 --rank 20",
     ],

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
+import gramian
 from gramian import KernelClassifier, KernelPCA, KernelRidge, OutlierDetector, RobustCovariance, plot
 
 
@@ -148,3 +149,29 @@ def test_calibration(sample):
     order = np.argsort(chances).reshape(4, -1)
     assert_allclose(curve.get_xdata().astype(float), chances[order].mean(axis=1))
     assert_allclose(curve.get_ydata().astype(float), (labels == "up")[order].mean(axis=1))
+
+
+def test_the_cell_map_shows_the_wild_cell(rng):
+    X = rng.normal(size=(200, 1)) + 0.2 * rng.normal(size=(200, 5))
+    X[77, 3] = 50
+    ax = plot.cell_map(gramian.KernelPCA(2).fit(X), X, most=4)
+    row, column = np.unravel_index(ax.images[0].get_array().argmin(), (4, 4))
+    assert (ax.get_yticklabels()[row].get_text(), ax.get_xticklabels()[column].get_text()) == (
+        "77",
+        "column 3",
+    )
+
+
+def test_clusters_their_gap_and_an_embedding(rng):
+    X = np.r_[rng.normal(size=(150, 2)), 15 + rng.normal(size=(100, 2)), [[-40, 60]]]
+    model, mapped = gramian.SpectralClustering().fit(X), gramian.SpectralEmbedding().fit(X)
+    for ax in plot.clusters(model, X), plot.embedding(mapped, X, colour=model.labels_):
+        assert {each.get_label(): len(each.get_offsets()) for each in ax.collections} == {
+            "junk": 1,
+            "0": 150,
+            "1": 100,
+        }
+    assert np.allclose(
+        plot.embedding(mapped, X, colour=X[:, 0]).collections[0].get_offsets(), mapped.embedding_
+    )
+    assert np.count_nonzero(plot.eigengap(model).lines[0].get_ydata() == 0) == 2

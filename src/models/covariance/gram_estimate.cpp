@@ -49,7 +49,7 @@ Vector GramEstimate::mahalanobis(const AnyRows& x, const Resources& resources) c
     map.coordinates(x.middleRows(r.begin, r.size), z);
     z.rowwise() -= state_->location.transpose();
     Matrix white = linalg::times(z, state_->whitening);
-    if (map.imputer && map.keeps_columns() && !map.is_mixed()) {
+    if (map.fills_gaps && map.keeps_columns() && !map.is_mixed()) {
       remove_gaps(white, state_->whitening,
                   detail::gap_patterns(detail::to_dense(x.middleRows(r.begin, r.size))));
     }

@@ -21,8 +21,6 @@ constexpr double kDoubtedShare = 0.2;
 constexpr Index kNeighbourRows = 3000;
 constexpr Index kMostReferenceCells = 3'000'000;
 constexpr double kRowsBeyondLimit = 50;  // they set its rate within 15%
-// Of the largest weight: lighter rows add up to nothing.
-constexpr double kLightestRow = 0x1p-12;
 constexpr Index kScoredBlock = 4096;
 
 // 1 for each row that the screen of a covariance keeps.
@@ -50,13 +48,6 @@ Vector ordinary_rows(const Inputs& inputs, Coordinates& z, std::optional<double>
   return kept;
 }
 
-// The rows that count, so that a subsample is not spent on those that a half-life has forgotten.
-Sample weighty_rows(const Sample& sample, const Vector& kept) {
-  const Vector weights = sample.weights().cwiseProduct(kept);
-  const double lightest = kLightestRow * std::min(sample.largest_size(weights), 1.0);
-  return sample.reweighted((weights.array() >= lightest).select(weights, 0.0));
-}
-
 Matrix by_blocks(const FeatureMap& map, const AnyRows& x, Index width,
                  const std::function<Matrix(const Matrix&)>& of_scaled) {
   map.check_rows(x);
@@ -78,31 +69,19 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
   using namespace detail;
   const Context context(options.resources);
   validate(options);
-  if (is_wide_sparse(x)) {
-    throw DataError(fmt::format(
-        "an outlier detector takes sparse rows of at most {} columns, and x has {}; for these, use the "
-        "distances of a kernel PCA",
-        kMostSpelledOutColumns, x.cols()));
-  }
+  refuse_wide_sparse(x, "an outlier detector", "for these, use the distances of a kernel PCA");
   Diagnostics diagnostics;
-  const Inputs inputs = prepare_inputs(x,
-                                       {.kernel = Linear{},
-                                        .scale = Scale::robust,
-                                        .missing = options.missing,
-                                        .sample_weight = options.sample_weight,
-                                        .halflife = options.halflife,
-                                        .random_state = options.random_state,
-                                        .resources = options.resources},
-                                       diagnostics);
+  const Inputs inputs = prepare_inputs(x, column_part(options, Scale::robust), diagnostics);
   if (inputs.sample.live_rows() < 2) throw DataError("outliers need at least 2 rows, but n_samples = 1");
   Coordinates z(inputs.x, inputs.sample, inputs.base);
   const Vector ordinary = ordinary_rows(inputs, z, options.contamination, diagnostics);
   const Vector in_core = options.contamination ? ordinary : screened(inputs, z, kDoubtedShare);
 
   Context::begin_stage("neighbours");
-  const Sample clean = weighty_rows(inputs.sample, ordinary);
+  const Sample clean =
+      inputs.sample.reweighted(inputs.sample.weights().cwiseProduct(ordinary)).without_light_rows();
   // Rows that the user has said may be faulty must not vouch for each other.
-  const Sample known = options.contamination ? clean : weighty_rows(inputs.sample, Vector::Ones(x.rows()));
+  const Sample known = options.contamination ? clean : inputs.sample.without_light_rows();
   const RowList reference =
       known.draw(std::clamp<Index>(kMostReferenceCells / x.cols(), 1000, kNeighbourRows), Stream::anchors);
   Vector core = known.gather(in_core, reference);

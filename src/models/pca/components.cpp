@@ -8,7 +8,7 @@
 #include "features/subsample.hpp"
 #include "gram/sample_size.hpp"
 #include "linalg/linalg.hpp"
-#include "models/pca/outlier_map.hpp"
+#include "models/pca/alarm_limits.hpp"
 #include "robust/centre.hpp"
 #include "robust/rules.hpp"
 #include "select/component_count.hpp"
@@ -120,8 +120,8 @@ RowMatrix preimage_rows(const Inputs& inputs, const Vector& influence) {
   if ((base.kernel.is<Linear>() && !base.function) || !inputs.has_table()) return {};
   RowList rows = inputs.sample.draw(kPreimageRows, Stream::anchors);
   std::erase_if(rows, [&](Index row) { return influence(row) == 0; });
-  RowMatrix found = gather_dense(inputs.sample, inputs.x, rows);
-  return found.hasNaN() ? RowMatrix(base.filled(found).unaryExpr(&ColumnCoding::code_of)) : found;
+  const RowMatrix found = base.filled(gather_dense(inputs.sample, inputs.x, rows));
+  return found.hasNaN() ? RowMatrix(found.unaryExpr(&ColumnCoding::code_of)) : found;
 }
 
 // The components are cut to the number asked for, or padded with zeros. The centre comes last.
@@ -217,17 +217,17 @@ KernelPca::State components_from(const Inputs& inputs, const Coordinates& z, con
   KernelPca::State state = filtered(z, centre, components, options, diagnostics);
   state.keeps_all = !total && !options.n_components && options.regularization.index() == 0 && !options.steps;
   if (state.keeps_all) diagnostics.components_kept = "all";
+  state.weights = rows.influence.col(0);
+  if (estimate.row_weights) state.weights.array() *= estimate.row_weights->array();
   if (inputs.knows_diagonal) {
     const TrainingDistances distances = distances_under(state);
     state.total_variance = total ? *total : total_variance(state, estimate, distances);
-    state.limits = distances.limits(state, options.false_alarms);
+    set_alarm_limits(state, inputs, distances, options.false_alarms);
     diagnostics.explained_share = state.total_variance > 0 ? state.variance.sum() / state.total_variance : 0;
     diagnostics.alarms = {options.false_alarms, {state.limits(0), state.limits(1)}};
   }
   state.preimage_rows = preimage_rows(inputs, rows.influence.col(0));
   if (inputs.is_linear_in_span) state.map = state.map.on_columns();
-  state.weights = rows.influence.col(0);
-  if (estimate.row_weights) state.weights.array() *= estimate.row_weights->array();
   diagnostics.explained_variance.assign(state.variance.begin(), state.variance.end());
   return state;
 }

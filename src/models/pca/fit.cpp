@@ -27,8 +27,7 @@ KernelPca fit_kernel_pca(const AnyRows& x, const PcaOptions& options) {
   const Context context(options.resources);
   validate(options);
   Diagnostics diagnostics;
-  const Inputs inputs =
-      prepare_inputs(x, feature_part(options), diagnostics, {.draws_gaps = true, .shows_coordinates = false});
+  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, plan_inputs(options));
   check_component_count(inputs.sample, options.n_components);
   const PcaRoute route = plan_pca(options, facts_of(inputs));
   const Stages& stages = route.stages;

@@ -3,8 +3,6 @@
 #include "core/context.hpp"
 #include "features/fitted_kernel.hpp"
 #include "gram/moments.hpp"
-#include "gramian/regression.hpp"
-#include "kernel/bandwidth.hpp"
 #include "linalg/linalg.hpp"
 #include "models/pca/outlier_map.hpp"
 
@@ -21,12 +19,14 @@ Matrix checked_squares(const KernelPca::State& state, const AnyRows& x,
                        diagonal ? "only a precomputed kernel takes a diagonal"
                                 : "an outlier score needs the diagonal k(x, x) of each row");
   state.map.check_rows(x);
-  if (!diagonal) return detail::squared_map_distances(state, x, Vector());
+  if (state.map.repairs_cells)
+    return detail::squared_map_distances(state, state.map.as_given(), x, Vector()).squares;
+  if (!diagonal) return detail::squared_map_distances(state, state.map, x, Vector()).squares;
   if (diagonal->size() != x.rows()) {
     throw DataError(fmt::format("the diagonal has {} values, but x has {} rows", diagonal->size(), x.rows()));
   }
   detail::check_finite_columns(*diagonal, "the diagonal");
-  return detail::squared_map_distances(state, x, *diagonal);
+  return detail::squared_map_distances(state, state.map, x, *diagonal).squares;
 }
 
 void require_limits(const KernelPca::State& state) {
@@ -34,6 +34,32 @@ void require_limits(const KernelPca::State& state) {
   throw OptionError(
       "this model has no limits or total variance: it was fitted by version 1.0, or by an operator on a "
       "precomputed kernel; fit it again");
+}
+
+// These two split each squared distance, over its limit's square, among the columns.
+Matrix linear_contributions(const KernelPca& pca, const AnyRows& x, const Vector& per_limit) {
+  const FeatureMap& map = pca.state().map;
+  const auto axes = map.mixing.leftCols(pca.n_components());
+  const Matrix offsets = map.kernel_inputs(x).rowwise() - map.mixing.col(pca.n_components()).transpose();
+  const Matrix scores = linalg::times(offsets, axes);
+  const Matrix within = linalg::times_transpose(detail::standard_scores(pca.state(), scores), axes);
+  const Matrix outside = offsets - linalg::times_transpose(scores * pca.filter_weights().asDiagonal(), axes);
+  return (per_limit(0) * within).cwiseAbs2() + (per_limit(1) * outside).cwiseAbs2();
+}
+
+// The score distance goes by the way from the centre's pre-image to the row's, and the orthogonal distance by
+// the way from there to the row as it was given.
+Matrix preimage_contributions(const KernelPca& pca, const AnyRows& x, const Vector& per_limit) {
+  const Matrix rebuilt = pca.inverse_transform(pca.transform(x));
+  const Matrix centre = pca.inverse_transform(RowMatrix::Zero(1, pca.n_components()));
+  const Matrix sizes = (pca.distances(x) * per_limit.asDiagonal()).cwiseAbs2();
+  const RowMatrix given = detail::to_dense(x);
+  const auto split = [&](Index distance, Matrix way) -> Matrix {
+    way = way.array().isNaN().select(0.0, way * pca.column_scale().cwiseInverse().asDiagonal());
+    for (auto row : way.rowwise()) row /= std::max(row.cwiseAbs().maxCoeff(), 1e-300);
+    return sizes.col(distance).asDiagonal() * detail::as_shares(way.cwiseAbs2(), given);
+  };
+  return split(0, rebuilt.rowwise() - centre.row(0)) + split(1, given - rebuilt);
 }
 
 }  // namespace
@@ -66,14 +92,14 @@ Matrix KernelPca::inverse_transform(const Rows& scores, const Resources& resourc
   if (map.sparse_landmarks.is_sparse()) {
     throw OptionError("a fit to wide sparse rows has pre-images under the linear kernel only");
   }
-  const RowMatrix& rows = state_->preimage_rows;
-  const RowMatrix known = transform(rows);
-  const RegressionOptions options{
-      .kernel = detail::with_median_gamma(Rbf{}, known, Vector::Ones(known.rows())),
-      .scale = Scale::none,
-      .projection = {.kind = ProjectionKind::exact},
-      .method = Method::empirical};
-  return fit_regression(known, rows, options).predict(scores);
+  return state_->preimages->of(*this, scores);
+}
+
+RowMatrix KernelPca::cell_weights(const AnyRows& x, const Resources& resources) const {
+  const detail::Context context(resources);
+  detail::check_option(!kernel().is<Precomputed>(), "kernel", "precomputed",
+                       "it has no columns, and so no cells");
+  return state_->map.cell_weights(x);
 }
 
 Vector KernelPca::reconstruction_error(const AnyRows& x, const std::optional<Vector>& diagonal,
@@ -88,6 +114,13 @@ Matrix KernelPca::distances(const AnyRows& x, const std::optional<Vector>& diago
                             const Resources& resources) const {
   const detail::Context context(resources);
   Matrix both = checked_squares(*state_, x, diagonal).cwiseSqrt();
+  if (const auto& field = state_->far_field) {
+    const FeatureMap steps = state_->map.base().as_given();
+    detail::parallel_ranges(x.rows(), state_->map.block_rows(), [&](detail::Range r) {
+      both.col(1).segment(r.begin, r.size).array() *=
+          field->factors(steps.kernel_inputs(x.middleRows(r.begin, r.size))).array();
+    });
+  }
   detail::check_result(both, "a distance");
   return both;
 }
@@ -99,19 +132,11 @@ const Vector& KernelPca::limits() const {
 
 Matrix KernelPca::contributions(const AnyRows& x, const Resources& resources) const {
   const detail::Context context(resources);
-  const FeatureMap& map = state_->map;
-  detail::check_option(map.keeps_columns(), "kernel", kernel().name(),
-                       "contributions need the linear kernel on the columns themselves; an outlier detector "
-                       "has them for any shape");
   const Vector per_limit = detail::inverse_where_positive(limits());
-  map.check_rows(x);
-  const auto axes = map.mixing.leftCols(n_components());
-  const Matrix offsets = map.kernel_inputs(x).rowwise() - map.mixing.col(n_components()).transpose();
-  const Matrix scores = linalg::times(offsets, axes);
-  const Matrix within = linalg::times_transpose(detail::standard_scores(*state_, scores), axes);
-  const Matrix outside = offsets - linalg::times_transpose(scores * filter_weights().asDiagonal(), axes);
-  Matrix shares = detail::as_shares(
-      (per_limit(0) * within).cwiseAbs2() + (per_limit(1) * outside).cwiseAbs2(), detail::to_dense(x));
+  state_->map.check_rows(x);
+  Matrix shares = detail::as_shares(state_->map.keeps_columns() ? linear_contributions(*this, x, per_limit)
+                                                                : preimage_contributions(*this, x, per_limit),
+                                    detail::to_dense(x));
   detail::check_result(shares, "a contribution");
   return shares;
 }
@@ -128,13 +153,9 @@ Vector KernelPca::later_variance(const Resources& resources) const {
   if (state_->later_variance.size() > 0 || rows.rows() == 0) return state_->later_variance;
   const detail::Context context(resources);
   const RowMatrix inputs = state_->map.kernel_inputs(rows);
-  Matrix left = kernel_matrix(kernel(), inputs, inputs);
-  const double rounding = 1e-12 * left.diagonal().mean();
-  const Matrix outputs = state_->map.apply(rows);
-  const Matrix scores = outputs.leftCols(n_components()).rowwise() - offsets().transpose();
-  const Vector on_centre = outputs.rightCols(1).array() - state_->offsets(n_components()) / 2;
-  left = ((left.colwise() - on_centre).rowwise() - on_centre.transpose()) -
-         linalg::times_transpose(scores, scores);
+  const Matrix whole = kernel_matrix(kernel(), inputs, inputs);
+  const double rounding = 1e-12 * whole.diagonal().mean();
+  const Matrix left = detail::residual_kernel(*state_, whole, state_->map.apply(rows));
   const Vector values =
       (linalg::symmetric_eigenvalues(left) / rows.rows()).cwiseMin(state_->variance.minCoeff());
   return values.head(std::min((values.array() > rounding).count(), detail::kSpareDirections));

@@ -72,7 +72,14 @@ void measure_lost_energy(const RunningFit::State& state, Diagnostics& diagnostic
   const Eigen::ArrayXd kept = map.apply(rows).rowwise().squaredNorm();
   const double lost = (energies > 0).select(1 - kept / energies, 0.0).max(0).mean();
   diagnostics.projection = {"nystrom", map.rank(), lost};
-  if (lost < kNotableLoss + state.lost_energy || state.is_provisional()) return;
+  // A column that has drifted away would be repaired, and lose nothing.
+  const Matrix is_doubted =
+      (map.repairs_cells ? map.cell_weights(rows) : RowMatrix::Ones(1, 1)).unaryExpr([](double weight) {
+        return weight > 0 && weight < 0.5 ? 1.0 : 0.0;
+      });
+  const bool has_drifted =
+      lost >= kNotableLoss + state.lost_energy || is_doubted.colwise().mean().maxCoeff() > kNotableLoss;
+  if (!has_drifted || state.is_provisional()) return;
   diagnostics.warn(
       Warning::Kind::data,
       "later rows lie far outside the projection that the first rows fixed (see lost_energy); begin "

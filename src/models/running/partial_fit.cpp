@@ -42,9 +42,11 @@ std::optional<std::string> shared_obstacle(Task task, const Options& options) {
 template <class Options>
 RunningFit::State started(const AnyRows& x, const Columns& /*y*/, Task task, const Options& options) {
   Diagnostics diagnostics;
-  const Inputs inputs =
-      prepare_inputs(x, feature_part(options), diagnostics,
-                     {.shows_coordinates = task == Task::covariance || keeps_all_columns(x)});
+  InputPlan input_plan;
+  if constexpr (std::is_same_v<Options, PcaOptions>) input_plan = plan_inputs(options);
+  input_plan.draws_gaps = false;
+  input_plan.shows_coordinates = task == Task::covariance || keeps_all_columns(x);
+  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, input_plan);
   const ProjectionPlan plan = plan_projection(options.projection, options.contamination, facts_of(inputs));
   const Coordinates z = shown_coordinates(inputs, plan, diagnostics);
   return start_running(z, diagnostics, task, options.center, kEnoughRows);
@@ -105,15 +107,6 @@ Stages without_policies(Stages stages) {
   stages.policy_settings.contamination.reset();
   stages.policy_settings.function = nullptr;
   return stages;
-}
-
-void shrink_correlations(Matrix& covariance, const SampleSize& size, Diagnostics& diagnostics) {
-  const RowList varying = rows_with_weight(inverse_where_positive(covariance.diagonal()));
-  if (varying.size() < 2 || size.effective() < 2) return;
-  const Matrix part = covariance(varying, varying);
-  Matrix correlations = with_variances(part, Vector::Ones(part.rows()));
-  diagnostics.estimate.shrinkage = shrink_nonlinearly(correlations, size);
-  covariance(varying, varying) = with_variances(correlations, part.diagonal());
 }
 
 Matrix plain_scores(const KernelPca::State& model, const AnyRows& rows) {

@@ -1,4 +1,4 @@
-"""Robust kernel PCA, covariance and spectral regression, in scikit-learn's style.
+"""Robust kernel PCA, spectral clustering, covariance and regression, in scikit-learn's style.
 
 >>> import gramian
 >>> scores = gramian.KernelPCA(2, kernel="poly", degree=2).fit_transform(X)
@@ -11,6 +11,7 @@ import importlib
 from types import ModuleType
 
 from gramian import _address_space, theory  # noqa: F401 (the first checks a limit)
+from gramian._cells import CellRepair
 from gramian._classifier import KernelClassifier
 from gramian._covariance import RobustCovariance, robust_gram
 from gramian._estimator import DataWarning
@@ -34,10 +35,12 @@ from gramian._operator import GramOperator, gram_operator
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
+from gramian._spectral import SpectralClustering, SpectralEmbedding
 
 __version__ = platform().version
 
 __all__ = [
+    "CellRepair",
     "DataWarning",
     "FittedKernel",
     "GramOperator",
@@ -47,6 +50,8 @@ __all__ = [
     "KernelRidge",
     "OutlierDetector",
     "RobustCovariance",
+    "SpectralClustering",
+    "SpectralEmbedding",
     "SpectralRegressor",
     "directional_energy",
     "eigenpairs",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gramian import _core
+from gramian._cells import CellRepair
 from gramian._classifier import KernelClassifier
 from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
@@ -17,6 +18,7 @@ from gramian._features import KernelFeatures
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
 from gramian._regression import KernelRidge, SpectralRegressor
+from gramian._spectral import SpectralClustering, SpectralEmbedding
 from gramian._types import AnyModel, FeatureFunction, KernelFunction
 
 _ESTIMATORS: dict[type, Any] = {
@@ -26,13 +28,16 @@ _ESTIMATORS: dict[type, Any] = {
     _core.GramEstimate: RobustCovariance,
     _core.OutlierDetector: OutlierDetector,
     _core.Classifier: KernelClassifier,
+    _core.CellRepair: CellRepair,
+    _core.SpectralEmbedding: SpectralEmbedding,
+    _core.SpectralClustering: SpectralClustering,
 }
 
 # The entries of a report that can be given back as parameters, in any combination.
 _REPORTED_PARAMETERS = (
     *("kernel", "gamma", "degree", "coef0", "nu", "scale", "contamination", "method", "epsilon", "updates"),
     *("center", "fit_intercept", "filter", "n_components", "n_blocks", "missing", "halflife", "n_factors"),
-    *("false_alarms", "loss", "power", "quantile"),
+    *("false_alarms", "loss", "power", "quantile", "n_clusters", "n_neighbors", "diffusion_time"),
 )
 
 

@@ -59,7 +59,7 @@ class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
     def contributions(self, X: ArrayLike) -> Array:
         """Return each column's share in each row's score, of shape (n_samples, n_features); 0 if missing."""
         shares = self._model.contributions(self._rows(X), self._resources())
-        return _tables.summed_over_levels(shares, self._schema)
+        return _tables.reduced_over_levels(np.add, shares, self._schema)
 
     def _takes_text(self, options: dict[str, Any]) -> bool:
         return True

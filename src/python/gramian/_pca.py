@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gramian import _core, _tables
+from gramian._cells import WeighsCells
 from gramian._convert import as_rows, as_vector
 from gramian._estimator import DataWarning, only_with
 from gramian._incremental import IncrementalUnsupervised
@@ -24,8 +25,15 @@ from gramian._types import Array, FilterFunction
 @only_with("each row's k(x, x), and a fit by release 1.1 or later", "limits_", "explained_variance_ratio_")
 @document_parameters(_core.pca_help())
 @dataclass(kw_only=True, repr=False, eq=False)
-class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalUnsupervised[_core.KernelPca]):
+class KernelPCA(
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    IncrementalUnsupervised[_core.KernelPca],
+    WeighsCells[_core.KernelPca],
+):
     """Kernel PCA on a robust or empirical Gram operator.
+
+    Under a bounded kernel, such as the default, wild cells are repaired first: see `cell_weights`.
 
     Each component's sign makes its training score of largest magnitude positive. Components beyond the
     rank of the data have variance 0 and score 0.
@@ -55,8 +63,8 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalUn
         For the linear kernel only: scores are `(X - mean_) @ components_.T * filter_weights_`.
     landmarks_, dual_coef_, offsets_ : ndarrays
         For other kernels, but not with Fourier features: the eigenfunctions. With K the kernel between
-        `X / scale_` and `landmarks_ / scale_`, scores are `(K @ dual_coef_ - offsets_) * filter_weights_`. A
-        precomputed kernel has `landmark_rows_`, and K is those columns of X.
+        the repaired `X / scale_` and `landmarks_ / scale_`, scores are `(K @ dual_coef_ - offsets_) *
+        filter_weights_`. A precomputed kernel has `landmark_rows_`, and K is those columns of X.
     weights_ : ndarray of shape (n_samples,)
         How much each training row counted, from 0 (set aside) to 1.
     gamma_ : float
@@ -84,17 +92,17 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalUn
         return self._model.transform(self._rows(X), self._resources())
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """Return rows that have the scores X.
+        """Return rows that have the scores X, which denoises the rows that those came from.
 
         They are exact for the linear kernel. Otherwise they come from a kernel regression from scores to
-        rows, on at most 1,000 training rows.
+        rows, on at most 1,000 repaired training rows.
         """
         return self._model.inverse_transform(as_rows(X, "X"), self._resources())
 
     def reconstruction_error(self, X: ArrayLike, diagonal: ArrayLike | None = None) -> Array:
         """Return each row's squared distance from its reconstruction, in feature space.
 
-        A precomputed kernel needs `diagonal`, the k(x, x) of each row.
+        No cell is repaired for it. A precomputed kernel needs `diagonal`, the k(x, x) of each row.
         """
         energies = None if diagonal is None else as_vector(diagonal, "diagonal")
         return self._model.reconstruction_error(self._rows(X), energies, self._resources())
@@ -127,11 +135,11 @@ class KernelPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IncrementalUn
     def contributions(self, X: ArrayLike) -> Array:
         """Return each column's share in each row's distances, of shape (n_samples, n_features).
 
-        They are shares of the sum of the two squared distances, each over its limit's square. It needs the
-        linear kernel.
+        They are shares of the sum of the two squared distances, each over its limit's square. Under any
+        kernel but the linear one, they go by how the row differs from its `inverse_transform`.
         """
         shares = self._model.contributions(self._rows(X), self._resources())
-        return _tables.summed_over_levels(shares, self._schema)
+        return _tables.reduced_over_levels(np.add, shares, self._schema)
 
     @cached_property
     def later_variance_(self) -> Array:

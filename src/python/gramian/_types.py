@@ -18,6 +18,9 @@ AnyModel: TypeAlias = (
     | _core.GramEstimate
     | _core.OutlierDetector
     | _core.Classifier
+    | _core.CellRepair
+    | _core.SpectralEmbedding
+    | _core.SpectralClustering
 )
 KernelFunction: TypeAlias = Callable[[Array, Array], ArrayLike]
 FeatureFunction: TypeAlias = Callable[[Array], ArrayLike]

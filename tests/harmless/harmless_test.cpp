@@ -70,6 +70,20 @@ const std::map<std::string, Model>& models() {
               t.signal);
         },
         [](double f) { return f; }}},
+      {"embedding",
+       {[](const Table& t) {
+          return reachable(fit_spectral_embedding(t.x, {.n_components = 12, .sample_weight = t.weights})
+                               .transform(t.fresh),
+                           t.signal);
+        },
+        [](double f) { return f; }}},
+      {"cells", {[](const Table& t) -> Matrix {
+         RowMatrix spoiled = t.fresh;
+         const Vector first = spoiled.col(0);
+         const double spread = std::sqrt((first.array() - first.mean()).square().mean());
+         spoiled.col(0).head(kNew / 2).array() += 30 * spread;
+         return fit_cell_repair(t.x, {.sample_weight = t.weights}).cell_weights(spoiled).col(0);
+       }}},
       {"features", {[](const Table& t) -> Matrix {
          const Matrix z = fit_kernel_features(t.x, {.sample_weight = t.weights}).transform(t.fresh);
          return z * z.colwise().mean().transpose();

@@ -2,7 +2,7 @@
 // mu - tau^2 / mu, or 0. The threshold tau starts at the largest and is halved for as long as held-out cells
 // are predicted better. So a narrow table gets its full matrix, and a wide one as many factors as it can
 // bear.
-#include "features/gappy_rows.hpp"
+#include "cells/gaussian_law.hpp"
 
 #include <cmath>
 #include <limits>
@@ -169,7 +169,7 @@ std::vector<GapPattern> gap_patterns(const Matrix& rows) {
 Matrix GaussianLaw::factor_on(const RowList& columns) const {
   Matrix factor = precision(columns, columns);
   if (!linalg::cholesky_in_place(factor)) {
-    throw NumericalError("the imputer's precision is not positive definite");
+    throw NumericalError("the cell model's precision is not positive definite");
   }
   return factor;
 }
@@ -186,6 +186,18 @@ void GaussianLaw::fill(Matrix& rows, const std::vector<GapPattern>& patterns) co
     }
   });
   rows = offsets.rowwise() + mean.transpose();
+}
+
+void GaussianLaw::add_noise(Matrix& rows, const std::vector<GapPattern>& patterns,
+                            std::vector<Random>& noise) const {
+  for (const GapPattern& pattern : patterns) {
+    Matrix draws(std::ssize(pattern.columns), std::ssize(pattern.rows));
+    for (Index i = 0; i < draws.cols(); ++i) {
+      for (double& draw : draws.col(i)) draw = noise[pattern.rows[i]].normal();
+    }
+    linalg::solve_lower(factor_on(pattern.columns), linalg::Op::transposed, draws);
+    rows(pattern.rows, pattern.columns) += draws.transpose();
+  }
 }
 
 GaussianLaw fit_gaussian_law(const Matrix& rows, const Vector& counts) {

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "core/random.hpp"
 #include "core/sample.hpp"
 
 namespace gramian::detail {
@@ -23,6 +24,8 @@ struct GaussianLaw {
 
   // Replaces each NaN by its expected value.
   void fill(Matrix& rows, const std::vector<GapPattern>& patterns) const;
+  // Turns those expected values into draws, from a generator for each row.
+  void add_noise(Matrix& rows, const std::vector<GapPattern>& patterns, std::vector<Random>& noise) const;
   // The lower triangular L with L L' = P_MM.
   [[nodiscard]] Matrix factor_on(const RowList& columns) const;
 };

@@ -1,0 +1,70 @@
+"""The cell stage: wild and missing cells, and what they should be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+
+from gramian import _core, _tables
+from gramian._estimator import Unsupervised
+from gramian._parameters import document_parameters
+from gramian._types import Array, GramEstimator, Rows
+
+CellModel = TypeVar(
+    "CellModel", _core.CellRepair, _core.KernelPca, _core.SpectralEmbedding, _core.SpectralClustering
+)
+
+
+class WeighsCells(Unsupervised[CellModel]):
+    """An estimator whose first stage gives each cell a weight."""
+
+    def cell_weights(self, X: ArrayLike) -> Array:
+        """Return how much each cell counts, of shape (n_samples, n_features).
+
+        It is 1 for an ordinary cell, near 0 for a wild one, and 0 for a missing one. A cell of weight w is
+        moved 1 - w of the way to what the rest of its row implies.
+        """
+        weights = self._model.cell_weights(self._rows(X), self._resources())
+        return _tables.reduced_over_levels(np.minimum, weights, self._schema)
+
+
+@document_parameters(_core.cell_help())
+@dataclass(kw_only=True, repr=False, eq=False)
+class CellRepair(OneToOneFeatureMixin, TransformerMixin, WeighsCells[_core.CellRepair]):
+    """Replaces wild and missing cells by what the rest of their row implies, and leaves the others alone.
+
+    It is the first stage of `KernelPCA`, `SpectralEmbedding` and `SpectralClustering`, for use before any
+    other model. Flags, counts, sparse and skewed columns, and values that a group of rows shares, are real.
+
+    Attributes
+    ----------
+    report_ : dict
+        What was chosen and why. "wild_cells" is the share of cells with a weight below one half.
+    """
+
+    missing: str | None = "impute"
+    estimator: str | GramEstimator | None = None
+
+    _fit_rows = _core.fit_cell_repair
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Return X with its cells repaired."""
+        return self._model.transform(self._rows(X), self._resources())
+
+    def _options(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return super()._options(parameters) | {"missing": parameters["missing"] or "error"}
+
+    def _training_cells(
+        self, X: Any, options: dict[str, Any], may_be_empty: bool
+    ) -> tuple[Rows, _core.Schema]:
+        cells, schema = super()._training_cells(X, options, may_be_empty)
+        if named := [name for name, levels in schema.columns if levels]:
+            raise ValueError(f'column "{named[0]}" is categorical, and only numbers can be repaired; drop it')
+        return cells, schema
+
+    def _describe(self, model: _core.CellRepair) -> None:
+        pass
