@@ -61,8 +61,8 @@ def quadratic(study: Study) -> Iterator[Figure]:
     for law in ("gaussian", "t10"):
         many = work.quadratic_inputs(law, np.random.default_rng(study.seed), study.rows(1_000_000))
         axes = work.leading(np.cov(work.quadratic_map(many).T))[1]
-        draws = ((work.quadratic_inputs(law, rng) for _ in range(2)) for rng in study.repeat(law))
-        yield compared(law, (partial(error, *draw, axes) for draw in draws), "screen")
+        draws = ([work.quadratic_inputs(law, rng) for _ in range(2)] for rng in study.repeat(law))
+        yield compared(law, (partial(error, x, fresh, axes) for x, fresh in draws), "screen")
 
 
 def covariance(study: Study) -> Iterator[Figure]:
@@ -73,7 +73,9 @@ def covariance(study: Study) -> Iterator[Figure]:
 
     for name, table in study.tables("sp500_20", "spambase"):
         draws = (work.resample(table, 250, rng) for rng in study.repeat(name))
-        yield compared(name, (partial(error, x, np.corrcoef(table.T)) for x in draws), "column-screen")
+        yield compared(
+            name, (partial(error, x, np.asarray(np.corrcoef(table.T))) for x in draws), "column-screen"
+        )
 
 
 def kernel_covariance(study: Study) -> Iterator[Figure]:
@@ -91,7 +93,7 @@ def kernel_covariance(study: Study) -> Iterator[Figure]:
         for rng in study.repeat(name):
             x = rng.choice(population, 500)
             operators = {key: gramian.gram_operator(features, x, **each) for key, each in settings.items()}
-            draws.append({key: float(np.sum((each.matrix_ - truth) ** 2)) for key, each in operators.items()})
+            draws.append({key: float(np.sum((each.matrix - truth) ** 2)) for key, each in operators.items()})
         yield over_default(name, averages(draws))
 
 

@@ -24,7 +24,7 @@ struct EmbeddingOptions {
   /// Default: pooled.
   std::optional<Scale> scale{};
   Missing missing = Missing::error;
-  /// Unset: 2 log2(rows of the graph) - 5, and at least 5.
+  /// Unset: 15; fewer on under 120 rows or for small clusters, and up to 22 on 10,000.
   std::optional<Index> n_neighbors{};
   /// Unset: 10,000, or fewer if the rows are very wide.
   std::optional<Index> graph_rows{};
@@ -32,7 +32,8 @@ struct EmbeddingOptions {
   // Robustness.
   /// automatic; or empirical, under which no cell is wild and no row is junk.
   Method method = Method::automatic;
-  /// The largest share of the rows that may be junk, up to 0.25. At 0, every row and cell is real.
+  /// About the largest share of the rows that may be junk, up to 0.25; unset, a half. At 0, every row and
+  /// cell is real.
   std::optional<double> contamination{};
 
   // The rows' weights, and the run.

@@ -13,7 +13,7 @@ namespace {
 constexpr double kLargestSquare = 4;
 // A row is expected to be of the usual size as firmly as if so many of its cells had shown it.
 constexpr double kUsualSizeCells = 24;
-constexpr int kSizeRounds = 3;
+constexpr double kCommon = 2;          // stands for the weight of a common value, until its row is judged
 constexpr double kSettledMove = 0.01;  // in standard deviations
 constexpr double kOrdinary = 0.3;      // of the limit's square
 
@@ -31,22 +31,19 @@ class RowRepair {
   // `current` starts clipped and filled, and `pulls` is the precision times that. The cell that has farthest
   // to move goes first, so that its neighbours are not blamed for it.
   void run(const Cells& given, Cells current, Cells pulls, Cells weights, Cells residuals) {
+    doubts_ = (weights == kCommon).select(0.0, per_deviation_);
     const auto weigh = [&](double size) {
       for (Index j = 0; j < given.size(); ++j) {
         const double fit = current(j) - pulls(j) * per_precision_(j);
         const bool is_missing = std::isnan(given(j));
-        residuals(j) = is_missing ? 0 : (given(j) - fit) * per_deviation_(j) / size;
+        residuals(j) = is_missing ? 0 : (given(j) - fit) * doubts_(j) / size;
         const double excess = std::max(std::pow(residuals(j) / limit_, 2) - kOrdinary, 0.0) / (1 - kOrdinary);
         weights(j) = is_missing ? 0 : 1 / (1 + excess * excess);
         moves_(j) = fit + (is_missing ? 0 : weights(j) * (given(j) - fit)) - current(j);
       }
     };
-    moves_.resize(given.size());
-    double size = 1;
-    weigh(size);
-    // A wild cell makes its neighbours' residuals large too, so the row's size is first measured after a
-    // repair.
-    for (int round = 0; round < kSizeRounds && (weights < 1 || moves_.abs() > 1e-12).any(); ++round) {
+    const auto settle = [&](double size) {
+      weigh(size);
       Index j = 0;
       for (Index step = 0; step < 4 * given.size() + 20; ++step) {
         if ((moves_ * per_deviation_).abs().maxCoeff(&j) < kSettledMove) break;
@@ -54,10 +51,11 @@ class RowRepair {
         pulls += moves_(j) * precision_.col(j).array();
         weigh(size);
       }
-      const double next = size_of_row(given, size * residuals);
-      if (next == size || round + 1 == kSizeRounds) break;
-      weigh(size = next);
-    }
+    };
+    moves_.resize(given.size());
+    settle(1);
+    // A wild cell makes its neighbours' residuals large too, so the row's size is measured after a repair.
+    if (const double size = (weights < 1).any() ? size_of_row(given, residuals) : 1; size > 1) settle(size);
     current += moves_;
   }
 
@@ -66,7 +64,7 @@ class RowRepair {
   double size_of_row(const Cells& given, const Eigen::ArrayXd& residuals) {
     squares_.clear();
     for (Index j = 0; j < given.size(); ++j) {
-      if (!std::isnan(given(j))) squares_.push_back(residuals(j) * residuals(j));
+      if (!std::isnan(given(j)) && doubts_(j) > 0) squares_.push_back(residuals(j) * residuals(j));
     }
     if (squares_.empty()) return 1;
     const auto middle = squares_.begin() + (std::ssize(squares_) - 1) / 2;
@@ -79,6 +77,7 @@ class RowRepair {
   Eigen::ArrayXd per_precision_;
   Eigen::ArrayXd per_deviation_;
   double limit_;
+  Eigen::ArrayXd doubts_;
   Eigen::ArrayXd moves_;
   std::vector<double> squares_;
 };
@@ -111,30 +110,31 @@ void judge_columns(const GaussianLaw& law, Index first, const std::optional<Cell
 }
 
 // Calls visit(a block of rows, what the model makes of them), on all threads.
-void for_judged_blocks(const CellModel& model, RowMatrix& x, const CellModel::Noise& noise, bool needs_gaps,
+void for_judged_blocks(const CellModel& model, RowMatrix& x, const CellModel::Noise& noise, bool only_missing,
                        const std::function<void(Eigen::Ref<RowMatrix>, const JudgedCells&)>& visit) {
   parallel_ranges(x.rows(), std::clamp<Index>((Index{1} << 17) / x.cols(), 16, 512), [&](Range r) {
     auto block = x.middleRows(r.begin, r.size);
-    if (needs_gaps && !block.hasNaN()) return;
+    if (only_missing && !block.hasNaN()) return;
     const auto of_block = [&](Index row) { return noise(r.begin + row); };
     visit(block, model.judge(model.warps.forward(block), noise ? of_block : CellModel::Noise()));
   });
 }
 
-// A new value lies among those that were seen, or between them and the old one.
+// A new value lies within its column's range, or between that and the old one.
 RowMatrix with_cells_replaced(const CellModel& model, RowMatrix x, const CellModel::Noise& noise,
-                              bool only_gaps) {
+                              bool only_missing) {
   const ColumnWarps& warps = model.warps;
-  for_judged_blocks(model, x, noise, only_gaps, [&](Eigen::Ref<RowMatrix> block, const JudgedCells& cells) {
-    for (Index i = 0; i < block.rows(); ++i) {
-      for (Index j = 0; j < block.cols(); ++j) {
-        double& cell = block(i, j);
-        if (cells.weights(i, j) == 1 || (only_gaps && !std::isnan(cell))) continue;
-        cell = std::clamp(warps.backward(j, cells.values(i, j)), std::fmin(warps.low(j), cell),
-                          std::fmax(warps.high(j), cell));
-      }
-    }
-  });
+  for_judged_blocks(model, x, noise, only_missing,
+                    [&](Eigen::Ref<RowMatrix> block, const JudgedCells& cells) {
+                      for (Index i = 0; i < block.rows(); ++i) {
+                        for (Index j = 0; j < block.cols(); ++j) {
+                          double& cell = block(i, j);
+                          if (cells.weights(i, j) == 1 || (only_missing && !std::isnan(cell))) continue;
+                          cell = std::clamp(warps.backward(j, cells.values(i, j)),
+                                            std::fmin(warps.low(j), cell), std::fmax(warps.high(j), cell));
+                        }
+                      }
+                    });
   return x;
 }
 
@@ -164,6 +164,10 @@ JudgedCells CellModel::judge(const RowMatrix& warped, const Noise& noise) const 
   const RowMatrix local = means.of(warped);
   JudgedCells cells{warped - local, (!warped.array().isNaN()).cast<double>(),
                     RowMatrix::Zero(warped.rows(), warped.cols())};
+  for (Index j = 0; j < warped.cols() && tolerance; ++j) {
+    cells.weights.col(j) =
+        (warped.col(j).array() == tolerance->common(j)).select(kCommon, cells.weights.col(j));
+  }
   std::vector<Random> generators;
   for (Index i = 0; i < warped.rows() && noise; ++i) generators.push_back(noise(i));
   for (Index first = 0; const GaussianLaw& law : laws) {

@@ -35,6 +35,7 @@ struct LocalMeans {
 struct CellTolerance {
   Vector deviation;  // of each column's residuals
   Vector reach;      // of its offsets, to which they are clipped for the first fit of their neighbours
+  Vector common;     // a warped value that so many of its cells have that it is never wild, or NaN
   double limit;      // c
 };
 

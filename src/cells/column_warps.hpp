@@ -3,7 +3,8 @@
 //     v = b asinh(u / b),    u = (x - centre) / spread
 //
 // It is linear within about b spreads of the centre, and logarithmic beyond. The long side of a skewed column
-// has a smaller b, so that the large values of amounts, counts and sparse columns are ordinary.
+// has a smaller b, so that the large values of amounts, counts and sparse columns are ordinary. Far beyond
+// its decile, v grows as it does for b = 1 again, so that no size of error can hide there.
 #pragma once
 
 #include "core/sample.hpp"
@@ -15,7 +16,7 @@ struct ColumnWarps {
 
   Vector centre;
   Vector spread;       // 0 for a column of codes, whose v is 0
-  Vector low;          // the least value that was seen
+  Vector low;          // the least value that a repair may bring
   Vector high;         // and the greatest
   Matrix linear_part;  // b, in a row for each column: below the centre, and above it
 

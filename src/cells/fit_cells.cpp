@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
@@ -22,6 +23,7 @@ namespace {
 constexpr Index kImputerRows = 5000;
 constexpr Index kJointColumns = 2000;
 
+constexpr Index kFewestCellRows = 20;
 constexpr Index kRobustRows = 2000;  // a group of 1% has twenty
 constexpr Index kLawColumns = 256;   // so that time and memory grow with the width, and not with its square
 constexpr int kRounds = 4;
@@ -33,7 +35,8 @@ constexpr double kRidge = 0.05;
 // Of a column's variance, added to that of its residuals. A smaller error does not harm a kernel.
 constexpr double kHarmlessShare = 0.05;
 
-// The subsample, and for a column that is blank or constant throughout it, the rows in which it is not.
+// The subsample, and for a column that is blank throughout it, the rows in which it is not; for a constant
+// one, the first few.
 RowList rows_to_learn_from(const AnyRows& x, const Sample& sample, Index size) {
   RowList drawn = sample.draw(size, Stream::pilot);
   const RowMatrix rows = gather_dense(sample, x, drawn);
@@ -41,8 +44,9 @@ RowList rows_to_learn_from(const AnyRows& x, const Sample& sample, Index size) {
     const double least = rows.col(j).minCoeff<Eigen::PropagateNumbers>();
     if (least < rows.col(j).maxCoeff<Eigen::PropagateNumbers>()) continue;
     const Eigen::ArrayXd column = column_of(x, j);
-    const RowList others =
-        rows_with_weight((column.isNaN() || column == least).select(0.0, sample.weights()));
+    RowList others = rows_with_weight((column.isNaN() || column == least).select(0.0, sample.weights()));
+    const Index room = kRowsForCentre - sample.count_before(std::ssize(others));
+    if (!std::isnan(least)) others.resize(std::clamp<Index>(room, 0, std::ssize(others)));
     drawn.insert(drawn.end(), others.begin(), others.end());
   }
   std::ranges::sort(drawn);
@@ -52,7 +56,8 @@ RowList rows_to_learn_from(const AnyRows& x, const Sample& sample, Index size) {
 
 // For each column, the residual that a group of rows shares, in standard deviations; or 0. Wild cells strike
 // columns independently, and scatter. So far residuals are a group's if more of them lie close together than
-// twice the rate of far ones in other columns, either among their own rows or among the rest.
+// twice the rate of far ones in other columns, either among their own rows or among the rest, and four
+// standard errors above that rate.
 Vector group_residuals(const RowMatrix& residuals, const Vector& shares, double contamination) {
   const Matrix far = (residuals.array().abs() > kFar).cast<double>();
   const Vector far_in_row = far.rowwise().sum();
@@ -65,7 +70,8 @@ Vector group_residuals(const RowMatrix& residuals, const Vector& shares, double 
              (weights.sum() * static_cast<double>(std::max<Index>(far.cols() - 1, 1)) + 1e-300);
     };
     const Vector own = shares.cwiseProduct(far.col(j));
-    const double chance = 2 * std::min(rate_among(own), rate_among(shares - own));
+    const double rate = std::min(rate_among(own), rate_among(shares - own));
+    const double chance = rate + std::max(rate, 4 * std::sqrt(rate / static_cast<double>(shares.size())));
     const Eigen::ArrayXd values = residuals(rows, j);
     const Eigen::ArrayXd weights = shares(rows);
     for (const double t : values) {
@@ -86,6 +92,26 @@ double limit_for(const JudgedCells& cells, const Vector& shares) {
   return std::sqrt(2 * std::log(0.22 / std::clamp(rate - 0.0027, 3e-5, 0.03)));
 }
 
+// The most frequent value, such as the 0 of an ingredient, if a fifth of the rows have it: more than wild
+// cells can.
+double common_value(const Vector& values, const Vector& shares) {
+  const RowList order = ascending_order(values.array().isNaN().select(1e300, values));
+  double best = std::numeric_limits<double>::quiet_NaN();
+  double most = 0.2;
+  double share = 0;
+  for (Index k = 0, first = 0; k < values.size(); ++k) {
+    if (values(order[k]) != values(order[first])) {
+      first = k;
+      share = 0;
+    }
+    share += shares(order[k]);
+    if (share <= most || static_cast<double>(k - first) < kFewestInGroup) continue;
+    most = share;
+    best = values(order[k]);
+  }
+  return best;
+}
+
 class RobustFit {
  public:
   RobustFit(ColumnWarps warps, const MergedRows& rows, const CellPlan& plan)
@@ -100,12 +126,14 @@ class RobustFit {
     const double reach = kFar * ColumnWarps::kDeviation;
     cells_ = {
         is_missing.select(0.0, warped_.cwiseMax(-reach).cwiseMin(reach)), (!is_missing).cast<double>(), {}};
+    Vector common(warped_.cols());
     for (Index j = 0; j < warped_.cols(); ++j) {
+      common(j) = common_value(warped_.col(j), shares_);
       const auto sizes = warped_.col(j).array().abs();
       const double step = (sizes > 0).select(sizes, 1e300).minCoeff();
       least_deviation_(j) = step < 1e300 ? std::max(step, 1e-6) : 1e-6;
     }
-    model_.tolerance = {Vector::Zero(warped_.cols()), Vector(warped_.cols()), kFar};
+    model_.tolerance = {Vector::Zero(warped_.cols()), Vector(warped_.cols()), common, kFar};
   }
 
   CellModel run(std::uint64_t seed) && {
@@ -117,6 +145,15 @@ class RobustFit {
     }
     fit_local_means(seed);
     for (int round = 1; round < kRounds; ++round) refit();
+    // A fit from other extreme cells must not make a value more extreme than nearly all sound ones.
+    ColumnWarps& warps = model_.warps;
+    for (Index j = 0; j < warped_.cols(); ++j) {
+      const Vector values = cells_.values.col(j);
+      warps.low(j) =
+          std::clamp(warps.backward(j, quantile(values, shares_, 0.01)), warps.low(j), warps.high(j));
+      warps.high(j) =
+          std::clamp(warps.backward(j, quantile(values, shares_, 0.99)), warps.low(j), warps.high(j));
+    }
     return std::move(model_);
   }
 
@@ -228,6 +265,12 @@ class RobustFit {
 };
 
 }  // namespace
+
+bool can_judge_cells(const AnyRows& x, const Sample& sample) {
+  if (is_wide_sparse(x) || x.cols() < 2 || sample.live_rows() < kFewestCellRows) return false;
+  if (x.cols() <= kMostSpelledOutColumns) return true;
+  return (gather_dense(sample, x, sample.draw(200, Stream::pilot)).array() == 0).cast<double>().mean() < 0.9;
+}
 
 CellModel fit_cell_model(const AnyRows& x, const Sample& sample, const CellPlan& plan) {
   Context::begin_stage("cells");

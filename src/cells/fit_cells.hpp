@@ -7,8 +7,9 @@
 
 namespace gramian::detail {
 
-// With fewer distinct rows, a wild cell cannot be told from a real one.
-inline constexpr Index kFewestCellRows = 20;
+// A wild cell can be told from a real one only among enough rows, and by the other cells of its row. Wide
+// rows that are nearly all zeros have little to tell, however they are stored.
+[[nodiscard]] bool can_judge_cells(const AnyRows& x, const Sample& sample);
 
 struct CellPlan {
   bool finds_wild_cells = false;  // or else the model is for missing ones alone

@@ -1,8 +1,7 @@
 // Giulini's estimator with three things that the paper's lacks.
 //
 // - A floor under the sharpness. Catoni's falls as the squares' variance rises, so ten equal huge rows break
-// it.
-//   Under a floor f, it withstands a share psi(f) / (log 2 + psi(f)) of any size.
+//   it. Under a floor f, it withstands a share psi(f) / (log 2 + psi(f)) of any size.
 // - PCA polarizes within the leading directions of a first robust fit, and not on all pairs.
 // - A covariance's correlations get nonlinear shrinkage.
 #include "estimators/variances.hpp"
@@ -39,8 +38,8 @@ Estimate floored(const Coordinates& z, const Vector& weights, const EstimatorSet
                  Diagnostics& diagnostics) {
   Vector centre = Vector::Zero(z.rank());
   if (settings.centred) {
-    const Subsample pilot(z, weights, kMedianRows);
-    centre = median_centre(pilot.z, pilot.weights);
+    const Subsample some(z, weights, kMedianRows);
+    centre = median_centre(some.z, some.weights);
   }
   const Eigen::ArrayXd squares = over_median(z.sample(), squared_distances(z, centre), weights);
   if (settings.centred) centre = z.mean(weights.array() * kCentreSquares / squares.max(kCentreSquares));

@@ -74,7 +74,7 @@ AnyRows FeatureMap::stored_inputs(const AnyRows& x) const {
   return stays_sparse ? scaled_sparse(x, scale) : kernel_inputs(x);
 }
 
-RowMatrix FeatureMap::filled(const AnyRows& x) const {
+RowMatrix FeatureMap::repaired(const AnyRows& x) const {
   if (repairs_cells) return cells->repaired(to_dense(x));
   return fills_gaps ? cells->filled(to_dense(x)) : to_dense(x);
 }
@@ -87,7 +87,7 @@ RowMatrix FeatureMap::cell_weights(const AnyRows& x) const {
 }
 
 RowMatrix FeatureMap::kernel_inputs(const AnyRows& x) const {
-  RowMatrix scaled = filled(x);
+  RowMatrix scaled = repaired(x);
   if (coding) return coding->inputs(to_dense(x), scaled);
   if (shift.size() > 0) scaled.rowwise() -= shift.transpose();
   scaled.array().rowwise() /= scale.transpose().array();
@@ -101,7 +101,7 @@ void FeatureMap::raw_features(const AnyRows& x, Eigen::Ref<Matrix> out) const {
   if (raw == Raw::columns) {
     out = kernel_inputs(x);
   } else if (raw == Raw::additive) {
-    additive_features(*coding, to_dense(x), filled(x), out);
+    additive_features(*coding, to_dense(x), repaired(x), out);
   } else if (raw == Raw::fourier) {
     evaluate_formula({.pairing = simd::Pairing::dot,
                       .profile = simd::Profile::wave,

@@ -80,7 +80,7 @@ struct FeatureMap : RawFeatures {
   void set_landmarks(const AnyRows& points);
 
   // With missing cells filled in, and wild ones repaired if the map does that.
-  [[nodiscard]] RowMatrix filled(const AnyRows& x) const;
+  [[nodiscard]] RowMatrix repaired(const AnyRows& x) const;
   // Checks a user's rows. How much each of their cells counts, from 0 to 1.
   [[nodiscard]] RowMatrix cell_weights(const AnyRows& x) const;
   // The rows as the kernel sees them.

@@ -63,8 +63,7 @@ FeatureMap cell_steps(const AnyRows& x, const Sample& sample, const FeatureOptio
   base.fills_gaps = options.missing == Missing::impute;
   if (base.fills_gaps)
     diagnostics.imputed_cells = static_cast<Index>(sample.sum(static_cast<double>(count_gaps(x))));
-  const bool finds_wild_cells =
-      plan.repairs_cells && !is_wide_sparse(x) && sample.live_rows() >= kFewestCellRows;
+  const bool finds_wild_cells = plan.repairs_cells && can_judge_cells(x, sample);
   if (!base.fills_gaps && !finds_wild_cells) return base;
   base.cells = std::make_shared<const CellModel>(fit_cell_model(
       x, sample,
@@ -203,7 +202,7 @@ Inputs under_named_kernel(const AnyRows& given, const FeatureOptions& options, c
 
   Scale scale = chosen_scale(x, options, plan);
   base.kernel = options.kernel;
-  base.scale = column_scales(scale, x, sample, [&](const RowMatrix& rows) { return base.filled(rows); });
+  base.scale = column_scales(scale, x, sample, [&](const RowMatrix& rows) { return base.repaired(rows); });
   if (plan.looks_for_hidden_columns && review_columns(inputs, plan.may_standardise, diagnostics)) {
     scale = Scale::robust;
   }
@@ -233,6 +232,7 @@ Inputs under_fitted_kernel(const AnyRows& given, FeatureMap base, const FeatureO
   plan.repairs_cells = false;
   Inputs inputs = with_cell_stage(given, options, plan, diagnostics);
   base.fills_gaps = inputs.base.fills_gaps;
+  base.repairs_cells = base.repairs_cells && !plan.takes_cells_as_given;
   if (!base.cells || !(base.fills_gaps || base.repairs_cells)) base.cells = inputs.base.cells;
   base.check_rows(given);
   inputs.base = std::move(base);

@@ -47,9 +47,10 @@ struct InputPlan {
   RowList categorical{};  // these columns hold codes, which are not imputed
   // For regression, whose target may depend on a column however small it is.
   bool looks_for_hidden_columns = false;
-  bool may_standardise = false;  // if it finds some
-  bool draws_gaps = false;       // for a fit whose result is the rows' spread
-  bool repairs_cells = false;    // the wild ones, if there are columns to judge them by
+  bool may_standardise = false;       // if it finds some
+  bool draws_gaps = false;            // for a fit whose result is the rows' spread
+  bool repairs_cells = false;         // the wild ones, if there are columns to judge them by
+  bool takes_cells_as_given = false;  // even under a fitted kernel that repairs them
   GramEstimator cell_estimator{};
   bool pools_scales = false;      // by default, under a radial kernel
   bool shows_coordinates = true;  // so the linear kernel's must be the columns

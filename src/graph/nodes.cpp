@@ -18,8 +18,8 @@ namespace {
 // its radius, and in fifty, most of it has a hundredth of its density.
 constexpr double kJunkRadius = 3.5;
 constexpr double kJunkSparseness = 100;
-// A row with this radius has half its weight in the graph, and a sparser one much less: it must not link two
-// clusters.
+// A row with this radius has a quarter of its weight in the graph, and a sparser one much less: it must not
+// link two clusters.
 constexpr double kStrayRadius = 2;
 
 // Repaired and scaled. A row beyond this is no farther from its neighbours in any sense that matters.
@@ -81,6 +81,13 @@ double dimension_of(const std::vector<NeighbourIndex::Matches>& neighbours, cons
   return 2 / std::clamp(std::log2(median(growth.cwiseMin(2), weights)), 1e-9, 1.0);
 }
 
+// Fifteen, and more as the nodes pass a thousand. But a neighbourhood must fit within a cluster.
+Index usual_neighbours(Index nodes, Index clusters) {
+  const Index wanted =
+      std::clamp<Index>(nodes / 8, 5, std::max<Index>(std::lround(2 * std::log2(nodes)) - 5, 15));
+  return std::max<Index>(std::min(wanted, nodes / std::max<Index>(clusters, 4)), 2);
+}
+
 void leave_out_junk(GraphNodes& nodes, const Vector& repairs, double junk_share) {
   const auto neighbours = nearest_others(*nodes.index, nodes.points, nodes.neighbours);
   Vector radii(repairs.size());
@@ -93,7 +100,7 @@ void leave_out_junk(GraphNodes& nodes, const Vector& repairs, double junk_share)
   const RowList kept = rows_with_weight((excess.array() <= nodes.junk_limit).cast<double>());
   const Eigen::ArrayXd beyond = take(excess, kept).array() - std::max(std::log(kStrayRadius), allowed);
   nodes.points = take(nodes.points, kept);
-  nodes.weights = take(nodes.weights, kept).array() / (1 + (8 * beyond).exp());
+  nodes.weights = take(nodes.weights, kept).array() / (1 + (8 * beyond).exp()).square();
   nodes.core_radii = take(cores, kept);
   nodes.build_index();
 }
@@ -104,7 +111,7 @@ void GraphNodes::build_index() { index = std::make_shared<const NeighbourIndex>(
 
 GraphNodes choose_nodes(const FeatureMap& map, const AnyRows& x, const Sample& whole, const GraphPlan& plan) {
   Context::begin_stage("neighbours");
-  const Sample sample = whole.without_light_rows();
+  const Sample sample = plan.forgets_rows ? whole.without_light_rows() : whole;
   const Index size = std::min(plan.most_nodes, sample.live_rows());
   require_memory(matrix_bytes(size, 5 * x.cols() + 8 * plan.neighbours.value_or(25)),
                  fmt::format("a graph of {} rows", size), "lower graph_rows or n_neighbors");
@@ -112,16 +119,17 @@ GraphNodes choose_nodes(const FeatureMap& map, const AnyRows& x, const Sample& w
   const MergedRows rows =
       merge_copies(gather_dense(sample, x, drawn), sample.gather(sample.weights(), drawn));
   const Index count = rows.weights.size();
-  const Index usual =
-      std::clamp<Index>(count / 8, 5, std::max<Index>(std::lround(2 * std::log2(count)) - 5, 15));
   GraphNodes nodes{.points = points_of(map, rows.values),
                    .weights = rows.weights,
                    .core_radii = Vector::Zero(count),
                    .variances = Vector(x.cols()),
-                   .neighbours = plan.neighbours.value_or(usual),
+                   .neighbours = plan.neighbours.value_or(usual_neighbours(count, plan.clusters)),
                    .junk_limit = std::numeric_limits<double>::infinity()};
   for (Index j = 0; j < nodes.variances.size(); ++j) {
     nodes.variances(j) = std::pow(robust_scale(nodes.points.col(j), nodes.weights), 2);
+  }
+  if (const double largest = nodes.variances.maxCoeff(); largest < 1e-260 || largest > 1e260) {
+    throw NumericalError("distances between rows overflow or underflow, so rescale the data");
   }
   nodes.build_index();
   if (plan.junk_share > 0 && count > 2 * nodes.neighbours) {
@@ -141,8 +149,12 @@ void place_rows(const FeatureMap& map, const GraphNodes& nodes, const AnyRows& x
     nodes.index->for_nearest(points, nodes.neighbours, [&](Index i, NeighbourIndex::Matches& matches) {
       Vector shares = neighbour_shares(matches);
       for (Index j = 0; j < shares.size(); ++j) shares(j) *= nodes.weights(matches[j].row);
-      const double excess = log_radius(matches, repairs(i)) - mean_over(matches, nodes.core_radii);
-      visit(r.begin + i, {matches, shares / shares.sum(), excess > nodes.junk_limit});
+      shares /= shares.sum();
+      // Near neighbours that are strays hardly count, so the row may rest on far ones alone.
+      double reach = 1e-300;
+      for (Index j = 0; j < shares.size(); ++j) reach += shares(j) * matches[j].squared_distance;
+      const double radius = std::max(log_radius(matches, repairs(i)), std::log(reach) / 2);
+      visit(r.begin + i, {matches, shares, radius - mean_over(matches, nodes.core_radii) > nodes.junk_limit});
     });
     Context::report(static_cast<double>(r.begin + r.size) / static_cast<double>(x.rows()));
   }

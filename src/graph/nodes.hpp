@@ -1,6 +1,6 @@
 // The rows on which a graph is built, and how any row is placed among them.
 //
-// A row's radius is its root mean squared distance from its neighbours. It is junk if that is over three
+// A row's radius is its root mean squared distance from its nearer neighbours. It is junk if that is over 3.5
 // times the radius of the core to which it belongs, and shows a density a hundred times lower. A random walk
 // from a row to its neighbours, and on to theirs, drifts into that core and stays there. So a thin cluster is
 // judged by its own radius, and a background by that of the clusters that it surrounds.
@@ -17,6 +17,8 @@ struct GraphPlan {
   Index most_nodes;
   std::optional<Index> neighbours;
   double junk_share;  // at most
+  Index clusters;     // that the nodes are known to fall into
+  bool forgets_rows;  // under a half-life
 };
 
 struct GraphNodes {

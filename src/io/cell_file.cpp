@@ -27,6 +27,7 @@ void transfer_cells(auto& file, MaybeConst<CellModel> auto& cells, Index d) {
   auto& tolerance = *cells.tolerance;
   transfer_finite(file, "cells.deviation", tolerance.deviation, d);
   transfer_finite(file, "cells.reach", tolerance.reach, d);
+  transfer_shaped(file, "cells.common", tolerance.common, d);
   file.array("cells.limit", tolerance.limit);
   expect(tolerance.deviation.minCoeff() > 0 && tolerance.reach.minCoeff() > 0 && tolerance.limit > 0,
          "a cell's tolerance is not positive");

@@ -39,6 +39,7 @@ void transfer_nodes(auto& file, Nodes& nodes, const FeatureMap& map) {
   transfer_finite(file, "graph.variances", nodes.variances, map.n_columns());
   file.array("graph.junk_limit", nodes.junk_limit);
   expect(m > 0 && nodes.weights.minCoeff() > 0, "the graph has no nodes, or one without weight");
+  expect(nodes.junk_limit > 0 && nodes.variances.minCoeff() >= 0, "the graph has no limit for junk");
   if constexpr (std::is_const_v<Nodes>) {
     file.keep("graph.neighbours", static_cast<double>(nodes.neighbours));
   } else {
@@ -102,6 +103,7 @@ void transfer_arrays(auto& file, State& state) {
     transfer_finite(file, "far.centre", field->centre, state.map.input_size());
     transfer_finite(file, "far.scale", field->scale, state.map.input_size());
     file.array("far.unit", field->unit);
+    expect(field->unit > 0 && (field->scale.array() > 0).all(), "the far field has no unit");
   }
   if (!is_stored(file, "limits", state.limits)) return;
   transfer_finite(file, "limits", state.limits, 2);

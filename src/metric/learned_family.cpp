@@ -180,7 +180,7 @@ class LearnedFamily final : public KernelFamily {
 }  // namespace
 
 std::unique_ptr<KernelFamily> learned_family(const FeatureMap& base, const LearningRows& rows) {
-  const RowMatrix filled = base.filled(rows.x);
+  const RowMatrix filled = base.repaired(rows.x);
   ColumnCoding coding = ColumnCoding::of_table(to_dense(rows.x), filled, rows.plan.categorical);
   return coding.size() > 0 ? std::make_unique<LearnedFamily>(base, rows, std::move(coding), filled) : nullptr;
 }

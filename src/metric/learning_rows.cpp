@@ -84,7 +84,7 @@ Table without_gross_rows(const Table& table, const Inputs& inputs, const Learnin
   if (plan.contamination == 0 || n < kFewestRobustRows) return table;
   AnyRows x = table.x;
   if (inputs.base.fills_gaps) {
-    const RowMatrix filled = inputs.base.filled(x);
+    const RowMatrix filled = inputs.base.repaired(x);
     x = RowMatrix(filled.array().isNaN().select(-1.0, filled));
   }
   Diagnostics of_trial;

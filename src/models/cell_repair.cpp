@@ -1,4 +1,3 @@
-#include "cells/fit_cells.hpp"
 #include "core/context.hpp"
 #include "features/inputs.hpp"
 #include "models/states.hpp"
@@ -17,8 +16,9 @@ CellRepair fit_cell_repair(const AnyRows& x, const CellOptions& options) {
   const Inputs inputs = prepare_inputs(x, column_part(options, Scale::none), diagnostics,
                                        {.repairs_cells = repairs, .cell_estimator = options.estimator});
   if (repairs && !inputs.base.repairs_cells) {
-    diagnostics.warn(Warning::Kind::data, "with fewer than {} different rows, no cell can be told to be wild",
-                     kFewestCellRows);
+    diagnostics.warn(Warning::Kind::data,
+                     "no cell can be told to be wild, since there are fewer than 20 different rows, or one "
+                     "column, or little but zeros");
   }
   diagnostics.kernel.reset();
   diagnostics.scale.reset();

@@ -30,7 +30,7 @@ NeighbourGraph::NeighbourGraph(const std::vector<NeighbourIndex::Matches>& neigh
     : links_(neighbours.size()), degrees_(Vector::Zero(weights.size())) {
   std::vector<Vector> shares(neighbours.size());
   std::ranges::transform(neighbours, shares.begin(), neighbour_shares);
-  const Vector relative = (weights / weights.maxCoeff()).cwiseMax(1e-100);
+  const Vector relative = (weights / weights.maxCoeff()).cwiseMax(1e-100).cwiseSqrt();
   for (Index i = 0; i < size(); ++i) {
     for (Index k = 0; k < shares[i].size(); ++k) {
       const Index j = neighbours[i][k].row;
@@ -59,11 +59,11 @@ RowList NeighbourGraph::components() const {
   for (Index first = 0, count = 0; first < size(); ++first) {
     if (found[first] >= 0) continue;
     found[first] = count++;
-    for (RowList open{first}; !open.empty();) {
-      const Index node = open.back();
-      open.pop_back();
+    for (RowList frontier{first}; !frontier.empty();) {
+      const Index node = frontier.back();
+      frontier.pop_back();
       for (const Link& link : links_[node]) {
-        if (std::exchange(found[link.node], found[first]) < 0) open.push_back(link.node);
+        if (std::exchange(found[link.node], found[first]) < 0) frontier.push_back(link.node);
       }
     }
   }

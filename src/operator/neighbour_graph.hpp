@@ -3,7 +3,7 @@
 // Row i gives its neighbour j the share p_ij, in proportion to r_i^2 - |x_i - x_j|^2, where r_i reaches its
 // last neighbour. With w the rows' weights,
 //
-//     K_ij = w_i w_j (sqrt(p_ij p_ji) + (p_ij + p_ji) / 20)
+//     K_ij = sqrt(w_i w_j) (sqrt(p_ij p_ji) + (p_ij + p_ji) / 20)
 //
 // So a link counts most if both rows claim it, which a stray row between two clusters cannot bring about.
 #pragma once

@@ -14,10 +14,11 @@ inline constexpr Index kGraphRows = 10'000;
 inline constexpr Index kMostGraphCells = 10'000'000;
 
 template <class Options>
-[[nodiscard]] GraphPlan plan_graph(const Options& options, Index columns) {
+[[nodiscard]] GraphPlan plan_graph(const Options& options, Index columns, Index clusters = 1) {
   const bool is_robust = repairs_cells(options.method, options.contamination);
   return {options.graph_rows.value_or(std::clamp<Index>(kMostGraphCells / columns, 1000, kGraphRows)),
-          options.n_neighbors, is_robust ? options.contamination.value_or(0.5) : 0};
+          options.n_neighbors, is_robust ? options.contamination.value_or(0.5) : 0, clusters,
+          options.halflife.has_value()};
 }
 
 }  // namespace gramian::detail

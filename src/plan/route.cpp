@@ -263,8 +263,10 @@ CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts) 
 // The columns of a user's own kernel or projection may be anything, such as the numbers of texts.
 InputPlan plan_inputs(const PcaOptions& options) {
   const bool sees_columns = traits_of(options.kernel).bounded && !options.projection.function;
+  const bool is_robust = repairs_cells(options.method, options.contamination);
   return {.draws_gaps = true,
-          .repairs_cells = sees_columns && repairs_cells(options.method, options.contamination),
+          .repairs_cells = sees_columns && is_robust,
+          .takes_cells_as_given = !is_robust,
           .pools_scales = true,
           .shows_coordinates = false};
 }

@@ -32,7 +32,9 @@ def test_pca_writes_distances_and_loadings(cli, frame):
     loadings = pd.read_csv(cli.folder / "loadings.csv", index_col="column")
     assert_allclose(loadings.pc1, frame.corrwith(scores.pc1))
     assert_allclose(loadings.scale, frame.std(ddof=0))
-    assert "--kernel linear" in cli.error("pca data.csv --contributions", status=2)
+    assert "--kernel linear" in cli.error("pca data.csv --loadings loadings.csv", status=2)
+    under_rbf = cli.table("pca data.csv --n-components 2 --contributions")
+    assert_allclose(under_rbf.filter(like="share_").sum(axis=1), 1)
     assert b"every component" in cli.run("pca data.csv --outlier-score").stderr
 
 

@@ -40,7 +40,8 @@ TEST_CASE("scores equal the dense eigenvectors of the centred kernel matrix") {
                              .scale = Scale::none,
                              .projection = {.kind = ProjectionKind::exact},
                              .n_components = 2,
-                             .center = false};
+                             .center = false,
+                             .method = Method::empirical};
   CHECK(relative_error(fit_kernel_pca(x, uncentred).eigenvalues(),
                        eigenpairs_by_eigen(literal_rbf(x, x, 0.1)).values.head(2)) < 1e-12);
 }
@@ -136,7 +137,8 @@ TEST_CASE("a filter weights each component by mu zeta(mu)") {
 
 TEST_CASE("a kernel matrix without low rank is noticed, and solved exactly") {
   const RowMatrix x = gaussian(900, 50, 9);
-  const KernelPca pca = fit_kernel_pca(x, {.kernel = Rbf{0.05}, .scale = Scale::none, .n_components = 3});
+  const KernelPca pca =
+      fit_kernel_pca(x, {.kernel = Rbf{0.05}, .scale = Scale::none, .n_components = 3, .contamination = 0});
   CHECK(pca.report().text("projection") == "exact");
   CHECK(relative_error(
             pca.eigenvalues(),
@@ -150,6 +152,7 @@ TEST_CASE("PCA on a large projection is linear PCA of its coordinates") {
                      .scale = Scale::none,
                      .projection = {.kind = ProjectionKind::nystrom},
                      .n_components = 3,
+                     .method = Method::empirical,
                      .sample_weight = weights};
   const Matrix z =
       fit_kernel_features(x, {.kernel = options.kernel, .scale = Scale::none, .sample_weight = weights})

@@ -104,7 +104,7 @@ TEST_CASE("the plan of a covariance") {
           {"method=auto contamination=0.1", linear(100), "column-screen > shrunk"},
           {"method=auto shrinkage=nonlinear", linear(100), "column-screen > shrunk"},
           {"method=auto shrinkage=0.2", linear(100), "column-screen > clipped"},
-          {"method=auto kernel=poly", linear(100), "column-screen > clipped"},
+          {"method=auto kernel=poly", linear(100), "column-screen > polarized"},
           {"method=auto estimator=catoni", linear(100), "none > catoni"},
           {"method=empirical contamination=0", linear(100), "none > empirical"},
           {"method=empirical row_policy=screen", linear(100), "screen > empirical"},

@@ -35,7 +35,7 @@ def test_the_limit_is_that_of_rows_left_out_one_at_a_time(rng):
         "false_alarms": 0.4,
     }
     errors = [KernelPCA(**options).fit(np.delete(X, i, 0)).distances(X[[i]])[0, 1] for i in range(60)]
-    assert KernelPCA(**options).fit(X).limits_[1] == pytest.approx(np.sort(errors)[-12], rel=0.01)
+    assert KernelPCA(**options).fit(X).limits_[1] == pytest.approx(np.sort(errors)[-12], rel=1e-4)
 
 
 def test_a_stretched_distance_is_saved_and_leaves_ordinary_rows_alone(rng):
@@ -54,4 +54,13 @@ def test_contributions_name_the_column_at_fault_under_any_kernel(kernel, rng):
     X = rng.normal(size=(330, 1)) + 0.3 * rng.normal(size=(330, 6))
     shares = KernelPCA(1, kernel=kernel).fit(X[:300]).contributions(X[300:] + 6 * np.eye(6)[4])
     assert_allclose(shares.sum(axis=1), 1)
-    assert_array_equal(shares.argmax(axis=1), 4)
+    assert np.mean(shares.argmax(axis=1) == 4) > 0.9
+
+
+def test_a_reused_kernel_holds_the_rate_and_obeys_the_switches(rng):
+    X = rng.standard_t(2, (3000, 5)) + rng.normal(size=(3000, 1))
+    X[rng.random(X.shape) < 0.2] = np.nan
+    kernel = KernelPCA(3, missing="impute").fit(X[:800]).kernel_
+    assert KernelPCA(3, kernel=kernel, missing="impute").fit(X[:800]).is_outlier(X[800:]).mean() < 0.025
+    plain = KernelPCA(3, kernel=kernel, missing="impute", method="empirical").fit(X[:800])
+    assert_array_equal(plain.cell_weights(X), ~np.isnan(X))

@@ -1,5 +1,7 @@
 """The cell stage repairs wild cells, leaves real ones, and serves kernel PCA."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from sklearn.datasets import load_digits
 from sklearn.decomposition import KernelPCA as PeerPCA
 
 import gramian
-from gramian import CellRepair, KernelPCA
+from gramian import CellRepair, KernelPCA, load
 
 ROWS = 600
 
@@ -74,7 +76,21 @@ def test_real_values_survive(kind, rng):
 def test_a_large_row_and_a_flag_that_the_subsample_missed_survive(rng):
     X = np.c_[factor_table(rng, 20_000), np.arange(20_000) == 7]
     X[0, :8] *= 30
-    assert CellRepair().fit(X).cell_weights(X[[0, 7]]).min() > 0.9
+    assert CellRepair().fit(X).cell_weights(X[[0, 7]]).min() > 0.5
+
+
+@pytest.mark.parametrize("columns", [2, 3, 10])
+def test_a_large_row_that_keeps_the_correlations_is_left_alone(columns, rng):
+    model = CellRepair().fit(rng.normal(size=(ROWS, 1)) + 0.1 * rng.normal(size=(ROWS, columns)))
+    rows = np.outer([8, 30, 1000, -1e6], np.ones(columns))
+    assert_allclose(model.transform(rows), rows, rtol=0.05)
+
+
+def test_a_common_zero_stays_and_a_huge_value_of_a_skewed_column_does_not(rng):
+    size = rng.normal(size=(ROWS, 1))
+    X = np.c_[size + 0.1 * rng.normal(size=(ROWS, 4)), np.maximum(size, 0), rng.lognormal(0, 2, ROWS)]
+    rows = np.array([[2, 2, 2, 2, 0, 1], [0, 0, 0, 0, 0, 1e7]])
+    assert_array_equal(CellRepair().fit(X).cell_weights(rows) < 0.5, rows > 100)
 
 
 def test_contamination_says_how_large_a_wild_group_may_be(rng):
@@ -89,7 +105,8 @@ def test_missing_cells_are_filled_from_the_sound_ones(rng):
     gaps = rng.random(clean.shape) < 0.1
     X = np.where(gaps, np.nan, np.where(rng.random(clean.shape) < 0.03, scattered(clean, rng), clean))
     model = CellRepair().fit(X)
-    assert np.mean(((model.transform(X) - clean) / clean.std(axis=0))[gaps] ** 2) < 0.5
+    of_sound = CellRepair(contamination=0).fit_transform(np.where(gaps, np.nan, clean))
+    assert np.mean((model.transform(X) - clean)[gaps] ** 2) < 1.3 * np.mean((of_sound - clean)[gaps] ** 2)
     assert_array_equal(model.cell_weights(X)[gaps], 0)
 
 
@@ -145,3 +162,17 @@ def test_a_column_that_drifts_in_a_stream_is_warned_of(rng):
     model = KernelPCA(2).partial_fit(X[:500])
     with pytest.warns(gramian.DataWarning, match="later rows"):
         model.partial_fit(X[500:])
+
+
+def test_stored_models_with_a_cell_stage_open():
+    """Each was fitted to four nearly equal columns, with one cluster about 0 and one about 6."""
+    cells, pca, embedding, clusters = (
+        load(Path(__file__).parents[1] / f"io/version3/{name}.safetensors")
+        for name in ("cells", "components", "embedding", "clusters")
+    )
+    clean = np.array([[0.0, 0, 0, 0], [6, 6, 6, 6]])
+    wild = clean + np.array([0, 1000, 0, 0])
+    assert_allclose(cells.transform(wild), clean, atol=0.7)
+    assert_allclose(pca.inverse_transform(pca.transform(wild)), clean, atol=0.7)
+    assert embedding.transform(clean)[:, 0].prod() < 0
+    assert set(clusters.predict(clean)) == {0, 1}

@@ -79,8 +79,11 @@ def test_regression(seed, stages):
 def test_pca(seed, method):
     X, _, kernel = problem(seed)
 
+    # A function or a matrix has no cells to repair.
+    real = {"contamination": 0} if kernel["kernel"] == "laplacian" else {}
+
     def fit(rows, options):
-        model = KernelPCA(2, method=method, **options).fit(rows)
+        model = KernelPCA(2, method=method, **real, **options).fit(rows)
         return model, model.transform(rows)
 
     check_agreement(X, kernel, fit)

@@ -25,7 +25,7 @@ def test_the_embedding_is_that_of_the_dense_operator(rng):
     X, new = rng.normal(size=(300, 3)) * [3, 1, 1], rng.normal(size=(20, 3))
     weights = rng.uniform(1, 3, 300)
     P = neighbour_shares(cdist(X, X, "sqeuclidean") + np.diag(np.full(300, np.inf)), 12)
-    K = np.outer(weights, weights) * (np.sqrt(P * P.T) + (P + P.T) / 20)
+    K = np.sqrt(np.outer(weights, weights)) * (np.sqrt(P * P.T) + (P + P.T) / 20)
     degrees = K.sum(axis=1)
     values, vectors = np.linalg.eigh(K / np.sqrt(np.outer(degrees, degrees)))
     values, functions = values[-2:-5:-1], vectors[:, -2:-5:-1] / np.sqrt(degrees / degrees.sum())[:, None]
@@ -61,6 +61,7 @@ SHAPES = {
     ),
     "pairs": make_blobs(800, centers=[[0, 0], [6, 0], [30, 20], [30, 26]], random_state=0),
     "rare": make_blobs([760, 40], centers=[[0] * 6, [10] + [0] * 5], random_state=0),
+    "a score": make_blobs([260, 260, 260, 20], centers=[[0, 0], [20, 0], [0, 20], [20, 20]], random_state=0),
     "one column each": make_blobs(800, centers=8 * np.eye(16), random_state=0),
 }
 
@@ -72,6 +73,15 @@ def test_the_number_of_clusters_is_found(name):
     assert model.n_clusters_ == len(set(labels))
     assert adjusted_rand_score(labels, model.labels_) > 0.97
     assert np.all(np.diff(np.bincount(model.labels_[model.labels_ >= 0])) <= 5)
+
+
+@pytest.mark.parametrize("size", [5, 9, 12, 14, 15, 16])
+def test_a_small_far_group_is_junk_or_a_cluster_and_joins_no_other(size):
+    X, labels = make_blobs(
+        [260, 260, 260, size], centers=[[0, 0], [20, 0], [0, 20], [20, 20]], random_state=0
+    )
+    assert set(SpectralClustering().fit_predict(X)[labels == 3]) <= {-1, 3}
+    assert set(SpectralClustering(contamination=0).fit_predict(X)[labels == 3]) == {3} or size < 12
 
 
 @pytest.mark.parametrize("name", ["rings", "moons", "one column each"])
@@ -143,3 +153,24 @@ def test_the_command_and_python_share_their_models(command, tmp_path):
         assert_allclose(read("predict", tmp_path / "model", data), model.transform(table), atol=1e-9)
     expected = SpectralEmbedding(3, diffusion_time=4).fit_transform(table)
     assert_allclose(read("embed", data, "--n-components", 3, "--diffusion-time", 4), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("points", [2, 4, 8])
+def test_groups_of_a_few_different_rows(points):
+    X, labels = make_blobs(3 * points, centers=[[0, 0], [20, 0], [0, 20]], cluster_std=0.3, random_state=0)
+    for count in (3, "auto")[: 1 if points < 4 else 2]:
+        found = SpectralClustering(count).fit_predict(np.repeat(X, 50, axis=0))
+        assert adjusted_rand_score(np.repeat(labels, 50), found) == 1
+
+
+def test_light_rows_count_unless_a_half_life_forgot_them():
+    X, labels = make_blobs([200, 200], centers=[[0, 0], [30, 30]], shuffle=False, random_state=0)
+    found = SpectralClustering(2, scale="none").fit(X, sample_weight=np.where(labels, 1, 1e-4)).labels_
+    assert adjusted_rand_score(labels, found) > 0.97
+    assert SpectralClustering(halflife=10).fit(X).report_["graph_rows"] <= 121
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_distances_beyond_a_double_are_refused(unit):
+    with pytest.raises(ValueError, match="rescale"):
+        SpectralClustering(scale="none").fit(unit * SHAPES["pairs"][0])

@@ -132,7 +132,7 @@ def test_landmarks_and_dual_coefficients(sample, kernel):
 
     model = KernelRidge(kernel=kernel, rank=20).fit(rows, y)
     assert_allclose(against_landmarks(model) @ model.dual_coef_ + model.intercept_, model.predict(rows))
-    pca = KernelPCA(3, kernel=kernel, rank=20).fit(rows)
+    pca = KernelPCA(3, kernel=kernel, rank=20, method="empirical").fit(rows)
     assert_allclose(against_landmarks(pca) @ pca.dual_coef_ - pca.offsets_, pca.transform(rows), atol=1e-10)
 
 

@@ -89,7 +89,8 @@ struct FittedRow {
     // say.
     const double distance = (squares / variances).head(last).sum();
     if (s * distance > kOwnDirection)
-      error = std::max(error, distance * distance / (squares / variances.square()).head(last).sum());
+      error = std::max(error,
+                       std::pow(distance / (1 - share), 2) / (squares / variances.square()).head(last).sum());
     return {std::max(others / (1 - share) - distance, 0.0), std::max(error - squares(last), 0.0)};
   }
 };
@@ -144,7 +145,8 @@ Matrix held_out_squares(const KernelPca::State& state, const Inputs& inputs,
   if (!state.map.repairs_cells) return fitted.squares + growth;
 
   const RowMatrix rows = gather_dense(inputs.sample, inputs.x, fitted.rows);
-  const RowList repaired = rows_with_weight((state.map.filled(rows) - rows).cwiseAbs().rowwise().sum());
+  const RowMatrix moves = (state.map.repaired(rows) - rows).cwiseAbs();
+  const RowList repaired = rows_with_weight((moves.array() > 0).rowwise().any().cast<double>());
   const Matrix given =
       squared_map_distances(state, state.map.as_given(), take_rows(rows, repaired), Vector()).squares;
   Matrix squares = fitted.squares;

@@ -120,7 +120,7 @@ RowMatrix preimage_rows(const Inputs& inputs, const Vector& influence) {
   if ((base.kernel.is<Linear>() && !base.function) || !inputs.has_table()) return {};
   RowList rows = inputs.sample.draw(kPreimageRows, Stream::anchors);
   std::erase_if(rows, [&](Index row) { return influence(row) == 0; });
-  const RowMatrix found = base.filled(gather_dense(inputs.sample, inputs.x, rows));
+  const RowMatrix found = base.repaired(gather_dense(inputs.sample, inputs.x, rows));
   return found.hasNaN() ? RowMatrix(found.unaryExpr(&ColumnCoding::code_of)) : found;
 }
 

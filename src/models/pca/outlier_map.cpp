@@ -31,7 +31,7 @@ Matrix linear_squares(const KernelPca::State& state, const AnyRows& x, Eigen::Re
                    .squaredNorm();
   if (map.synthesis.size() == 0) return scores;
   const Matrix outside =
-      (map.filled(x) - as_data_rows(map, features)) * map.scale.cwiseInverse().asDiagonal();
+      (map.repaired(x) - as_data_rows(map, features)) * map.scale.cwiseInverse().asDiagonal();
   out.col(1) += linalg::times(outside.cwiseAbs2(), quadrature_weights(map));
   return scores;
 }

@@ -1,7 +1,7 @@
 // The regression gives back whatever the scores hold, and so the noise that lies along the components. What
 // the scores cannot predict of a column is partly noise, and shows how large that is. So where the model
-// repairs cells, a Wiener filter follows: with each column over its noise, a direction of variance v keeps 1
-// - 1 / v of itself.
+// repairs cells, a Wiener filter follows: with each column over its noise, a direction of variance v keeps
+// the share 1 - 1 / v of itself.
 #include "models/pca/preimages.hpp"
 
 #include "kernel/bandwidth.hpp"

@@ -94,7 +94,8 @@ SpectralClustering fit_spectral_clustering(const AnyRows& x, const ClusteringOpt
   const Context context(options.resources);
   Diagnostics diagnostics;
   const Inputs inputs = graph_inputs(x, options, diagnostics);
-  const GraphNodes nodes = choose_nodes(inputs.base, x, inputs.sample, plan_graph(options, x.cols()));
+  const GraphNodes nodes = choose_nodes(inputs.base, x, inputs.sample,
+                                        plan_graph(options, x.cols(), options.n_clusters.value_or(1)));
   if (const auto count = options.n_clusters) require_nodes(inputs, nodes, "n_clusters", *count, *count);
   const Diffusion walk(nodes);
   describe_graph(walk, diagnostics.graph);

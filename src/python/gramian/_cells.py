@@ -14,12 +14,12 @@ from gramian._estimator import Unsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array, GramEstimator, Rows
 
-CellModel = TypeVar(
-    "CellModel", _core.CellRepair, _core.KernelPca, _core.SpectralEmbedding, _core.SpectralClustering
+Weighing = TypeVar(
+    "Weighing", _core.CellRepair, _core.KernelPca, _core.SpectralEmbedding, _core.SpectralClustering
 )
 
 
-class WeighsCells(Unsupervised[CellModel]):
+class WeighsCells(Unsupervised[Weighing]):
     """An estimator whose first stage gives each cell a weight."""
 
     def cell_weights(self, X: ArrayLike) -> Array:

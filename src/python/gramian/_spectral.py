@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 
 from gramian import _core
-from gramian._cells import CellModel, WeighsCells
+from gramian._cells import Weighing, WeighsCells
 from gramian._parameters import document_parameters
 from gramian._types import Array
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class GraphEstimator(WeighsCells[CellModel]):
+class GraphEstimator(WeighsCells[Weighing]):
     """An estimator that works on a graph of nearest neighbours."""
 
     diffusion_time: float | None = None
