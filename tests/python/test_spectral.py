@@ -87,11 +87,15 @@ def test_a_small_far_group_is_junk_or_a_cluster_and_joins_no_other(size):
 @pytest.mark.parametrize("name", ["rings", "moons", "one column each"])
 def test_junk_is_labelled_and_joins_no_clusters(name, rng):
     X, labels = SHAPES[name]
-    junk = X.mean(axis=0) + 5 * X.std(axis=0) * rng.uniform(-1, 1, (80, X.shape[1]))
-    is_far = cdist(junk / X.std(axis=0), X / X.std(axis=0)).min(axis=1) > 1.5
-    found = SpectralClustering().fit_predict(np.r_[X, junk])
-    assert adjusted_rand_score(labels, found[:800]) > 0.97
-    assert np.mean(found[800:][is_far] == -1) > 0.7
+    shares = []
+    for _ in range(4):  # now and then, a chance clump of junk is a thin cluster of its own
+        junk = X.mean(axis=0) + 5 * X.std(axis=0) * rng.uniform(-1, 1, (80, X.shape[1]))
+        is_far = cdist(junk / X.std(axis=0), X / X.std(axis=0)).min(axis=1) > 1.5
+        found = SpectralClustering().fit_predict(np.r_[X, junk])
+        assert adjusted_rand_score(labels, found[:800]) > 0.97
+        shares.append(np.mean(found[800:][is_far] == -1))
+    assert min(shares) > 0.5
+    assert np.mean(shares) > 0.8
     for options, most in (
         ({"contamination": 0.02}, 0.03),
         ({"contamination": 0}, 0),
