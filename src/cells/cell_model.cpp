@@ -13,6 +13,7 @@ namespace {
 constexpr double kLargestSquare = 4;
 // A row is expected to be of the usual size as firmly as if so many of its cells had shown it.
 constexpr double kUsualSizeCells = 24;
+constexpr int kSizeRounds = 3;
 constexpr double kCommon = 2;          // stands for the weight of a common value, until its row is judged
 constexpr double kSettledMove = 0.01;  // in standard deviations
 constexpr double kOrdinary = 0.3;      // of the limit's square
@@ -55,7 +56,13 @@ class RowRepair {
     moves_.resize(given.size());
     settle(1);
     // A wild cell makes its neighbours' residuals large too, so the row's size is measured after a repair.
-    if (const double size = (weights < 1).any() ? size_of_row(given, residuals) : 1; size > 1) settle(size);
+    // But repairs of cells that are only noisy make it seem smaller, so it is measured again.
+    double size = 1;
+    for (int round = 0; round < kSizeRounds && (weights < 1).any(); ++round) {
+      const double next = size_of_row(given, size * residuals);
+      if (next == size) break;
+      settle(size = next);
+    }
     current += moves_;
   }
 

@@ -61,8 +61,9 @@ FeatureMap cell_steps(const AnyRows& x, const Sample& sample, const FeatureOptio
                       const InputPlan& plan, Diagnostics& diagnostics) {
   FeatureMap base;
   base.fills_gaps = options.missing == Missing::impute;
-  if (base.fills_gaps)
+  if (base.fills_gaps) {
     diagnostics.imputed_cells = static_cast<Index>(sample.sum(static_cast<double>(count_gaps(x))));
+  }
   const bool finds_wild_cells = plan.repairs_cells && can_judge_cells(x, sample);
   if (!base.fills_gaps && !finds_wild_cells) return base;
   base.cells = std::make_shared<const CellModel>(fit_cell_model(
@@ -254,8 +255,9 @@ Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagn
 
   diagnostics.n_samples = inputs.sample.total_rows();
   diagnostics.n_features = x.cols();
-  if (inputs.base.repairs_cells)
+  if (inputs.base.repairs_cells) {
     diagnostics.wild_cells = wild_share(inputs, inputs.sample.draw(kBandwidthRows, Stream::bandwidth));
+  }
   diagnostics.halflife = options.halflife;
   diagnostics.basis = inputs.basis;
   diagnostics.kernel = summary_of(kernel);

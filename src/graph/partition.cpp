@@ -29,8 +29,9 @@ RowList joined_components(const Diffusion& walk, Index count) {
   for (Index c = 0; c < count; ++c) cluster_of[order[c]] = c;
   RowList placed;
   RowList others;
-  for (Index i = 0; i < walk.graph.size(); ++i)
+  for (Index i = 0; i < walk.graph.size(); ++i) {
     (cluster_of[walk.components[i]] >= 0 ? placed : others).push_back(i);
+  }
   std::vector<NeighbourIndex::Match> nearest(others.size());
   NeighbourIndex(take(walk.nodes.points, placed))
       .for_nearest(take(walk.nodes.points, others), 1,

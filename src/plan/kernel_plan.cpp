@@ -41,7 +41,10 @@ RegressionOptions suited_to(const AnyRows& x, RegressionOptions options) {
 InputPlan plan_inputs(const RegressionOptions& options) {
   const bool is_open = !options.scale && options.fit_intercept && !given_strength(filter_part(options), 1) &&
                        options.regularization.index() == 0 && !has_own_units(options.projection);
-  return {options.categorical, true, is_open && is_open_to_standardising(options.kernel), false, false};
+  return {.categorical = options.categorical,
+          .looks_for_hidden_columns = true,
+          .may_standardise = is_open && is_open_to_standardising(options.kernel),
+          .shows_coordinates = false};
 }
 
 std::optional<LearningPlan> plan_learning(const RegressionOptions& options, const Inputs& inputs) {

@@ -149,6 +149,12 @@ def test_quiet_pixels_are_not_blown_up(unit, rng):
     assert np.mean((model.inverse_transform(model.transform(noisy)) - X[700:]) ** 2) < 0.5 * (4 * unit) ** 2
 
 
+def test_a_row_that_is_noisy_throughout_is_not_harmed(rng):
+    X = rng.permutation(load_digits().data)
+    noisy = X[1000:] + 4 * rng.normal(size=X[1000:].shape)
+    assert np.mean((CellRepair().fit(X[:1000]).transform(noisy) - X[1000:]) ** 2) < 4**2
+
+
 def test_a_column_in_its_own_unit_is_standardised_among_pooled_ones(rng):
     X = rng.normal(size=(ROWS, 30)) * np.r_[np.ones(27), 0.2, 1e-4, 1e4]
     spreads = X.std(axis=0) / KernelPCA(2).fit(X).scale_
