@@ -153,8 +153,9 @@ void run_gram(Session& session) {
 void run_pca(Session& session) {
   const auto [sample, options] = read_task<PcaOptions>(session, session.settings());
   const Arguments& arguments = session.arguments();
-  if (arguments.loadings && !options.kernel.is<Linear>())
+  if (arguments.loadings && !options.kernel.is<Linear>()) {
     throw OptionError("--loadings needs --kernel linear");
+  }
   const KernelPca pca = fit_kernel_pca(sample.x, options);
   write_row_results(session, sample, results_of({pca, sample.schema}, session));
   if (arguments.loadings) {

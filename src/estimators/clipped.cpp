@@ -73,9 +73,10 @@ Estimate clipped(const Coordinates& z, const Vector& weights, const EstimatorSet
     correlations.diagonal().setOnes();
     matrix = with_variances(correlations, shrunk_variances(variances, clipping.noise));
   }
-  if (kPolarizes)
+  if (kPolarizes) {
     matrix =
         polarized_within(axes, std::move(matrix), z, centre, {weights, settings.epsilon}, settings.updates);
+  }
   if (settings.values_are_real) matrix = with_variances(matrix, plain.cwiseMax(0));
   return estimate;
 }

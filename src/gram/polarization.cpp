@@ -32,8 +32,9 @@ class EnergySearches {
     in_place_ = w.is_stored() && sample.cluster() == nullptr;
     batch_size_ = static_cast<Index>(std::clamp(sample.shared_memory() / 32768, 64.0, 32768.0));
     measure_columns();
-    if (has_pairs && in_place_ && !weighted_ && confidence.least_sharpness == 0)
+    if (has_pairs && in_place_ && !weighted_ && confidence.least_sharpness == 0) {
       single_ = SingleColumns::of(w, empirical);
+    }
   }
 
   Vector run(const std::vector<Direction>& directions) const {

@@ -109,8 +109,9 @@ Vector column_scales(Scale scale, const AnyRows& x, const Sample& sample,
                      const std::function<RowMatrix(const RowMatrix&)>& repair) {
   Vector scales = Vector::Ones(x.cols());
   if (scale == Scale::none) return scales;
-  if (is_wide_sparse(x))
+  if (is_wide_sparse(x)) {
     return sparse_column_scales(scale == Scale::pooled ? Scale::robust : scale, x, sample);
+  }
   // Fewer rows than the pilot's if they are very wide, so that their copy stays within 128 MB.
   const bool is_pooled = scale == Scale::pooled;
   const Index size = std::clamp<Index>(16'000'000 / x.cols(), 1000, is_pooled ? kPooledRows : 30'000);

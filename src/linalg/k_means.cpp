@@ -38,8 +38,9 @@ Matrix starting_centres(const WeightedPoints& points, Index count, detail::Rando
     const Vector chances = nearest.cwiseProduct(points.shares);
     std::partial_sum(chances.begin(), chances.end(), sums.begin());
     detail::RowList drawn(trials);
-    for (Index& row : drawn)
+    for (Index& row : drawn) {
       row = std::ranges::lower_bound(sums, random.uniform() * sums.back()) - sums.begin();
+    }
     Matrix squares = points.squares_to(detail::take(points.values, drawn));
     for (auto column : squares.colwise()) column = column.cwiseMin(nearest);
     Index best = 0;

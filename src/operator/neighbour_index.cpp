@@ -147,8 +147,9 @@ std::vector<NeighbourIndex::Matches> NeighbourIndex::nearest(const Columns& poin
     }
     if (near.empty()) return bounds.maxCoeff();
     const Matrix squares = squares_between(leaf.points, take(points, near));
-    for (Index k = 0; k < squares.cols(); ++k)
+    for (Index k = 0; k < squares.cols(); ++k) {
       bounds(near[k]) = best[near[k]].offer(leaf.rows, squares.col(k));
+    }
     return bounds.maxCoeff();
   });
   std::vector<Matches> matches;

@@ -28,8 +28,9 @@ TEST_CASE("the walk on a cycle has the eigenvalues cos(2 pi j / n), each twice")
   constexpr Index kSize = 300;
   const auto step = [&](const Matrix& block) {
     Matrix next(block.rows(), kSize);
-    for (Index i = 0; i < kSize; ++i)
+    for (Index i = 0; i < kSize; ++i) {
       next.col(i) = (block.col((i + 1) % kSize) + block.col((i + kSize - 1) % kSize)) / 2;
+    }
     return next;
   };
   const auto [pairs, has_converged] = linalg::chebyshev_eigenpairs(step, kSize, 5, 1e-7);

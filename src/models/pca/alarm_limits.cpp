@@ -88,9 +88,10 @@ struct FittedRow {
     // A landmark takes a direction that it holds nearly alone out of the projection, whatever the eigenvalues
     // say.
     const double distance = (squares / variances).head(last).sum();
-    if (s * distance > kOwnDirection)
+    if (s * distance > kOwnDirection) {
       error = std::max(error,
                        std::pow(distance / (1 - share), 2) / (squares / variances.square()).head(last).sum());
+    }
     return {std::max(others / (1 - share) - distance, 0.0), std::max(error - squares(last), 0.0)};
   }
 };

@@ -19,8 +19,9 @@ Matrix checked_squares(const KernelPca::State& state, const AnyRows& x,
                        diagonal ? "only a precomputed kernel takes a diagonal"
                                 : "an outlier score needs the diagonal k(x, x) of each row");
   state.map.check_rows(x);
-  if (state.map.repairs_cells)
+  if (state.map.repairs_cells) {
     return detail::squared_map_distances(state, state.map.as_given(), x, Vector()).squares;
+  }
   if (!diagonal) return detail::squared_map_distances(state, state.map, x, Vector()).squares;
   if (diagonal->size() != x.rows()) {
     throw DataError(fmt::format("the diagonal has {} values, but x has {} rows", diagonal->size(), x.rows()));
