@@ -11,10 +11,15 @@ namespace {
 
 using namespace gramian;
 
-void use(const Regressor& model, const Rows& x) { static_cast<void>(model.predict(x, {.n_jobs = 1})); }
-void use(const KernelFeatures& model, const Rows& x) { static_cast<void>(model.transform(x, {.n_jobs = 1})); }
+template <class Model>
+void use(const Model& model, const Rows& x) {
+  if constexpr (requires { model.predict(x); }) {
+    static_cast<void>(model.predict(x, {.n_jobs = 1}));
+  } else {
+    static_cast<void>(model.transform(x, {.n_jobs = 1}));
+  }
+}
 void use(const GramEstimate& model, const Rows& x) { static_cast<void>(model.mahalanobis(x, {.n_jobs = 1})); }
-void use(const Classifier& model, const Rows& x) { static_cast<void>(model.predict(x, {.n_jobs = 1})); }
 void use(const OutlierDetector& model, const Rows& x) { static_cast<void>(model.scores(x, {.n_jobs = 1})); }
 void use(const KernelPca& model, const Rows& x) {
   static_cast<void>(model.inverse_transform(model.transform(x, {.n_jobs = 1}), {.n_jobs = 1}));
