@@ -108,7 +108,7 @@ def test_what_is_left_below_is_told(cli):
         (CLEAN.replace("1234.5", '"$1,234.5"'), '--thousands ","'),
         (b"PAR1\x15\x04" + bytes(20), "a Parquet file"),
         (b"PK\x03\x04" + bytes(20), "xlsx"),
-        (gzip.compress(LONG.encode())[:-9], "truncated or damaged"),
+        (gzip.compress(LONG.encode(), mtime=0)[:-9], "truncated or damaged"),
     ],
 )
 def test_refusals(cli, content, message):
