@@ -197,7 +197,7 @@ void single_tile_of(PackedRows<float> a, PackedRows<float> b, std::size_t column
                              stride);
       }
     }
-    for (std::size_t j = first; j < first + kPanel; ++j) {
+    for (std::size_t j = first; j < first + kPanel && kProfile != Profile::identity; ++j) {
       for (float *run = out + j * stride, *end = run + height; run < end; run += 2 * lanes) {
         const auto low = radial_profile<kProfile>(tag, hn::LoadU(tag, run));
         const auto high = radial_profile<kProfile>(tag, hn::LoadU(tag, run + lanes));
@@ -209,7 +209,8 @@ void single_tile_of(PackedRows<float> a, PackedRows<float> b, std::size_t column
 
 template <Pairing kPairing>
 auto single_tile_for(Profile profile) {
-  return profile == Profile::decay      ? single_tile_of<kPairing, Profile::decay>
+  return profile == Profile::identity   ? single_tile_of<kPairing, Profile::identity>
+         : profile == Profile::decay    ? single_tile_of<kPairing, Profile::decay>
          : profile == Profile::matern12 ? single_tile_of<kPairing, Profile::matern12>
          : profile == Profile::matern32 ? single_tile_of<kPairing, Profile::matern32>
                                         : single_tile_of<kPairing, Profile::matern52>;

@@ -54,8 +54,8 @@ struct PackedRows {
 };
 
 // In single precision, out[i + j * out_stride] = profile(pairing(a_i, b_j)), for the padding of both too. The
-// pairing is one of the two distances, and the profile the decay or Matern's. Distances come from
-// differences, which cancel nothing.
+// pairing is one of the two distances, and the profile the identity, the decay or Matern's. Distances come
+// from differences, which cancel nothing.
 void single_tile(Pairing pairing, Profile profile, PackedRows<float> a, PackedRows<float> b,
                  std::size_t columns, float* out, std::size_t out_stride);
 

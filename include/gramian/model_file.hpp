@@ -45,6 +45,8 @@ struct Schema {
 
   /// The names of the numbers and the levels: "age", "region=north", "region=south" and so on.
   [[nodiscard]] std::vector<std::string> feature_names() const;
+  /// The names of the model's columns: those, or the table's if it takes codes.
+  [[nodiscard]] std::vector<std::string> model_columns() const;
   /// The number of the model's columns.
   [[nodiscard]] Index width() const;
   /// The positions of the columns that have levels.

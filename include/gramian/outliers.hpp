@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "gramian/projection.hpp"
 
@@ -13,7 +14,7 @@ struct OutlierOptions {
   /// The share of ordinary new rows that may pass the limit.
   double false_alarms = 0.01;
   /// The share of training rows that may be faulty, up to 0.25; those found do not raise the limit. Unset:
-  /// only rows that clearly stand apart are left out. At 0, every row is ordinary.
+  /// only a few rows far beyond all others are left out. At 0, every row is ordinary.
   std::optional<double> contamination{};
   Missing missing = Missing::error;
   /// A row of weight 2 counts as two rows.
@@ -22,6 +23,9 @@ struct OutlierOptions {
   std::optional<double> halflife{};
   std::uint64_t random_state = 0;
   Resources resources{};
+  /// The columns that hold a category's codes, which are whole numbers. A code that the fit did not see is
+  /// rare.
+  std::vector<Index> categorical{};
 };
 
 /// Immutable, cheap to copy and safe to share between threads.
@@ -46,7 +50,7 @@ class OutlierDetector {
   std::shared_ptr<const State> state_;
 };
 
-/// It keeps up to 3,000 rows, and scoring a row costs its distance from each.
+/// It keeps up to 2,048 rows, and scoring a row costs its distance from each.
 [[nodiscard]] OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& options = {});
 
 }  // namespace gramian

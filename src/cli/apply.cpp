@@ -54,11 +54,12 @@ RowPolicy policy_for(const StoredModel& stored, const Arguments& arguments) {
   return policy;
 }
 
-void warn_of_new_levels(Session& session, const Batch& batch) {
+void warn_of_new_levels(Session& session, const Batch& batch, const StoredModel& stored) {
+  const bool is_detector = std::holds_alternative<OutlierDetector>(stored.model);
   if (const auto& [count, first] = batch.new_levels(); count > 0) {
-    session.warn(fmt::format(
-        "{} cell(s) hold a level that the fit did not see, and got the pooled prediction; the first is {}",
-        count, first));
+    session.warn(fmt::format("{} cell(s) hold a level that the fit did not see, and {}; the first is {}",
+                             count, is_detector ? "were scored as rare" : "got the pooled prediction",
+                             first));
   }
 }
 
@@ -79,7 +80,7 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Re
   }
   session.count_rows(batch.labels());
   RowMatrix cells = batch.take_cells(schema);
-  warn_of_new_levels(session, batch);
+  warn_of_new_levels(session, batch, stored);
   return cells;
 }
 
@@ -195,7 +196,7 @@ void run_predict(Session& session) {
     session.warn(fmt::format("{} value(s) lie in columns beyond the model's {}, and were left out", count,
                              width_of(stored)));
   }
-  warn_of_new_levels(session, batch);
+  warn_of_new_levels(session, batch, stored);
   session.conclude(report);
 }
 

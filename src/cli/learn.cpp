@@ -30,7 +30,7 @@ Task<Options> read_task(Session& session, Settings settings) {
   without_files.erase("grid");
   [[maybe_unused]] const Options early = options_from<Options>(without_files);
 
-  Levels levels = Levels::columns;
+  Levels levels = std::is_same_v<Options, OutlierOptions> ? Levels::codes : Levels::columns;
   detail::Response response;
   if constexpr (requires { early.learn_kernel; }) {
     response = detail::response_of(early);
@@ -49,8 +49,9 @@ Task<Options> read_task(Session& session, Settings settings) {
   options.resources = session.fit_resources();
   if constexpr (requires { options.categorical; }) {
     if (sample.schema.has_codes) options.categorical = sample.schema.categorical();
-    options.exposure = std::exchange(sample.exposure, std::nullopt);
   }
+  if constexpr (requires { options.exposure; })
+    options.exposure = std::exchange(sample.exposure, std::nullopt);
   return {std::move(sample), std::move(options)};
 }
 

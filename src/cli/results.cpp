@@ -215,7 +215,7 @@ std::vector<std::string> numbered_names(std::string_view prefix, Index count) {
 
 std::vector<std::string> feature_headers(const Schema& schema, Index n_columns) {
   if (schema.columns.empty()) return numbered_names("x", n_columns);
-  return prefixed(schema.headerless_width ? "x" : "", schema.feature_names());
+  return prefixed(schema.headerless_width ? "x" : "", schema.model_columns());
 }
 
 std::vector<std::string> output_headers(const StoredModel& stored) {

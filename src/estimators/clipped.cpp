@@ -82,10 +82,10 @@ Estimate clipped(const Coordinates& z, const Vector& weights, const EstimatorSet
 }
 
 const bool has_clipped = estimator_registry().add(
-    {.name = "clipped", .estimate = clipped<false>, .review_columns = warn_of_constant_columns});
+    {.name = "clipped", .estimate = clipped<false>, .review_columns = warn_of_still_columns});
 const bool has_polarized = estimator_registry().add({.name = "polarized",
                                                      .estimate = clipped<true>,
-                                                     .review_columns = warn_of_constant_columns,
+                                                     .review_columns = warn_of_still_columns,
                                                      .options = {"epsilon", "updates"}});
 
 }  // namespace

@@ -38,7 +38,7 @@ struct Estimate {
   Moments moments{};
   std::optional<Spectrum> spectrum{};      // if it finds that on its way; enough for PCA without `second`
   std::optional<Vector> row_weights{};     // how much each row counted, from 0 to 1
-  std::optional<Vector> plain_energies{};  // the diagonal of the empirical matrix, if it is known
+  std::optional<Vector> plain_energies{};  // the diagonal of the empirical matrix of z as given, if known
   std::optional<Vector> row_energies{};    // |z - centre|^2, if it changed some cells of z
   // The weights that found the directions also shrank their variances, which must be measured afresh.
   bool needs_variances = false;

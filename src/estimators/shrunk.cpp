@@ -2,8 +2,8 @@
 // are Giulini's energies, and correlations are a robust form of nonlinear shrinkage: each row is divided by
 // its Mahalanobis distance, so that wild rows do not count for more than calm ones.
 //
-// Those weights are unbiased under an elliptical law only. So their share is the root of the shrinkage, which
-// falls as the error does. The rest goes to row clipping, whose bias vanishes under any law.
+// Those weights are unbiased under an elliptical law only. So they count as far as chance explains what they
+// change. The rest goes to row clipping, whose bias vanishes under any law.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -38,7 +38,10 @@ Coordinates standardised(const Coordinates& z, const Vector& centre, const Vecto
 Vector robust_variances(const Coordinates& unit, const Vector& live, const Confidence& confidence,
                         const RowClipping& clipping, const Vector& shares) {
   const Vector energies =
-      column_energies(unit, live, confidence).cwiseMax(shrinking::kLeastEnergy).cwiseProduct(live);
+      (clipping.is_flag.array() > 0)
+          .select(
+              1.0,
+              column_energies(unit, live, confidence).cwiseMax(shrinking::kLeastEnergy).cwiseProduct(live));
   const Vector errors = energies.cwiseProduct(clipping.noise.cwiseSqrt());
   const double total = unit.sample().sum(shares.cwiseProduct(clipping.weights).dot(clipping.norms));
   if (!(errors.sum() > 0)) return live;
@@ -79,14 +82,13 @@ Spectrum scatter_spectrum(const Coordinates& z, const Vector& weights) {
                                z.gather(live));
 }
 
-// Only `live` columns vary.
+// Only `live` columns vary, and by about 1 or more.
 Shape shrunk_shape(const Coordinates& z, const Vector& weights, Index live, const SampleSize& size) {
   const Spectrum found = scatter_spectrum(z, weights);
   const Index known = std::min(found.values.size(), live);
   Vector values = Vector::Zero(live);
   values.head(known) = found.values.head(known).cwiseMax(0);
-  const Vector shrunk =
-      shrunk_eigenvalues(values, size).cwiseMax(shrinking::kLeastEigenvalue * values.mean());
+  const Vector shrunk = shrunk_eigenvalues(values, size).cwiseMax(shrinking::kLeastEigenvalue);
   return {
       {shrunk.head(known), found.vectors.leftCols(known)}, shrunk(live - 1), spread_removed(values, shrunk)};
 }
@@ -96,13 +98,59 @@ Vector inverse_distances(const Sample& sample, const Vector& squares, const Vect
   return (1 + shrinking::kSoftness) / (shrinking::kSoftness + over_median(sample, squares, weights).array());
 }
 
+// James and Stein's share of the first weights: the squared change in the correlations that chance would
+// bring, over the one found.
+double share_of_first(const Coordinates& z, const Vector& first, const Vector& second, const Matrix& of_first,
+                      const Matrix& of_second) {
+  const Vector ones = Vector::Ones(z.rank());
+  const double found = (with_variances(of_first, ones) - with_variances(of_second, ones)).squaredNorm();
+  const Vector changes = first - second;
+  const double chance = z.sum_blocks(1, 1, [&](Range r, const Columns& block, Matrix& total) {
+    const Matrix squares = block.cwiseAbs2();
+    total(0) += (squares.rowwise().sum().cwiseAbs2() - squares.rowwise().squaredNorm())
+                    .dot(changes.segment(r.begin, r.size).cwiseAbs2());
+  })(0);
+  return found > shrinking::kChanceAllowance * chance ? shrinking::kChanceAllowance * chance / found : 1;
+}
+
 void describe_repairs(Index count, Diagnostics& diagnostics) {
   diagnostics.estimate.cells_repaired = count;
   if (count == 0) return;
-  diagnostics.notes.push_back(fmt::format(
+  diagnostics.warn(
+      Warning::Kind::data,
       "{} cell(s) far beyond the rest of both their row and their column were taken for errors, and moved "
       "towards what the rest of the row implies; contamination = 0 keeps them",
-      count));
+      count);
+}
+
+// In the units of `unit`.
+Matrix robust_shape(const Coordinates& unit, const Vector& shares, const RowClipping& clipping, Index live,
+                    const SampleSize& size, Diagnostics& diagnostics) {
+  const Sample& sample = unit.sample();
+  const Vector origin = Vector::Zero(unit.rank());
+  const auto energy_under = [&](const Vector& weights) { return sample.sum(weights.dot(clipping.norms)); };
+  const Vector clipped = shares.cwiseProduct(clipping.weights);
+  const Coordinates tails = standardised(unit, origin, 1 - clipping.is_flag.array(), shares);
+  const auto by_distance = [&](const Vector& squares) -> Vector {
+    const Vector weights = shares.cwiseProduct(inverse_distances(sample, squares, shares));
+    return weights * (energy_under(clipped) / energy_under(weights));
+  };
+  const Shape first = shrunk_shape(unit, by_distance(squared_distances(tails, origin)), live, size);
+  diagnostics.estimate.shrinkage = first.shrinkage;
+
+  const Vector squares = first.distances(tails);
+  const Vector inverse = by_distance(squares);
+  const Matrix of_inverse = unit.gram(inverse, Matrix());
+  const Matrix of_clipped = unit.gram(clipped, Matrix());
+  // Beside a far group, the other rows lie along one line from the mean, and show too little spread across
+  // it.
+  const double spread_seen = sample.sum(inverse.dot(squares)) / (sample.sum(clipped.dot(squares)) + 1e-300);
+  const double share = std::min(share_of_first(unit, inverse, clipped, of_inverse, of_clipped), spread_seen);
+  const Vector own = own_variances(share * of_inverse + (1 - share) * of_clipped);
+  const Matrix shape = shrunk_shape(standardised(unit, origin, own, shares),
+                                    share * inverse + (1 - share) * clipped, live, size)
+                           .matrix();
+  return own.cwiseSqrt().asDiagonal() * shape * own.cwiseSqrt().asDiagonal();
 }
 
 Estimate shrunk(const Coordinates& given, const Vector& weights, const EstimatorSettings& settings,
@@ -122,40 +170,32 @@ Estimate shrunk(const Coordinates& given, const Vector& weights, const Estimator
   const RowClipping clipping = clip_rows(z, centre, plain, shares, n);
   diagnostics.estimate.shrinkage = 0;
   if (clipping.noise.size() == 0) {
-    return {.moments = moments_of(z, weights, Matrix(), settings.centred), .plain_energies = plain};
+    return {moments_of(z, weights, Matrix(), settings.centred)};
   }
 
   const Vector live = (inverse_where_positive(plain).array() > 0).cast<double>();
   const Vector variances = plain.cwiseProduct(robust_variances(
       standardised(z, centre, plain, weights), live, {weights, settings.epsilon}, clipping, shares));
-  const Coordinates unit = standardised(z, centre, variances, weights);
-  const SampleSize size = settings.centred ? rows.centred() : rows;
-  const auto shape_under = [&](const Vector& factors) {
-    return shrunk_shape(unit, shares.cwiseProduct(factors), static_cast<Index>(live.sum()), size);
-  };
-  const Shape first =
-      shape_under(inverse_distances(sample, squared_distances(unit, Vector::Zero(z.rank())), weights));
-
-  const Vector inverse = inverse_distances(sample, first.distances(unit), weights);
-  const auto energy_under = [&](const Vector& factors) {
-    return sample.sum(shares.cwiseProduct(factors).dot(clipping.norms));
-  };
-  const double noisy = std::sqrt(first.shrinkage);
-  const Vector factors = noisy * energy_under(clipping.weights) / energy_under(inverse) * inverse +
-                         (1 - noisy) * clipping.weights;
-  const Shape shape = shape_under(factors);
-  diagnostics.estimate.shrinkage = shape.shrinkage;
-  const Vector diagonal = settings.values_are_real ? plain : shrunk_variances(variances, clipping.noise);
-  return {.moments = {.mean = centre, .second = with_variances(shape.matrix(), diagonal)},
+  const Vector units = variances.cwiseSqrt();
+  const Matrix shape =
+      units.asDiagonal() *
+      robust_shape(standardised(z, centre, variances, weights), shares, clipping,
+                   static_cast<Index>(live.sum()), settings.centred ? rows.centred() : rows, diagnostics) *
+      units.asDiagonal();
+  Matrix matrix = towards_variances(
+      shape, settings.values_are_real ? plain : shrunk_variances(variances, clipping.noise));
+  matrix.diagonal() *= 1 + shrinking::kLeastEigenvalue;
+  if (settings.values_are_real) matrix = with_variances(matrix, plain);
+  return {.moments = {.mean = centre, .second = std::move(matrix)},
           .row_weights = clipping.weights,  // the other factors only put rows on one scale
-          .plain_energies = plain,
+          .plain_energies = repaired.count == 0 ? std::optional(plain) : std::nullopt,
           .row_energies = squared_distances(z, centre)};
 }
 
 const bool has_shrunk = estimator_registry().add({.name = "shrunk",
                                                   .estimate = shrunk,
                                                   .shrinks_eigenvalues = true,
-                                                  .review_columns = warn_of_constant_columns,
+                                                  .review_columns = warn_of_still_columns,
                                                   .options = {"epsilon"}});
 
 }  // namespace

@@ -23,6 +23,7 @@ constexpr int kSharpeningSteps = 10;
 constexpr double kSharpeningRate = 2.0 / 3;
 // Rows over columns, or columns over rows, from which the least eigenvalue can speak for itself.
 constexpr double kSafeSurplus = 50;
+constexpr double kRelationChance = 1e-4;
 // Of the largest eigenvalue: any smaller counts as 0.
 constexpr double kNullEigenvalue = 1e-10;
 constexpr double kLongestMove = 0.2;  // in the logarithm of z
@@ -104,12 +105,19 @@ Vector shrunk_eigenvalues(const Vector& values, const SampleSize& size) {
   // Row i holds Im 1 / (mu_j - z_i). The last row and column are for all the zeros together.
   Vector heights(rank + 1);
   heights << positive * (kSmoothing / std::sqrt(size.effective())), 10 * kNullEigenvalue;
+  Vector places(rank + 1);
+  places << positive, 0;
   // With about as many rows as columns, the least eigenvalues are near 0 by chance, and say nothing singly.
   const double surplus = std::abs(size.counts.sum() - static_cast<double>(values.size()));
   const Index pooled = std::min(static_cast<Index>(std::max(kSafeSurplus - surplus, 0.0) / 2.5), rank / 4);
-  if (pooled > 0) heights = heights.cwiseMax(positive(rank - pooled));
-  Vector places(rank + 1);
-  places << positive, 0;
+  if (pooled > 0) {
+    // But with fewer columns, chance seldom takes one this far below the others: it is a relation between
+    // them.
+    const double pool = positive(rank - pooled);
+    const bool is_tall = size.counts.sum() > static_cast<double>(values.size());
+    const double least = is_tall ? pool / 30 * std::pow(kRelationChance, 2 / (surplus + 1)) : 0;
+    heights = (places.array() < least).select(heights, heights.cwiseMax(pool));
+  }
   Matrix closeness(rank + 1, rank + 1);
   Vector wanted(rank + 1);
   ResolventTrace trace(positive, size);

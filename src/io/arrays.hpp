@@ -9,6 +9,7 @@
 #include <concepts>
 #include <optional>
 
+#include "core/sample.hpp"
 #include "gramian/error.hpp"
 #include "io/safetensors.hpp"
 
@@ -47,6 +48,24 @@ void transfer_shaped(auto& file, const std::string& name, auto& array, Extent ro
 void transfer_finite(auto& file, const std::string& name, auto& array, Extent rows, Extent columns = 1) {
   file.array(name, array);
   expect_finite(name, array, rows, columns);
+}
+
+RowMatrix row_of_list(const auto& list) {
+  RowMatrix row(1, std::ssize(list));
+  std::ranges::copy(list, row.data());
+  return row;
+}
+
+template <class Array>
+RowList read_columns(const TensorReader& file, const std::string& name, Index width) {
+  const auto stored = file.read<Array>(name);
+  RowList columns;
+  for (const double column : stored.reshaped()) {
+    expect(column >= 0 && column < static_cast<double>(width) && column == std::floor(column),
+           "a column's number is out of range");
+    columns.push_back(static_cast<Index>(column));
+  }
+  return columns;
 }
 
 // For an array that not every model has, and that is left out where it is empty.

@@ -71,24 +71,6 @@ void check_map(const FeatureMap& map) {
   if (map.is_mixed()) expect_finite("mixing", map.mixing, m, kAnyExtent);
 }
 
-RowMatrix row_of_list(const auto& list) {
-  RowMatrix row(1, std::ssize(list));
-  std::ranges::copy(list, row.data());
-  return row;
-}
-
-template <class Array>
-RowList read_columns(const TensorReader& file, const std::string& name, Index width) {
-  const auto stored = file.read<Array>(name);
-  RowList columns;
-  for (const double column : stored.reshaped()) {
-    expect(column >= 0 && column < static_cast<double>(width) && column == std::floor(column),
-           "a column's number is out of range");
-    columns.push_back(static_cast<Index>(column));
-  }
-  return columns;
-}
-
 // In the order of a row of the file.
 std::vector<double*> numbers_of(Warp& warp) {
   std::vector numbers{&warp.low, &warp.high, &warp.centre, &warp.spread, &warp.asinh_unit, &warp.linear_unit};

@@ -5,6 +5,7 @@
 
 #include "core/context.hpp"
 #include "io/arrays.hpp"
+#include "io/detector_file.hpp"
 #include "io/files.hpp"
 #include "io/map_file.hpp"
 #include "io/metadata.hpp"
@@ -113,29 +114,9 @@ void transfer_arrays(auto& file, State& state) {
 
 void transfer_arrays(auto& file, MaybeConst<OutlierDetector::State> auto& state) {
   expect(state.map.keeps_columns(), "a detector's features are not the columns");
-  auto& detector = state.detector;
-  auto& known = detector.known;
-  const Index d = state.map.n_columns();
-  transfer_finite(file, "detector.rows", known.values, kAnyExtent, d);
-  const Index m = known.values.rows();
-  transfer_finite(file, "detector.counts", known.counts, m);
-  transfer_finite(file, "detector.places", known.places, m);
-  transfer_finite(file, "detector.radii", detector.radii, m);
-  transfer_finite(file, "detector.core_shares", detector.core_shares, m);
-  transfer_finite(file, "detector.middle", detector.middle, d);
-  transfer_finite(file, "detector.centre", detector.centre, d);
-  transfer_finite(file, "detector.ridge", detector.ridge, d);
-  transfer_finite(file, "detector.axes", detector.axes, d, kAnyExtent);
-  transfer_finite(file, "detector.gains", detector.gains, detector.axes.cols());
-  transfer_finite(file, "detector.units", detector.units, 3);
-  file.array("detector.window", known.window);
-  file.array("detector.redundancy", detector.redundancy);
-  file.array("detector.limit", detector.limit);
-  expect(known.window >= 0 && known.window <= 1e9 && detector.redundancy >= 1,
-         "the detector's window is not a count");
-  expect(m > 0 && std::isfinite(detector.limit), "the detector has no rows or no limit");
-  expect(std::min({known.counts.minCoeff(), detector.ridge.minCoeff(), detector.units.minCoeff()}) > 0,
-         "a count or a unit of the detector is not positive");
+  transfer_detector(file, state.detector, state.map.n_columns());
+  file.array("detector.limit", state.limit);
+  expect(std::isfinite(state.limit), "the detector has no limit");
 }
 
 // Of a regression with d columns and t targets.

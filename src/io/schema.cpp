@@ -18,6 +18,14 @@ std::vector<std::string> Schema::feature_names() const {
   return names;
 }
 
+std::vector<std::string> Schema::model_columns() const {
+  if (!has_codes) return feature_names();
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const Column& column : columns) names.push_back(column.name);
+  return names;
+}
+
 Index Schema::width() const {
   Index total = 0;
   for (const Column& column : columns) total += has_codes ? 1 : std::max<Index>(1, std::ssize(column.levels));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 #include <vector>
 
 #include "features/feature_map.hpp"
@@ -18,6 +19,7 @@
 #include "models/pca/preimages.hpp"
 #include "models/solution_path.hpp"
 #include "outliers/detector.hpp"
+#include "outliers/release_1_1.hpp"
 
 namespace gramian {
 
@@ -52,7 +54,8 @@ struct SpectralClustering::State {
 
 struct OutlierDetector::State {
   detail::FeatureMap map;  // to the scaled columns
-  detail::Detector detector;
+  std::variant<detail::Detector, detail::Detector11> detector;
+  double limit = 0;
   Report report;
 };
 

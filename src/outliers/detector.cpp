@@ -5,174 +5,156 @@
 
 #include "core/quantile.hpp"
 #include "gram/moments.hpp"
-#include "linalg/linalg.hpp"
-#include "outliers/serial.hpp"
-#include "robust/centre.hpp"
-#include "robust/column_spread.hpp"
+#include "robust/constants.hpp"
 
 namespace gramian::detail {
 namespace {
 
-// A cluster of outliers shields itself from fewer neighbours than it has rows. At most a quarter of all.
-constexpr double kManyNeighbours = 200;
-constexpr double kFewNeighbours = 10;
-// Of the mean radius, added to each, so that near copies do not have an infinite density.
-constexpr double kRadiusOffset = 0.05;
-// Of a column's variance over all rows: the core has at least this, or the column's share of tied values,
-// since trimming takes a rare level for a cluster of outliers.
-constexpr double kLeastCoreVariance = 0.05;
-// In robust deviations.
-constexpr double kLargestInVariance = 10;
-constexpr double kFinestDetail = 1e-3;
-constexpr double kLargestCell = 1e100;
+// Ridges, as variances. The tight one keeps near twins tied together; the loose one is for features that only
+// lend support.
+constexpr double kTightRidge = 1e-3;
+constexpr double kLooseRidge = 0.05;
+// A row's weight in the core fades between these quantiles of the distance.
+constexpr Ramp kCoreShares{0.5, 0.9};
+constexpr int kConcentrationSteps = 5;
+// A row counts in a Gram operator as if no normal score of it were greater.
+constexpr double kLargestScore = 6;
+// A distance that speaks alone must be this much more surprising.
+constexpr double kMargin = 1.5;
 
-Matrix bounded(const Matrix& x) { return x.cwiseMax(-kLargestCell).cwiseMin(kLargestCell); }
-
-Matrix warped(const Detector& detector, const Matrix& x) {
-  return (bounded(x).rowwise() - detector.middle.transpose()).array().asinh();
+auto part_of(const Matrix& z, Range first, Range last) {
+  return z.middleCols(first.begin, last.begin + last.size - first.begin);
+}
+auto core_part(const TableFeatures& features, const Matrix& z) {
+  return part_of(z, features.standard(), features.normal());
+}
+auto whole_part(const TableFeatures& features, const Matrix& z) {
+  return part_of(z, features.levels(), features.rarity());
 }
 
-Matrix ridge_units(const Detector& detector, const Matrix& x) {
-  return (bounded(x).rowwise() - detector.centre.transpose()) * detector.ridge.cwiseInverse().asDiagonal();
+// Laid out as the whole part is. A change of level moves a row by about one deviation.
+RowMatrix neighbour_part(const TableFeatures& features, const Matrix& z) {
+  Matrix points = whole_part(features, z);
+  points.middleCols(features.levels().size, features.normal().size) += z.leftCols(features.standard().size);
+  return points / 2;
 }
 
-struct Reach {
-  explicit Reach(const Vector& counts)
-      : many(std::clamp(counts.sum() / 4, 1.0, kManyNeighbours)), few(std::min(many, kFewNeighbours)) {}
+// Both are at least (features / rows)^2, which matters only where the rows are few.
+std::pair<Vector, Vector> ridges_of(const TableFeatures& features, double rows) {
+  const Index numbers = features.normal().size;
+  const Index levels = features.levels().size;
+  const double least = std::pow(static_cast<double>(features.ties.size() + levels) / rows, 2);
+  Vector core(2 * numbers + levels);
+  core << Vector::Constant(numbers, kTightRidge), Vector::Ones(levels),
+      features.ties.head(numbers).array() + kLooseRidge;
+  Vector whole(levels + features.ties.size());
+  whole << Vector::Constant(levels, kLooseRidge), features.ties.array() + kTightRidge;
+  return {(core.array() + std::min(least, 1.0)).sqrt(), (whole.array() + std::min(least, 1.0)).sqrt()};
+}
 
-  double many;
-  double few;
-};
-
-// Calls visit(row, its three views, its neighbourhood).
-void for_views(const Detector& detector, const Matrix& x,
-               const std::function<void(Index, const Eigen::Vector3d&, const Neighbourhood&)>& visit) {
-  const Matrix y = ridge_units(detector, x);
-  const Vector squares =
-      (y.rowwise().squaredNorm() - linalg::times(linalg::times(y, detector.axes).cwiseAbs2(), detector.gains))
-          .cwiseMax(0);
-  const Reach reach(detector.known.counts);
-  const double offset =
-      kRadiusOffset * detector.radii.dot(detector.known.counts) / detector.known.counts.sum() + kFinestDetail;
-  for_neighbourhoods(
-      detector.known, warped(detector, x), reach.many, [&](Index i, const Neighbourhood& near) {
-        const double share = near.own ? near.own_share * detector.core_shares(*near.own) : 0;
-        // Its window's share leaves with it, but only doubles the distance, since that is a rough rule.
-        const double with_window = 1 - std::min((detector.redundancy - 1) * share * squares(i), 0.5);
-        double theirs = offset;
-        near.visit(reach.few,
-                   [&](const Neighbour& each, double part) { theirs += part * detector.radii(each.row); });
-        visit(i,
-              {std::sqrt(without_own_share(squares(i), share) / with_window), near.mean_distance(reach.many),
-               (near.mean_distance(reach.few) + offset) / theirs},
-              near);
-      });
+// Rousseeuw's concentration steps, with soft edges, from the rows nearest to the medians.
+Mahalanobis fit_core(const Columns& z, const Vector& weights, const Vector& left_out, const Vector& ridge,
+                     Vector distances) {
+  Mahalanobis core;
+  for (int step = 0; step < kConcentrationSteps; ++step) {
+    if (step > 0) {
+      distances =
+          core.squares(z).binaryExpr(core.shares.cwiseProduct(left_out), &without_own_share).cwiseSqrt();
+    }
+    const double inner = quantile(distances, weights, kCoreShares.low);
+    const Ramp fading{inner, std::max(quantile(distances, weights, kCoreShares.high), 1.001 * inner + 1e-9)};
+    core = fit_mahalanobis(z, weights.array() * (1 - distances.unaryExpr(fading).array()), ridge);
+    Context::poll();
+  }
+  return core;
 }
 
 // In order, so that nothing depends on the order in which they came.
-Matrix merge_copies(const Matrix& x, const Vector& counts, const Vector& in_core, Detector& detector) {
+std::pair<Matrix, Vector> merged_copies(const RowMatrix& z, const Vector& counts) {
   RowList distinct;
-  Matrix sums = Matrix::Zero(x.rows(), 2);
-  for (const Index row : lexicographic_order(RowMatrix(x))) {
-    if (distinct.empty() || x.row(row) != x.row(distinct.back())) distinct.push_back(row);
-    sums.row(std::ssize(distinct) - 1) += counts(row) * Eigen::RowVector2d(1, in_core(row));
+  Vector sums = Vector::Zero(z.rows());
+  for (const Index row : lexicographic_order(z)) {
+    if (distinct.empty() || z.row(row) != z.row(distinct.back())) distinct.push_back(row);
+    sums(std::ssize(distinct) - 1) += counts(row);
   }
-  detector.known.places.resize(std::ssize(distinct));
-  const Vector firsts =
-      Eigen::Map<const Eigen::VectorX<Index>>(distinct.data(), std::ssize(distinct)).cast<double>();
-  for (double place = 0; const Index row : ascending_order(firsts)) detector.known.places(row) = place++;
-  detector.known.counts = sums.col(0).head(std::ssize(distinct));
-  detector.core_shares = sums.col(1).head(std::ssize(distinct)) / sums.col(1).sum();
-  return bounded(take(x, distinct));
+  return {z(distinct, Eigen::indexing::all), sums.head(std::ssize(distinct))};
 }
 
-// The ridge is (d / n)^2 of each variance: slight if rows are many, so that near twins stay tied together.
-void fit_core(const Matrix& x, Detector& detector) {
-  const Vector& shares = detector.core_shares;
-  const Vector all = detector.known.counts / detector.known.counts.sum();
-  detector.centre = weighted_mean(x, shares);
-  const Matrix squares = (x.rowwise() - detector.centre.transpose()).cwiseAbs2();
-  const Eigen::ArrayXd variances = linalg::transpose_times(squares, shares);
-  const Matrix is_tied = ((x.rowwise() - detector.middle.transpose()).array() == 0).cast<double>();
-  const Eigen::ArrayXd floors =
-      linalg::transpose_times(is_tied, all).array().max(kLeastCoreVariance) *
-      linalg::transpose_times(squares.cwiseMin(kLargestInVariance * kLargestInVariance), all).array();
-  // A constant column has no unit, and any change in it is news.
-  const Eigen::ArrayXd finest =
-      (floors > 0).select(kFinestDetail, (1e-9 * detector.centre.array().abs()).max(1e-30));
-  const double ratio = std::min(static_cast<double>(x.cols()) / detector.known.counts.sum(), 1.0);
-  detector.ridge = (std::max(ratio * ratio, 1e-6) * variances.max(floors) + (floors - variances).max(0))
-                       .sqrt()
-                       .max(finest);
-  Spectrum scatter = linalg::scatter_eigen(shares.cwiseSqrt().asDiagonal() * ridge_units(detector, x));
-  detector.axes = std::move(scatter.vectors);
-  detector.gains = 1 - 1 / (1 + scatter.values.array().max(0));
+// log(1 + distance), in a column for each of the three.
+Matrix log_distances(const Detector& detector, const Matrix& z, const std::vector<Neighbourhood>& near) {
+  Matrix distances(z.rows(), Detector::kDistances);
+  distances.col(0) = detector.core.squares(core_part(detector.features, z));
+  distances.col(2) = detector.whole.squares(whole_part(detector.features, z));
+  for (Index i = 0; i < z.rows(); ++i) {
+    distances(i, 1) = near[i].mean_distance;
+    const auto own = near[i].own;
+    if (!own) continue;
+    distances(i, 0) = without_own_share(distances(i, 0), near[i].left_out * detector.core.shares(*own));
+    distances(i, 2) = without_own_share(distances(i, 2), near[i].left_out * detector.whole.shares(*own));
+  }
+  return (distances.array() + 1).log();
+}
+
+Matrix surprisals_of(const Detector& detector, const Matrix& z, const std::vector<Neighbourhood>& near) {
+  const Matrix logs = log_distances(detector, z, near);
+  return Matrix::NullaryExpr(z.rows(), Detector::kDistances, [&](Index i, Index k) {
+    return std::max(detector.surprisals(k, logs(i, k)), 0.0);
+  });
 }
 
 }  // namespace
 
-Vector Detector::scores(const Matrix& x) const {
-  Vector all(x.rows());
-  for_views(*this, x, [&](Index i, const Eigen::Vector3d& views, const Neighbourhood&) {
-    all(i) = views.cwiseQuotient(units).norm() / std::sqrt(3.0);
-  });
-  return all;
+Vector Detector::scores(const Rows& x) const {
+  const Matrix z = features(x);
+  const Matrix each = surprisals_of(*this, z, known.around(neighbour_part(features, z)));
+  return ((each.col(0) + each.col(1)).array() / 2).max(each.rowwise().maxCoeff().array() - kMargin);
 }
 
-// In the first view, a column's part is how much the squared distance would fall if that cell alone were
-// mended.
-Matrix Detector::contributions(const Matrix& x) const {
-  const Matrix y = ridge_units(*this, x);
-  const Matrix pulls = y - linalg::times_transpose(linalg::times(y, axes) * gains.asDiagonal(), axes);
-  const Vector stiffness = (1 - linalg::times(axes.cwiseAbs2(), gains).array()).max(1e-12);
-  const Matrix points = warped(*this, x);
-  const Reach reach(known.counts);
-  Matrix parts = Matrix::Zero(x.rows(), x.cols());
-  for_views(*this, x, [&](Index i, const Eigen::Vector3d& views, const Neighbourhood& near) {
-    const auto offsets_from = [&](double count) {
-      Vector squares = Vector::Zero(x.cols());
-      near.visit(count, [&](const Neighbour& each, double part) {
-        squares += part * (points.row(i) - known.values.row(each.row)).cwiseAbs2().transpose();
-      });
-      return squares;
-    };
-    const auto add = [&](Index view, const Vector& sizes) {
-      if (sizes.sum() > 0) parts.row(i) += std::pow(views(view) / units(view), 2) * (sizes / sizes.sum());
-    };
-    add(0, pulls.row(i).transpose().cwiseAbs2().cwiseQuotient(stiffness));
-    add(1, offsets_from(reach.many));
-    add(2, offsets_from(reach.few));
-  });
-  return parts;
-}
-
-Detector fit_detector(const Matrix& x, const Vector& counts, const Vector& in_core) {
-  Detector detector;
-  const Matrix distinct = merge_copies(x, counts, in_core, detector);
-  detector.middle = column_spread(distinct, detector.known.counts, true).middle;
-  detector.known.values = warped(detector, distinct);
-  const SerialDependence serial =
-      serial_dependence(take(detector.known.values, ascending_order(detector.known.places)));
-  detector.known.window = serial.window;
-  detector.redundancy = serial.redundancy;
-  fit_core(distinct, detector);
-
-  const double few = Reach(detector.known.counts).few;
-  detector.radii.resize(distinct.rows());
-  for_neighbourhoods(detector.known, detector.known.values, few, [&](Index i, const Neighbourhood& near) {
-    detector.radii(i) = near.mean_distance(few);
-  });
-
-  Matrix seen(distinct.rows(), 3);
-  for_views(detector, distinct,
-            [&](Index i, const Eigen::Vector3d& views, const Neighbourhood&) { seen.row(i) = views; });
-  detector.units.resize(3);
-  for (Index view = 0; view < 3; ++view) {
-    // If most rows are equal, the median is no yardstick.
-    detector.units(view) =
-        std::max({median(seen.col(view), detector.known.counts),
-                  quantile(seen.col(view), detector.known.counts, 0.75) / 4, 10 * kFinestDetail});
+// Each distance shares out the square of its surprisal.
+Matrix Detector::contributions(const Rows& x) const {
+  const Matrix z = features(x);
+  const RowMatrix points = neighbour_part(features, z);
+  const std::vector<Neighbourhood> near = known.around(points);
+  const RowList columns = features.columns();
+  const RowList later(columns.begin() + features.levels().begin, columns.end());
+  Matrix offsets = Matrix::Zero(x.rows(), x.cols());
+  for (Index i = 0; i < x.rows(); ++i) {
+    const Vector along = known.mean_offsets(points.row(i), near[i].radius);
+    for (Index k = 0; k < along.size(); ++k) offsets(i, later[k]) += along(k);
   }
+  const Matrix sizes = surprisals_of(*this, z, near).cwiseAbs2().array() + 1e-12;
+  return sizes.col(0).asDiagonal() * as_shares(core.parts(core_part(features, z), columns, x.cols()), x) +
+         sizes.col(1).asDiagonal() * as_shares(offsets.cwiseAbs2(), x) +
+         sizes.col(2).asDiagonal() * as_shares(whole.parts(whole_part(features, z), later, x.cols()), x);
+}
+
+Detector fit_detector(const Rows& x, const Vector& counts, const RowList& categorical,
+                      const RowList& reference) {
+  Detector detector;
+  const TableFeatures& features = detector.features = fit_table_features(x, counts, categorical);
+  const auto merged =
+      merged_copies(features(RowMatrix(x(reference, Eigen::indexing::all))), counts(reference));
+  const Matrix& z = merged.first;
+  const KnownRows& known = detector.known = {neighbour_part(features, z), merged.second};
+  std::vector<Neighbourhood> near(z.rows());
+  parallel_ranges(z.rows(), 256, [&](Range r) {
+    std::ranges::copy(known.around(known.points.middleRows(r.begin, r.size)), near.begin() + r.begin);
+  });
+
+  const Vector largest = whole_part(features, z).cwiseAbs().rowwise().maxCoeff() / kLargestScore;
+  const Vector weights = known.counts.cwiseQuotient(largest.cwiseMax(1).cwiseAbs2());
+  const Vector left_out = Vector::NullaryExpr(z.rows(), [&](Index i) { return near[i].left_out; });
+  Matrix from_middle = part_of(z, features.standard(), features.levels());
+  from_middle.rightCols(features.levels().size).rowwise() -= features.common_levels.col(2).transpose();
+  const auto [core_ridge, whole_ridge] = ridges_of(features, known.counts.sum());
+  detector.core =
+      fit_core(core_part(features, z), weights, left_out, core_ridge, from_middle.cwiseAbs().rowwise().sum());
+  detector.whole = fit_mahalanobis(whole_part(features, z), weights, whole_ridge);
+
+  const Matrix logs = log_distances(detector, z, near);
+  detector.surprisals = Curves::unset(Detector::kDistances);
+  for (Index k = 0; k < Detector::kDistances; ++k)
+    detector.surprisals.fit_surprisal(k, logs.col(k), known.counts);
   return detector;
 }
 

@@ -1,44 +1,39 @@
-// Three views of a row, each of which sees outliers that the other two miss:
+// Three distances of a row, each held out: a training row is judged without itself and its copies.
 //
-// - its Mahalanobis distance from the core of the rows, for a broken correlation or a far group;
-// - its mean distance from many neighbours, for an empty region whatever the shape of the law;
-// - its distance from a few neighbours over theirs from their own, for a row just off a dense cluster.
+// - Mahalanobis's from the core of the rows, for a broken correlation or a far group;
+// - the mean one from its neighbours, for an empty region whatever the shape of the law;
+// - Mahalanobis's from all the rows, on normal scores. A real group, a rare flag or one heavy tail fills the
+//   upper ranks of the other two, and would hide a fault in another column.
 //
-// The score is their root mean square, each in units of its median. Neighbours are found after an asinh of
-// each column, so that one heavy tail does not decide them.
+// Each becomes a surprisal, minus the logarithm of the chance that an ordinary row goes so far. The score is
+// the mean of the first two, which ranks best, unless one of the three is greater by a margin.
 #pragma once
 
-#include "core/sample.hpp"
+#include "outliers/mahalanobis.hpp"
 #include "outliers/neighbours.hpp"
+#include "outliers/table_features.hpp"
 
 namespace gramian::detail {
 
-// All rows here have scaled columns.
 struct Detector {
-  Vector middle;    // about which the asinh is taken
-  KnownRows known;  // training rows, after it
-  Vector radii;     // each one's mean distance from its few neighbours
-  Vector core_shares;
-  double redundancy = 1;  // see SerialDependence
+  static constexpr Index kDistances = 3;
 
-  // The core's scatter, with a ridge: D^2 = |y|^2 - sum_j gains_j (axis_j . y)^2, for y = (x - centre) /
-  // ridge.
-  Vector centre;
-  Vector ridge;
-  Matrix axes;
-  Vector gains;
+  TableFeatures features;
+  Mahalanobis core;   // on all features but the rarities
+  KnownRows known;    // on a mean of the standard and the normal ones, the levels and the rarities
+  Mahalanobis whole;  // on all but the standard ones
+  Curves surprisals;  // of log(1 + each distance)
 
-  Vector units;  // of the three views
-  double limit = 0;
-
-  // A row that equals a known one is scored without it.
-  [[nodiscard]] Vector scores(const Matrix& x) const;
+  // These take a block of rows whose numbers are all there, on the calling thread.
+  [[nodiscard]] Vector scores(const Rows& x) const;
   // Not yet shares.
-  [[nodiscard]] Matrix contributions(const Matrix& x) const;
+  [[nodiscard]] Matrix contributions(const Rows& x) const;
 };
 
-// `in_core` is 1 or 0 for each row. The limit is left at 0.
-[[nodiscard]] Detector fit_detector(const Matrix& x, const Vector& counts, const Vector& in_core);
+// The features come from all these rows, and the distances are measured from the `reference` ones. `counts`
+// are observations.
+[[nodiscard]] Detector fit_detector(const Rows& x, const Vector& counts, const RowList& categorical,
+                                    const RowList& reference);
 
 // Each row over its sum, after clearing the cells that are gaps in x. A row of zeros stays so.
 [[nodiscard]] Matrix as_shares(const Matrix& contributions, const Rows& x);

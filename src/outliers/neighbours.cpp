@@ -1,63 +1,63 @@
 #include "outliers/neighbours.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "core/context.hpp"
-#include "operator/neighbour_index.hpp"
+#include "kernel/learned.hpp"
+#include "kernels/nearest.hpp"
 
 namespace gramian::detail {
 namespace {
 
+constexpr double kNearShare = 0.03;
 // Of all observations. A value that a stuck sensor repeats must not vouch for itself, but a common one may.
-constexpr double kOwnCopies = 0.02;
-constexpr double kSameValue = 1e-9;
-
-// The most rows that `count` observations can be spread over, with those that a point may not use.
-Index rows_to_sort(const KnownRows& known, double count) {
-  Vector counts = known.counts;
-  std::ranges::sort(counts);
-  Index size = 0;
-  for (double found = 0; size < counts.size() && found < count;) found += counts(size++);
-  return std::min(size + 1 + 2 * static_cast<Index>(known.window), counts.size());
-}
-
-void leave_out_own(const KnownRows& known, double allowance, Neighbourhood& found) {
-  const Neighbour own = found.nearest.front();
-  if (own.distance >= kSameValue) return;
-  found.own = own.row;
-  found.own_share = std::min(allowance / own.count, 1.0);
-  for (Neighbour& each : found.nearest) {
-    if (std::abs(known.places(each.row) - known.places(own.row)) > known.window) continue;
-    each.count = std::max(each.count - (each.row == own.row ? allowance : 1), 0.0);
-  }
-}
+constexpr double kOwnShare = 0.02;
+constexpr double kSamePoint = 1e-5;
 
 }  // namespace
 
-double Neighbourhood::mean_distance(double count) const {
-  double mean = 0;
-  visit(count, [&](const Neighbour& each, double share) { mean += share * each.distance; });
-  return mean;
+std::vector<Neighbourhood> KnownRows::around(const Rows& x) const {
+  using Single = Panels<float>;
+  const Single known(points);
+  const Single asked(x);
+  const Index m = points.rows();
+  const Index stride = Single::padded(m);
+  const double total = counts.sum();
+  Eigen::VectorXf shares = Eigen::VectorXf::Zero(stride);
+  shares.head(m) = (counts / total).cast<float>();
+  const double near = std::min(std::max(kNearShare, 1 / total), 0.5);
+  const double allowance = std::max(kOwnShare * total, std::min(1.0, total / 2));
+
+  std::vector<Neighbourhood> found;
+  found.reserve(x.rows());
+  Eigen::MatrixXf tile(stride, Single::kRows);
+  for (Index first = 0; first < x.rows(); first += Single::kRows) {
+    const Index count = std::min(Single::kRows, x.rows() - first);
+    simd::single_tile(simd::Pairing::l1_distance, simd::Profile::identity, known.rows(0, m),
+                      asked.rows(first, count), x.cols(), tile.data(), stride);
+    for (auto distances : tile.leftCols(count).colwise()) {
+      distances.tail(stride - m).setConstant(distances(0));
+      const simd::Extremes range = simd::extremes(distances.data(), stride);
+      std::optional<Index> own;
+      if (range.least < kSamePoint) own = std::ranges::find(distances, range.least) - distances.begin();
+      // What is left out lies at distance 0, so it is enough to reach further by as much.
+      const double leaving = own ? std::min(counts(*own), allowance) : 0;
+      const simd::LowerPart part = simd::lower_part(distances.data(), shares.data(), stride, range,
+                                                    static_cast<float>(near + leaving / total));
+      found.push_back({part.sum / near, part.edge, own, own ? leaving / counts(*own) : 0});
+    }
+  }
+  return found;
 }
 
-void for_neighbourhoods(const KnownRows& known, const Matrix& x, double count,
-                        const std::function<void(Index, const Neighbourhood&)>& visit) {
-  const NeighbourIndex index(known.values);
-  const Index size = rows_to_sort(known, count);
-  const double allowance = std::max(kOwnCopies * known.counts.sum(), 1.0);
-  parallel_ranges(x.rows(), 64, [&](Range r) {
-    const auto matches = index.nearest(x.middleRows(r.begin, r.size), size);
-    for (Index i = 0; i < r.size; ++i) {
-      Neighbourhood found;
-      for (const auto& [square, row] : matches[i]) {
-        found.nearest.push_back({std::sqrt(square), row, known.counts(row)});
-      }
-      leave_out_own(known, allowance, found);
-      visit(r.begin + i, found);
-    }
-    Context::poll();
-  });
+Vector KnownRows::mean_offsets(const Eigen::RowVectorXd& point, double radius) const {
+  Eigen::RowVectorXd sums = Eigen::RowVectorXd::Zero(point.size());
+  double total = 1e-300;
+  for (Index i = 0; i < points.rows(); ++i) {
+    if ((points.row(i) - point).lpNorm<1>() > (1 + kSamePoint) * radius) continue;
+    sums += counts(i) * (points.row(i) - point).cwiseAbs();
+    total += counts(i);
+  }
+  return sums / total;
 }
 
 }  // namespace gramian::detail

@@ -1,6 +1,8 @@
+// A row's mean L1 distance from the nearest share of some known rows: Chazal's distance to a measure.
+//
+// The share is a few percent, so an index would skip little, and every known row is met in single precision.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <vector>
 
@@ -8,42 +10,22 @@
 
 namespace gramian::detail {
 
-struct Neighbour {
-  double distance;
-  Index row;
-  double count;
-};
-
-// The rows nearest to one point, nearest first.
 struct Neighbourhood {
-  std::vector<Neighbour> nearest;
-  // The row that the point equals, if any, and the share of that row's count which was left out for its sake.
+  double mean_distance;
+  double radius;
+  // The known row that this one equals, if any, and how much of it was left out for its sake, from 0 to 1.
   std::optional<Index> own;
-  double own_share = 0;
-
-  // Calls visit(neighbour, its share) for the nearest `count` observations.
-  template <class Visit>
-  void visit(double count, const Visit& visit) const {
-    double left = count;
-    for (auto each = nearest.begin(); each != nearest.end() && left > 0; left -= each++->count) {
-      visit(*each, std::min(each->count, left) / count);
-    }
-  }
-  [[nodiscard]] double mean_distance(double count) const;
+  double left_out;
 };
 
-// The rows among which neighbours are found.
 struct KnownRows {
-  Matrix values;  // distinct
-  Vector counts;  // the observations that each stands for
-  Vector places;  // in the order in which they came
-  // In a series, the rows within so many places of a row are nearly copies of it.
-  double window = 0;
-};
+  RowMatrix points;  // distinct
+  Vector counts;     // the observations that each stands for
 
-// Finds for each row of x its nearest `count` observations, and calls visit(its number, them). A point that
-// equals a known row is taken for that row, and finds neither itself nor its window.
-void for_neighbourhoods(const KnownRows& known, const Matrix& x, double count,
-                        const std::function<void(Index, const Neighbourhood&)>& visit);
+  // On the calling thread.
+  [[nodiscard]] std::vector<Neighbourhood> around(const Rows& x) const;
+  // Along each coordinate, from the rows within that radius.
+  [[nodiscard]] Vector mean_offsets(const Eigen::RowVectorXd& point, double radius) const;
+};
 
 }  // namespace gramian::detail

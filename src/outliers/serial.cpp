@@ -1,32 +1,24 @@
 #include "outliers/serial.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace gramian::detail {
-namespace {
 
-// Rows that are correlated less are hardly nearer than others.
-constexpr double kWeakCorrelation = 0.2;
-constexpr double kCorrelationErrors = 3;
-constexpr Index kRowsPerLag = 20;  // so that a window takes a tenth of the rows at most
-
-}  // namespace
-
-SerialDependence serial_dependence(const Matrix& rows) {
-  const Index n = rows.rows();
-  const Matrix offsets = rows.rowwise() - rows.colwise().mean();
-  const double energy = offsets.squaredNorm();
-  SerialDependence found;
-  for (Index lag = 1; lag <= n / kRowsPerLag && energy > 0; ++lag) {
-    const double correlation =
-        offsets.topRows(n - lag).cwiseProduct(offsets.bottomRows(n - lag)).sum() / energy;
-    if (correlation < std::max(kWeakCorrelation, kCorrelationErrors / std::sqrt(static_cast<double>(n)))) {
-      break;
-    }
-    found.window = static_cast<double>(lag);
-    found.redundancy += 2 * correlation * correlation;
-  }
-  return found;
+// A sign test. Eight columns whose autocorrelation is 0.2 give about this share.
+bool is_series(const Columns& rows) {
+  constexpr double kNearerShare = 0.6;
+  const Index lag = std::max<Index>(rows.rows() / 50, 4);
+  const Index n = rows.rows() - lag;
+  if (n <= 0) return false;
+  const auto steps = [&](Index by) -> Eigen::ArrayXd {
+    return (rows.middleRows(by, n) - rows.topRows(n)).cwiseAbs().rowwise().sum();
+  };
+  const Eigen::ArrayXd next = steps(1);
+  const Eigen::ArrayXd later = steps(lag);
+  const auto compared = static_cast<double>((next > 0 && next != later).count());
+  return static_cast<double>((next > 0 && next < later).count()) >
+         kNearerShare * compared + std::sqrt(compared);
 }
 
 }  // namespace gramian::detail

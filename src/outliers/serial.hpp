@@ -1,17 +1,12 @@
-// A sensor's row resembles the rows just before it, which a later row will not have for neighbours. So a
-// training row is scored as if it were new only once those are left out with it.
+// A sensor's row resembles the rows just before it, which a later row will not have for neighbours.
 #pragma once
 
 #include "gramian/types.hpp"
 
 namespace gramian::detail {
 
-struct SerialDependence {
-  double window = 0;      // the last lag at which rows are still clearly correlated
-  double redundancy = 1;  // how many rows say as much of the covariance as one independent row
-};
-
-// Of rows in the order in which they came, from their autocorrelation averaged over the columns.
-[[nodiscard]] SerialDependence serial_dependence(const Matrix& rows);
+// Whether rows, in the order in which they came, are clearly nearer to the next one than to one a fiftieth of
+// the table later. Rows that are merely sorted are about as near to both.
+[[nodiscard]] bool is_series(const Columns& rows);
 
 }  // namespace gramian::detail

@@ -43,9 +43,9 @@ struct Request {
   }
 };
 
-inline RegressionOptions options_for_table(const Schema& schema, const Request& request,
-                                           const Resources& resources) {
-  auto options = request.options<RegressionOptions>(resources);
+template <class Options = RegressionOptions>
+Options options_for_table(const Schema& schema, const Request& request, const Resources& resources) {
+  auto options = request.options<Options>(resources);
   if (schema.has_codes) options.categorical = schema.categorical();
   return options;
 }

@@ -30,6 +30,7 @@ void bind_schema(nb::module_& m) {
              return schema;
            })
       .def_rw("has_codes", &Schema::has_codes)
+      .def("model_columns", &Schema::model_columns)
       .def("pools_new_levels", &Schema::pools_new_levels)
       .def(
           "count_levels",

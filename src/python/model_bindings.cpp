@@ -167,7 +167,12 @@ void bind_outliers(nb::module_& m) {
       .def("scores", &OutlierDetector::scores, WithoutGil())
       .def("contributions", &OutlierDetector::contributions, WithoutGil())
       .def("limit", &OutlierDetector::limit);
-  bind_fit(m, "fit_outlier_detector", fit_outlier_detector);
+  m.def(
+      "fit_outlier_detector",
+      [](const AnyRows& x, const Schema& schema, const Request& request, const Resources& resources) {
+        return fit_outlier_detector(x, options_for_table<OutlierOptions>(schema, request, resources));
+      },
+      WithoutGil());
 }
 
 void bind_classifier(nb::module_& m) {

@@ -46,11 +46,14 @@ inline constexpr double kFewShare = 0.1;
 inline constexpr double kWideDecades = 2.5;
 // The limit of `contamination`, and its sampling error.
 inline constexpr double kLargestShare = 0.3;
-// Median deviations: a Gaussian cell passes it once in 1,300.
-inline constexpr double kFarCell = 5;
-// No real quantity is this many of them out, but a code for a missing value may be.
-inline constexpr double kAbsurdCell = 1e6;
+// Unasked, ten rows are few, or half the root of their number; but never more than this share.
+inline constexpr double kLargestFewShare = 0.2;
 }  // namespace distance_gap
+
+namespace flagging {  // screened_columns.cpp
+// A column is a flag if this share of the values that differ from its median are equal.
+inline constexpr double kEqualShare = 0.9;
+}  // namespace flagging
 
 namespace valley {  // valley.cpp
 // The log-likelihood ratio against a tail that falls steadily. Clean samples, light or heavy, seldom pass 8.
@@ -189,6 +192,8 @@ inline constexpr double kVarianceErrors = 3;
 inline constexpr double kLeastEnergy = 0.5;
 // Of the median squared distance: a row at the centre counts 11 times, where Tyler's weight has no bound.
 inline constexpr double kSoftness = 0.1;
+// Times its mean under an elliptical law: the change that chance is allowed to explain.
+inline constexpr double kChanceAllowance = 2;
 // Of the mean eigenvalue of the correlations, so that collinear columns can still be inverted.
 inline constexpr double kLeastEigenvalue = 1e-6;
 }  // namespace shrinking

@@ -12,13 +12,16 @@ namespace gramian::detail {
 // Whether a few rows, each with a large share of the energy, hold half of it together.
 [[nodiscard]] bool is_dominated(const Sample& sample, const Vector& energies, const Vector& weights);
 
+// Columns as a screen is to see them: about their medians, and over their median deviations if it `rescales`.
+// A flag's rarer value is no error, so it looks like the median.
+[[nodiscard]] Coordinates screened_columns(const Coordinates& z, bool centred, bool rescales);
+
 // Drops the few rows beyond a tenfold gap in the distance from the centre; more, if `contamination` allows
 // or the gap is too wide for them to be a group of sound rows.
 [[nodiscard]] Vector rows_before_gap(const Coordinates& z, double contamination, bool centred);
-// For a user who has not said that there are gross errors. Takes back those rows beyond a gap that may be
-// real, as large claims among zeros are, and warns of the others.
-[[nodiscard]] Vector only_gross_rows(const Inputs& inputs, const Coordinates& z, Vector kept,
-                                     Diagnostics& diagnostics);
+// For a user who has not said that there are gross errors: a group is real, and only a few rows beyond such a
+// gap are dropped. Warns of both.
+[[nodiscard]] Vector all_but_few_far_rows(const Coordinates& z, bool centred, Diagnostics& diagnostics);
 
 // Then drops, up to that share in all, the rows that could disturb the `components` leading directions.
 [[nodiscard]] Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components,

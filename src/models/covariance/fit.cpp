@@ -138,10 +138,13 @@ GramEstimate::State covariance_from(const Coordinates& z, const CountedRows& row
     state.matrix = state.factors.covariance();
   }
 
+  const Vector& given = z.sample().weights();
   const double plain_trace =
-      estimate.plain_energies
+      estimate.plain_energies && z.sample().everywhere(rows.weights() == given)
           ? estimate.plain_energies->sum()
-          : moments_of(z, rows.weights(), Matrix(), stages.estimator.settings.centred).second.trace();
+          : mean_squares(z, estimator.settings.centred ? column_means(z, given) : Vector::Zero(z.rank()),
+                         given)
+                .sum();
   diagnostics.estimate.trace_ratio = plain_trace > 0 ? state.matrix.trace() / plain_trace : 1.0;
   if (options.shrinkage || options.nonlinear_shrinkage || options.n_factors) estimate.thin_factor.reset();
   set_whitening(state, estimate.thin_factor, stages.estimator.definition->resolution, diagnostics);

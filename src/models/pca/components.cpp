@@ -76,7 +76,7 @@ Components measure(const Inputs& inputs, const Coordinates& z, const CountedRows
   if (!is_classical && !inputs.traits.bounded) {
     warn_of_dominant_rows(scores, weights, captured.head(count), estimate.plain_variance, diagnostics);
   }
-  const double plain_sum = captured.head(count).sum();
+  const double plain_sum = empirical.head(count).sum();
   diagnostics.estimate.trace_ratio = plain_sum > 0 ? variance.head(count).sum() / plain_sum : 1;
 
   RowList order = ascending_order(-variance.head(count));

@@ -114,5 +114,5 @@ def robust_gram(
     """
     model = RobustCovariance(method=method, center=center, **options)
     with model._fitting(communicator) as processes:  # not fit, so that warnings point at our caller
-        model._fit(model._fit_without_schema, X, sample_weight, processes)
+        model._fit(model._fit_table, X, sample_weight, processes)
     return model.covariance_.copy()

@@ -329,12 +329,11 @@ class Unsupervised(Estimator[Model]):
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
         with self._fitting(communicator) as processes:
-            self._fit(self._fit_without_schema, X, sample_weight, processes)
+            self._fit(self._fit_table, X, sample_weight, processes)
         return self
 
-    @classmethod
-    def _fit_without_schema(cls, rows: Rows, schema: _core.Schema, *others: Any) -> Any:
-        return cls._fit_rows(rows, *others)
+    def _fit_table(self, rows: Rows, schema: _core.Schema, *others: Any) -> Any:
+        return type(self)._fit_rows(rows, *others)
 
 
 def _imputes(options: Mapping[str, Any]) -> bool:

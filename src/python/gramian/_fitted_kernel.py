@@ -56,7 +56,7 @@ class FittedKernel:
     def columns(self) -> list[str]:
         """The name of each column that has a length scale: x0, x1 and so on, if the table had none."""
         schema = self._reader._schema
-        names = [name for name, _ in schema.columns] if schema.has_codes else schema.feature_names()
+        names = schema.model_columns()
         return names or [f"x{j}" for j in range(self._reader._model.n_columns())]
 
     @property

@@ -12,7 +12,9 @@ from sklearn.base import OutlierMixin
 from gramian import _core, _tables
 from gramian._estimator import Unsupervised
 from gramian._parameters import document_parameters
-from gramian._types import Array
+from gramian._types import Array, Rows
+
+_NEW_LEVELS = "rows with a level that the fit did not see are scored as rare: "
 
 
 @document_parameters(_core.outlier_help())
@@ -20,9 +22,10 @@ from gramian._types import Array
 class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
     """Flags unusual rows, and about `false_alarms` of the ordinary ones, however heavy their tails.
 
-    A row's score joins a robust Mahalanobis distance, its distance from its neighbours, and how much denser
-    they lie than it does. A training row is scored as if it were new. Unlike in scikit-learn, `contamination`
-    does not set the share that is flagged: it is the share of training rows that may be faulty.
+    A row's score is how surprising its distances are: Mahalanobis's, from the core of the rows and from them
+    all, and that from its neighbours. A training row is scored as if it were new. Unlike in scikit-learn,
+    `contamination` does not set the share that is flagged: it is the share of training rows that may be
+    faulty.
 
     Attributes
     ----------
@@ -38,11 +41,9 @@ class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
 
     false_alarms: float = 0.01
 
-    _fit_rows = _core.fit_outlier_detector
-
     def outlier_score(self, X: ArrayLike) -> Array:
         """Return each row's score: about 1 for a typical row, and larger for an unusual one."""
-        return self._model.scores(self._rows(X), self._resources())
+        return self._model.scores(self._rows(X, new_levels=_NEW_LEVELS), self._resources())
 
     def score_samples(self, X: ArrayLike) -> Array:
         """Return minus `outlier_score`: the higher, the more ordinary the row."""
@@ -58,11 +59,20 @@ class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
 
     def contributions(self, X: ArrayLike) -> Array:
         """Return each column's share in each row's score, of shape (n_samples, n_features); 0 if missing."""
-        shares = self._model.contributions(self._rows(X), self._resources())
+        shares = self._model.contributions(self._rows(X, new_levels=_NEW_LEVELS), self._resources())
         return _tables.reduced_over_levels(np.add, shares, self._schema)
 
     def _takes_text(self, options: dict[str, Any]) -> bool:
         return True
+
+    def _training_rows(
+        self, cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
+    ) -> Rows:
+        schema.has_codes = _tables.has_levels(schema)
+        return cells
+
+    def _fit_table(self, rows: Rows, schema: _core.Schema, *others: Any) -> _core.OutlierDetector:
+        return _core.fit_outlier_detector(rows, schema, *others)
 
     def _describe(self, model: _core.OutlierDetector) -> None:
         self.limit_ = model.limit()

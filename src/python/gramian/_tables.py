@@ -126,7 +126,7 @@ def _positions(cells: list[Any], levels: list[str]) -> list[float]:
 
 def reduced_over_levels(combine: np.ufunc, values: Array, schema: _core.Schema) -> Array:
     """From a value for each of the model's columns to one for each of the table's."""
-    if not has_levels(schema):
+    if schema.has_codes or not has_levels(schema):
         return values
     widths = [max(len(levels), 1) for _, levels in schema.columns]
     return np.asarray(combine.reduceat(values, np.cumsum([0, *widths[:-1]]), axis=1))

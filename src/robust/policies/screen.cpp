@@ -9,32 +9,35 @@ namespace gramian::detail {
 namespace {
 
 // Under a radial kernel a far row is only orthogonal to the others, and no farther from their centre than
-// they are. So its gap is looked for among the inputs.
-Vector rows_before_any_gap(const PolicyInput& input, double contamination) {
+// they are. So its gap is looked for among the inputs. Gives those, and whether they are to be centred.
+std::pair<Coordinates, bool> where_gaps_show(const PolicyInput& input, const Coordinates& z) {
   const Inputs& inputs = input.inputs;
-  if (!inputs.traits.radial) return rows_before_gap(input.z, contamination, input.settings.centred);
+  if (!inputs.traits.radial) return {z, input.settings.centred};
   if (is_wide_sparse(inputs.x)) {  // their centre is all but the origin
-    return rows_before_gap({row_lengths(inputs.base.stored_inputs(inputs.x)), inputs.sample}, contamination,
-                           false);
+    return {{row_lengths(inputs.base.stored_inputs(inputs.x)), inputs.sample}, false};
   }
   FeatureMap columns = inputs.base;
   columns.kernel = Linear{};
-  return rows_before_gap(Coordinates(inputs.x, inputs.sample, columns), contamination, true);
+  return {Coordinates(inputs.x, inputs.sample, columns), true};
 }
 
 void screen(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostics) {
   const PolicySettings& settings = input.settings;
-  const double contamination = settings.contamination.value_or(0);
   const Index directions = std::min(settings.directions.value_or(input.z.rank()), input.z.rank());
   if (directions == 0) return;
-  Vector kept = rows_before_any_gap(input, contamination);
-  if (!settings.contamination) kept = only_gross_rows(input.inputs, input.z, kept, diagnostics);
-  kept = trim_rows(input.z, kept, contamination, directions, settings.centred);
   const bool has_columns = input.inputs.base.kernel.is<Linear>();
-  if (settings.seeks_valley && has_columns) {
-    kept = rows_before_valley(input.z, kept, contamination, settings.centred);
+  const Coordinates z = has_columns && input.inputs.has_table()
+                            ? screened_columns(input.z, settings.centred, !settings.contamination)
+                            : input.z;
+  const auto [far, centred] = where_gaps_show(input, z);
+  if (!settings.contamination) {
+    rows.weigh(all_but_few_far_rows(far, centred, diagnostics));
+    return;
   }
-  rows.weigh(kept);
+  const double share = *settings.contamination;
+  const Vector kept = trim_rows(z, rows_before_gap(far, share, centred), share, directions, settings.centred);
+  rows.weigh(settings.seeks_valley && has_columns ? rows_before_valley(z, kept, share, settings.centred)
+                                                  : kept);
 }
 
 const bool has_screen =

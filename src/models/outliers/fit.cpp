@@ -1,0 +1,130 @@
+// fit_outlier_detector: set rows aside, fit the three distances to the others, and set the limit on held-out
+// ones.
+#include <algorithm>
+
+#include "core/allocate.hpp"
+#include "core/checks.hpp"
+#include "gram/sample_size.hpp"
+#include "gramian/outliers.hpp"
+#include "models/counting.hpp"
+#include "models/states.hpp"
+#include "options/validate.hpp"
+#include "outliers/alarm_limit.hpp"
+#include "outliers/serial.hpp"
+#include "plan/detector_plan.hpp"
+
+namespace gramian {
+namespace detail {
+namespace {
+
+// Codes are no sizes, so the row policies see the numbers alone.
+Vector kept_weights(const Inputs& inputs, const Coordinates& z, const RowList& categorical,
+                    const Stages& stages, Diagnostics& diagnostics) {
+  Coordinates numbers =
+      z.edited([&](Range, Eigen::Ref<Matrix> block) { block(Eigen::indexing::all, categorical).setZero(); });
+  CountedRows rows(inputs.sample);
+  count_rows(inputs, numbers, stages, rows, diagnostics);
+  diagnostics.rows.set_aside = count_set_aside(inputs.sample, rows.influence);
+  return rows.weights();
+}
+
+// The rows' weights, scaled to add up to the number of independent draws behind them.
+Vector as_observations(const Coordinates& z, const Sample& kept) {
+  const Vector& weights = kept.weights();
+  const double most = kept.total_weight() / std::min(kept.largest_size(weights), 1.0);
+  const Coordinates known =
+      z.edited([](Range, Eigen::Ref<Matrix> block) { block = block.array().isNaN().select(0.5, block); });
+  return weights * (std::min(sample_size(known, weights).counts.sum(), most) / kept.total_weight());
+}
+
+// Rows that every process has.
+struct DrawnRows {
+  RowMatrix x;
+  Vector counts;
+
+  [[nodiscard]] DrawnRows part(const RowList& rows) const {
+    return {x(rows, Eigen::indexing::all), counts(rows)};
+  }
+};
+
+// Scores have an exponential tail, which alarm_limit() knows as the power law of their exponentials.
+double limit_of_scores(const Vector& scores, const Vector& counts, double chance) {
+  constexpr double kUnit = 100;  // any will do that cannot overflow
+  return kUnit * std::log(alarm_limit((scores / kUnit).cwiseMin(500).array().exp(), counts, chance));
+}
+
+// Each stretch of the rows is scored by a fit to the others.
+Vector scores_by_stretches(const DrawnRows& rows, const std::function<Detector(const DrawnRows&)>& fit) {
+  constexpr Index kStretches = 10;
+  const Index n = rows.x.rows();
+  Vector scores(n);
+  for (Index k = 0; k < kStretches; ++k) {
+    const Range out{k * n / kStretches, (k + 1) * n / kStretches - k * n / kStretches};
+    Vector is_fitted = Vector::Ones(n);
+    is_fitted.segment(out.begin, out.size).setZero();
+    const Detector detector = fit(rows.part(rows_with_weight(is_fitted)));
+    parallel_ranges(out.size, 256, [&](Range r) {
+      scores.segment(out.begin + r.begin, r.size) =
+          detector.scores(rows.x.middleRows(out.begin + r.begin, r.size));
+    });
+  }
+  return scores;
+}
+
+}  // namespace
+}  // namespace detail
+
+OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& options) {
+  using namespace detail;
+  const Context context(options.resources);
+  validate(options);
+  refuse_wide_sparse(x, "an outlier detector", "for these, use the distances of a kernel PCA");
+  Diagnostics diagnostics;
+  Inputs inputs = prepare_inputs(x, column_part(options, Scale::robust), diagnostics,
+                                 {.categorical = options.categorical});
+  if (inputs.sample.live_rows() < 2) throw DataError("outliers need at least 2 rows, but n_samples = 1");
+  inputs.base.scale(options.categorical).setOnes();
+  const DetectorPlan plan = plan_detector(options, inputs.traits, x.cols());
+  const Coordinates z(inputs.x, inputs.sample, inputs.base);
+  const Sample kept =
+      inputs.sample.reweighted(kept_weights(inputs, z, options.categorical, plan.stages, diagnostics))
+          .without_light_rows();
+  const Vector counts = as_observations(z, kept);
+
+  Context::begin_stage("distances");
+  const RowList drawn = kept.draw(plan.feature_rows, Stream::anchors);
+  require_memory(matrix_bytes(std::min(plan.feature_rows, kept.live_rows()), 4 * x.cols()),
+                 "the rows behind a detector", "leave out some columns");
+  const DrawnRows rows{z.gather(drawn), kept.gather(counts, drawn)};
+  const auto fit = [&](const DrawnRows& some) {
+    const RowList reference =
+        Sample(some.x.rows(), {}, options.random_state).draw(plan.reference_rows, Stream::pool);
+    return fit_detector(some.x, some.counts, options.categorical, reference);
+  };
+  Detector detector = fit(rows);
+
+  Context::begin_stage("alarm limit");
+  double limit = 0;
+  const Range normal = detector.features.normal();
+  if (is_series(detector.features(rows.x).middleCols(normal.begin, normal.size))) {
+    diagnostics.notes.emplace_back(
+        "rows resemble those before them, so the limit comes from stretches of rows that were left out "
+        "together");
+    limit = limit_of_scores(scores_by_stretches(rows, fit), rows.counts, options.false_alarms);
+  } else {
+    const RowList trial = kept.draw(plan.trial_rows, Stream::validation);
+    Vector scores(std::ssize(trial));
+    parallel_ranges(scores.size(), inputs.base.block_rows(), [&](Range r) {
+      const RowList block(trial.begin() + r.begin, trial.begin() + r.begin + r.size);
+      scores.segment(r.begin, r.size) = detector.scores(RowMatrix(z.own_rows(block)));
+    });
+    limit = limit_of_scores(kept.stack(scores), kept.gather(counts, trial), options.false_alarms);
+  }
+
+  diagnostics.kernel.reset();
+  diagnostics.stages.contamination = options.contamination;
+  diagnostics.alarms = {options.false_alarms, {limit}};
+  return model_from<OutlierDetector>({inputs.base, std::move(detector), limit, render(diagnostics)});
+}
+
+}  // namespace gramian

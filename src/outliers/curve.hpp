@@ -1,0 +1,32 @@
+// Increasing broken lines that put values on a common scale by their ranks. Beyond the last knot that the
+// rows can place, each goes on straight, so that a far value stays far.
+#pragma once
+
+#include "gramian/types.hpp"
+
+namespace gramian::detail {
+
+// One curve in each column.
+struct Curves {
+  static constexpr Index kKnots = 20;
+
+  Matrix knots;  // increasing
+  Matrix values;
+
+  [[nodiscard]] static Curves unset(Index count) { return {Matrix(kKnots, count), Matrix(kKnots, count)}; }
+
+  [[nodiscard]] double operator()(Index curve, double x) const;
+
+  // In both, `counts` are observations. From a value to the Gaussian quantile of its rank. Any change in a
+  // constant is far.
+  void fit_normal_scores(Index curve, const Vector& x, const Vector& counts);
+  // From a value to minus the logarithm of the chance of reaching it.
+  void fit_surprisal(Index curve, const Vector& x, const Vector& counts);
+};
+
+// The Gaussian quantile of each value's rank. Equal values share the middle one of theirs.
+[[nodiscard]] Vector normal_scores(const Vector& x, const Vector& counts);
+// The share of the variance of ranks that is lost to equal values: the sum of the cubes of their shares.
+[[nodiscard]] double lost_to_ties(const Vector& x, const Vector& counts);
+
+}  // namespace gramian::detail
