@@ -56,7 +56,7 @@ LowerPart lower_part_here(const float* values, const float* weights, std::size_t
   float low = range.least, high = range.greatest;
   float below = sum_up_to<false>(values, weights, count, low), within = 2;
   if (below >= share) return {share * low, low};
-  for (int step = 0; step < 60 && (high - low) * std::min(within - below, share) > 1e-4F * high * share;
+  for (int step = 0; step < 60 && (high - low) * std::min(within - below, share) > 5e-4F * high * share;
        ++step) {
     const float middle = std::sqrt(std::max(low, high / 64)) * std::sqrt(high);
     const float weight = sum_up_to<false>(values, weights, count, middle);

@@ -14,7 +14,7 @@ struct Extremes {
 [[nodiscard]] Extremes extremes(const float* values, std::size_t count);
 
 struct LowerPart {
-  float sum;   // of weight times value, to about five digits
+  float sum;   // of weight times value, to about four digits
   float edge;  // no value in the sum is greater
 };
 // Of the least values, which are not negative, up to a total weight of `share`.

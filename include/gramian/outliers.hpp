@@ -50,7 +50,7 @@ class OutlierDetector {
   std::shared_ptr<const State> state_;
 };
 
-/// It keeps up to 2,048 rows, and scoring a row costs its distance from each.
+/// It keeps up to 1,536 rows, and scoring a row costs its distance from each.
 [[nodiscard]] OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& options = {});
 
 }  // namespace gramian

@@ -93,24 +93,19 @@ Shape shrunk_shape(const Coordinates& z, const Vector& weights, Index live, cons
       {shrunk.head(known), found.vectors.leftCols(known)}, shrunk(live - 1), spread_removed(values, shrunk)};
 }
 
-// 1 for a row at the median distance.
-Vector inverse_distances(const Sample& sample, const Vector& squares, const Vector& weights) {
-  return (1 + shrinking::kSoftness) / (shrinking::kSoftness + over_median(sample, squares, weights).array());
-}
-
-// James and Stein's share of the first weights: the squared change in the correlations that chance would
-// bring, over the one found.
-double share_of_first(const Coordinates& z, const Vector& first, const Vector& second, const Matrix& of_first,
-                      const Matrix& of_second) {
+// James and Stein's share of the first of two scatters: the squared change in the correlations that chance
+// would bring, over the one found. `chances` are each row's share, times the square of the change in its
+// weight, over n.
+double share_of_first(const Coordinates& z, const Matrix& first, const Matrix& second,
+                      const Vector& chances) {
   const Vector ones = Vector::Ones(z.rank());
-  const double found = (with_variances(of_first, ones) - with_variances(of_second, ones)).squaredNorm();
-  const Vector changes = first - second;
+  const double found = (with_variances(first, ones) - with_variances(second, ones)).squaredNorm();
   const double chance = z.sum_blocks(1, 1, [&](Range r, const Columns& block, Matrix& total) {
     const Matrix squares = block.cwiseAbs2();
     total(0) += (squares.rowwise().sum().cwiseAbs2() - squares.rowwise().squaredNorm())
-                    .dot(changes.segment(r.begin, r.size).cwiseAbs2());
+                    .dot(chances.segment(r.begin, r.size));
   })(0);
-  return found > shrinking::kChanceAllowance * chance ? shrinking::kChanceAllowance * chance / found : 1;
+  return found > chance ? chance / found : 1;
 }
 
 void describe_repairs(Index count, Diagnostics& diagnostics) {
@@ -128,24 +123,27 @@ Matrix robust_shape(const Coordinates& unit, const Vector& shares, const RowClip
                     const SampleSize& size, Diagnostics& diagnostics) {
   const Sample& sample = unit.sample();
   const Vector origin = Vector::Zero(unit.rank());
-  const auto energy_under = [&](const Vector& weights) { return sample.sum(weights.dot(clipping.norms)); };
   const Vector clipped = shares.cwiseProduct(clipping.weights);
   const Coordinates tails = standardised(unit, origin, 1 - clipping.is_flag.array(), shares);
-  const auto by_distance = [&](const Vector& squares) -> Vector {
-    const Vector weights = shares.cwiseProduct(inverse_distances(sample, squares, shares));
-    return weights * (energy_under(clipped) / energy_under(weights));
+  const auto by_distance = [&](const Vector& squares, double softness) -> Vector {
+    const Vector weights = shares.array() / (softness + over_median(sample, squares, shares).array());
+    return weights * (sample.sum(clipped.dot(clipping.norms)) / sample.sum(weights.dot(clipping.norms)));
   };
-  const Shape first = shrunk_shape(unit, by_distance(squared_distances(tails, origin)), live, size);
+  const double first_softness = shrinking::kSoftness + shrinking::kFirstFreedom / static_cast<double>(live);
+  const Shape first =
+      shrunk_shape(unit, by_distance(squared_distances(tails, origin), first_softness), live, size);
   diagnostics.estimate.shrinkage = first.shrinkage;
 
   const Vector squares = first.distances(tails);
-  const Vector inverse = by_distance(squares);
+  const Vector inverse = by_distance(squares, shrinking::kSoftness);
   const Matrix of_inverse = unit.gram(inverse, Matrix());
   const Matrix of_clipped = unit.gram(clipped, Matrix());
   // Beside a far group, the other rows lie along one line from the mean, and show too little spread across
   // it.
   const double spread_seen = sample.sum(inverse.dot(squares)) / (sample.sum(clipped.dot(squares)) + 1e-300);
-  const double share = std::min(share_of_first(unit, inverse, clipped, of_inverse, of_clipped), spread_seen);
+  const Vector chances =
+      (inverse - clipped).cwiseAbs2().cwiseProduct(inverse_where_positive(shares)) / size.effective();
+  const double share = std::min(share_of_first(unit, of_inverse, of_clipped, chances), spread_seen);
   const Vector own = own_variances(share * of_inverse + (1 - share) * of_clipped);
   const Matrix shape = shrunk_shape(standardised(unit, origin, own, shares),
                                     share * inverse + (1 - share) * clipped, live, size)

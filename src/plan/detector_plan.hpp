@@ -19,9 +19,10 @@ struct DetectorPlan {
                                                 Index columns) {
   constexpr Index kMostCells = 2'000'000;
   constexpr double kRowsBeyondLimit = 200;  // they set its rate within 7%
-  return {resolve_stages(Task::covariance, {Method::automatic, options.contamination}, traits),
-          std::clamp<Index>(kMostCells / columns, 1000, 20'000),
-          std::clamp<Index>(kMostCells / columns, 1000, 2048),
+  Stages stages = resolve_stages(Task::covariance, {Method::automatic, options.contamination}, traits);
+  stages.policy_settings.least_gap = 3;  // a real row that is set aside costs only a few false alarms
+  return {std::move(stages), std::clamp<Index>(kMostCells / columns, 1000, 20'000),
+          std::clamp<Index>(kMostCells / columns, 1000, 1536),
           static_cast<Index>(std::min(kRowsBeyondLimit / options.false_alarms, 1e6))};
 }
 

@@ -48,6 +48,9 @@ inline constexpr double kWideDecades = 2.5;
 inline constexpr double kLargestShare = 0.3;
 // Unasked, ten rows are few, or half the root of their number; but never more than this share.
 inline constexpr double kLargestFewShare = 0.2;
+// Or this share, beyond a gap this wide. Without that, 5% of such rows make PCA's error 15 times larger.
+inline constexpr double kAbsurdShare = 0.06;
+inline constexpr double kAbsurdDecades = 3;
 }  // namespace distance_gap
 
 namespace flagging {  // screened_columns.cpp
@@ -192,8 +195,9 @@ inline constexpr double kVarianceErrors = 3;
 inline constexpr double kLeastEnergy = 0.5;
 // Of the median squared distance: a row at the centre counts 11 times, where Tyler's weight has no bound.
 inline constexpr double kSoftness = 0.1;
-// Times its mean under an elliptical law: the change that chance is allowed to explain.
-inline constexpr double kChanceAllowance = 2;
+// The first weights are Student's with this freedom, since Euclidean distances bias a shape of few columns.
+// At 0, the spread between twins among five columns is 40% too large.
+inline constexpr double kFirstFreedom = 10;
 // Of the mean eigenvalue of the correlations, so that collinear columns can still be inverted.
 inline constexpr double kLeastEigenvalue = 1e-6;
 }  // namespace shrinking

@@ -73,28 +73,31 @@ Vector rows_before_gap(const Coordinates& z, double contamination, bool centred)
                               first_gap(sample, squares, kLargestShare, kWideDecades).square));
 }
 
-Vector all_but_few_far_rows(const Coordinates& z, bool centred, Diagnostics& diagnostics) {
+Vector all_but_few_far_rows(const Coordinates& z, bool centred, double least_gap, Diagnostics& diagnostics) {
   using namespace distance_gap;
   const Sample& sample = z.sample();
   const Vector squares = squares_from_centre(z, centred);
   const auto n = static_cast<double>(sample.live_rows());
   const double few = std::min(std::max(kFewestRobustRows, std::sqrt(n) / 2) / n, kLargestFewShare);
-  const Gap last = first_gap(sample, squares, few, kDecades);
+  const Gap last =
+      std::ranges::min(first_gap(sample, squares, few, std::log10(least_gap)),
+                       first_gap(sample, squares, kAbsurdShare, kAbsurdDecades), {}, &Gap::square);
   Vector kept = rows_within(sample, squares, last.square);
   if (const Index dropped = count_set_aside(sample, kept); dropped > 0) {
     diagnostics.warn(
         Warning::Kind::data,
-        "a few rows would dominate the result: {} lie over ten times farther out than all the others, "
-        "and were set aside (see the weights); set contamination if gross errors are expected, or to 0 "
+        "a few rows would dominate the result: {} lie over {:g} times farther out than all the others, "
+        "and were set aside; set contamination if gross errors are expected, or to 0 "
         "if every row is real",
-        dropped);
+        dropped, least_gap);
   }
-  if (const Gap first = first_gap(sample, squares, kLargestShare, kDecades); first.beyond > last.beyond) {
+  if (const Gap first = first_gap(sample, squares, kLargestShare, std::log10(least_gap));
+      first.beyond > last.beyond) {
     diagnostics.warn(
         Warning::Kind::data,
-        "{:.2g}% of the rows lie over ten times farther out than the others, and were taken as a real "
+        "{:.2g}% of the rows lie over {:g} times farther out than the others, and were taken as a real "
         "group; set contamination if they are errors",
-        100 * (first.beyond - last.beyond));
+        100 * (first.beyond - last.beyond), least_gap);
   }
   return kept;
 }

@@ -66,6 +66,7 @@ struct PolicySettings {
   bool solves_ridge = false;  // the last stage is Tikhonov's, at the given lambda, on the empirical mean
   bool seeks_valley = false;  // a screen may also set aside a whole group that stands apart
   RowWeighting function{};
+  double least_gap = 10;  // the ratio of distances beyond which a few rows are set aside unasked
 };
 
 struct PolicyInput {

@@ -19,9 +19,10 @@ namespace gramian::detail {
 // Drops the few rows beyond a tenfold gap in the distance from the centre; more, if `contamination` allows
 // or the gap is too wide for them to be a group of sound rows.
 [[nodiscard]] Vector rows_before_gap(const Coordinates& z, double contamination, bool centred);
-// For a user who has not said that there are gross errors: a group is real, and only a few rows beyond such a
-// gap are dropped. Warns of both.
-[[nodiscard]] Vector all_but_few_far_rows(const Coordinates& z, bool centred, Diagnostics& diagnostics);
+// For a user who has not said that there are gross errors: a group is real, and only a few rows beyond a gap
+// of this ratio are dropped. Warns of both.
+[[nodiscard]] Vector all_but_few_far_rows(const Coordinates& z, bool centred, double least_gap,
+                                          Diagnostics& diagnostics);
 
 // Then drops, up to that share in all, the rows that could disturb the `components` leading directions.
 [[nodiscard]] Vector trim_rows(const Coordinates& z, Vector kept, double contamination, Index components,

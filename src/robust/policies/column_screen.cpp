@@ -13,7 +13,7 @@ void screen_columns(const PolicyInput& input, CountedRows& rows, Diagnostics& di
   const bool keeps_units = !settings.contamination && !input.inputs.base.kernel.is<Linear>();
   const Coordinates scaled = keeps_units ? input.z : screened_columns(input.z, centred, true);
   if (!settings.contamination) {
-    rows.weigh(all_but_few_far_rows(scaled, centred, diagnostics));
+    rows.weigh(all_but_few_far_rows(scaled, centred, settings.least_gap, diagnostics));
     return;
   }
   const double share = *settings.contamination;

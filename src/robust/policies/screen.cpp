@@ -31,7 +31,7 @@ void screen(const PolicyInput& input, CountedRows& rows, Diagnostics& diagnostic
                             : input.z;
   const auto [far, centred] = where_gaps_show(input, z);
   if (!settings.contamination) {
-    rows.weigh(all_but_few_far_rows(far, centred, diagnostics));
+    rows.weigh(all_but_few_far_rows(far, centred, settings.least_gap, diagnostics));
     return;
   }
   const double share = *settings.contamination;
