@@ -1,12 +1,15 @@
 """The default outlier detector against its peers on labelled sets, and its false alarms on clean rows."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 from accuracy_study import Figure, Study, averages, listed
 from accuracy_workloads import Array
+from joblib import parallel_config
+from labelled_sets import EIGHT, Labelled, adbench, mixed_tables
 from numpy.random import Generator
-from sklearn.covariance import MinCovDet
 from sklearn.ensemble import IsolationForest
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
@@ -14,7 +17,7 @@ from sklearn.preprocessing import scale
 
 import gramian
 
-SETS = ("annthyroid", "cardio", "letter", "mammography", "musk", "satellite", "vowels", "wbc")
+ROWS, FEWEST_OUTLIERS = 3000, 12
 LAWS: dict[str, Callable[[Generator, tuple[int, int]], Array]] = {
     "Gaussian": lambda rng, shape: rng.normal(size=shape),
     "Student t4": lambda rng, shape: rng.normal(size=shape) / np.sqrt(rng.chisquare(4, (shape[0], 1)) / 4),
@@ -22,35 +25,79 @@ LAWS: dict[str, Callable[[Generator, tuple[int, int]], Array]] = {
 }
 
 
-def peer_scores(x: Array, seed: int) -> dict[str, Array]:
-    """At their defaults, and the last two at settings that do better on these very sets."""
-    distances = NearestNeighbors(n_neighbors=50).fit(scale(x)).kneighbors()[0]
+def peer_scores(table: pd.DataFrame, seed: int) -> dict[str, Array]:
+    """Both see a 0/1 column for each level, which the neighbours do not standardise."""
+    numbers, x = table.select_dtypes("number"), pd.get_dummies(table).to_numpy(float)
+    points = np.c_[scale(numbers), x[:, numbers.shape[1] :]]
+    index = NearestNeighbors(n_neighbors=min(100, len(x) - 1), metric="manhattan").fit(points)
     return {
-        "IsolationForest": -IsolationForest(random_state=seed).fit(x).score_samples(x),
-        "MinCovDet": MinCovDet(random_state=seed).fit(x).mahalanobis(x),
-        "neighbours": distances[:, 4],
-        "tuned MinCovDet": MinCovDet(random_state=seed, support_fraction=0.75).fit(x).mahalanobis(x),
-        "tuned neighbours": distances[:, -1],
+        "IsolationForest": -IsolationForest(n_estimators=300, random_state=seed).fit(x).score_samples(x),
+        "100 neighbours": index.kneighbors()[0].mean(axis=1),
     }
 
 
+def areas_of(study: Study, sets: Iterable[Labelled]) -> Iterator[tuple[str, dict[str, float]]]:
+    for name, whole, is_outlier in sets:
+        order = np.random.default_rng(study.seed).permutation(len(whole))
+        rows = np.union1d(order[:ROWS], order[is_outlier[order]][:FEWEST_OUTLIERS])
+        rows = order[np.isin(order, rows)]
+        table = whole.iloc[rows]
+        scores = {"gramian": gramian.OutlierDetector().fit(table).outlier_score(table)}
+        scores |= study.cached(peer_scores)(table, study.seed)
+        yield name, {key: 100 * roc_auc_score(is_outlier[rows], each) for key, each in scores.items()}
+
+
+def lead(name: str, areas: list[dict[str, float]], least: float = -np.inf) -> Figure:
+    means = averages(areas)
+    return Figure(
+        f"{name}: {len(areas)} sets", means["gramian"] - means["IsolationForest"], least, detail=listed(means)
+    )
+
+
 def ranking(study: Study) -> Iterator[Figure]:
-    """Labelled sets, up to 3,000 rows of each: ROC AUC in percent, less that of IsolationForest"""
-    areas = []
-    for name, whole in study.tables(*(f"outliers/{name}" for name in SETS[-1 if study.small else 0 :])):
-        table = np.random.default_rng(study.seed).permutation(whole)[:3000]
-        x, labels = table[:, :-1], table[:, -1]
-        scores = {"gramian": gramian.OutlierDetector().fit(x).outlier_score(x)}
-        scores |= study.cached(peer_scores)(x, study.seed)
-        areas.append(area := {key: 100 * roc_auc_score(labels, each) for key, each in scores.items()})
+    """Eight sets of ADBench, up to 3,000 rows of each: ROC area in percent, less that of IsolationForest"""
+    tables = study.tables(*(f"outliers/{name}" for name in EIGHT[-1 if study.small else 0 :]))
+    areas = dict(areas_of(study, ((name, pd.DataFrame(x[:, :-1]), x[:, -1] > 0) for name, x in tables)))
+    for name, area in areas.items():
         yield Figure(name, area["gramian"] - area["IsolationForest"], least=-10, detail=listed(area))
     if areas:
-        means = averages(areas)
-        own = means.pop("gramian")
-        best = max(value for key, value in means.items() if not key.startswith("tuned"))
-        yield Figure("mean", own, detail=listed(means))
-        yield Figure("mean, less that of the best default", own - best, least=5)
-        yield Figure("mean, less that of the best tuned peer", own - max(means.values()))
+        yield lead("mean", list(areas.values()), 4)
+
+
+def other_sets(study: Study) -> Iterator[Figure]:
+    """The same for ADBench's other classical sets, in the folder adbench, and for mixed tables"""
+    for name, sets, every in (
+        ("ADBench", adbench(study.data / "adbench"), 3),
+        ("mixed", mixed_tables(np.random.default_rng(study.seed)), 2),
+    ):
+        areas = [] if study.small else [area for _, area in areas_of(study, sets)]
+        if not areas:
+            print(f"  SKIPPED {name}")
+            continue
+        yield lead(name, areas, 2.5)
+        yield lead(f"{name}, held out in development", areas[every - 1 :: every])
+        leads = [area["gramian"] - area["IsolationForest"] for area in areas]
+        yield Figure(
+            f"{name}, worst", min(leads), detail=listed({"median": np.median(leads), "best": max(leads)})
+        )
+
+
+def scoring_speed(study: Study) -> Iterator[Figure]:
+    """Fitting and scoring a million rows of 20 columns, on two threads"""
+    x = np.random.default_rng(study.seed).normal(size=(study.rows(1_000_000), 20))
+    models = {"gramian": gramian.OutlierDetector(n_jobs=2), "IsolationForest": IsolationForest(n_jobs=2)}
+    seconds = dict.fromkeys(models, np.inf)
+    with parallel_config("threading", n_jobs=2):
+        for name in 3 * list(models):
+            start = time.perf_counter()
+            models[name].fit(x).score_samples(x)
+            seconds[name] = min(seconds[name], time.perf_counter() - start)
+    yield Figure(
+        "time / IsolationForest",
+        seconds["gramian"] / seconds["IsolationForest"],
+        most=1,
+        detail=listed(seconds),
+    )
 
 
 def false_alarms(study: Study) -> Iterator[Figure]:

@@ -64,7 +64,7 @@ def wide(study: Study) -> Iterator[Figure]:
     for _, returns in study.tables("sp500_452"):
         own, peer = (walk_forward(each, returns, study) for each in (ours, PEERS["LedoitWolf"]))
         risks = listed({"gramian": own.risk, "LedoitWolf": peer.risk})
-        yield Figure("risk / LedoitWolf", own.risk / peer.risk, most=0.905, detail=risks, loose_most=1.1)
+        yield Figure("risk / LedoitWolf", own.risk / peer.risk, most=0.9, detail=risks, loose_most=1.1)
         yield Figure("log-likelihood over LedoitWolf's", own.likelihood - peer.likelihood, least=50)
         yield Figure("realised risk / predicted", own.surprise, detail=listed({"LedoitWolf": peer.surprise}))
         late = walk_forward(with_late_listings, returns, study)
@@ -80,7 +80,7 @@ def with_late_listings(x: Array) -> Array:
 def narrow(study: Study) -> Iterator[Figure]:
     """Fewer stocks: mean risk over that of the best peer"""
     for name, table in study.tables("sp500_452", "sp500_20"):
-        for size in (20, 64) if table.shape[1] > 64 else (table.shape[1],):
+        for size in (20, 50, 100) if table.shape[1] > 64 else (table.shape[1],):
             draws = []
             for rng in study.repeat(name, times=1 if size < table.shape[1] else 1 / study.draws):
                 returns = table[:, rng.choice(table.shape[1], size, replace=False)]
@@ -92,6 +92,9 @@ def narrow(study: Study) -> Iterator[Figure]:
             risks = averages(draws)
             ratio = risks["gramian"] / min(risks[peer] for peer in PEERS)
             yield Figure(f"{size} of {name}", ratio, most=1, detail=listed(risks), loose_most=1.2)
+            yield Figure(
+                "  over LedoitWolf's", risks["gramian"] / risks["LedoitWolf"], most=0.96 if size >= 50 else 1
+            )
 
 
 def speed(study: Study) -> Iterator[Figure]:

@@ -9,13 +9,16 @@ import warnings
 from pathlib import Path
 
 from accuracy_study import Study
-from detectors import false_alarms, known_faults, ranking
+from detectors import false_alarms, known_faults, other_sets, ranking, scoring_speed
 from joblib import Memory
 from portfolios import narrow, speed, wide
 
 import gramian
 
-PARTS = {part.__name__: part for part in (wide, narrow, speed, ranking, false_alarms, known_faults)}
+PARTS = {
+    part.__name__: part
+    for part in (wide, narrow, speed, ranking, other_sets, scoring_speed, false_alarms, known_faults)
+}
 
 
 def main() -> int:
@@ -27,7 +30,6 @@ def main() -> int:
     parser.add_argument("--cache", type=Path, help="folder that keeps the peers' outlier scores between runs")
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", category=gramian.DataWarning)
-    warnings.filterwarnings("ignore", module="sklearn.covariance")  # MinCovDet meets singular subsets
     draws = 1 if arguments.small else 10
     study = Study(arguments.seed, draws, arguments.small, arguments.data, Memory(arguments.cache, verbose=0))
     return study.run({name: PARTS[name] for name in arguments.only})[1]

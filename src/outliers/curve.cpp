@@ -120,7 +120,7 @@ void Curves::fit_normal_scores(Index curve, const Vector& x, const Vector& count
             slope_from(placed.rbegin(), placed.rend(), 1));
 }
 
-void Curves::fit_surprisal(Index curve, const Vector& x, const Vector& counts) {
+void Curves::fit_surprisal(Index curve, const Vector& x, const Vector& counts, double most_added) {
   constexpr double kRounding = 1e-4;
   const Ranks ranks(x, counts);
   std::vector<Knot> placed{{ranks.values[0], 0}};
@@ -129,6 +129,12 @@ void Curves::fit_surprisal(Index curve, const Vector& x, const Vector& counts) {
     if (value <= placed.back().x + kRounding) continue;
     const auto equal = std::ranges::lower_bound(ranks.values, value - kRounding) - ranks.values.begin();
     placed.push_back({value, -std::log(1 - ranks.before[equal])});
+  }
+  const double middle = ranks.values[ranks.place_of(0.5)];
+  const double halving = ranks.values[ranks.place_of(0.75)] - middle;
+  for (Knot& knot : placed) {
+    if (halving < kRounding || knot.x < middle + halving) continue;
+    knot.y = std::clamp(std::log(2) * (1 + (knot.x - middle) / halving), knot.y, knot.y + most_added);
   }
   const double slope = placed.size() > 1 ? slope_from(placed.rbegin(), placed.rend(), std::log(10)) : 1;
   set_curve(*this, curve, placed, slope, slope);

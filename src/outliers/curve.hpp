@@ -20,8 +20,9 @@ struct Curves {
   // In both, `counts` are observations. From a value to the Gaussian quantile of its rank. Any change in a
   // constant is far.
   void fit_normal_scores(Index curve, const Vector& x, const Vector& counts);
-  // From a value to minus the logarithm of the chance of reaching it.
-  void fit_surprisal(Index curve, const Vector& x, const Vector& counts);
+  // From a value to minus the logarithm of the chance of reaching it. Ranks take no notice of a gap, so up to
+  // `most_added` is added where a value is rarer by the law of the bulk, whose chance halves at equal steps.
+  void fit_surprisal(Index curve, const Vector& x, const Vector& counts, double most_added = 0);
 };
 
 // The Gaussian quantile of each value's rank. Equal values share the middle one of theirs.

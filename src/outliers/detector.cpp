@@ -21,6 +21,8 @@ constexpr int kConcentrationSteps = 5;
 constexpr double kLargestScore = 6;
 // A distance that speaks alone must be this much more surprising.
 constexpr double kMargin = 1.5;
+// The most that a gap adds, in the two distances that no heavy tail inflates.
+constexpr double kGapSurprisal = 2.5;
 
 auto part_of(const Matrix& z, Range first, Range last) {
   return z.middleCols(first.begin, last.begin + last.size - first.begin);
@@ -80,18 +82,23 @@ std::pair<Matrix, Vector> merged_copies(const RowMatrix& z, const Vector& counts
   return {z(distinct, Eigen::indexing::all), sums.head(std::ssize(distinct))};
 }
 
-// log(1 + distance), in a column for each of the three.
+// log(1 + distance), in a column for each.
 Matrix log_distances(const Detector& detector, const Matrix& z, const std::vector<Neighbourhood>& near) {
   Matrix distances(z.rows(), Detector::kDistances);
-  distances.col(0) = detector.core.squares(core_part(detector.features, z));
-  distances.col(2) = detector.whole.squares(whole_part(detector.features, z));
+  distances.col(Detector::kCore) = detector.core.squares(core_part(detector.features, z));
+  distances.col(Detector::kWhole) = detector.whole.squares(whole_part(detector.features, z));
   for (Index i = 0; i < z.rows(); ++i) {
-    distances(i, 1) = near[i].mean_distance;
+    distances(i, Detector::kNear) = near[i].mean_distance;
     const auto own = near[i].own;
     if (!own) continue;
-    distances(i, 0) = without_own_share(distances(i, 0), near[i].left_out * detector.core.shares(*own));
-    distances(i, 2) = without_own_share(distances(i, 2), near[i].left_out * detector.whole.shares(*own));
+    distances(i, Detector::kCore) =
+        without_own_share(distances(i, Detector::kCore), near[i].left_out * detector.core.shares(*own));
+    distances(i, Detector::kWhole) =
+        without_own_share(distances(i, Detector::kWhole), near[i].left_out * detector.whole.shares(*own));
   }
+  distances.col(Detector::kBroken) =
+      distances.col(Detector::kCore)
+          .cwiseQuotient(detector.core.mean_squares(core_part(detector.features, z)).cwiseMax(1));
   return (distances.array() + 1).log();
 }
 
@@ -107,7 +114,7 @@ Matrix surprisals_of(const Detector& detector, const Matrix& z, const std::vecto
 Vector Detector::scores(const Rows& x) const {
   const Matrix z = features(x);
   const Matrix each = surprisals_of(*this, z, known.around(neighbour_part(features, z)));
-  return ((each.col(0) + each.col(1)).array() / 2).max(each.rowwise().maxCoeff().array() - kMargin);
+  return ((each.col(kCore) + each.col(kNear)).array() / 2).max(each.rowwise().maxCoeff().array() - kMargin);
 }
 
 // Each distance shares out the square of its surprisal.
@@ -123,9 +130,10 @@ Matrix Detector::contributions(const Rows& x) const {
     for (Index k = 0; k < along.size(); ++k) offsets(i, later[k]) += along(k);
   }
   const Matrix sizes = surprisals_of(*this, z, near).cwiseAbs2().array() + 1e-12;
-  return sizes.col(0).asDiagonal() * as_shares(core.parts(core_part(features, z), columns, x.cols()), x) +
-         sizes.col(1).asDiagonal() * as_shares(offsets.cwiseAbs2(), x) +
-         sizes.col(2).asDiagonal() * as_shares(whole.parts(whole_part(features, z), later, x.cols()), x);
+  return sizes.col(kCore).cwiseMax(sizes.col(kBroken)).asDiagonal() *
+             as_shares(core.parts(core_part(features, z), columns, x.cols()), x) +
+         sizes.col(kNear).asDiagonal() * as_shares(offsets.cwiseAbs2(), x) +
+         sizes.col(kWhole).asDiagonal() * as_shares(whole.parts(whole_part(features, z), later, x.cols()), x);
 }
 
 Detector fit_detector(const Rows& x, const Vector& counts, const RowList& categorical,
@@ -153,8 +161,10 @@ Detector fit_detector(const Rows& x, const Vector& counts, const RowList& catego
 
   const Matrix logs = log_distances(detector, z, near);
   detector.surprisals = Curves::unset(Detector::kDistances);
-  for (Index k = 0; k < Detector::kDistances; ++k)
-    detector.surprisals.fit_surprisal(k, logs.col(k), known.counts);
+  for (Index k = 0; k < Detector::kDistances; ++k) {
+    detector.surprisals.fit_surprisal(k, logs.col(k), known.counts,
+                                      k == Detector::kWhole || k == Detector::kBroken ? kGapSurprisal : 0);
+  }
   return detector;
 }
 

@@ -1,12 +1,15 @@
-// Three distances of a row, each held out: a training row is judged without itself and its copies.
+// Four distances of a row, each held out: a training row is judged without itself and its copies.
 //
-// - Mahalanobis's from the core of the rows, for a broken correlation or a far group;
-// - the mean one from its neighbours, for an empty region whatever the shape of the law;
-// - Mahalanobis's from all the rows, on normal scores. A real group, a rare flag or one heavy tail fills the
-//   upper ranks of the other two, and would hide a fault in another column.
+// - core: Mahalanobis's from the core of the rows;
+// - near: the mean one from its neighbours, for an empty region whatever the shape of the law;
+// - whole: Mahalanobis's from all the rows, on normal scores. A real group, a rare flag or one heavy tail
+// fills
+//   the upper ranks of the first two, and would hide a fault in another column;
+// - broken: the first, less what the row's size explains. So it is large for a broken correlation alone, and
+//   a gap in it can be believed.
 //
 // Each becomes a surprisal, minus the logarithm of the chance that an ordinary row goes so far. The score is
-// the mean of the first two, which ranks best, unless one of the three is greater by a margin.
+// the mean of the first two, which ranks best, unless any one is greater by a margin.
 #pragma once
 
 #include "outliers/mahalanobis.hpp"
@@ -16,7 +19,7 @@
 namespace gramian::detail {
 
 struct Detector {
-  static constexpr Index kDistances = 3;
+  enum Distance : Index { kCore, kNear, kWhole, kBroken, kDistances };
 
   TableFeatures features;
   Mahalanobis core;   // on all features but the rarities

@@ -19,6 +19,16 @@ Vector Mahalanobis::squares(const Columns& z) const {
   return (linalg::times(y, Vector::Ones(y.cols())) - linalg::times(along, gains)).cwiseMax(0);
 }
 
+Vector Mahalanobis::mean_squares(const Columns& z) const {
+  const Vector eigenvalues = gains.array() / (1 - gains.array()).max(1e-16);
+  const Vector variances =
+      (1 + linalg::times(axes.cwiseAbs2(), eigenvalues).array()) * ridge.array().square();
+  Vector sums = Vector::Zero(z.rows());
+  for (Index j = 0; j < z.cols(); ++j)
+    sums.array() += (z.col(j).array() - centre(j)).square() * (1 / variances(j));
+  return sums / static_cast<double>(std::max<Index>(z.cols(), 1));
+}
+
 Matrix Mahalanobis::parts(const Columns& z, const RowList& columns, Index width) const {
   const Matrix y = in_ridge_units(*this, z);
   const Matrix pulls = y - linalg::times_transpose(linalg::times(y, axes) * gains.asDiagonal(), axes);

@@ -18,6 +18,8 @@ struct Mahalanobis {
   Vector shares;  // of the rows behind Q; they sum to 1
 
   [[nodiscard]] Vector squares(const Columns& z) const;
+  // What D^2 would be if the features were uncorrelated, over their number.
+  [[nodiscard]] Vector mean_squares(const Columns& z) const;
   // For each of a table's columns, how far D^2 would fall if its features alone were mended. `columns` has
   // the column of each feature.
   [[nodiscard]] Matrix parts(const Columns& z, const RowList& columns, Index width) const;

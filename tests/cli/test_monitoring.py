@@ -22,6 +22,17 @@ def test_outliers_are_flagged_explained_and_scored_again(cli, frame):
     assert "needs a PCA model" in cli.error("predict m new.csv --distances", status=2)
 
 
+def test_a_category_has_one_share_and_a_new_level_is_scored(cli, frame):
+    frame["site"] = ["north", "south"] * (len(frame) // 2)
+    frame.to_csv(cli.folder / "data.csv", index=False)
+    cli.run("outliers data.csv --categorical site --model m")
+    frame[:2].assign(site=["north", "east"]).to_csv(cli.folder / "new.csv", index=False)
+    found = cli.table("predict m new.csv --contributions")
+    assert found.outlier_score[1] > 3
+    assert found.filter(like="share").loc[1].idxmax() == "share_site"
+    assert b"were scored as rare" in cli.run("predict m new.csv").stderr
+
+
 def test_pca_writes_distances_and_loadings(cli, frame):
     found = cli.table(
         "pca data.csv --kernel linear --method empirical --scale standard --n-components 0.7 --distances",

@@ -27,7 +27,6 @@ struct Model {
   // What the first output estimates, from the signal. Without it, the outputs are judged by their correlation
   // with those on the plain table.
   double (*truth)(double) = nullptr;
-  bool counts_weights = false;  // as so many neighbours, so that large weights are other data
 };
 
 Matrix regress(const Table& t, const Vector& y, RegressionOptions options) {
@@ -96,11 +95,9 @@ const std::map<std::string, Model>& models() {
          const Vector units = found.diagonal().cwiseSqrt().cwiseInverse();
          return Matrix(units.asDiagonal() * found * units.asDiagonal()).reshaped();
        }}},
-      {"detector",
-       {[](const Table& t) -> Matrix {
-          return fit_outlier_detector(t.x, {.sample_weight = t.weights}).scores(t.fresh);
-        },
-        nullptr, true}},
+      {"detector", {[](const Table& t) -> Matrix {
+         return fit_outlier_detector(t.x, {.sample_weight = t.weights}).scores(t.fresh);
+       }}},
   };
   return all;
 }
@@ -179,7 +176,6 @@ TEST_CASE("the scale of the weights does no harm") {
     Table weighted = problem.plain;
     weighted.weights = Vector::NullaryExpr(kFitted, [&] { return problem.between(1, 3); });
     for (const double factor : {1e-4, 1e4}) {
-      if (model.counts_weights && factor > 1) continue;
       Table scaled = weighted;
       *scaled.weights *= factor;
       INFO(factor);

@@ -3,9 +3,11 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <map>
 #include <set>
 
 #include "kernel/learned.hpp"
+#include "kernels/nearest.hpp"
 #include "kernels/products.hpp"
 #include "linalg/blas_core.hpp"
 #include "operator/kernel_operator.hpp"
@@ -233,5 +235,29 @@ TEST_CASE("a first pass in single precision leaves each polarized entry right to
         per_scale.asDiagonal() * (polarize(w).topLeftCorner(5, 5) - exact) * per_scale.asDiagonal();
     CHECK(errors.topLeftCorner(4, 4).cwiseAbs().maxCoeff() < 3e-7);
     CHECK(errors.cwiseAbs().maxCoeff() < 1e-4);
+  });
+}
+
+TEST_CASE("the lower part of some distances is that of their sorted list") {
+  on_every_target([] {
+    for (const double step : {1e-9, 0.25}) {  // without ties, and with many
+      Eigen::VectorXf values = ((gaussian(320, 1, 1).array().exp() / step).floor() * step).cast<float>();
+      values(7) = 1e12F;
+      Eigen::VectorXf weights = uniform(320, 1, 2).cast<float>();
+      weights /= weights.sum();
+      std::multimap<float, float> sorted;
+      for (Index i = 0; i < 320; ++i) sorted.emplace(values(i), weights(i));
+      const simd::Extremes range = simd::extremes(values.data(), 320);
+      CHECK((range.least == values.minCoeff() && range.greatest == 1e12F));
+      for (const float share : {0.001F, 0.03F, 0.5F}) {
+        double expected = 0;
+        for (float left = share; const auto& [value, weight] : sorted) {
+          expected += value * std::clamp(left, 0.0F, weight);
+          left -= weight;
+        }
+        CHECK(std::abs(simd::lower_part(values.data(), weights.data(), 320, range, share).sum - expected) <=
+              3e-4 * expected);
+      }
+    }
   });
 }

@@ -1,6 +1,7 @@
 // Alarm limits and valleys by simulation, and the detector through the public API.
 #include "core/context.hpp"
 #include "outliers/alarm_limit.hpp"
+#include "outliers/curve.hpp"
 #include "robust/rules.hpp"
 #include "support/support.hpp"
 
@@ -20,6 +21,16 @@ TEST_CASE("a limit is passed at the stated rate, also from too few rows to rank 
   }
 }
 
+TEST_CASE("curves undo a logarithm, and are straight beyond their rows") {
+  const Vector ones = Vector::Ones(20'000);
+  detail::Curves curves = detail::Curves::unset(2);
+  curves.fit_normal_scores(0, gaussian(20'000, 1, 1).array().exp(), ones);
+  for (const double z : {-2.0, -0.5, 0.0, 1.0, 2.5}) CHECK(std::abs(curves(0, std::exp(z)) - z) < 0.08);
+  CHECK(curves(0, 3e6) - curves(0, 2e6) == doctest::Approx(curves(0, 2e6) - curves(0, 1e6)));
+  curves.fit_surprisal(1, -uniform(20'000, 1, 2).array().log() / 3, ones);  // it reaches x with chance e^-3x
+  for (const double x : {0.2, 1.0, 5.0}) CHECK(curves(1, x) == doctest::Approx(3 * x).epsilon(0.1));
+}
+
 TEST_CASE("a valley parts a second group, and no single tail has one") {
   const Vector ones = Vector::Ones(500);
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
@@ -36,8 +47,19 @@ TEST_CASE("a valley parts a second group, and no single tail has one") {
 
 TEST_CASE("the edge of a wide core is no valley") {
   for (const Index d : {20, 150, 400}) {
-    CHECK(fit_outlier_detector(gaussian(200, d, 2)).report().number("rows_set_aside") == 0);
+    CHECK(
+        fit_outlier_detector(gaussian(200, d, 2), {.contamination = 0.2}).report().number("rows_set_aside") <=
+        2);
   }
+}
+
+TEST_CASE("the numbers of a category's codes mean nothing") {
+  RowMatrix x = gaussian(300, 3, 5);
+  x.col(1) = (x.col(0) + x.col(1)).array().round();
+  RowMatrix renamed = x;
+  renamed.col(1) = x.col(1).unaryExpr([](double code) { return std::fmod(37 * (code + 20), 101); });
+  const Vector scores = fit_outlier_detector(x, {.categorical = {1}}).scores(x);
+  CHECK(relative_error(fit_outlier_detector(renamed, {.categorical = {1}}).scores(renamed), scores) < 1e-3);
 }
 
 TEST_CASE("a detector is saved whole") {

@@ -52,8 +52,9 @@ TEST_CASE("PCA withstands gross rows, and warns of them unless they were expecte
         CHECK(pca.report().warnings().empty());
         if (distance < 100) continue;
         const KernelPca unwarned = fit_kernel_pca(x, {.kernel = Linear{}, .n_components = 2});
-        CHECK(relative_error(unwarned.components(), clean.components()) < 1e-9);
-        CHECK(unwarned.report().warnings().size() == 1);
+        CHECK(unwarned.report().number("rows_set_aside") == (bad == 25 ? 25 : 0));  // 100 are a group
+        CHECK((relative_error(unwarned.components(), clean.components()) < 1e-9) == (bad == 25));
+        CHECK(!unwarned.report().warnings().empty());
       }
     }
   }

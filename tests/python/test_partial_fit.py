@@ -306,8 +306,8 @@ def test_rows_that_were_set_aside_count_once_they_are_common(make, shift, option
     X, y = sample(2400)
     X[2000:] += shift
     X[700] = 1e9
-    model = in_batches(make(**options), X[:2020], y, cuts=range(500, 2020, 10))
-    assert model.report_["rows_set_aside"] > 15
-    model = in_batches(pickle.loads(pickle.dumps(model)), X[2020:], y, cuts=range(10, 380, 10))
-    assert model.report_["rows_set_aside"] < 15
+    model = in_batches(make(**options), X[:2008], y, cuts=range(500, 2008, 10))
+    assert model.report_["rows_set_aside"] == 9
+    model = in_batches(pickle.loads(pickle.dumps(model)), X[2008:], y, cuts=range(10, 380, 10))
+    assert model.report_["rows_set_aside"] < 9
     assert model.spectrum_[0] == pytest.approx(make(**options).fit(X).spectrum_[0], rel=0.05)
