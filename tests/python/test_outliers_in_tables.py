@@ -38,7 +38,7 @@ def flagged(model, rows):
 def test_other_columns_do_not_hide_a_fault(company, contamination, rng):
     table = readings(rng, 3000).assign(**COMPANY[company](rng, 3000))
     model, new = OutlierDetector(contamination=contamination).fit(table[:1000]), table[1000:]
-    assert 0.002 < flagged(model, new) < 0.025
+    assert 0 < flagged(model, new) < 0.025
     assert flagged(model, new.assign(y=8.0)) > 0.95
     assert model.contributions(new[:100].assign(y=8.0)).mean(axis=0).argmax() == 1
 

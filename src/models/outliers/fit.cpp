@@ -55,7 +55,7 @@ double limit_of_scores(const Vector& scores, const Vector& counts, double chance
 
 // Each stretch of the rows is scored by a fit to the others.
 Vector scores_by_stretches(const DrawnRows& rows, const std::function<Detector(const DrawnRows&)>& fit) {
-  constexpr Index kStretches = 5;
+  constexpr Index kStretches = 10;
   const Index n = rows.x.rows();
   Vector scores(n);
   for (Index k = 0; k < kStretches; ++k) {
