@@ -14,6 +14,7 @@
 #include "linalg/linalg.hpp"
 #include "robust/centre.hpp"
 #include "robust/constants.hpp"
+#include "robust/rules.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -138,7 +139,9 @@ Estimate downweighted(const Coordinates& z, const Vector& weights, const Estimat
   if (has_light_tails(z, weights, moments)) return keep_plain("the tails are light, so this is plain PCA");
 
   const Vector centre = centred ? robust_mean(z, weights, moments.mean) : moments.mean;
-  const Pilot pilot = fit_pilot(z, weights, count, spare, centred);
+  const bool has_columns = z.map().kernel.is<Linear>();
+  const Pilot pilot =
+      fit_pilot(has_columns ? screened_columns(z, centred, false) : z, weights, count, spare, centred);
   Matrix span(z.rank(), spare + pilot.span.cols());
   span << plain.vectors, pilot.span;
   const Matrix basis = linalg::qr_basis(std::move(span));

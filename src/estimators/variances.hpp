@@ -22,7 +22,7 @@ struct RowClipping {
 // Each variance moves towards their mean by its own noise, and by a few standard errors at most.
 [[nodiscard]] Vector shrunk_variances(const Vector& variances, const Vector& relative_noise);
 
-// Nonlinearly, and keeping the variances.
+// Nonlinearly, and keeping the variances as far as near relations allow.
 void shrink_correlations(Matrix& covariance, const SampleSize& size, Diagnostics& diagnostics);
 
 // Those that are constant, or stay so for a long stretch of the rows.

@@ -36,9 +36,9 @@ void transfer_features(auto& file, Features& features, Index width) {
   transfer_finite(file, "detector.middle", features.middle, numbers);
   transfer_positive(file, "detector.spread", features.spread, numbers);
   transfer_curves(file, "detector.normal_scores.", features.normal_scores, numbers);
-  transfer_finite(file, "detector.ties", features.ties, width);
+  transfer_finite(file, "detector.local_heights", features.local_heights, Curves::kKnots, numbers);
   transfer_finite(file, "detector.common_levels", features.common_levels, kAnyExtent, 3);
-  transfer_finite(file, "detector.rarities", features.rarities, kAnyExtent, 3);
+  transfer_finite(file, "detector.rarities", features.rarities, kAnyExtent, 4);
   const auto columns = features.common_levels.col(0).array();
   expect((columns >= 0 && columns < static_cast<double>(width)).all(), "a level's column is out of range");
   expect(features.rarities.rows() >= std::ssize(features.categorical), "a category has no rarities");
@@ -47,14 +47,13 @@ void transfer_features(auto& file, Features& features, Index width) {
 void transfer_parts(auto& file, MaybeConst<Detector> auto& detector, Index width) {
   transfer_features(file, detector.features, width);
   const TableFeatures& features = detector.features;
-  const Index later = features.size() - features.standard().size;
-  transfer_finite(file, "detector.points", detector.known.points, kAnyExtent, later);
+  transfer_finite(file, "detector.points", detector.known.points, kAnyExtent, features.for_neighbours().size);
   const Index m = detector.known.points.rows();
   expect(m > 0, "the detector has no rows");
   transfer_positive(file, "detector.counts", detector.known.counts, m);
-  transfer_distance(file, "detector.core.", detector.core, features.rarity().begin);
+  transfer_distance(file, "detector.core.", detector.core, features.for_core().size);
   transfer_finite(file, "detector.core.shares", detector.core.shares, m);
-  transfer_distance(file, "detector.whole.", detector.whole, later);
+  transfer_distance(file, "detector.whole.", detector.whole, features.for_whole().size);
   transfer_finite(file, "detector.whole.shares", detector.whole.shares, m);
   transfer_curves(file, "detector.surprisals.", detector.surprisals, Detector::kDistances);
 }

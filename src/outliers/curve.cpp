@@ -13,7 +13,8 @@ namespace {
 // The last knot leaves this many rows beyond it, and this share, so that a few faults do not move it.
 constexpr double kRowsBeyondKnots = 6;
 constexpr double kShareBeyondKnots = 0.004;
-constexpr Index kPlacedKnots = Curves::kKnots - 3;
+constexpr Index kSpareKnots = 3;  // on each side
+constexpr Index kPlacedKnots = Curves::kKnots - 2 * kSpareKnots;
 
 double normal_chance(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
@@ -62,48 +63,63 @@ struct Knot {
   double y;
 };
 
-// Between an end and the first knot that is `rise` away from it, or else the other end.
+// How a curve goes on beyond an end: its run for the next rise of 1, and the factor for each further one.
+struct Tail {
+  double run;
+  double growth = 1;
+};
+
+// From a knot: the first that is `rise` away from it, or else the last; and the run to there for a rise of 1.
 template <class Iterator>
-double slope_from(Iterator end, Iterator past, double rise) {
+std::pair<Iterator, double> run_from(Iterator end, Iterator past, double rise) {
   const auto other =
       std::find_if(end, past - 1, [&](const Knot& each) { return std::abs(each.y - end->y) >= rise; });
-  return (other->y - end->y) / (other->x - end->x);
+  return {other, (other->x - end->x) / (other->y - end->y)};
 }
 
-// The spare knots lie on the straight ends, at a rise of 1 from each other.
-void set_curve(Curves& curves, Index curve, const std::vector<Knot>& placed, double first_slope,
-               double last_slope) {
-  for (Index k = 0; k < Curves::kKnots; ++k) {
-    const Index nearest = std::clamp<Index>(k - 1, 0, std::ssize(placed) - 1);
-    const auto rise = static_cast<double>(k - 1 - nearest);
-    const Knot& from = placed[nearest];
-    const double run = std::max(1 / (k == 0 ? first_slope : last_slope), 1e-12 * std::abs(from.x));
-    curves.knots(k, curve) = from.x + rise * run;
-    curves.values(k, curve) = from.y + rise;
+// A heavy tail goes on growing as it has, less what chance would explain.
+template <class Iterator>
+Tail tail_from(Iterator end, Iterator past) {
+  const auto [inner, run] = run_from(end, past, 1);
+  const double growth =
+      inner + 1 == past ? 1 : std::clamp(run / run_from(inner, past, 1).second / 1.5, 1.0, 5.0);
+  return {growth * run, growth};
+}
+
+// The spare knots are at a rise of 1 from each other.
+void set_curve(Curves& curves, Index curve, std::vector<Knot> knots, Tail first, Tail last) {
+  for (Index k = 0; std::ssize(knots) < Curves::kKnots; ++k) {
+    const auto beyond = [&](const Knot& end, const Tail& tail, double sign) -> Knot {
+      const double run = tail.run * std::pow(tail.growth, std::min(k, kSpareKnots - 1));
+      return {end.x + sign * std::max(run, 1e-12 * std::abs(end.x)), end.y + sign};
+    };
+    knots.push_back(beyond(knots.back(), last, 1));
+    if (std::ssize(knots) < Curves::kKnots) knots.insert(knots.begin(), beyond(knots.front(), first, -1));
   }
+  std::ranges::transform(knots, &curves.knots(0, curve), &Knot::x);
+  std::ranges::transform(knots, &curves.values(0, curve), &Knot::y);
 }
 
 }  // namespace
 
-double Curves::operator()(Index curve, double x) const {
+Curves::Place Curves::place_of(Index curve, double x) const {
   const double* at = &knots(0, curve);
-  const double* value = &values(0, curve);
   Index k = 0;
-  for (const Index step : {9, 5, 2, 1, 1}) k += at[k + step] <= x ? step : 0;  // a search without branches
-  static_assert(kKnots == 20);
-  return value[k] + (x - at[k]) / (at[k + 1] - at[k]) * (value[k + 1] - value[k]);
+  static_assert(kKnots == 24);
+  for (const Index step : {11, 6, 3, 1, 1}) k += at[k + step] <= x ? step : 0;  // a search without branches
+  return {k, (x - at[k]) / (at[k + 1] - at[k])};
 }
 
 void Curves::fit_normal_scores(Index curve, const Vector& x, const Vector& counts) {
   const Ranks ranks(x, counts);
   if (ranks.size() == 1) {
-    const double slope = 1 / std::max(1e-9 * std::abs(ranks.values[0]), 1e-30);
-    set_curve(*this, curve, {{ranks.values[0], 0}}, slope, slope);
+    const Tail tail{std::max(1e-9 * std::abs(ranks.values[0]), 1e-30)};
+    set_curve(*this, curve, {{ranks.values[0], 0}}, tail, tail);
     return;
   }
   const double first = normal_quantile(ranks.tail_share());
   std::vector<Index> places;
-  for (const double z : Vector::LinSpaced(kPlacedKnots + 1, first, -first)) {
+  for (const double z : Vector::LinSpaced(kPlacedKnots, first, -first)) {
     places.push_back(ranks.place_of(normal_chance(z)));
   }
   if (const Index common = places.front(); common == places.back()) {  // the rare values give the slopes
@@ -116,15 +132,15 @@ void Curves::fit_normal_scores(Index curve, const Vector& x, const Vector& count
   for (const Index place : places) placed.push_back({ranks.values[place], ranks.normal_score(place)});
   if (placed.size() == 1)
     placed.push_back({placed[0].x + 1 + std::abs(placed[0].x), 1});  // they weigh nothing
-  set_curve(*this, curve, placed, slope_from(placed.begin(), placed.end(), 1),
-            slope_from(placed.rbegin(), placed.rend(), 1));
+  set_curve(*this, curve, placed, tail_from(placed.begin(), placed.end()),
+            tail_from(placed.rbegin(), placed.rend()));
 }
 
 void Curves::fit_surprisal(Index curve, const Vector& x, const Vector& counts, double most_added) {
   constexpr double kRounding = 1e-4;
   const Ranks ranks(x, counts);
   std::vector<Knot> placed{{ranks.values[0], 0}};
-  for (const double y : Vector::LinSpaced(kPlacedKnots + 1, 0, -std::log(ranks.tail_share()))) {
+  for (const double y : Vector::LinSpaced(kPlacedKnots, 0, -std::log(ranks.tail_share()))) {
     const double value = ranks.values[ranks.place_of(1 - std::exp(-y))];
     if (value <= placed.back().x + kRounding) continue;
     const auto equal = std::ranges::lower_bound(ranks.values, value - kRounding) - ranks.values.begin();
@@ -136,8 +152,24 @@ void Curves::fit_surprisal(Index curve, const Vector& x, const Vector& counts, d
     if (halving < kRounding || knot.x < middle + halving) continue;
     knot.y = std::clamp(std::log(2) * (1 + (knot.x - middle) / halving), knot.y, knot.y + most_added);
   }
-  const double slope = placed.size() > 1 ? slope_from(placed.rbegin(), placed.rend(), std::log(10)) : 1;
-  set_curve(*this, curve, placed, slope, slope);
+  const Tail tail{placed.size() > 1 ? run_from(placed.rbegin(), placed.rend(), std::log(10)).second : 1};
+  set_curve(*this, curve, placed, tail, tail);
+}
+
+Vector local_heights(const Vector& knots, const Vector& scores) {
+  constexpr double kMostStretch = 4;  // of a tail, and the most that is added for a gap
+  const Index n = knots.size() - 1;
+  const Eigen::ArrayXd rises = scores.tail(n) - scores.head(n);
+  Eigen::ArrayXd runs = knots.tail(n) - knots.head(n);
+  // The middle half of the knots, which are placed ones if there are many.
+  runs /= median((runs / rises).matrix().segment(n / 4, n - n / 4 * 2), Vector::Ones(n - n / 4 * 2));
+  Vector heights = Vector::Zero(n + 1);
+  for (Index k = 0; k < n; ++k) {
+    const double beside = k > 0 && k < n - 1 ? std::max(runs(k - 1), runs(k + 1)) : runs(k);
+    const double gap = std::clamp(runs(k) - 2 * beside, 0.0, kMostStretch);
+    heights(k + 1) = heights(k) + std::min(runs(k), kMostStretch * rises(k) + gap);
+  }
+  return heights.array() - heights(n / 2);
 }
 
 Vector normal_scores(const Vector& x, const Vector& counts) {

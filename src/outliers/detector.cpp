@@ -10,8 +10,8 @@
 namespace gramian::detail {
 namespace {
 
-// Ridges, as variances. The tight one keeps near twins tied together; the loose one is for features that only
-// lend support.
+// Ridges, as variances: for exact relations, for near twins, and for features that only lend support.
+constexpr double kExactRidge = 1e-6;
 constexpr double kTightRidge = 1e-3;
 constexpr double kLooseRidge = 0.05;
 // A row's weight in the core fades between these quantiles of the distance.
@@ -21,37 +21,36 @@ constexpr int kConcentrationSteps = 5;
 constexpr double kLargestScore = 6;
 // A distance that speaks alone must be this much more surprising.
 constexpr double kMargin = 1.5;
-// The most that a gap adds, in the two distances that no heavy tail inflates.
+// The most that a gap adds, in the distances that no heavy tail inflates.
 constexpr double kGapSurprisal = 2.5;
 
-auto part_of(const Matrix& z, Range first, Range last) {
-  return z.middleCols(first.begin, last.begin + last.size - first.begin);
-}
-auto core_part(const TableFeatures& features, const Matrix& z) {
-  return part_of(z, features.standard(), features.normal());
-}
-auto whole_part(const TableFeatures& features, const Matrix& z) {
-  return part_of(z, features.levels(), features.rarity());
-}
+auto part_of(const Matrix& z, Range range) { return z.middleCols(range.begin, range.size); }
 
-// Laid out as the whole part is. A change of level moves a row by about one deviation.
+// A change of level then moves a row as far as a deviation in each of two numbers would, in Euclid's
+// distance.
 RowMatrix neighbour_part(const TableFeatures& features, const Matrix& z) {
-  Matrix points = whole_part(features, z);
-  points.middleCols(features.levels().size, features.normal().size) += z.leftCols(features.standard().size);
-  return points / 2;
+  RowMatrix points = part_of(z, features.for_neighbours());
+  points.leftCols(features.levels().size) *= std::sqrt(0.5);
+  return points;
 }
 
-// Both are at least (features / rows)^2, which matters only where the rows are few.
-std::pair<Vector, Vector> ridges_of(const TableFeatures& features, double rows) {
-  const Index numbers = features.normal().size;
+Vector largest_scores(const TableFeatures& features, const Matrix& z) {
+  Vector largest = Vector::Zero(z.rows());
+  for (Index k = 0; k < features.for_extreme().size; ++k) largest = largest.cwiseMax(z.col(k).cwiseAbs());
+  return largest;
+}
+
+// Ties are a rounding of some finer scale, and so add to the ridge. So does (columns / rows)^2, which matters
+// only where the rows are few.
+std::pair<Vector, Vector> ridges_of(const TableFeatures& features, const Matrix& z, const Vector& counts) {
   const Index levels = features.levels().size;
-  const double least = std::pow(static_cast<double>(features.ties.size() + levels) / rows, 2);
-  Vector core(2 * numbers + levels);
-  core << Vector::Constant(numbers, kTightRidge), Vector::Ones(levels),
-      features.ties.head(numbers).array() + kLooseRidge;
-  Vector whole(levels + features.ties.size());
-  whole << Vector::Constant(levels, kLooseRidge), features.ties.array() + kTightRidge;
-  return {(core.array() + std::min(least, 1.0)).sqrt(), (whole.array() + std::min(least, 1.0)).sqrt()};
+  const Eigen::ArrayXd ties = Eigen::ArrayXd::NullaryExpr(features.standard().size, [&](Index k) {
+    return lost_to_ties(z.col(features.standard().begin + k), counts);
+  });
+  const double least = std::min(std::pow(static_cast<double>(ties.size() + levels) / counts.sum(), 2), 1.0);
+  Eigen::ArrayXd core(features.for_core().size);
+  core << kLooseRidge + ties, kTightRidge + kLooseRidge * ties, Eigen::ArrayXd::Ones(levels);
+  return {(core + least).sqrt(), Vector::Constant(features.for_whole().size, std::sqrt(kExactRidge + least))};
 }
 
 // Rousseeuw's concentration steps, with soft edges, from the rows nearest to the medians.
@@ -84,21 +83,27 @@ std::pair<Matrix, Vector> merged_copies(const RowMatrix& z, const Vector& counts
 
 // log(1 + distance), in a column for each.
 Matrix log_distances(const Detector& detector, const Matrix& z, const std::vector<Neighbourhood>& near) {
+  const TableFeatures& features = detector.features;
+  const auto held_out = [&](const Mahalanobis& law, Range part) {
+    Vector squares = law.squares(part_of(z, part));
+    for (Index i = 0; i < z.rows(); ++i) {
+      if (const auto own = near[i].own)
+        squares(i) = without_own_share(squares(i), near[i].left_out * law.shares(*own));
+    }
+    return squares;
+  };
+  const auto size_in = [&](const Mahalanobis& law, Range part) -> Vector {
+    return law.mean_squares(part_of(z, part)).cwiseMax(1);
+  };
   Matrix distances(z.rows(), Detector::kDistances);
-  distances.col(Detector::kCore) = detector.core.squares(core_part(detector.features, z));
-  distances.col(Detector::kWhole) = detector.whole.squares(whole_part(detector.features, z));
-  for (Index i = 0; i < z.rows(); ++i) {
-    distances(i, Detector::kNear) = near[i].mean_distance;
-    const auto own = near[i].own;
-    if (!own) continue;
-    distances(i, Detector::kCore) =
-        without_own_share(distances(i, Detector::kCore), near[i].left_out * detector.core.shares(*own));
-    distances(i, Detector::kWhole) =
-        without_own_share(distances(i, Detector::kWhole), near[i].left_out * detector.whole.shares(*own));
-  }
-  distances.col(Detector::kBroken) =
-      distances.col(Detector::kCore)
-          .cwiseQuotient(detector.core.mean_squares(core_part(detector.features, z)).cwiseMax(1));
+  distances.col(Detector::kCore) = held_out(detector.core, features.for_core());
+  distances.col(Detector::kNear) =
+      Vector::NullaryExpr(z.rows(), [&](Index i) { return near[i].mean_distance; });
+  distances.col(Detector::kExtreme) = largest_scores(features, z).cwiseAbs2();
+  distances.col(Detector::kBrokenInCore) =
+      distances.col(Detector::kCore).cwiseQuotient(size_in(detector.core, features.for_core()));
+  distances.col(Detector::kBrokenInAll) = held_out(detector.whole, features.for_whole())
+                                              .cwiseQuotient(size_in(detector.whole, features.for_whole()));
   return (distances.array() + 1).log();
 }
 
@@ -114,7 +119,8 @@ Matrix surprisals_of(const Detector& detector, const Matrix& z, const std::vecto
 Vector Detector::scores(const Rows& x) const {
   const Matrix z = features(x);
   const Matrix each = surprisals_of(*this, z, known.around(neighbour_part(features, z)));
-  return ((each.col(kCore) + each.col(kNear)).array() / 2).max(each.rowwise().maxCoeff().array() - kMargin);
+  return ((each.col(kCore) + 2 * each.col(kNear)).array() / 3)
+      .max(each.rowwise().maxCoeff().array() - kMargin);
 }
 
 // Each distance shares out the square of its surprisal.
@@ -122,18 +128,30 @@ Matrix Detector::contributions(const Rows& x) const {
   const Matrix z = features(x);
   const RowMatrix points = neighbour_part(features, z);
   const std::vector<Neighbourhood> near = known.around(points);
-  const RowList columns = features.columns();
-  const RowList later(columns.begin() + features.levels().begin, columns.end());
-  Matrix offsets = Matrix::Zero(x.rows(), x.cols());
-  for (Index i = 0; i < x.rows(); ++i) {
-    const Vector along = known.mean_offsets(points.row(i), near[i].radius);
-    for (Index k = 0; k < along.size(); ++k) offsets(i, later[k]) += along(k);
-  }
+  const RowList all = features.columns();
+  const auto columns_of = [&](Range part) {
+    return RowList(all.begin() + part.begin, all.begin() + part.begin + part.size);
+  };
+  const auto by_column = [&](const Matrix& sizes, Range part) {
+    Matrix sums = Matrix::Zero(x.rows(), x.cols());
+    for (Index k = 0; k < part.size; ++k) sums.col(all[part.begin + k]) += sizes.col(k);
+    return sums;
+  };
+  Matrix offsets(x.rows(), points.cols());
+  for (Index i = 0; i < x.rows(); ++i) offsets.row(i) = known.mean_offsets(points.row(i), near[i].radius);
   const Matrix sizes = surprisals_of(*this, z, near).cwiseAbs2().array() + 1e-12;
-  return sizes.col(kCore).cwiseMax(sizes.col(kBroken)).asDiagonal() *
-             as_shares(core.parts(core_part(features, z), columns, x.cols()), x) +
-         sizes.col(kNear).asDiagonal() * as_shares(offsets.cwiseAbs2(), x) +
-         sizes.col(kWhole).asDiagonal() * as_shares(whole.parts(whole_part(features, z), later, x.cols()), x);
+  const auto shared_out = [&](const Vector& size, const Matrix& parts) -> Matrix {
+    return size.asDiagonal() * as_shares(parts, x);
+  };
+  const auto falls_in = [&](const Mahalanobis& law, Range part) {
+    return law.parts(part_of(z, part), columns_of(part), x.cols());
+  };
+  return shared_out(sizes.col(kCore).cwiseMax(sizes.col(kBrokenInCore)),
+                    falls_in(core, features.for_core())) +
+         shared_out(sizes.col(kNear), by_column(offsets, features.for_neighbours()).cwiseAbs2()) +
+         shared_out(sizes.col(kExtreme),
+                    by_column(part_of(z, features.for_extreme()).cwiseAbs2(), features.for_extreme())) +
+         shared_out(sizes.col(kBrokenInAll), falls_in(whole, features.for_whole()));
 }
 
 Detector fit_detector(const Rows& x, const Vector& counts, const RowList& categorical,
@@ -149,21 +167,21 @@ Detector fit_detector(const Rows& x, const Vector& counts, const RowList& catego
     std::ranges::copy(known.around(known.points.middleRows(r.begin, r.size)), near.begin() + r.begin);
   });
 
-  const Vector largest = whole_part(features, z).cwiseAbs().rowwise().maxCoeff() / kLargestScore;
+  const Vector largest = largest_scores(features, z) / kLargestScore;
   const Vector weights = known.counts.cwiseQuotient(largest.cwiseMax(1).cwiseAbs2());
   const Vector left_out = Vector::NullaryExpr(z.rows(), [&](Index i) { return near[i].left_out; });
-  Matrix from_middle = part_of(z, features.standard(), features.levels());
+  Matrix from_middle = part_of(z, features.for_whole());
   from_middle.rightCols(features.levels().size).rowwise() -= features.common_levels.col(2).transpose();
-  const auto [core_ridge, whole_ridge] = ridges_of(features, known.counts.sum());
-  detector.core =
-      fit_core(core_part(features, z), weights, left_out, core_ridge, from_middle.cwiseAbs().rowwise().sum());
-  detector.whole = fit_mahalanobis(whole_part(features, z), weights, whole_ridge);
+  const auto [core_ridge, whole_ridge] = ridges_of(features, z, known.counts);
+  detector.core = fit_core(part_of(z, features.for_core()), weights, left_out, core_ridge,
+                           from_middle.cwiseAbs().rowwise().sum());
+  detector.whole = fit_mahalanobis(part_of(z, features.for_whole()), weights, whole_ridge);
 
   const Matrix logs = log_distances(detector, z, near);
   detector.surprisals = Curves::unset(Detector::kDistances);
   for (Index k = 0; k < Detector::kDistances; ++k) {
     detector.surprisals.fit_surprisal(k, logs.col(k), known.counts,
-                                      k == Detector::kWhole || k == Detector::kBroken ? kGapSurprisal : 0);
+                                      k >= Detector::kExtreme ? kGapSurprisal : 0);
   }
   return detector;
 }

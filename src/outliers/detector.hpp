@@ -1,15 +1,19 @@
-// Four distances of a row, each held out: a training row is judged without itself and its copies.
+// Five distances of a row, each held out: a training row is judged without itself and its copies. Two rank
+// the rows:
 //
-// - core: Mahalanobis's from the core of the rows;
-// - near: the mean one from its neighbours, for an empty region whatever the shape of the law;
-// - whole: Mahalanobis's from all the rows, on normal scores. A real group, a rare flag or one heavy tail
-// fills
-//   the upper ranks of the first two, and would hide a fault in another column;
-// - broken: the first, less what the row's size explains. So it is large for a broken correlation alone, and
-//   a gap in it can be believed.
+// - core: Mahalanobis's from the most ordinary rows;
+// - near: the mean one from its neighbours, for an empty region whatever the shape of the law.
+//
+// A real group, a rare flag or one heavy tail fills their upper ranks, and would hide a fault elsewhere. Not
+// so for:
+//
+// - extreme: the largest normal score, for one wrong cell;
+// - broken: Mahalanobis's over the row's size, for a broken relation. It is taken in the core, which faults
+// among the
+//   training rows do not blur, and in all the rows, which hold every real group and level.
 //
 // Each becomes a surprisal, minus the logarithm of the chance that an ordinary row goes so far. The score is
-// the mean of the first two, which ranks best, unless any one is greater by a margin.
+// a mean of the first two or, if that is more, the greatest less a margin.
 #pragma once
 
 #include "outliers/mahalanobis.hpp"
@@ -19,12 +23,12 @@
 namespace gramian::detail {
 
 struct Detector {
-  enum Distance : Index { kCore, kNear, kWhole, kBroken, kDistances };
+  enum Distance : Index { kCore, kNear, kExtreme, kBrokenInCore, kBrokenInAll, kDistances };
 
   TableFeatures features;
-  Mahalanobis core;   // on all features but the rarities
-  KnownRows known;    // on a mean of the standard and the normal ones, the levels and the rarities
-  Mahalanobis whole;  // on all but the standard ones
+  Mahalanobis core;
+  KnownRows known;
+  Mahalanobis whole;
   Curves surprisals;  // of log(1 + each distance)
 
   // These take a block of rows whose numbers are all there, on the calling thread.

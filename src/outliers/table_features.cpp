@@ -14,7 +14,11 @@ constexpr double kCommonLevel = 0.02;     // of the rows, so that a category has
 constexpr double kLargestDeviation = 10;  // in the spread, as a multiple of the deviations' last decile
 constexpr double kLargestFeature = 1e12;
 
-using LevelRow = std::array<double, 3>;
+// Above any code that a user may give.
+constexpr double kMissingCode = 1e9;
+constexpr double kAnyOtherCode = 2e9;
+
+using LevelRow = std::array<double, 4>;
 
 // A root mean square, since a median would make far too much of a heavy tail.
 double spread_about(const Vector& x, double middle, const Vector& counts) {
@@ -25,9 +29,9 @@ double spread_about(const Vector& x, double middle, const Vector& counts) {
 }
 
 // As Good and Turing have it, a new level is as likely as those that were seen once. If there are none, it is
-// rarer than the rarest by the logarithm of that one's count. Returns the share lost to ties.
-double add_levels(const Rows& x, Index column, const Vector& counts, std::vector<LevelRow>& common,
-                  std::vector<LevelRow>& rarities) {
+// rarer than the rarest by the logarithm of that one's count.
+void add_levels(const Rows& x, Index column, const Vector& counts, std::vector<LevelRow>& common,
+                std::vector<LevelRow>& rarities) {
   std::map<double, double> seen;
   for (Index i = 0; i < x.rows(); ++i) {
     if (!std::isnan(x(i, column))) seen[x(i, column)] += counts(i);
@@ -41,19 +45,19 @@ double add_levels(const Rows& x, Index column, const Vector& counts, std::vector
   const double rows = totals.sum();
   for (Index k = 0; const auto& [code, total] : seen) {
     if (total >= (1 - 1e-9) * kCommonLevel * rows && rareness(k) < 0)
-      common.push_back({j, code, total / rows});
-    if (rareness(k) < 0) rarities.push_back({j, code, scores(k)});
+      common.push_back({j, code, total / rows, 0});
+    if (rareness(k) < 0) rarities.push_back({j, code, scores(k), rareness(k)});
     ++k;
   }
-  rarities.push_back({j, kAnyOtherCode, seen.empty() ? 0 : scores.maxCoeff() - rareness.maxCoeff()});
-  return seen.empty() ? 1 : lost_to_ties(rareness, totals);
+  rarities.push_back({j, kMissingCode, 0, median(rareness, totals)});
+  rarities.push_back({j, kAnyOtherCode, seen.empty() ? 0 : scores.maxCoeff() - rareness.maxCoeff(), 0});
 }
 
-RowMatrix as_rows(const std::vector<LevelRow>& rows) {
-  return RowMatrix::NullaryExpr(std::ssize(rows), 3, [&](Index i, Index j) { return rows[i][j]; });
+RowMatrix as_rows(const std::vector<LevelRow>& rows, Index width) {
+  return RowMatrix::NullaryExpr(std::ssize(rows), width, [&](Index i, Index j) { return rows[i][j]; });
 }
 
-double rarity_of(const RowMatrix& rarities, double column, double code) {
+Index row_of_level(const RowMatrix& rarities, double column, double code) {
   const auto first_from = [&](double least) {
     Index first = 0;
     for (Index past = rarities.rows() - 1; first < past;) {
@@ -67,16 +71,18 @@ double rarity_of(const RowMatrix& rarities, double column, double code) {
     return first;
   };
   const Index found = first_from(code);
-  return rarities(rarities(found, 1) == code ? found : first_from(kAnyOtherCode), 2);
+  return rarities(found, 1) == code ? found : first_from(kAnyOtherCode);
 }
 
 }  // namespace
 
 RowList TableFeatures::columns() const {
-  RowList all = numeric;
-  for (const double column : common_levels.col(0)) all.push_back(static_cast<Index>(column));
-  all.insert(all.end(), numeric.begin(), numeric.end());
-  all.insert(all.end(), categorical.begin(), categorical.end());
+  RowList of_levels;
+  for (const double column : common_levels.col(0)) of_levels.push_back(static_cast<Index>(column));
+  RowList all;
+  for (const RowList& part : {categorical, numeric, numeric, of_levels, numeric, categorical}) {
+    all.insert(all.end(), part.begin(), part.end());
+  }
   return all;
 }
 
@@ -84,8 +90,14 @@ Matrix TableFeatures::operator()(const Rows& x) const {
   Matrix z(x.rows(), size());
   for (Index k = 0; k < std::ssize(numeric); ++k) {
     const Vector column = x.col(numeric[k]);
-    z.col(k) = (column.array() - middle(k)) / spread(k);
-    z.col(normal().begin + k) = column.unaryExpr([&](double value) { return normal_scores(k, value); });
+    z.col(standard().begin + k) = (column.array() - middle(k)) / spread(k);
+    double* scores = z.col(normal().begin + k).data();
+    double* heights = z.col(local().begin + k).data();
+    for (Index i = 0; i < x.rows(); ++i) {
+      const Curves::Place place = normal_scores.place_of(k, column(i));
+      scores[i] = place.on(&normal_scores.values(0, k));
+      heights[i] = place.on(&local_heights(0, k));
+    }
   }
   for (Index k = 0; k < common_levels.rows(); ++k) {
     const auto codes = x.col(static_cast<Index>(common_levels(k, 0))).array();
@@ -93,9 +105,13 @@ Matrix TableFeatures::operator()(const Rows& x) const {
         codes.isNaN().select(common_levels(k, 2), (codes == common_levels(k, 1)).cast<double>());
   }
   for (Index k = 0; k < std::ssize(categorical); ++k) {
-    z.col(rarity().begin + k) = x.col(categorical[k]).unaryExpr([&](double code) {
-      return std::isnan(code) ? 0 : rarity_of(rarities, static_cast<double>(categorical[k]), code);
-    });
+    for (Index i = 0; i < x.rows(); ++i) {
+      const double code = x(i, categorical[k]);
+      const Index row =
+          row_of_level(rarities, static_cast<double>(categorical[k]), std::isnan(code) ? kMissingCode : code);
+      z(i, surprise().begin + k) = rarities(row, 2);
+      z(i, rarity().begin + k) = rarities(row, 3);
+    }
   }
   z = z.cwiseMax(-kLargestFeature).cwiseMin(kLargestFeature);
   return z;
@@ -110,21 +126,20 @@ TableFeatures fit_table_features(const Rows& x, const Vector& counts, const RowL
   features.middle.resize(d);
   features.spread.resize(d);
   features.normal_scores = Curves::unset(d);
-  features.ties.resize(x.cols());
+  features.local_heights.resize(Curves::kKnots, d);
   parallel_for(d, [&](Index k) {
     const Vector column = x.col(features.numeric[k]);
     features.middle(k) = median(column, counts);
     features.spread(k) = spread_about(column, features.middle(k), counts);
     features.normal_scores.fit_normal_scores(k, column, counts);
-    features.ties(k) = lost_to_ties(column, counts);
+    features.local_heights.col(k) =
+        local_heights(features.normal_scores.knots.col(k), features.normal_scores.values.col(k));
   });
   std::vector<LevelRow> common;
   std::vector<LevelRow> rarities;
-  for (Index k = d; const Index column : features.categorical) {
-    features.ties(k++) = add_levels(x, column, counts, common, rarities);
-  }
-  features.common_levels = as_rows(common);
-  features.rarities = as_rows(rarities);
+  for (const Index column : features.categorical) add_levels(x, column, counts, common, rarities);
+  features.common_levels = as_rows(common, 3);
+  features.rarities = as_rows(rarities, 4);
   return features;
 }
 

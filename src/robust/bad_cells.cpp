@@ -7,6 +7,7 @@
 #include "cells/fit_cells.hpp"
 #include "core/quantile.hpp"
 #include "features/subsample.hpp"
+#include "gram/moments.hpp"
 #include "linalg/linalg.hpp"
 #include "robust/constants.hpp"
 
@@ -16,6 +17,9 @@ namespace {
 struct CellLimits {
   Vector middle;
   Vector limit;  // infinite for a column that is left alone
+  // For each column, the weights that give a cell's residual from the rest of its row, by least squares. The
+  // cell model shrinks, and so cannot see that an index bears out a stock's crash exactly.
+  Matrix residuals{};
 
   [[nodiscard]] Matrix beyond(const Columns& block) const {
     return (block.rowwise() - middle.transpose()).cwiseAbs() * limit.cwiseInverse().asDiagonal();
@@ -27,8 +31,10 @@ struct CellLimits {
     Matrix is_error = Matrix::Zero(block.rows(), block.cols());
     for (const Index i : rows_with_weight((sizes.array() > 1).rowwise().any().cast<double>())) {
       const RowMatrix repaired = model.repaired(block.row(i));
+      const Vector offsets = block.row(i).transpose() - middle;
       for (Index j = 0; j < block.cols(); ++j) {
         if (sizes(i, j) <= 1 || std::abs(repaired(j) - middle(j)) > limit(j)) continue;
+        if (std::abs(offsets.dot(residuals.col(j))) < std::abs(offsets(j)) / 4) continue;
         block(i, j) = repaired(j) + (block(i, j) - repaired(j)) * std::pow(sizes(i, j), -4);
         is_error(i, j) = 1;
       }
@@ -56,6 +62,18 @@ CellLimits limits_from(const Matrix& rows, const Vector& counts, double unseen, 
   return limits;
 }
 
+Matrix residual_weights(const Matrix& offsets, const Vector& counts) {
+  const Matrix rows = counts.cwiseSqrt().asDiagonal() * offsets;
+  Matrix precision = linalg::transpose_times(rows, rows);
+  const Vector per_scale = inverse_where_positive(precision.diagonal()).cwiseSqrt();
+  precision = per_scale.asDiagonal() * precision * per_scale.asDiagonal();
+  precision.diagonal().array() += bad_cells::kRidge;
+  if (!precision.allFinite() || !linalg::invert_in_place(precision))
+    return Matrix::Identity(rows.cols(), rows.cols());
+  precision = per_scale.asDiagonal() * precision * per_scale.asDiagonal();
+  return precision * inverse_where_positive(precision.diagonal()).asDiagonal();
+}
+
 }  // namespace
 
 RepairedCells repair_cells(const Coordinates& z, const Vector& weights, bool centred) {
@@ -75,6 +93,9 @@ RepairedCells repair_cells(const Coordinates& z, const Vector& weights, bool cen
   };
   if (count_in_columns(in_doubt).isZero(0)) return {z};
 
+  const Vector is_sound = (in_doubt(pilot.z).rowwise().sum().array() == 0).cast<double>();
+  limits.residuals =
+      residual_weights(pilot.z.rowwise() - limits.middle.transpose(), pilot.weights.cwiseProduct(is_sound));
   const CellModel model =
       fit_cell_model(RowMatrix(pilot.z), Sample(pilot.z.rows(), pilot.weights, z.sample().seed()),
                      {.finds_wild_cells = true});

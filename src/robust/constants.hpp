@@ -47,16 +47,18 @@ inline constexpr double kWideDecades = 2.5;
 // The limit of `contamination`, and its sampling error.
 inline constexpr double kLargestShare = 0.3;
 // Unasked, ten rows are few, or half the root of their number; but never more than this share.
-inline constexpr double kLargestFewShare = 0.2;
+inline constexpr double kLargestFewShare = 1.0 / 6;
 // Or this share, beyond a gap this wide. Without that, 5% of such rows make PCA's error 15 times larger.
 inline constexpr double kAbsurdShare = 0.06;
 inline constexpr double kAbsurdDecades = 3;
 }  // namespace distance_gap
 
-namespace flagging {  // screened_columns.cpp
-// A column is a flag if this share of the values that differ from its median are equal.
-inline constexpr double kEqualShare = 0.9;
-}  // namespace flagging
+namespace sparse_columns {  // screened_columns.cpp
+// A column is a flag or a rare count if this share of it equals its median. Its other values are then usual
+// up to so many times their own median.
+inline constexpr double kEqualShare = 0.7;
+inline constexpr double kUsualSize = 3;
+}  // namespace sparse_columns
 
 namespace valley {  // valley.cpp
 // The log-likelihood ratio against a tail that falls steadily. Clean samples, light or heavy, seldom pass 8.
@@ -186,6 +188,8 @@ namespace bad_cells {  // bad_cells.cpp
 inline constexpr double kMargin = 4;
 // With fewer, the fifth largest is no longer in the tail.
 inline constexpr double kFewestRows = 30;
+// Of each variance, in the regression of a cell on the rest of its row.
+inline constexpr double kRidge = 1e-3;
 }  // namespace bad_cells
 
 namespace shrinking {  // estimators/variances.cpp and shrunk.cpp

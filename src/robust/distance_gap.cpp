@@ -77,7 +77,8 @@ Vector all_but_few_far_rows(const Coordinates& z, bool centred, double least_gap
   using namespace distance_gap;
   const Sample& sample = z.sample();
   const Vector squares = squares_from_centre(z, centred);
-  const auto n = static_cast<double>(sample.live_rows());
+  const double n = std::min(static_cast<double>(sample.live_rows()),
+                            sample.total_weight() / std::min(sample.largest_size(sample.weights()), 1.0));
   const double few = std::min(std::max(kFewestRobustRows, std::sqrt(n) / 2) / n, kLargestFewShare);
   const Gap last =
       std::ranges::min(first_gap(sample, squares, few, std::log10(least_gap)),

@@ -13,7 +13,7 @@ namespace gramian::detail {
 [[nodiscard]] bool is_dominated(const Sample& sample, const Vector& energies, const Vector& weights);
 
 // Columns as a screen is to see them: about their medians, and over their median deviations if it `rescales`.
-// A flag's rarer value is no error, so it looks like the median.
+// The usual values of a flag or a rare count are no errors, so they look like the median.
 [[nodiscard]] Coordinates screened_columns(const Coordinates& z, bool centred, bool rescales);
 
 // Drops the few rows beyond a tenfold gap in the distance from the centre; more, if `contamination` allows

@@ -80,6 +80,30 @@ def test_a_rare_flag_keeps_its_variance(ones, unit, contamination, rng):
     assert KernelPCA(2, kernel="linear", contamination=contamination).fit(X).weights_[X[:, -1] == 1].min() > 0
 
 
+@quiet
+def test_a_rare_count_and_a_rare_axis_are_kept(rng):
+    X = 0.02 * rng.normal(size=(500, 6))
+    X[:, 0] = np.r_[[1] * 28, [2] * 5, [0] * 467]
+    assert RobustCovariance(contamination=0.1).fit(X).covariance_[0, 0] > 0.7 * X[:, 0].var()
+    X[:, 0] = np.arange(500) < 3
+    assert abs(KernelPCA(2, kernel="linear").fit(X).components_[0, 0]) > 0.99
+
+
+def test_a_crash_that_the_index_bears_out_is_not_repaired(rng):
+    stocks = 0.01 * rng.normal(size=(250, 1)) + 0.015 * rng.normal(size=(250, 20))
+    stocks[100, 0] = -0.3
+    model = RobustCovariance().fit(np.c_[stocks, stocks.mean(axis=1) + 3e-5 * rng.normal(size=250)])
+    hedge = np.r_[np.full(20, -0.05), 1]
+    assert np.sqrt(hedge @ model.covariance_ @ hedge) < 3 * 3e-5
+
+
+@quiet
+def test_a_recent_gross_row_is_few_under_a_halflife(rng):
+    X = rng.normal(size=(2500, 5))
+    X[-1] *= 100
+    assert RobustCovariance(halflife=50).fit(X).weights_[-1] == 0
+
+
 def test_a_copied_column_leaves_the_distances_alone(rng):
     X = rng.standard_t(5, (1000, 4)) + rng.normal(size=(1000, 1))
     copied = np.c_[X, 1.8 * X[:, 0] + 32]

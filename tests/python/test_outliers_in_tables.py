@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
 
 import gramian
 from gramian import DataWarning, OutlierDetector
@@ -103,6 +104,42 @@ def test_categories_alone_show_a_new_combination(rng):
     model = OutlierDetector().fit(table)
     assert flagged(model, table) == 0
     assert flagged(model, pd.DataFrame({"country": ["a", "d"], "currency": ["y", "u"]})) == 1
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+def test_the_gap_between_two_modes_is_flagged(columns, rng):
+    X = rng.normal(size=(1700, columns))
+    X[:1500, 0] += rng.choice([-20, 20], 1500)
+    assert flagged(OutlierDetector().fit(X[:1500]), X[1500:]) > 0.9
+
+
+@pytest.mark.parametrize("sites", [5, 30])
+def test_a_value_of_another_site_is_flagged(sites, rng):
+    site = rng.integers(sites, size=1700)
+    table = readings(rng, 1700).assign(site=pd.Categorical(site))
+    model = OutlierDetector().fit(table.assign(x=table.x + 10 * site)[:1500])
+    assert flagged(model, table.assign(x=table.x + 10 * ((site + 2) % sites))[1500:]) > 0.9
+
+
+def test_a_wrong_total_and_a_gross_amount_are_flagged(rng):
+    parts = rng.lognormal(size=(1700, 4)).round(2)
+    X = np.c_[parts, parts.sum(axis=1)]
+    assert flagged(OutlierDetector().fit(X[:1500]), X[1500:] + np.array([0, 0, 0, 0, 0.5])) > 0.9
+    X = rng.exponential(size=(1700, 30)) * (rng.random((1700, 30)) < 0.4)
+    X[1500:, 7] = 40
+    assert flagged(OutlierDetector().fit(X[:1500]), X[1500:]) > 0.9
+
+
+def test_a_lone_category_knows_a_new_level(rng):
+    model = OutlierDetector().fit(pd.DataFrame({"kind": rng.choice(list("abcdefghijkl"), 3000)}))
+    assert_array_equal(model.predict(pd.DataFrame({"kind": ["a", "z"]})), [1, -1])
+
+
+def test_an_episode_in_a_series_does_not_blind(rng):
+    X = np.c_[lfilter([0.6], [1, -0.8], rng.normal(size=(2000, 4)), axis=0), np.arange(2000) // 40 == 21]
+    model = OutlierDetector().fit(X)
+    assert "stretches" in model.report_["notes"][0]
+    assert flagged(model, X[:200] + np.array([15, 0, 0, 0, 0])) > 0.95
 
 
 def test_sorted_rows_are_no_series(rng):

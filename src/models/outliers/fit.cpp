@@ -1,4 +1,4 @@
-// fit_outlier_detector: set rows aside, fit the three distances to the others, and set the limit on held-out
+// fit_outlier_detector: set rows aside, fit the distances to the others, and set the limit on held-out
 // ones.
 #include <algorithm>
 
@@ -17,24 +17,32 @@ namespace gramian {
 namespace detail {
 namespace {
 
-// Codes are no sizes, so the row policies see the numbers alone.
-Vector kept_weights(const Inputs& inputs, const Coordinates& z, const RowList& categorical,
-                    const Stages& stages, Diagnostics& diagnostics) {
+// Codes are no sizes, so the row policies see the numbers alone, as they were given.
+Vector kept_weights(const Inputs& inputs, const RowList& categorical, const Stages& stages,
+                    Diagnostics& diagnostics) {
+  FeatureMap unscaled = inputs.base;
+  unscaled.scale.setOnes();
   Coordinates numbers =
-      z.edited([&](Range, Eigen::Ref<Matrix> block) { block(Eigen::indexing::all, categorical).setZero(); });
+      Coordinates(inputs.x, inputs.sample, unscaled).edited([&](Range, Eigen::Ref<Matrix> block) {
+        block(Eigen::indexing::all, categorical).setZero();
+      });
   CountedRows rows(inputs.sample);
   count_rows(inputs, numbers, stages, rows, diagnostics);
   diagnostics.rows.set_aside = count_set_aside(inputs.sample, rows.influence);
   return rows.weights();
 }
 
-// The rows' weights, scaled to add up to the number of independent draws behind them.
+// The rows' weights, scaled to add up to the number of independent draws behind them. Copies of a continuous
+// row are one draw, but values that rows repeat very often are discrete.
 Vector as_observations(const Coordinates& z, const Sample& kept) {
   const Vector& weights = kept.weights();
   const double most = kept.total_weight() / std::min(kept.largest_size(weights), 1.0);
   const Coordinates known =
       z.edited([](Range, Eigen::Ref<Matrix> block) { block = block.array().isNaN().select(0.5, block); });
-  return weights * (std::min(sample_size(known, weights).counts.sum(), most) / kept.total_weight());
+  constexpr double kMostCopies = 4;
+  const double draws =
+      std::max(sample_size(known, weights).counts.sum(), static_cast<double>(kept.live_rows()) / kMostCopies);
+  return weights * (std::min(draws, most) / kept.total_weight());
 }
 
 // Rows that every process has.
@@ -87,13 +95,15 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
   const DetectorPlan plan = plan_detector(options, inputs.traits, x.cols());
   const Coordinates z(inputs.x, inputs.sample, inputs.base);
   const Sample kept =
-      inputs.sample.reweighted(kept_weights(inputs, z, options.categorical, plan.stages, diagnostics))
+      inputs.sample.reweighted(kept_weights(inputs, options.categorical, plan.stages, diagnostics))
           .without_light_rows();
   const Vector counts = as_observations(z, kept);
 
   Context::begin_stage("distances");
   const RowList drawn = kept.draw(plan.feature_rows, Stream::anchors);
-  require_memory(matrix_bytes(std::min(plan.feature_rows, kept.live_rows()), 4 * x.cols()),
+  const Index widest = 3 * x.cols() + 50 * std::ssize(options.categorical);
+  require_memory(matrix_bytes(std::min(plan.feature_rows, kept.live_rows()), 2 * x.cols()) +
+                     matrix_bytes(std::min(plan.reference_rows, kept.live_rows()), 4 * widest),
                  "the rows behind a detector", "leave out some columns");
   const DrawnRows rows{z.gather(drawn), kept.gather(counts, drawn)};
   const auto fit = [&](const DrawnRows& some) {
@@ -105,12 +115,16 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
 
   Context::begin_stage("alarm limit");
   double limit = 0;
+  const RowMatrix first_rows = rows.x.topRows(std::min(rows.x.rows(), plan.reference_rows));
   const Range normal = detector.features.normal();
-  if (is_series(detector.features(rows.x).middleCols(normal.begin, normal.size))) {
+  if (is_series(detector.features(first_rows).middleCols(normal.begin, normal.size))) {
     diagnostics.notes.emplace_back(
         "rows resemble those before them, so the limit comes from stretches of rows that were left out "
         "together");
-    limit = limit_of_scores(scores_by_stretches(rows, fit), rows.counts, options.false_alarms);
+    // One episode, such as a stop for maintenance, is unlike all other stretches, and must not blind the
+    // detector.
+    limit = std::min(limit_of_scores(scores_by_stretches(rows, fit), rows.counts, options.false_alarms),
+                     3 * std::max(-std::log(options.false_alarms), 1.0));
   } else {
     const RowList trial = kept.draw(plan.trial_rows, Stream::validation);
     Vector scores(std::ssize(trial));
