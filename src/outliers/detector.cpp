@@ -16,13 +16,16 @@ constexpr double kTightRidge = 1e-3;
 constexpr double kLooseRidge = 0.05;
 // A row's weight in the core fades between these quantiles of the distance.
 constexpr Ramp kCoreShares{0.5, 0.9};
-constexpr int kConcentrationSteps = 5;
+constexpr int kConcentrationSteps = 8;
 // A row counts in a Gram operator as if no normal score of it were greater.
 constexpr double kLargestScore = 6;
-// A distance that speaks alone must be this much more surprising.
+constexpr double kCoreWeight = 0.4;  // in the mean of the two that rank
+// A distance that speaks alone must be this much more surprising. Short of an alarm it would only blur the
+// ranking, so the margin grows there.
 constexpr double kMargin = 1.5;
+constexpr double kAlarming = 4;
 // The most that a gap adds, in the distances that no heavy tail inflates.
-constexpr double kGapSurprisal = 2.5;
+constexpr double kGapSurprisal = 3;
 
 auto part_of(const Matrix& z, Range range) { return z.middleCols(range.begin, range.size); }
 
@@ -50,7 +53,8 @@ std::pair<Vector, Vector> ridges_of(const TableFeatures& features, const Matrix&
   const double least = std::min(std::pow(static_cast<double>(ties.size() + levels) / counts.sum(), 2), 1.0);
   Eigen::ArrayXd core(features.for_core().size);
   core << kLooseRidge + ties, kTightRidge + kLooseRidge * ties, Eigen::ArrayXd::Ones(levels);
-  return {(core + least).sqrt(), Vector::Constant(features.for_whole().size, std::sqrt(kExactRidge + least))};
+  return {(core + least).sqrt(),
+          Vector::Constant(features.for_whole().size, std::sqrt(kExactRidge + least * least))};
 }
 
 // Rousseeuw's concentration steps, with soft edges, from the rows nearest to the medians.
@@ -119,8 +123,10 @@ Matrix surprisals_of(const Detector& detector, const Matrix& z, const std::vecto
 Vector Detector::scores(const Rows& x) const {
   const Matrix z = features(x);
   const Matrix each = surprisals_of(*this, z, known.around(neighbour_part(features, z)));
-  return ((each.col(kCore) + 2 * each.col(kNear)).array() / 3)
-      .max(each.rowwise().maxCoeff().array() - kMargin);
+  const Eigen::ArrayXd alone = each.rowwise().maxCoeff().array() - kMargin;
+  return (kCoreWeight * each.col(kCore) + (1 - kCoreWeight) * each.col(kNear))
+      .array()
+      .max(alone - (kAlarming - alone).max(0));
 }
 
 // Each distance shares out the square of its surprisal.

@@ -9,8 +9,7 @@
 //
 // - extreme: the largest normal score, for one wrong cell;
 // - broken: Mahalanobis's over the row's size, for a broken relation. It is taken in the core, which faults
-// among the
-//   training rows do not blur, and in all the rows, which hold every real group and level.
+//   among the training rows do not blur, and in all the rows, which hold every real group and level.
 //
 // Each becomes a surprisal, minus the logarithm of the chance that an ordinary row goes so far. The score is
 // a mean of the first two or, if that is more, the greatest less a margin.

@@ -8,7 +8,7 @@
 namespace gramian::detail {
 namespace {
 
-constexpr double kNearShare = 0.05;
+constexpr double kNearShare = 0.08;
 // Of all observations. A value that a stuck sensor repeats must not vouch for itself, but a common one may.
 constexpr double kOwnShare = 0.02;
 constexpr double kSamePoint = 1e-5;

@@ -34,7 +34,7 @@ class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
     offset_ : float
         Minus `limit_`, as scikit-learn has it.
     scale_ : ndarray of shape (n_features,)
-        Each column's robust standard deviation.
+        Each column's robust standard deviation; 1 for a category.
     report_ : dict
         What was chosen and why. "rows_set_aside" counts the rows that did not help to set the limit.
     """
