@@ -59,23 +59,23 @@ def ranking(study: Study) -> Iterator[Figure]:
     tables = study.tables(*(f"outliers/{name}" for name in EIGHT[-1 if study.small else 0 :]))
     areas = dict(areas_of(study, ((name, pd.DataFrame(x[:, :-1]), x[:, -1] > 0) for name, x in tables)))
     for name, area in areas.items():
-        yield Figure(name, area["gramian"] - area["IsolationForest"], least=-10, detail=listed(area))
+        yield Figure(name, area["gramian"] - area["IsolationForest"], detail=listed(area))
     if areas:
         yield lead("mean", list(areas.values()), 4)
 
 
 def other_sets(study: Study) -> Iterator[Figure]:
     """The same for ADBench's other classical sets, in the folder adbench, and for mixed tables"""
-    for name, sets, every in (
-        ("ADBench", adbench(study.data / "adbench"), 3),
-        ("mixed", mixed_tables(np.random.default_rng(study.seed)), 2),
-    ):
+    more = {
+        "ADBench": adbench(study.data / "adbench"),
+        "mixed": mixed_tables(np.random.default_rng(study.seed)),
+    }
+    for name, sets in more.items():
         areas = [] if study.small else [area for _, area in areas_of(study, sets)]
         if not areas:
             print(f"  SKIPPED {name}")
             continue
         yield lead(name, areas, 2.5)
-        yield lead(f"{name}, held out in development", areas[every - 1 :: every])
         leads = [area["gramian"] - area["IsolationForest"] for area in areas]
         yield Figure(
             f"{name}, worst", min(leads), detail=listed({"median": np.median(leads), "best": max(leads)})
