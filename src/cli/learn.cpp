@@ -50,8 +50,9 @@ Task<Options> read_task(Session& session, Settings settings) {
   if constexpr (requires { options.categorical; }) {
     if (sample.schema.has_codes) options.categorical = sample.schema.categorical();
   }
-  if constexpr (requires { options.exposure; })
+  if constexpr (requires { options.exposure; }) {
     options.exposure = std::exchange(sample.exposure, std::nullopt);
+  }
   return {std::move(sample), std::move(options)};
 }
 

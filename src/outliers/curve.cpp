@@ -130,8 +130,9 @@ void Curves::fit_normal_scores(Index curve, const Vector& x, const Vector& count
   std::vector<Knot> placed;
   placed.reserve(places.size());
   for (const Index place : places) placed.push_back({ranks.values[place], ranks.normal_score(place)});
-  if (placed.size() == 1)
+  if (placed.size() == 1) {
     placed.push_back({placed[0].x + 1 + std::abs(placed[0].x), 1});  // they weigh nothing
+  }
   set_curve(*this, curve, placed, tail_from(placed.begin(), placed.end()),
             tail_from(placed.rbegin(), placed.rend()));
 }
@@ -184,8 +185,9 @@ Vector normal_scores(const Vector& x, const Vector& counts) {
 double lost_to_ties(const Vector& x, const Vector& counts) {
   const Ranks ranks(x, counts);
   double sum = 0;
-  for (Index place = 0; place < ranks.size(); ++place)
+  for (Index place = 0; place < ranks.size(); ++place) {
     sum += std::pow(ranks.before[place + 1] - ranks.before[place], 3);
+  }
   return sum;
 }
 

@@ -91,8 +91,9 @@ Matrix log_distances(const Detector& detector, const Matrix& z, const std::vecto
   const auto held_out = [&](const Mahalanobis& law, Range part) {
     Vector squares = law.squares(part_of(z, part));
     for (Index i = 0; i < z.rows(); ++i) {
-      if (const auto own = near[i].own)
+      if (const auto own = near[i].own) {
         squares(i) = without_own_share(squares(i), near[i].left_out * law.shares(*own));
+      }
     }
     return squares;
   };
@@ -177,7 +178,9 @@ Detector fit_detector(const Rows& x, const Vector& counts, const RowList& catego
   const Vector weights = known.counts.cwiseQuotient(largest.cwiseMax(1).cwiseAbs2());
   const Vector left_out = Vector::NullaryExpr(z.rows(), [&](Index i) { return near[i].left_out; });
   Matrix from_middle = part_of(z, features.for_whole());
-  from_middle.rightCols(features.levels().size).rowwise() -= features.common_levels.col(2).transpose();
+  for (Index k = 0; k < features.levels().size; ++k) {
+    from_middle.col(features.standard().size + k).array() -= features.common_levels(k, 2);
+  }
   const auto [core_ridge, whole_ridge] = ridges_of(features, z, known.counts);
   detector.core = fit_core(part_of(z, features.for_core()), weights, left_out, core_ridge,
                            from_middle.cwiseAbs().rowwise().sum());

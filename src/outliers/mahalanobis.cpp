@@ -24,8 +24,9 @@ Vector Mahalanobis::mean_squares(const Columns& z) const {
   const Vector variances =
       (1 + linalg::times(axes.cwiseAbs2(), eigenvalues).array()) * ridge.array().square();
   Vector sums = Vector::Zero(z.rows());
-  for (Index j = 0; j < z.cols(); ++j)
+  for (Index j = 0; j < z.cols(); ++j) {
     sums.array() += (z.col(j).array() - centre(j)).square() * (1 / variances(j));
+  }
   return sums / static_cast<double>(std::max<Index>(z.cols(), 1));
 }
 

@@ -98,8 +98,9 @@ Matrix Detector11::contributions(const Rows& x) const {
   for_views(*this, bounded(x), [&](Index i, const Views& views) {
     const auto offsets_from = [&](const NearShares& part) {
       Eigen::RowVectorXd squares = Eigen::RowVectorXd::Zero(x.cols());
-      for (const NearShare& each : part)
+      for (const NearShare& each : part) {
         squares += each.share * (views.point - rows.row(each.row)).cwiseAbs2();
+      }
       return squares;
     };
     const auto add = [&](Index view, const Eigen::RowVectorXd& sizes) {

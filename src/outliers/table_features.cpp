@@ -44,8 +44,9 @@ void add_levels(const Rows& x, Index column, const Vector& counts, std::vector<L
   const auto j = static_cast<double>(column);
   const double rows = totals.sum();
   for (Index k = 0; const auto& [code, total] : seen) {
-    if (total >= (1 - 1e-9) * kCommonLevel * rows && rareness(k) < 0)
+    if (total >= (1 - 1e-9) * kCommonLevel * rows && rareness(k) < 0) {
       common.push_back({j, code, total / rows, 0});
+    }
     if (rareness(k) < 0) rarities.push_back({j, code, scores(k), rareness(k)});
     ++k;
   }

@@ -68,8 +68,9 @@ Matrix residual_weights(const Matrix& offsets, const Vector& counts) {
   const Vector per_scale = inverse_where_positive(precision.diagonal()).cwiseSqrt();
   precision = per_scale.asDiagonal() * precision * per_scale.asDiagonal();
   precision.diagonal().array() += bad_cells::kRidge;
-  if (!precision.allFinite() || !linalg::invert_in_place(precision))
+  if (!precision.allFinite() || !linalg::invert_in_place(precision)) {
     return Matrix::Identity(rows.cols(), rows.cols());
+  }
   precision = per_scale.asDiagonal() * precision * per_scale.asDiagonal();
   return precision * inverse_where_positive(precision.diagonal()).asDiagonal();
 }

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
 from numpy.typing import ArrayLike
 
 from gramian._outliers import OutlierDetector
@@ -49,9 +48,10 @@ def outlier_scores(model: OutlierDetector, X: Any, *, ax: Axes | None = None) ->
     places = X.index.to_numpy() if has_dates else np.arange(len(values))
     scatter_marked(ax, places, values, values > model.limit_, "flagged")
     ax.axhline(model.limit_, color=GUIDE, linestyle="--", linewidth=1, label="limit")
-    ax.set(xlabel="time" if has_dates else "row", ylabel="outlier score", yscale="log")
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(LogFormatter())
+    ax.set(xlabel="time" if has_dates else "row", ylabel="outlier score")
+    if values.max(initial=0) > 4 * model.limit_ > 0:  # one gross row must not squeeze the others flat
+        ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(model.limit_)))
+    ax.set_ylim(bottom=0)
     legend_below(ax)
     return ax
 
