@@ -77,13 +77,18 @@ std::pair<Iterator, double> run_from(Iterator end, Iterator past, double rise) {
   return {other, (other->x - end->x) / (other->y - end->y)};
 }
 
-// A heavy tail goes on growing as it has, less what chance would explain.
+// A heavy tail goes on growing as it has over its last knots, less what chance would explain. Knots further
+// in may be a tie at 0, which says nothing of it.
 template <class Iterator>
 Tail tail_from(Iterator end, Iterator past) {
-  const auto [inner, run] = run_from(end, past, 1);
-  const double growth =
-      inner + 1 == past ? 1 : std::clamp(run / run_from(inner, past, 1).second / 1.5, 1.0, 5.0);
-  return {growth * run, growth};
+  constexpr double kChanceGrowth = 2.5;
+  constexpr double kMostGrowth = 5;
+  const auto [inner, outer_run] = run_from(end, past, 0.5);
+  const double run = run_from(end, past, 1).second;
+  if (inner + 1 == past) return {run};
+  const double ratio = outer_run / run_from(inner, past, 0.2).second;
+  const double growth = std::clamp(ratio * ratio / kChanceGrowth, 1.0, kMostGrowth);
+  return {growth * std::lerp(run, outer_run, (growth - 1) / (kMostGrowth - 1)), growth};
 }
 
 // The spare knots are at a rise of 1 from each other.

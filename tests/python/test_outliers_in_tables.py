@@ -21,6 +21,9 @@ COMPANY = {
     "rare flags": lambda rng, n: {f"f{k}": 1.0 * (rng.random(n) < 0.01) for k in range(8)},
     "amounts": lambda rng, n: {f"a{k}": rng.lognormal(0, 2, n) for k in range(3)},
     "claims": lambda rng, n: {"claim": (rng.random(n) < 0.05) * rng.lognormal(0, 1.5, n)},
+    "sparse amounts": lambda rng, n: {
+        f"s{k}": (rng.random(n) < 0.05) * rng.lognormal(0, 2, n) for k in range(10)
+    },
     "counts": lambda rng, n: {f"c{k}": rng.poisson(0.3, n) for k in range(4)},
     "a second mode": lambda rng, n: {"mode": rng.normal(size=n) + 15 * (rng.random(n) < 0.1)},
 }

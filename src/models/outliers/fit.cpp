@@ -4,6 +4,7 @@
 
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
+#include "core/quantile.hpp"
 #include "gram/sample_size.hpp"
 #include "gramian/outliers.hpp"
 #include "models/counting.hpp"
@@ -61,13 +62,19 @@ double limit_of_scores(const Vector& scores, const Vector& counts, double chance
   return kUnit * std::log(alarm_limit((scores / kUnit).cwiseMin(500).array().exp(), counts, chance));
 }
 
-// Each stretch of the rows is scored by a fit to the others.
-Vector scores_by_stretches(const DrawnRows& rows, const std::function<Detector(const DrawnRows&)>& fit) {
+// Each stretch of the rows is scored by a fit to the others. As many whole ones as `contamination` allows may
+// be faulty episodes, and the highest do not count.
+double limit_by_stretches(const DrawnRows& rows, const std::function<Detector(const DrawnRows&)>& fit,
+                          const OutlierOptions& options) {
   constexpr Index kStretches = 10;
   const Index n = rows.x.rows();
+  const auto stretch = [&](Index k) -> Range {
+    return {k * n / kStretches, (k + 1) * n / kStretches - k * n / kStretches};
+  };
   Vector scores(n);
+  Vector totals(kStretches);
   for (Index k = 0; k < kStretches; ++k) {
-    const Range out{k * n / kStretches, (k + 1) * n / kStretches - k * n / kStretches};
+    const Range out = stretch(k);
     Vector is_fitted = Vector::Ones(n);
     is_fitted.segment(out.begin, out.size).setZero();
     const Detector detector = fit(rows.part(rows_with_weight(is_fitted)));
@@ -75,8 +82,16 @@ Vector scores_by_stretches(const DrawnRows& rows, const std::function<Detector(c
       scores.segment(out.begin + r.begin, r.size) =
           detector.scores(rows.x.middleRows(out.begin + r.begin, r.size));
     });
+    totals(k) = scores.segment(out.begin, out.size).sum();
   }
-  return scores;
+  Vector counts = rows.counts;
+  const RowList highest = ascending_order(-totals);
+  for (Index k = 0; k < static_cast<Index>(options.contamination.value_or(0) * kStretches); ++k) {
+    counts.segment(stretch(highest[k]).begin, stretch(highest[k]).size).setZero();
+  }
+  // Even unasked, one episode, such as a stop for maintenance, must not blind the detector.
+  return std::min(limit_of_scores(scores, counts, options.false_alarms),
+                  3 * std::max(-std::log(options.false_alarms), 1.0));
 }
 
 }  // namespace
@@ -121,10 +136,7 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
     diagnostics.notes.emplace_back(
         "rows resemble those before them, so the limit comes from stretches of rows that were left out "
         "together");
-    // One episode, such as a stop for maintenance, is unlike all other stretches, and must not blind the
-    // detector.
-    limit = std::min(limit_of_scores(scores_by_stretches(rows, fit), rows.counts, options.false_alarms),
-                     3 * std::max(-std::log(options.false_alarms), 1.0));
+    limit = limit_by_stretches(rows, fit, options);
   } else {
     const RowList trial = kept.draw(plan.trial_rows, Stream::validation);
     Vector scores(std::ssize(trial));
