@@ -3,6 +3,7 @@
 
 #include "gramian/cells.hpp"
 #include "gramian/classifier.hpp"
+#include "gramian/dependence.hpp"
 #include "gramian/energy.hpp"
 #include "gramian/error.hpp"
 #include "gramian/explain.hpp"

@@ -11,6 +11,7 @@
 
 #include "gramian/cells.hpp"
 #include "gramian/classifier.hpp"
+#include "gramian/dependence.hpp"
 #include "gramian/gram.hpp"
 #include "gramian/outliers.hpp"
 #include "gramian/pca.hpp"
@@ -18,6 +19,12 @@
 #include "gramian/spectral.hpp"
 
 namespace gramian {
+
+/// What a column's dates are read on. Cycles follow the local clock, so new dates are first brought to it.
+struct Clock {
+  std::string zone{};  ///< such as "Europe/Paris", if it is known
+  std::optional<double> utc_offset{};  ///< in seconds, of the first date; unset if the dates had no zone
+};
 
 /// How the columns of a table become the columns that a model sees. All text is UTF-8.
 struct Schema {
@@ -27,6 +34,11 @@ struct Schema {
     std::vector<std::string> levels{};
     /// If they are known, each level's share of the training rows: what its 0/1 column holds for a new level.
     std::vector<double> shares{};
+    /// Set for a column of dates, whose cells are the seconds since 1970 that this clock shows.
+    std::optional<Clock> clock{};
+    /// Without codes, dates become the days since `origin`, and then the inputs of each of their cycles.
+    double origin = 0;
+    std::vector<Cycle> cycles{};
   };
 
   /// In the model's order. Empty if the model was fitted to a bare matrix.

@@ -58,6 +58,11 @@ struct PcaOptions {
   std::optional<Vector> sample_weight{};
   /// A row's weight halves for each so many rows that come after it.
   std::optional<double> halflife{};
+  /// A number for each row; see `group_id`. Rows that share one are dependent, and limits hold for new
+  /// groups.
+  std::optional<Vector> groups{};
+  /// When each row was observed, in any unit. Limits then hold for other stretches of time.
+  std::optional<Vector> time{};
   std::uint64_t random_state = 0;
   Resources resources{};
 };

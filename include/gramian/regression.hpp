@@ -32,6 +32,9 @@ struct RegressionOptions {
   /// Under the Learned kernel: the columns, counted from 0, that hold a category's whole-number codes. A code
   /// that the fit did not see is a new level, and gets what all levels have in common.
   std::vector<Index> categorical{};
+  /// Under the Learned kernel: the columns that hold dates, as seconds since 1970 on the local clock. Each
+  /// gives a trend, and the daily, weekly and yearly cycles that its values can show.
+  std::vector<Index> dates{};
   Missing missing = Missing::error;
   Projection projection{};
 
@@ -70,6 +73,14 @@ struct RegressionOptions {
   /// Default: leave-one-out for Tikhonov on the empirical estimator with a random order, else 5 folds.
   std::optional<int> folds{};
   FoldOrder fold_order = FoldOrder::random;
+  /// A number for each row; see `group_id`. Rows that share one are dependent, so the model is judged on new
+  /// groups. The Learned kernel also fits each group's own effect.
+  std::optional<Vector> groups{};
+  /// When each row was observed, in any unit. The model is judged on later rows. The Learned kernel also fits
+  /// a trend, and noise that is correlated in time.
+  std::optional<Vector> time{};
+  /// In its place, the column of x that holds the time, so that new rows bring their own.
+  std::optional<Index> time_column{};
   /// Also learn how large the errors are at each x, for `predict_interval`.
   bool intervals = false;
 

@@ -27,6 +27,24 @@ Vector checked_weights(Index rows, const std::optional<Vector>& weights) {
   return *weights;
 }
 
+std::shared_ptr<const Vector> checked_labels(const Sample& sample, const std::optional<Vector>& values,
+                                             const char* name) {
+  if (!sample.everywhere(values.has_value()) && !sample.everywhere(!values)) {
+    throw DataError(fmt::format("{} is given on some processes, and not on others", name));
+  }
+  if (!values) return nullptr;
+  if (values->size() != sample.rows()) {
+    throw DataError(fmt::format("{} has {} values, but x has {} rows", name, values->size(), sample.rows()));
+  }
+  check_finite_columns(*values, name);
+  const Vector live = sample.gather(*values, sample.live());
+  if (live.minCoeff() == live.maxCoeff()) {
+    throw DataError(
+        fmt::format("{} is the same in every row that counts, so no rows can be held out by it", name));
+  }
+  return std::make_shared<const Vector>(*values);
+}
+
 }  // namespace
 
 Sample::Sample(Index rows, const std::optional<Vector>& weights, std::uint64_t seed,
@@ -46,11 +64,41 @@ Sample::Sample(Index rows, const std::optional<Vector>& weights, std::uint64_t s
   pilot_ = draw(kPilotRows, Stream::pilot);
 }
 
+Sample Sample::reweighted(const Vector& weights) const {
+  Sample other(rows(), weights, seed_, cluster_);
+  other.groups_ = groups_;
+  other.times_ = times_;
+  return other;
+}
+
+Sample Sample::subset(const RowList& rows) const {
+  Sample part(std::ssize(rows), Vector(weights_(rows)), seed_, cluster_);
+  if (groups_) part.groups_ = std::make_shared<const Vector>((*groups_)(rows));
+  if (times_) part.times_ = std::make_shared<const Vector>((*times_)(rows));
+  return part;
+}
+
+Sample Sample::gathered(const RowList& rows) const {
+  const Vector weights = gather(weights_, rows);
+  Sample whole(weights.size(), weights, seed_);
+  if (groups_) whole.groups_ = std::make_shared<const Vector>(gather(*groups_, rows));
+  if (times_) whole.times_ = std::make_shared<const Vector>(gather(*times_, rows));
+  return whole;
+}
+
+Sample Sample::dependent(const std::optional<Vector>& groups, const std::optional<Vector>& times) && {
+  groups_ = checked_labels(*this, groups, "groups");
+  times_ = checked_labels(*this, times, "time");
+  return std::move(*this);
+}
+
 Sample Sample::aged(std::optional<double> halflife) && {
   constexpr double kForgotten = 100;  // half-lives, after which a row is lost in the rounding
   if (!halflife) return std::move(*this);
+  const Vector later = times_ ? ranks(-*times_) : Vector();
   for (Index row = 0; row < rows(); ++row) {
-    const double age = static_cast<double>(total_rows_ - 1 - first_row_ - row) / *halflife;
+    const double age =
+        (times_ ? later(row) : static_cast<double>(total_rows_ - 1 - first_row_ - row)) / *halflife;
     weights_(row) *= age < kForgotten ? std::exp2(-age) : 0;
   }
   return reweighted(weights_);
@@ -61,6 +109,14 @@ double Sample::count() const { return std::max(total_weight_, static_cast<double
 Sample Sample::without_light_rows() const {
   const double lightest = 0x1p-12 * std::min(largest_size(weights_), 1.0);
   return reweighted((weights_.array() >= lightest).select(weights_, 0.0));
+}
+
+Vector Sample::ranks(const Values& values) const {
+  Vector sorted = gather(values, live());
+  std::sort(sorted.begin(), sorted.end());
+  return values.unaryExpr([&](double value) {
+    return static_cast<double>(std::lower_bound(sorted.begin(), sorted.end(), value) - sorted.begin());
+  });
 }
 
 void Sample::sum(Matrix& values) const {

@@ -38,14 +38,16 @@ class Sample {
   explicit Sample(Index rows, const std::optional<Vector>& weights = {}, std::uint64_t seed = 0,
                   std::shared_ptr<const Cluster> cluster = {});
 
-  [[nodiscard]] Sample reweighted(const Vector& weights) const {
-    return Sample(rows(), weights, seed_, cluster_);
-  }
+  [[nodiscard]] Sample reweighted(const Vector& weights) const;
   // Some of this process's rows.
-  [[nodiscard]] Sample subset(const RowList& rows) const {
-    return Sample(std::ssize(rows), Vector(weights_(rows)), seed_, cluster_);
-  }
-  // The same rows, whose weights halve for each `halflife` rows that come after them in the whole sample.
+  [[nodiscard]] Sample subset(const RowList& rows) const;
+  // The listed rows of every process, as a sample that each holds whole.
+  [[nodiscard]] Sample gathered(const RowList& rows) const;
+  // The same rows, with each one's group and time as far as they are given. Throws DataError unless they
+  // suit.
+  [[nodiscard]] Sample dependent(const std::optional<Vector>& groups, const std::optional<Vector>& times) &&;
+  // The same rows, whose weights halve for each `halflife` rows that come after them in the whole sample,
+  // or in time.
   [[nodiscard]] Sample aged(std::optional<double> halflife) &&;
 
   // The same rows, less those whose weights add up to nothing, so that a subsample is not spent on those that
@@ -54,6 +56,10 @@ class Sample {
 
   [[nodiscard]] Index rows() const { return weights_.size(); }
   [[nodiscard]] const Vector& weights() const { return weights_; }
+  // Null unless they were given.
+  [[nodiscard]] const Vector* groups() const { return groups_.get(); }
+  [[nodiscard]] const Vector* times() const { return times_.get(); }
+  [[nodiscard]] bool is_dependent() const { return groups_ || times_; }
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
   [[nodiscard]] const Cluster* cluster() const { return cluster_.get(); }
 
@@ -66,6 +72,9 @@ class Sample {
   // The number of observations behind a confidence statement: the total weight, or the number of live
   // rows if that is more, so that weights normalised to sum to 1 do not pass for a single row.
   [[nodiscard]] double count() const;
+
+  // For each of this process's rows, the live rows of the whole sample that have a smaller value.
+  [[nodiscard]] Vector ranks(const Values& values) const;
 
   // These combine what each process passes.
   void sum(Matrix& values) const;
@@ -96,6 +105,8 @@ class Sample {
 
  private:
   Vector weights_;
+  std::shared_ptr<const Vector> groups_;
+  std::shared_ptr<const Vector> times_;
   std::uint64_t seed_;
   std::shared_ptr<const Cluster> cluster_;
   Index total_rows_ = 0;

@@ -19,7 +19,7 @@ namespace {
 // What a matrix or a basis may be off by if it was computed in single precision.
 constexpr double kSinglePrecision = 1e-5;
 
-Sample checked_sample(const AnyRows& x, const FeatureOptions& options) {
+Sample checked_sample(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan) {
   if (x.cols() == 0) throw DataError("x has no columns; at least 1 is needed");
   check_cells(x, "x", options.missing == Missing::impute);
   if (options.kernel.is<Precomputed>() && x.rows() != x.cols()) {
@@ -30,6 +30,7 @@ Sample checked_sample(const AnyRows& x, const FeatureOptions& options) {
                  fmt::format("keeping a few numbers for each of {} rows", x.rows()),
                  "spread the rows over several processes");
   return Sample(x.rows(), options.sample_weight, options.random_state, options.resources.cluster)
+      .dependent(plan.groups, plan.time)
       .aged(options.halflife);
 }
 
@@ -85,7 +86,7 @@ double wild_share(const Inputs& inputs, const RowList& drawn) {
 
 Inputs with_cell_stage(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan,
                        Diagnostics& diagnostics) {
-  Sample sample = checked_sample(x, options);
+  Sample sample = checked_sample(x, options, plan);
   if (is_wide_sparse(x)) check_suits_wide_sparse(options, plan);
   if (!sample.everywhere(is_wide_sparse(x)) && !sample.everywhere(!is_wide_sparse(x))) {
     throw DataError("x is sparse on some processes, and dense on others");

@@ -45,6 +45,8 @@ struct Inputs {
 
 struct InputPlan {
   RowList categorical{};  // these columns hold codes, which are not imputed
+  std::optional<Vector> groups{};
+  std::optional<Vector> time{};
   // For regression, whose target may depend on a column however small it is.
   bool looks_for_hidden_columns = false;
   bool may_standardise = false;       // if it finds some

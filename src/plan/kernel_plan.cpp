@@ -42,6 +42,8 @@ InputPlan plan_inputs(const RegressionOptions& options) {
   const bool is_open = !options.scale && options.fit_intercept && !given_strength(filter_part(options), 1) &&
                        options.regularization.index() == 0 && !has_own_units(options.projection);
   return {.categorical = options.categorical,
+          .groups = options.groups,
+          .time = options.time,
           .looks_for_hidden_columns = true,
           .may_standardise = is_open && is_open_to_standardising(options.kernel),
           .shows_coordinates = false};

@@ -264,7 +264,9 @@ CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts) 
 InputPlan plan_inputs(const PcaOptions& options) {
   const bool sees_columns = traits_of(options.kernel).bounded && !options.projection.function;
   const bool is_robust = repairs_cells(options.method, options.contamination);
-  return {.draws_gaps = true,
+  return {.groups = options.groups,
+          .time = options.time,
+          .draws_gaps = true,
           .repairs_cells = sees_columns && is_robust,
           .takes_cells_as_given = !is_robust,
           .pools_scales = true,

@@ -33,11 +33,17 @@ struct Request {
   Settings settings;
   OwnStages own;
   std::optional<Vector> sample_weight;
+  std::optional<Vector> groups{};
+  std::optional<Vector> time{};
+  std::optional<Index> time_column{};
 
   template <class Options>
   [[nodiscard]] Options options(const Resources& resources) const {
     auto read = options_from<Options>(settings, own);
     if constexpr (requires { read.sample_weight; }) read.sample_weight = sample_weight;
+    if constexpr (requires { read.groups; }) read.groups = groups;
+    if constexpr (requires { read.time; }) read.time = time;
+    if constexpr (requires { read.time_column; }) read.time_column = time_column;
     read.resources = resources;
     return read;
   }

@@ -10,6 +10,11 @@ using NamedLevels = std::vector<std::pair<std::string, std::vector<std::string>>
 using Kernels = std::vector<CustomKernel>;
 
 void bind_schema(nb::module_& m) {
+  nb::class_<Clock>(m, "Clock")
+      .def(nb::init<>())
+      .def(nb::init<std::string, double>())
+      .def_ro("zone", &Clock::zone)
+      .def_ro("utc_offset", &Clock::utc_offset);
   nb::class_<Schema>(m, "Schema")
       .def("__init__",
            [](Schema* self, const NamedLevels& columns) {

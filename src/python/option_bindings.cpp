@@ -91,7 +91,11 @@ void bind_options(nb::module_& m) {
   bind_resources(m);
   bind_own_stages(m);
   nb::class_<Request>(m, "Request")
-      .def(nb::init<Settings, OwnStages, std::optional<Vector>>(), nb::arg(), nb::arg(), nb::arg().none());
+      .def(nb::init<Settings, OwnStages, std::optional<Vector>>(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_rw("groups", &Request::groups, nb::arg().none())
+      .def_rw("time", &Request::time, nb::arg().none())
+      .def_rw("time_column", &Request::time_column, nb::arg().none());
+  m.def("group_id", group_id);
   m.def("feature_help", help_for<FeatureOptions>);
   m.def("gram_help", help_for<GramOptions>);
   m.def("pca_help", help_for<PcaOptions>);

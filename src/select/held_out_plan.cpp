@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -39,6 +40,26 @@ double observation_weight(const Vector& weights, const Copies& copies) {
 }
 
 }  // namespace
+
+GroupNumbers GroupNumbers::of(const Sample& sample) {
+  std::map<double, double> firsts;
+  for (const double id : Vector(sample.gather(*sample.groups(), sample.live()))) {
+    firsts.try_emplace(id, static_cast<double>(firsts.size()));
+  }
+  GroupNumbers found{Vector(std::ssize(firsts)), Vector(std::ssize(firsts))};
+  for (Index k = 0; const auto& [id, number] : firsts) {
+    found.ids(k) = id;
+    found.numbers(k++) = number;
+  }
+  return found;
+}
+
+Vector GroupNumbers::operator()(const Values& groups) const {
+  return groups.unaryExpr([&](double id) {
+    const Index k = std::lower_bound(ids.begin(), ids.end(), id) - ids.begin();
+    return k < ids.size() && ids(k) == id ? numbers(k) : static_cast<double>(ids.size());
+  });
+}
 
 const HeldOutPlan::Grouping& HeldOutPlan::grouping() const {
   if (grouping_) return *grouping_;
@@ -90,18 +111,54 @@ Index HeldOutPlan::observation_count() const {
                                          : std::ranges::max(grouping().observations) + 1;
 }
 
+Vector HeldOutPlan::stretches(Index count) const {
+  const auto n = static_cast<double>(sample_.live_rows());
+  const Vector ranks = sample_.ranks(*sample_.times());
+  // By the middle of each tie, so that a common time cannot take the later ones into its stretch.
+  const Vector middles = (ranks.array() + n - sample_.ranks(-*sample_.times()).array()) / 2;
+  return (sample_.weights().array() > 0)
+      .select((middles.array() * static_cast<double>(count) / n).floor(), -1.0);
+}
+
 Vector HeldOutPlan::folds(Index count) const {
-  static_cast<void>(grouping());  // even on a process without rows
+  const Vector* groups = sample_.groups();
+  if (groups == nullptr && sample_.times() != nullptr) return stretches(count);
+  if (groups == nullptr) static_cast<void>(grouping());  // even on a process without rows
+  const Vector group_numbers = groups != nullptr ? GroupNumbers::of(sample_)(*groups) : Vector();
+  const bool has_runs = groups == nullptr && order_ == FoldOrder::consecutive;
   Vector numbers = Vector::Constant(sample_.rows(), -1);
   const std::uint64_t key = keyed_bits(sample_.seed(), static_cast<std::uint64_t>(Stream::folds));
   for (Index position = sample_.first_live_row(); const Index row : rows_with_weight(sample_.weights())) {
-    const Index number = observation_of(position);
+    const Index number =
+        groups != nullptr ? static_cast<Index>(group_numbers(row)) : observation_of(position);
     const auto turn = static_cast<Index>(keyed_bits(key, number / count) % static_cast<std::uint64_t>(count));
-    numbers(row) = static_cast<double>(
-        order_ == FoldOrder::consecutive ? position * count / sample_.live_rows() : (number + turn) % count);
+    numbers(row) =
+        static_cast<double>(has_runs ? position * count / sample_.live_rows() : (number + turn) % count);
     ++position;
   }
   return numbers;
+}
+
+std::vector<Split> HeldOutPlan::splits(Index count) const {
+  const bool has_times = sample_.times() != nullptr;
+  const bool has_folds = !has_times || sample_.groups() != nullptr;
+  const Eigen::ArrayXd fold = has_folds ? folds(count) : Vector();
+  const Eigen::ArrayXd stretch = has_times ? stretches(2 * count) : Vector();
+  const auto has_rows = [&](const Eigen::ArrayX<bool>& is_in) { return !sample_.everywhere(!is_in.any()); };
+  std::vector<Split> all;
+  for (Index k = count - 1; k >= 0; --k) {
+    Split split{sample_.weights().array() > 0, sample_.weights().array() > 0};
+    if (has_folds) {
+      split.is_fitted = split.is_fitted && fold != static_cast<double>(k);
+      split.is_held = split.is_held && fold == static_cast<double>(k);
+    }
+    if (has_times) {
+      split.is_fitted = split.is_fitted && stretch < static_cast<double>(count + k);
+      split.is_held = split.is_held && stretch == static_cast<double>(count + k);
+    }
+    if (has_rows(split.is_fitted) && has_rows(split.is_held)) all.push_back(std::move(split));
+  }
+  return all;
 }
 
 Index fold_count(const Sample& sample, std::optional<int> given) {

@@ -4,12 +4,31 @@
 // A row of weight 2 must act as two rows, yet a copy left behind would make any held-out error look tiny. So
 // rows that are equal in x and y, up to rounding, are one observation, and leave together. Rows that are
 // equal in x alone are true replicates, and leave one observation at a time.
+//
+// If the sample has groups, a fold is made of whole ones; and if it has times, of one stretch.
 #pragma once
 
 #include "core/sample.hpp"
 #include "gramian/regression.hpp"
 
 namespace gramian::detail {
+
+// Which of this process's rows a trial fits, and which it predicts.
+struct Split {
+  Eigen::ArrayX<bool> is_fitted;
+  Eigen::ArrayX<bool> is_held;
+};
+
+// The distinct groups of the live rows, numbered by their first appearance in the whole sample. So their
+// names change no result.
+struct GroupNumbers {
+  Vector ids;  // increasing
+  Vector numbers;
+
+  [[nodiscard]] static GroupNumbers of(const Sample& sample);
+  // The count of the groups for one that is not among them.
+  [[nodiscard]] Vector operator()(const Values& groups) const;
+};
 
 class HeldOutPlan {
  public:
@@ -23,9 +42,12 @@ class HeldOutPlan {
   // The number of a live row's observation, by their first appearance in the whole sample.
   [[nodiscard]] Index observation_of(Index live_position) const;
   [[nodiscard]] Index observation_count() const;
-  // Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows; or at
-  // random, each `count` neighbouring observations being dealt one to a fold.
+  // Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows, in time if
+  // they have any; or at random, each `count` neighbouring groups or observations being dealt one to a fold.
   [[nodiscard]] Vector folds(Index count) const;
+  // Trials that imitate the model's use, the most telling first: each fold against the others; but with
+  // times, each tenth or so of the later half against the rows before it. None is empty on either side.
+  [[nodiscard]] std::vector<Split> splits(Index count) const;
 
  private:
   // Both are empty if no two rows are equal in x.
@@ -34,6 +56,7 @@ class HeldOutPlan {
     Matrix leaving_weights;
   };
   [[nodiscard]] const Grouping& grouping() const;
+  [[nodiscard]] Vector stretches(Index count) const;
 
   AnyRows x_;
   Columns y_;

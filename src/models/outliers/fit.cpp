@@ -103,8 +103,9 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
   validate(options);
   refuse_wide_sparse(x, "an outlier detector", "for these, use the distances of a kernel PCA");
   Diagnostics diagnostics;
-  Inputs inputs = prepare_inputs(x, column_part(options, Scale::robust), diagnostics,
-                                 {.categorical = options.categorical});
+  Inputs inputs =
+      prepare_inputs(x, column_part(options, Scale::robust), diagnostics,
+                     {.categorical = options.categorical, .groups = options.groups, .time = options.time});
   if (inputs.sample.live_rows() < 2) throw DataError("outliers need at least 2 rows, but n_samples = 1");
   inputs.base.scale(options.categorical).setOnes();
   const DetectorPlan plan = plan_detector(options, inputs.traits, x.cols());

@@ -33,6 +33,7 @@ from gramian._convert import (
     as_stored_rows,
     as_weights,
 )
+from gramian._dependence import Dependence, names_a_column, without_column
 from gramian._processes import Processes
 from gramian._running import jointly, run
 from gramian._types import AnyModel, Rows, Settings
@@ -60,6 +61,7 @@ class Origin:
     is_spread: bool = False  # the rows were on several processes
     classes: NDArray[Any] | None = None  # a classifier's labels, which its model knows only as text
     labels: list[str] | None = None  # of a frame's columns, if those are not text
+    time_column: str | int | None = None  # it told the fit when each row was observed, and is no input
 
     def code(self) -> tuple[list[_core.CustomKernel], _core.OwnStages]:
         """What reading a model's bytes needs beside them."""
@@ -137,13 +139,17 @@ class Estimator(BaseEstimator, Generic[Model]):
         targets: list[str] | None = None,
         flat_target: bool = False,
         classes: NDArray[Any] | None = None,
+        dependence: Dependence | None = None,
     ) -> None:
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
         options = self._options(parameters)
         cells, schema = self._training_cells(X, options, may_be_empty=processes is not None)
         columns, schema = schema.columns, schema.with_targets(targets or [])
         request = as_request(options, as_weights(sample_weight, cells.shape[0]))
+        if dependence:
+            dependence.enter(request, schema)
         if processes:
+            processes.require_same(request.time_column, "the column of time")
             processes.require_same(columns or cells.shape[1], "the columns of X")
             processes.require_same(comparable(options), "their parameters")
 
@@ -334,6 +340,42 @@ class Unsupervised(Estimator[Model]):
 
     def _fit_table(self, rows: Rows, schema: _core.Schema, *others: Any) -> Any:
         return type(self)._fit_rows(rows, *others)
+
+
+class Monitor(Unsupervised[Model]):
+    """One with alarm limits, which must hold for new groups and at other times."""
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: object = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | str | int | None = None,
+        communicator: Any = None,
+    ) -> Self:
+        """Fit to the rows of X. A row of weight 2 counts as two rows; y is ignored.
+
+        With `groups`, a label for each row, the limits hold for new groups. With `time` they hold for other
+        stretches of time. It is a value for each row, or names a column, which is then no input.
+
+        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
+        """
+        with self._fitting(communicator) as processes:
+            column: Any = time if names_a_column(time) else None
+            if column is not None:
+                X, time = without_column(X, column)
+            self._fit(self._fit_table, X, sample_weight, processes, dependence=Dependence(groups, time))
+            self._origin.time_column = column
+        return self
+
+    def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
+        check_is_fitted(self)
+        column = self._origin.time_column
+        if column is not None and np.shape(X)[1:] == (self.n_features_in_ + 1,):
+            X = without_column(X, column)[0]
+        return super()._cells(X, may_be_empty, new_levels)
 
 
 def _imputes(options: Mapping[str, Any]) -> bool:

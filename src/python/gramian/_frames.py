@@ -26,6 +26,12 @@ def as_frame(table: Any) -> Frame | None:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
+def as_series(values: Any) -> nw.Series[Any] | None:
+    """None for an array, a list or the like."""
+    column = nw.from_native(values, pass_through=True, series_only=True)
+    return column if isinstance(column, nw.Series) else None
+
+
 def names_of(frame: Frame | None) -> list[str]:
     """Empty unless all are text. The levels of a name are joined, as the command joins a header's lines."""
     labels: list[Any] = [] if frame is None else frame.columns

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from gramian import _core, _tables
-from gramian._estimator import Unsupervised
+from gramian._estimator import Monitor
 from gramian._parameters import document_parameters
 from gramian._types import Array, Rows
 
@@ -19,7 +19,7 @@ _NEW_LEVELS = "rows with a level that the fit did not see are scored as rare: "
 
 @document_parameters(_core.outlier_help())
 @dataclass(kw_only=True, repr=False, eq=False)
-class OutlierDetector(OutlierMixin, Unsupervised[_core.OutlierDetector]):
+class OutlierDetector(OutlierMixin, Monitor[_core.OutlierDetector]):
     """Flags unusual rows, and about `false_alarms` of the ordinary ones, however heavy their tails.
 
     A row's score is how surprising its distances are: Mahalanobis's, from the core of the rows and from them

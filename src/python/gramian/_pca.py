@@ -13,7 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from gramian import _core, _tables
 from gramian._cells import WeighsCells
 from gramian._convert import as_rows, as_vector
-from gramian._estimator import DataWarning, only_with
+from gramian._estimator import Monitor, DataWarning, only_with
 from gramian._incremental import IncrementalUnsupervised
 from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
 from gramian._parameters import document_parameters
@@ -28,6 +28,7 @@ from gramian._types import Array, FilterFunction
 class KernelPCA(
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
+    Monitor[_core.KernelPca],
     IncrementalUnsupervised[_core.KernelPca],
     WeighsCells[_core.KernelPca],
 ):
