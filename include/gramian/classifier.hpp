@@ -37,6 +37,9 @@ class Classifier {
   struct State;
   explicit Classifier(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
+  /// The same model, for the next rows that it is given: see Regressor::given.
+  [[nodiscard]] Classifier given(Dependence known) const;
+
   /// The position of each row's most probable class.
   [[nodiscard]] std::vector<Index> predict(const AnyRows& x, const Resources& resources = {}) const;
   /// m x classes; each row sums to 1.

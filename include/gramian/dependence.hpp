@@ -1,12 +1,21 @@
 // Rows that are not independent: names for their groups, and the cycles of their dates.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "gramian/types.hpp"
 
 namespace gramian {
+
+/// What is known of some new rows beside their columns: a value for each, as in the fit's options.
+struct Dependence {
+  /// A group that the fit saw adds its own effect. Unset: every row is of a new group.
+  std::optional<Vector> groups{};
+  /// After a fit whose `time` was no column. Unset: a twentieth of the fit's span after its end.
+  std::optional<Vector> time{};
+};
 
 enum class Cycle { day, week, year };
 

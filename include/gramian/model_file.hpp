@@ -22,7 +22,7 @@ namespace gramian {
 
 /// What a column's dates are read on. Cycles follow the local clock, so new dates are first brought to it.
 struct Clock {
-  std::string zone{};  ///< such as "Europe/Paris", if it is known
+  std::string zone{};                  ///< such as "Europe/Paris", if it is known
   std::optional<double> utc_offset{};  ///< in seconds, of the first date; unset if the dates had no zone
 };
 
@@ -63,12 +63,17 @@ struct Schema {
   [[nodiscard]] Index width() const;
   /// The positions of the columns that have levels.
   [[nodiscard]] std::vector<Index> categorical() const;
+  /// Those of the columns of dates.
+  [[nodiscard]] std::vector<Index> dates() const;
+  /// The position among the model's columns of a column's first one.
+  [[nodiscard]] Index position_of(Index column) const;
   /// Whether a level that the fit did not see gets the pooled prediction; if not, it is an error.
   [[nodiscard]] bool pools_new_levels() const;
   /// The model's rows from `cells`, which has one column for each of `columns`. A categorical cell
   /// holds the position of its level, counted from 0; the number of levels, for a new one; or NaN, for a gap.
   [[nodiscard]] RowMatrix expand(const Rows& cells) const;
-  /// Sets the shares from the training cells, of every process if there is a cluster.
+  /// For a model without codes: sets the shares, origins and cycles from the training cells, of every process
+  /// if there is a cluster.
   void count_levels(const Rows& cells, const Cluster* cluster = nullptr);
 };
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "gramian/dependence.hpp"
 #include "gramian/filter.hpp"
 #include "gramian/loss.hpp"
 #include "gramian/method.hpp"
@@ -118,12 +119,19 @@ class Regressor {
   struct State;
   explicit Regressor(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
+  /// The same model, for the next rows that it is given: `model.given({.groups = ids}).predict(x)`.
+  [[nodiscard]] Regressor given(Dependence known) const;
+
   /// m x n_outputs. Rows are taken in blocks, so memory does not grow with m beyond the result. After a fit
   /// with an exposure, these are rates.
   [[nodiscard]] Matrix predict(const AnyRows& x, const Resources& resources = {}) const;
   /// The totals over each row's exposure.
   [[nodiscard]] Matrix predict_total(const AnyRows& x, const Values& exposure,
                                      const Resources& resources = {}) const;
+  /// m x n_targets: the standard deviation of a new row's y about its prediction, or of its total over an
+  /// exposure. It grows away from the training rows, as a Gaussian process's does. Quantiles have none.
+  [[nodiscard]] Matrix predict_std(const AnyRows& x, const std::optional<Vector>& exposure = {},
+                                   const Resources& resources = {}) const;
   /// m x 2: the lower and upper ends between which one target of a new row falls with about this chance, and
   /// beyond each with half of the rest. It needs a fit with `intervals`.
   [[nodiscard]] Matrix predict_interval(const AnyRows& x, double coverage = 0.9, Index target = 0,
@@ -174,13 +182,15 @@ class Regressor {
   [[nodiscard]] RowMatrix kernel_inputs(const AnyRows& x) const;
   /// Under the Learned kernel, a few hundred of the training rows, for the functions of explain.hpp.
   [[nodiscard]] const RowMatrix& reference_rows() const;
-  /// "held_out_loss" estimates the mean squared error on new rows, if lambda was chosen by it.
-  /// "total_ratio" is the sum of the fitted values over the sum of the targets.
+  /// "held_out_loss" estimates the mean squared error on new rows, if lambda was chosen by it; or on new
+  /// groups and later rows, if those were given. "total_ratio" is the sum of the fitted values over the sum
+  /// of the targets.
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }
 
  private:
   std::shared_ptr<const State> state_;
+  Dependence known_{};
 };
 
 /// `y` has one column for each target. Costs a small multiple of n k^2 + k^3 operations at rank k.

@@ -115,6 +115,13 @@ void write_model_figures(ReportWriter& out, const Diagnostics& d) {
   out.entry("trace_ratio", d.estimate.trace_ratio);
   out.entry("eigenvalue_floor", d.estimate.eigenvalue_floor);
   out.each("held_out_loss", d.held_out_loss);
+  out.entry("held_out_rows", d.held_out_rows);
+  out.each("stretch_ratio", d.stretch_ratio);
+  if (d.stretch_ratio.size() == d.held_out_loss.size() && !d.classes.count) {
+    PerTarget losses = d.held_out_loss;
+    std::ranges::transform(losses, d.stretch_ratio, losses.begin(), std::multiplies());
+    out.each("held_out_loss_of_stretches", losses);
+  }
   out.entry("held_out_error", d.classes.held_out_error);
   out.each("total_ratio", d.total_ratio);
   out.entry("interval_residuals", d.intervals);

@@ -138,6 +138,8 @@ struct Diagnostics {
   std::optional<double> explained_share{};
   AlarmSummary alarms{};
   PerTarget held_out_loss{};
+  std::optional<std::string> held_out_rows{};  // what it is of, if the rows are dependent
+  PerTarget stretch_ratio{};                   // the loss of held-out stretches, over that of single rows
   PerTarget total_ratio{};
   std::optional<std::string> intervals{};  // where their residuals came from
   std::vector<std::string> notes{};

@@ -16,6 +16,7 @@ inline Names names_of(ProjectionKind /*any*/) { return {"auto", "exact", "nystro
 inline Names names_of(Sampler /*any*/) { return {"pivoted", "uniform"}; }
 inline Names names_of(Basis /*any*/) { return {"fourier", "legendre"}; }
 inline Names names_of(Method /*any*/) { return {"auto", "empirical", "catoni", "spherical", "reweighted"}; }
+inline Names names_of(Cycle /*any*/) { return {"day", "week", "year"}; }
 inline Names names_of(FoldOrder /*any*/) { return {"random", "consecutive"}; }
 
 inline Names names_of(Loss /*any*/) { return {"squared", "poisson", "gamma", "tweedie", "quantile"}; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 namespace gramian::detail {
@@ -116,6 +117,18 @@ std::vector<Index> lexicographic_order(const Rows& x) {
     return std::lexicographical_compare(first, first + x.cols(), second, second + x.cols(), is_less);
   });
   return order;
+}
+
+double normal_chance(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+
+// By Newton's method, which from the middle never overshoots.
+double normal_quantile(double chance) {
+  const double tail = std::min(chance, 1 - chance);
+  double z = 0;
+  for (double step = 1; std::abs(step) > 1e-9 && z > -30; z -= step) {
+    step = (normal_chance(z) - tail) * std::sqrt(2 * std::numbers::pi) * std::exp(z * z / 2);
+  }
+  return chance < 0.5 ? z : -z;
 }
 
 }  // namespace gramian::detail

@@ -17,6 +17,10 @@ namespace gramian::detail {
 // The median of the values above 0, which is a usable scale however many are tied at 0.
 [[nodiscard]] double positive_median(const Values& values, const Values& weights);
 
+// The standard normal law's distribution function, and its inverse.
+[[nodiscard]] double normal_chance(double z);
+[[nodiscard]] double normal_quantile(double chance);
+
 // The positions of the values from least to greatest; equal ones keep their order.
 [[nodiscard]] std::vector<Index> ascending_order(const Values& values);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/calendar.hpp"
 #include "kernel/bandwidth.hpp"
 
 namespace gramian::detail {
@@ -42,6 +43,13 @@ Warp Warp::of_column(Vector values, double scale) {
   return warp;
 }
 
+Warp Warp::of_time(const Vector& values) {
+  constexpr double kFar = 1e6;  // deviations, within which asinh is straight for every purpose
+  const double centre = values.mean();
+  const double unit = deviation_of(values);
+  return {centre - kFar * unit, centre + kFar * unit, centre, kFar * unit, 1 / kFar, unit};
+}
+
 double Warp::z(double x) const {
   return std::asinh((std::clamp(x, low, high) - centre) / spread) / asinh_unit;
 }
@@ -66,27 +74,56 @@ double Warp::operator()(double x) const {
   return start + bends.dot(basis(x, start));
 }
 
-ColumnCoding ColumnCoding::of_table(const Rows& x, const Rows& filled, const RowList& categorical) {
+ColumnCoding ColumnCoding::of_table(const Rows& x, const Rows& filled, const RowList& categorical,
+                                    const EffectColumns& effects) {
   ColumnCoding coding{{}, categorical, {}, {}};
-  for (Index j = 0; j < x.cols(); ++j) {
-    if (std::ranges::count(categorical, j) > 0) continue;
-    if (x.col(j).hasNaN()) coding.gappy.push_back(j);
-    const Vector column = filled.col(j);
+  Index width = x.cols();
+  for (const Index column : effects.dates) {
+    for (const Cycle cycle : cycles_of(x.col(column))) {
+      coding.cycles.emplace_back(column, cycle);
+      width += std::ssize(cycle_inputs(cycle, false));
+      if (cycle == Cycle::week) coding.categorical.push_back(width - 1);
+    }
+  }
+  const RowMatrix all = coding.with_cycles(filled);
+  for (Index j = 0; j < width; ++j) {
+    if (std::ranges::count(coding.categorical, j) > 0) continue;
+    if (j < x.cols() && x.col(j).hasNaN()) coding.gappy.push_back(j);
+    const Vector column = all.col(j);
     if (is_constant(column)) continue;
+    const bool is_time = j == effects.time || std::ranges::count(effects.dates, j) > 0;
     coding.numeric.push_back(j);
-    coding.warps.push_back(Warp::of_column(column, robust_scale(column, Vector::Ones(x.rows()))));
+    coding.warps.push_back(is_time ? Warp::of_time(column)
+                                   : Warp::of_column(column, robust_scale(column, Vector::Ones(x.rows()))));
   }
   return coding;
+}
+
+RowMatrix ColumnCoding::with_cycles(const Rows& filled) const {
+  RowMatrix all = filled;
+  for (const auto& [column, cycle] : cycles) {
+    const Matrix values = cycle_values(cycle, filled.col(column), false);
+    all.conservativeResize(Eigen::NoChange, all.cols() + values.cols());
+    all.rightCols(values.cols()) = values;
+  }
+  return all;
+}
+
+RowList ColumnCoding::own_categorical(Index width) const {
+  RowList own = categorical;
+  std::erase_if(own, [&](Index j) { return j >= width; });
+  return own;
 }
 
 double ColumnCoding::code_of(double cell) { return std::isnan(cell) ? kMissingCode : cell; }
 
 RowMatrix ColumnCoding::inputs(const Rows& x, const Rows& filled) const {
+  const RowMatrix all = with_cycles(filled);
   RowMatrix coded(x.rows(), size());
   for (Index i = 0; i < x.rows(); ++i) {
     double* next = coded.row(i).data();
-    for (std::size_t j = 0; j < numeric.size(); ++j) *next++ = warps[j](filled(i, numeric[j]));
-    for (const Index j : categorical) *next++ = code_of(x(i, j));
+    for (std::size_t j = 0; j < numeric.size(); ++j) *next++ = warps[j](all(i, numeric[j]));
+    for (const Index j : categorical) *next++ = code_of(j < x.cols() ? x(i, j) : all(i, j));
     for (const Index j : gappy) *next++ = std::isnan(x(i, j)) ? 1 : 0;
   }
   return coded;

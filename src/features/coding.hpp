@@ -1,11 +1,13 @@
 // How a table's columns become the inputs of a learned kernel: first its numbers, each through a warp; then
 // its categories, as their codes; then, for each column that had gaps in training, whether the cell is one.
+// The cycles of its dates count as further columns, after the last.
 #pragma once
 
 #include <array>
 #include <vector>
 
 #include "core/sample.hpp"
+#include "gramian/dependence.hpp"
 
 namespace gramian::detail {
 
@@ -32,6 +34,8 @@ struct Warp {
 
   // Without bends, for a column's values and its robust standard deviation. z and t have variance 1.
   [[nodiscard]] static Warp of_column(Vector values, double scale);
+  // A straight one without ends, so that a trend in time goes on.
+  [[nodiscard]] static Warp of_time(const Vector& values);
   [[nodiscard]] double z(double x) const;
   // x less the centre, over the range of the training values.
   [[nodiscard]] double share_of_range(double x) const;
@@ -41,6 +45,15 @@ struct Warp {
   [[nodiscard]] double operator()(double x) const;
 };
 
+// The columns through which the Learned kernel models the dependence of rows.
+struct EffectColumns {
+  std::optional<Index> group{};
+  std::optional<Index> time{};
+  RowList dates{};
+
+  [[nodiscard]] bool has_trend() const { return time || !dates.empty(); }
+};
+
 struct ColumnCoding {
   RowList numeric;  // the table's columns of each kind; a constant one is left out
   RowList categorical;
@@ -48,14 +61,19 @@ struct ColumnCoding {
   std::vector<Warp> warps;  // one for each numeric column
   // For an additive model: the codes of each categorical column that have a feature, increasing.
   std::vector<std::vector<double>> levels{};
+  std::vector<std::pair<Index, Cycle>> cycles{};  // each with its column of dates
 
   // Without bends or levels. `filled` is x with its numeric gaps imputed.
-  [[nodiscard]] static ColumnCoding of_table(const Rows& x, const Rows& filled, const RowList& categorical);
+  [[nodiscard]] static ColumnCoding of_table(const Rows& x, const Rows& filled, const RowList& categorical,
+                                             const EffectColumns& effects);
   [[nodiscard]] static double code_of(double cell);
 
   [[nodiscard]] Index size() const {
     return std::ssize(numeric) + std::ssize(categorical) + std::ssize(gappy);
   }
+  // Those among the table's own columns.
+  [[nodiscard]] RowList own_categorical(Index width) const;
+  [[nodiscard]] RowMatrix with_cycles(const Rows& filled) const;
   [[nodiscard]] RowMatrix inputs(const Rows& x, const Rows& filled) const;
 };
 

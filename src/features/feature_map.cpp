@@ -135,7 +135,7 @@ void FeatureMap::check_rows(const AnyRows& x) const {
                                 kernel.is<Precomputed>() ? " rows, and needs the kernel against each" : ""));
   }
   check_cells(x, "x", fills_gaps);
-  if (coding) check_codes(x, coding->categorical);
+  if (coding) check_codes(x, coding->own_categorical(x.cols()));
   if (!function) check_domain(kernel, x, scale);
 }
 

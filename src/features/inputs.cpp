@@ -229,7 +229,7 @@ Inputs under_fitted_kernel(const AnyRows& given, FeatureMap base, const FeatureO
     throw DataError(
         fmt::format("x has {} columns, but its kernel was fitted on {}", given.cols(), base.n_columns()));
   }
-  if (base.coding) plan.categorical = base.coding->categorical;
+  if (base.coding) plan.categorical = base.coding->own_categorical(given.cols());
   plan.draws_gaps = plan.draws_gaps && !base.cells;
   plan.repairs_cells = false;
   Inputs inputs = with_cell_stage(given, options, plan, diagnostics);
@@ -251,6 +251,7 @@ Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagn
                       ? under_fitted_kernel(given, fitted->state().base, options, plan, diagnostics)
                       : under_named_kernel(given, options, plan, diagnostics);
   const AnyRows& x = inputs.x;
+  inputs.effects = plan.effects;
   Kernel& kernel = inputs.base.kernel;
   if (!inputs.traits.semidefinite) inputs.traits = measured_traits(inputs);
 
@@ -282,6 +283,7 @@ Inputs part_of(const Inputs& whole, const AnyRows& kernel_inputs, const Vector& 
   base.scale = Vector::Ones(kernel_inputs.cols());
   Inputs part{kernel_inputs, Sample(kernel_inputs.rows(), weights, whole.sample.seed()), std::move(base),
               whole.traits};
+  part.effects = whole.effects;
   if (whole.learned) {  // the noise is the same, so lambda grows as the rows fall
     part.learned = {
         whole.learned->regularization * whole.sample.total_weight() / part.sample.total_weight(), {}, 1};

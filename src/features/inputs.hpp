@@ -29,6 +29,7 @@ struct Inputs {
   KernelTraits traits;  // as declared, or as measured on a user's function or matrix
   std::optional<BasisSummary> basis{};
   std::optional<LearnedNoise> learned{};
+  EffectColumns effects{};
   // The kernel's energy grows with the inputs, and some columns are so much larger than others, or so far
   // from the origin, that what the others add is a negligible share of it.
   bool hides_columns = false;
@@ -36,9 +37,12 @@ struct Inputs {
   // The linear kernel on very wide sparse rows works on landmarks, as a sum of one term. The model's map must
   // then be taken back to the columns.
   bool is_linear_in_span = false;
-  bool needs_held_out = false;  // each row's residual in a fit without it
-  bool has_classes = false;     // the targets are their 0/1 columns
+  bool needs_held_out = false;    // each row's residual in a fit without it
+  bool may_be_dependent = false;  // though nobody said so
+  bool has_classes = false;       // the targets are their 0/1 columns
 
+  // Whether the rows are dependent, and the kernel does not model that.
+  [[nodiscard]] bool needs_folds() const { return sample.is_dependent() && !effects.group && !effects.time; }
   // Whether rules may look at the columns of x one by one.
   [[nodiscard]] bool has_table() const { return !base.kernel.is<Precomputed>() && !is_wide_sparse(x); }
 };
@@ -47,6 +51,7 @@ struct InputPlan {
   RowList categorical{};  // these columns hold codes, which are not imputed
   std::optional<Vector> groups{};
   std::optional<Vector> time{};
+  EffectColumns effects{};
   // For regression, whose target may depend on a column however small it is.
   bool looks_for_hidden_columns = false;
   bool may_standardise = false;       // if it finds some

@@ -50,6 +50,13 @@ void transfer_finite(auto& file, const std::string& name, auto& array, Extent ro
   expect_finite(name, array, rows, columns);
 }
 
+inline void transfer_flag(TensorWriter& file, const std::string& name, bool flag) {
+  file.keep(name, flag ? 1.0 : 0.0);
+}
+inline void transfer_flag(const TensorReader& file, const std::string& name, bool& flag) {
+  flag = file.read<double>(name) != 0;
+}
+
 RowMatrix row_of_list(const auto& list) {
   RowMatrix row(1, std::ssize(list));
   std::ranges::copy(list, row.data());

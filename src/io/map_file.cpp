@@ -13,6 +13,7 @@ namespace {
 
 // In the order of FeatureMap::Raw.
 constexpr std::array<std::string_view, 4> kRawFeatureKinds{"columns", "landmarks", "fourier", "additive"};
+constexpr Index kCycles = 3;
 constexpr Index kWarpNumbers = 6 + 2 * Warp::kKnots + Warp::kBends;
 
 // Which of these are in use, and so their shapes, depends on the whole map: see check_map().
@@ -32,7 +33,8 @@ void transfer_steps(auto& file, MaybeConst<FeatureMap> auto& map) {
 void check_raw_features(const FeatureMap& map) {
   if (map.raw == FeatureMap::Raw::columns) return;
   if (map.raw == FeatureMap::Raw::additive) {
-    expect(map.coding && map.coding->levels.size() == map.coding->categorical.size(),
+    expect(map.coding && map.coding->cycles.empty() &&
+               map.coding->levels.size() == map.coding->categorical.size(),
            "the additive model lacks its coding");
   } else if (map.raw == FeatureMap::Raw::fourier) {
     expect_finite("frequencies", map.frequencies, kAnyExtent, map.input_size());
@@ -87,6 +89,10 @@ void write_coding(const ColumnCoding& coding, TensorWriter& file) {
   for (std::size_t j = 0; j < coding.levels.size(); ++j) {
     file.keep(fmt::format("coding.levels.{}", j), row_of_list(coding.levels[j]));
   }
+  std::vector<double> cycles;
+  for (const auto& [column, cycle] : coding.cycles)
+    cycles.push_back(static_cast<double>(kCycles * column + static_cast<Index>(cycle)));
+  if (!cycles.empty()) file.keep("coding.cycles", row_of_list(cycles));
   RowMatrix warps(std::ssize(coding.warps), kWarpNumbers);
   double* next = warps.data();
   for (Warp warp : coding.warps) {
@@ -96,10 +102,16 @@ void write_coding(const ColumnCoding& coding, TensorWriter& file) {
 }
 
 ColumnCoding read_coding(const TensorReader& file, Index width) {
-  ColumnCoding coding{read_columns<RowMatrix>(file, "coding.numeric", width),
-                      read_columns<RowMatrix>(file, "coding.categorical", width),
-                      read_columns<RowMatrix>(file, "coding.gappy", width),
-                      {}};
+  ColumnCoding coding;
+  coding.gappy = read_columns<RowMatrix>(file, "coding.gappy", width);
+  for (const Index each : file.has_array("coding.cycles")
+                              ? read_columns<RowMatrix>(file, "coding.cycles", kCycles * width)
+                              : RowList()) {
+    coding.cycles.emplace_back(each / kCycles, static_cast<Cycle>(each % kCycles));
+  }
+  const Index with_cycles = coding.with_cycles(RowMatrix(0, width)).cols();
+  coding.numeric = read_columns<RowMatrix>(file, "coding.numeric", with_cycles);
+  coding.categorical = read_columns<RowMatrix>(file, "coding.categorical", with_cycles);
   for (std::size_t j = 0; j < coding.categorical.size() && file.has_array("coding.levels.0"); ++j) {
     const auto levels = file.read<RowMatrix>(fmt::format("coding.levels.{}", j));
     coding.levels.emplace_back(levels.data(), levels.data() + levels.size());

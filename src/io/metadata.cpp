@@ -50,6 +50,25 @@ json described(const Kernel& kernel) {
   return entry;
 }
 
+json described(const Schema::Column& dates) {
+  json entry = {{"zone", dates.clock.value().zone}, {"origin", dates.origin}, {"cycles", json::array()}};
+  if (const auto offset = dates.clock.value().utc_offset) entry["utc_offset"] = *offset;
+  for (const Cycle cycle : dates.cycles) entry["cycles"].push_back(name_of(cycle));
+  return entry;
+}
+
+void read_dates(const json& entry, Schema::Column& dates) {
+  Clock& clock = dates.clock.emplace(Clock{entry.at("zone").get<std::string>()});
+  if (entry.contains("utc_offset")) clock.utc_offset = entry.at("utc_offset").get<double>();
+  dates.origin = entry.at("origin").get<double>();
+  const Names known = names_of(Cycle{});
+  for (const json& name : entry.at("cycles")) {
+    const auto cycle = std::ranges::find(known, name.get<std::string>());
+    if (cycle == known.end()) throw DataError("its schema has a cycle of an unknown kind");
+    dates.cycles.push_back(static_cast<Cycle>(cycle - known.begin()));
+  }
+}
+
 void require_of_kernel(bool holds, std::string_view part) {
   if (!holds) throw DataError(fmt::format("its kernel has an invalid {}", part));
 }
@@ -155,6 +174,7 @@ std::string schema_to_json(const Schema& schema) {
     columns.push_back({{"name", column.name}});
     if (!column.levels.empty()) columns.back()["levels"] = column.levels;
     if (!column.shares.empty()) columns.back()["shares"] = column.shares;
+    if (column.clock) columns.back()["dates"] = described(column);
   }
   json object = {{"columns", std::move(columns)}, {"targets", schema.targets}};
   if (schema.headerless_width) object["headerless_width"] = *schema.headerless_width;
@@ -174,6 +194,7 @@ Schema schema_from_json(std::string_view text) {
     for (const json& column : object.at("columns")) {
       schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Texts{}),
                                 column.value("shares", std::vector<double>{})});
+      if (column.contains("dates")) read_dates(column.at("dates"), schema.columns.back());
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {
       if (!width->is_number_unsigned()) throw DataError("its schema is damaged: a width is not a count");

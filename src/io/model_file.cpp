@@ -19,6 +19,7 @@ namespace {
 constexpr std::array<std::string_view, 9> kModelKinds{
     "pca", "regression", "features", "gram", "outliers", "classifier", "cells", "embedding", "clustering"};
 constexpr const char* kInnerPart = "inner.";
+constexpr const char* kBetweenPart = "between.";
 constexpr const char* kScalePart = "interval.scale.";
 constexpr std::size_t kMaxReportEntries = 10'000;
 
@@ -122,7 +123,7 @@ void transfer_arrays(auto& file, MaybeConst<OutlierDetector::State> auto& state)
 // Of a regression with d columns and t targets.
 void transfer_errors(auto& file, MaybeConst<ErrorModel> auto& errors, Index d, Index t) {
   const Index width = errors.scale.n_columns();
-  expect(errors.scale.n_targets() == t && (width == t || width == d + t),
+  expect(errors.scale.n_targets() == t && width >= t && width <= d + t,
          "the errors' scale does not suit the model");
   transfer_finite(file, "interval.offsets", errors.offsets, t);
   transfer_finite(file, "interval.scores", errors.scores, kAnyExtent, t);
@@ -133,6 +134,45 @@ void transfer_errors(auto& file, MaybeConst<ErrorModel> auto& errors, Index d, I
   if (!is_stored(file, "interval.zero_decay", errors.zero_decay)) return;
   transfer_finite(file, "interval.zero_decay", errors.zero_decay, t);
   transfer_finite(file, "interval.zero_chances", errors.zero_chances, errors.scores.rows(), t);
+}
+
+template <MaybeConst<Regressor::State> State>
+void transfer_uncertainty(auto& file, State& state) {
+  auto& known = state.uncertainty;
+  if (!is_stored(file, "uncertainty.errors", known.squared_errors)) return;
+  const Index outputs = state.map.rank();
+  transfer_shaped(file, "uncertainty.errors", known.squared_errors, outputs);
+  transfer_shaped(file, "uncertainty.variances", known.variances, outputs);
+  transfer_flag(file, "uncertainty.held_out", known.are_held_out);
+  if (is_stored(file, "uncertainty.usual", known.usual_q))
+    transfer_finite(file, "uncertainty.usual", known.usual_q, outputs);
+  auto& [points, counts] = known.design;
+  if (!is_stored(file, "design.counts", counts)) return;
+  const bool has_landmarks = state.map.raw == FeatureMap::Raw::landmarks;
+  if (!has_landmarks) transfer_finite(file, "design.points", points, kAnyExtent, state.map.input_size());
+  transfer_finite(file, "design.counts", counts, has_landmarks ? state.map.raw_size() : points.rows());
+  expect(counts.size() > 0 && counts.minCoeff() > 0 && !state.map.kernel.template is<Precomputed>(),
+         "its design has no weight");
+}
+
+template <MaybeConst<Effects> Kept>
+void transfer_effects(auto& file, Kept& effects, const FeatureMap& map) {
+  if constexpr (!std::is_const_v<Kept>) {
+    if (file.has_array("effects.later_time")) effects.later_time.emplace();
+    if (file.has_array("effects.groups")) effects.groups.emplace();
+  }
+  if (!effects.later_time && !effects.groups) return;
+  transfer_flag(file, "effects.are_inputs", effects.are_inputs);
+  expect(effects.added_columns() < map.n_columns() &&
+             (!effects.are_inputs || (map.coding && map.kernel.is<Learned>())),
+         "its groups and times do not suit the kernel");
+  if (effects.later_time) file.array("effects.later_time", *effects.later_time);
+  if (!effects.groups) return;
+  auto& [ids, numbers] = *effects.groups;
+  transfer_finite(file, "effects.groups", ids, kAnyExtent);
+  transfer_finite(file, "effects.group_numbers", numbers, ids.size());
+  expect(std::ranges::is_sorted(ids) && (numbers.array() >= 0).all(), "its groups are not in order");
+  if (!effects.are_inputs) transfer_finite(file, "effects.offsets", effects.offsets, ids.size(), map.rank());
 }
 
 // The response and the regressions inside it are in place by then, too.
@@ -154,9 +194,14 @@ void transfer_arrays(auto& file, State& state) {
   file.array("weights", state.weights);
   if (state.weights.rows() > 0) expect_shape("weights", state.weights, kAnyExtent, outputs);
   if (is_stored(file, "bounds", state.bounds)) transfer_finite(file, "bounds", state.bounds, 2, outputs);
+  transfer_uncertainty(file, state);
+  transfer_effects(file, state.effects, state.map);
   if (is_stored(file, "reference_rows", state.reference_rows)) {
-    transfer_shaped(file, "reference_rows", state.reference_rows, kAnyExtent, d);
+    transfer_shaped(file, "reference_rows", state.reference_rows, kAnyExtent,
+                    d - state.effects.added_columns());
   }
+  expect(!state.between || (state.between->n_columns() == d && state.between->n_outputs() == outputs),
+         "the regression between groups does not suit the model");
   if (state.errors) transfer_errors(file, *state.errors, d, outputs / each);
   if (!state.inner) return;
   const Regressor& inner = state.inner->model;
@@ -225,6 +270,7 @@ void write_regressor(const Regressor::State& state, const std::string& part, Ten
     file.text("response", response_to_json(state.response));
   }
   if (state.inner && state.inner->gives_intervals) file.text("intervals", "inner");
+  if (state.between) write_regressor(state.between->state(), part + kBetweenPart, file);
   if (state.errors) write_regressor(state.errors->scale.state(), part + kScalePart, file);
   if (state.inner) write_regressor(state.inner->model.state(), part + kInnerPart, file);
 }
@@ -274,12 +320,15 @@ Model read_fit(const TensorReader& file, const UserCode& code) {
   return Model(std::move(state));
 }
 
-// An inner regression has no inner one, and an error model's has neither.
-enum class Nesting { outer, inner, scale };
+// An inner regression has no inner one, and an error model's has no error model either.
+enum class Nesting { outer, inner, scale, between };
 
 Regressor read_regressor(const TensorReader& file, const UserCode& code, Nesting depth = Nesting::outer) {
   Regressor::State state;
-  if (depth != Nesting::scale && file.has_array("interval.scores")) {
+  if (depth != Nesting::between && file.part(kBetweenPart).has_array("intercept")) {
+    state.between = read_regressor(file.part(kBetweenPart), {}, Nesting::between);
+  }
+  if (depth < Nesting::scale && file.has_array("interval.scores")) {
     state.errors = {read_regressor(file.part(kScalePart), {}, Nesting::scale), {}, {}, {}, {}};
   }
   if (depth == Nesting::outer && file.has_text("response")) {

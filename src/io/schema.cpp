@@ -4,16 +4,39 @@
 #include <cmath>
 #include <numeric>
 
+#include "data/calendar.hpp"
 #include "gramian/error.hpp"
 #include "gramian/model_file.hpp"
 
 namespace gramian {
+namespace {
+
+Index width_of(const Schema::Column& column) {
+  Index width = std::max<Index>(1, std::ssize(column.levels));
+  for (const Cycle cycle : column.cycles) width += std::ssize(detail::cycle_inputs(cycle, true));
+  return width;
+}
+
+void expand_dates(const Schema::Column& column, const Vector& dates, Eigen::Ref<RowMatrix> out) {
+  out.col(0) = (dates.array() - column.origin) / detail::kDay;
+  for (Index next = 1; const Cycle cycle : column.cycles) {
+    const Matrix values = detail::cycle_values(cycle, dates, true);
+    out.middleCols(next, values.cols()) = values;
+    next += values.cols();
+  }
+}
+
+}  // namespace
 
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
   for (const Column& column : columns) {
     if (column.levels.empty()) names.push_back(column.name);
     for (const std::string& level : column.levels) names.push_back(column.name + "=" + level);
+    for (const Cycle cycle : column.cycles) {
+      for (const std::string& input : detail::cycle_inputs(cycle, true))
+        names.push_back(column.name + ":" + input);
+    }
   }
   return names;
 }
@@ -26,10 +49,20 @@ std::vector<std::string> Schema::model_columns() const {
   return names;
 }
 
-Index Schema::width() const {
-  Index total = 0;
-  for (const Column& column : columns) total += has_codes ? 1 : std::max<Index>(1, std::ssize(column.levels));
-  return total;
+Index Schema::width() const { return position_of(std::ssize(columns)); }
+
+Index Schema::position_of(Index column) const {
+  Index position = 0;
+  for (Index j = 0; j < column; ++j) position += has_codes ? 1 : width_of(columns.at(j));
+  return position;
+}
+
+std::vector<Index> Schema::dates() const {
+  std::vector<Index> positions;
+  for (Index j = 0; j < std::ssize(columns); ++j) {
+    if (columns[j].clock) positions.push_back(j);
+  }
+  return positions;
 }
 
 std::vector<Index> Schema::categorical() const {
@@ -56,6 +89,13 @@ void Schema::count_levels(const Rows& cells, const Cluster* cluster) {
     const double total = std::max(std::accumulate(shares.begin(), shares.end(), 0.0), 1.0);
     for (double& share : shares) share /= total;
   }
+  for (const Index j : dates()) {
+    std::vector<double> all(cells.col(j).begin(), cells.col(j).end());
+    if (cluster != nullptr) all = cluster->gather(all);
+    std::erase_if(all, [](double date) { return !std::isfinite(date); });
+    columns[j].origin = all.empty() ? 0 : std::ranges::min(all);
+    columns[j].cycles = detail::cycles_of(Eigen::Map<const Vector>(all.data(), std::ssize(all)));
+  }
 }
 
 RowMatrix Schema::expand(const Rows& cells) const {
@@ -65,12 +105,15 @@ RowMatrix Schema::expand(const Rows& cells) const {
   }
   if (has_codes) return cells;
   RowMatrix rows = RowMatrix::Zero(cells.rows(), width());
+  std::vector<Index> widths;
+  widths.reserve(columns.size());
+  for (const Column& column : columns) widths.push_back(width_of(column));
   for (Index i = 0; i < cells.rows(); ++i) {
     Index next = 0;
     for (Index j = 0; j < cells.cols(); ++j) {
       const Index levels = std::ssize(columns[j].levels);
       const double cell = cells(i, j);
-      auto slots = rows.row(i).segment(next, std::max<Index>(levels, 1));
+      auto slots = rows.row(i).segment(next, widths[j]);
       next += slots.size();
       if (levels == 0 || std::isnan(cell)) {
         slots.setConstant(cell);
@@ -84,6 +127,8 @@ RowMatrix Schema::expand(const Rows& cells) const {
       }
     }
   }
+  for (const Index j : dates())
+    expand_dates(columns[j], cells.col(j), rows.middleCols(position_of(j), widths[j]));
   return rows;
 }
 

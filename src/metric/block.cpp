@@ -1,6 +1,7 @@
 #include "metric/block.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "core/checks.hpp"
@@ -41,37 +42,63 @@ double caution(const LearningRows& rows, const KernelFamily& family, const Hyper
 }
 
 Block draw_block(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
-                 Index available, bool seeks_features, Random& random) {
+                 Index available, bool seeks_features, Random& random, bool for_validation) {
   using namespace learning;
+  const Index target = random.below(rows.y.cols());
   RowList left(static_cast<std::size_t>(available));
   std::iota(left.begin(), left.end(), 0);
+  // A series is cut after one of its later stretches, which is then to be forecast.
+  const bool fwd = rows.is_series && knob("FWD", 1) > 0 && (!for_validation);
+  double last = rows.is_series ? rows.units.head(available).maxCoeff() : 0;
+  if (fwd) last -= static_cast<double>(random.below(knob("ORIGINS", 4)));
+  if (fwd) std::erase_if(left, [&](Index row) { return rows.units(row) > last; });
+  const auto with_units = [&](Block block) {
+    if (!rows.mates.empty()) block.units = rows.units(block.rows);
+    if (fwd) block.units = (block.units.array() == last).select(block.units, std::nan(""));
+    if (rows.is_series && for_validation)
+      block.units = (block.units.array() >= last - 1).select(Vector::Zero(block.units.size()), std::nan(""));
+    return block;
+  };
   const Index size = block_rows(rows);
-  const Index target = random.below(rows.y.cols());
-  if (available <= size) return {left, available, target};
+  if (std::ssize(left) <= size) return with_units({left, std::ssize(left), target});
 
-  const RowList anchors = draw_anchors(rows, available, seeks_features, random);
+  RowList anchors = draw_anchors(rows, available, seeks_features, random);
+  if (fwd && knob("ANCH", 2) > 0) {
+    for (Index a = 0, tries = 0; a < knob("ANCH", 2) && tries < 1000; ++tries) {
+      const Index row = left[random.below(std::ssize(left))];
+      if (rows.units(row) == last) anchors[a++] = row;
+    }
+  }
   const Vector& theta = at.kernel;
   const Matrix distances = family.distances(theta, available, anchors);
   // Rows on a lattice are equally far. Chance must part them, not rounding, or the units would change the
   // fit.
   const Vector chance = Vector::NullaryExpr(available, [&] { return 1 + 0.01 * random.uniform(); });
-  const double near_share = kNearShare * (1 - caution(rows, family, at));
+  const double near_share =
+      (rows.mates.empty() ? kNearShare : knob("NEAR", kNearShare)) * (1 - caution(rows, family, at));
   const auto each = static_cast<Index>(near_share * static_cast<double>(size)) / kAnchors;
-  auto next = left.begin();
-  for (Index a = 0; a < kAnchors; ++a, next += each) {
+  Block block{{}, each * kAnchors, target};
+  std::vector<bool> is_free(available);
+  for (const Index row : left) is_free[row] = true;
+  // A dependent row brings a few of its unit, or the block could not show what they share.
+  const auto add = [&](Index row, Index most) {
+    for (Index run = rows.mates.empty() ? 1 : knob("RUN", 4); run > 0 && std::ssize(block.rows) < most;
+         --run) {
+      if (row < available && is_free[row]) {
+        block.rows.push_back(row);
+        is_free[row] = false;
+      }
+      if (run > 1) row = rows.mates[row];
+    }
+  };
+  for (Index a = 0; a < kAnchors; ++a) {
     const Vector keys = (distances.col(a).array() + 1e-9 * family.variance(theta)) * chance.array();
-    std::partial_sort(next, next + each, left.end(), [&](Index i, Index j) { return keys(i) < keys(j); });
+    std::erase_if(left, [&](Index row) { return !is_free[row]; });
+    std::ranges::partial_sort(left, left.begin() + each, {}, [&](Index i) { return keys(i); });
+    for (Index k = 0; k < each; ++k) add(left[k], (a + 1) * each);
   }
-
-  Block block{{left.begin(), next}, each * kAnchors, target};
-  std::vector<bool> is_taken(available);
-  for (const Index row : block.rows) is_taken[row] = true;
-  while (std::ssize(block.rows) < size) {
-    const Index row = random.below(available);
-    if (!is_taken[row]) block.rows.push_back(row);
-    is_taken[row] = true;
-  }
-  return block;
+  while (std::ssize(block.rows) < size) add(random.below(available), size);
+  return with_units(std::move(block));
 }
 
 BlockFit::BlockFit(const LearningRows& rows, const KernelFamily& family, const Block& block,
@@ -91,6 +118,31 @@ BlockFit::BlockFit(const LearningRows& rows, const KernelFamily& family, const B
     for (Index t = 0; t < y_.cols() && !rows.plan.has_classes && !is_rough; ++t) fit_pseudo_observations(t);
   }
   dual_ = linalg::times(precision_, working_);
+  if (!rows.mates.empty() && !is_rough && knob("UNITS", 1) > 0) invert_units();
+}
+
+// A block that lies within one unit has nothing to predict it from, so its rows go out singly.
+void BlockFit::invert_units() {
+  std::map<double, RowList> members;
+  for (Index i = 0; i < block_.units.size(); ++i) {
+    if (!std::isnan(block_.units(i))) members[block_.units(i)].push_back(i);
+  }
+  if (members.empty() || members.begin()->second.size() == block_.rows.size()) return;
+  for (auto& [unit, positions] : members) {
+    Matrix inverse = precision_(positions, positions);
+    if (!linalg::invert_in_place(inverse)) throw NumericalError("a block of rows could not be held out");
+    units_.emplace_back(std::move(positions), std::move(inverse));
+  }
+}
+
+// From dual coefficients to held-out residuals.
+Matrix BlockFit::without_units(const Matrix& values) const {
+  if (units_.empty()) return values.array().colwise() / precision_.diagonal().array();
+  Matrix found = Matrix::Zero(values.rows(), values.cols());
+  for (const auto& [members, inverse] : units_) {
+    found(members, Eigen::indexing::all) = linalg::times(inverse, take(values, members));
+  }
+  return found;
 }
 
 void BlockFit::invert(const Matrix& kernel) {
@@ -180,9 +232,7 @@ double BlockFit::deviance() const {
   return (count * (energies + 1e-300).log() + log_determinant_).sum();
 }
 
-Matrix BlockFit::held_out_residuals() const {
-  return y_ - working_ + precision_.diagonal().cwiseInverse().asDiagonal() * dual_;
-}
+Matrix BlockFit::held_out_residuals() const { return y_ - working_ + without_units(dual_); }
 
 // Half the derivative of the leave-one-out loss by each residual, in units of the deviance.
 Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
@@ -193,7 +243,7 @@ Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
                              .lazyProduct(at_.log_noises.head(gapless).array().exp().matrix())
                              .cwiseInverse();
   Vector counts = weights;
-  counts.tail(n - block_.near) *= kFarErrorWeight;
+  counts.tail(n - block_.near) *= units_.empty() ? kFarErrorWeight : knob("FAR", 1);
   counts *= static_cast<double>(n) / counts.sum();
   // Zeros that stand for others have no noise of their own, so under a log link the scale is the sandwich's.
   const Vector judged = rows_.has_log_link() ? Vector(counts.cwiseProduct(weights) / weights.mean()) : counts;
@@ -206,17 +256,34 @@ Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
 // For the leave-one-out loss, with e its half slopes over P_ii, it is 2 P diag(e r) P - P e a' - a e' P.
 Matrix BlockFit::objective_by_covariance() const {
   const Index n = y_.rows();
-  const double share = rows_.plan.has_classes ? 1 : learning::kLeaveOneOutShare;
-  const Matrix residuals = dual_.array().colwise() / precision_.diagonal().array();
-  const Matrix e = share * (held_out_slopes(residuals).array().colwise() / precision_.diagonal().array());
+  const double share = rows_.plan.has_classes ? 1
+                       : units_.empty()       ? learning::kLeaveOneOutShare
+                                              : knob("SHARE", 0.5);
+  const Matrix residuals = without_units(dual_);
+  const Matrix e = share * without_units(held_out_slopes(residuals));
   Vector scales = dual_.cwiseProduct(working_).colwise().sum() / static_cast<double>(n);
   if (rows_.has_log_link()) scales(0) = dual_.squaredNorm() / precision_.trace();
   const Matrix partners =  // W has the part a b' + b a', for each a and its partner b
       -linalg::times(precision_, e) -
       dual_ * ((1 - share) / 2 / (scales.array() + 1e-300)).matrix().asDiagonal();
   Matrix result = (1 - share) * static_cast<double>(y_.cols()) * precision_;
-  const Vector spread = 2 * e.cwiseProduct(residuals).rowwise().sum();
-  linalg::gram_lower_into(result, spread.cwiseSqrt().asDiagonal() * precision_, 1);
+  if (units_.empty()) {
+    const Vector spread = 2 * e.cwiseProduct(residuals).rowwise().sum();
+    linalg::gram_lower_into(result, spread.cwiseSqrt().asDiagonal() * precision_, 1);
+  }
+  const Index t = y_.cols();
+  Matrix by_slopes(n, std::ssize(units_) * t);
+  Matrix by_residuals(n, by_slopes.cols());
+  for (Index first = 0; const auto& [members, inverse] : units_) {
+    const Matrix columns = precision_(Eigen::indexing::all, members);
+    by_slopes.middleCols(first, t) = linalg::times(columns, take(e, members));
+    by_residuals.middleCols(first, t) = linalg::times(columns, take(residuals, members));
+    first += t;
+  }
+  if (!units_.empty()) {
+    const Matrix half = linalg::times_transpose(by_slopes, by_residuals);
+    result += half + half.transpose();
+  }
   linalg::multiply_into(result, dual_, Op::plain, partners, Op::transposed, 1, 1);
   linalg::multiply_into(result, partners, Op::plain, dual_, Op::transposed, 1, 1);
   linalg::mirror_lower(result);

@@ -27,17 +27,20 @@ struct Block {
   RowList rows;
   Index near = 0;    // the first rows are neighbourhoods, and the others were drawn at random
   Index target = 0;  // under a log link each has its own covariance, so a block takes one
+  // If the rows are dependent: what each goes out with, or NaN if it stays in.
+  Vector units{};
 };
 
 // From the first `available` rows: all of them if they are few. A block that `seeks_features` has some of its
 // neighbourhoods about large targets, so that a feature on few rows is seen.
 [[nodiscard]] Block draw_block(const LearningRows& rows, const KernelFamily& family,
                                const Hyperparameters& at, Index available, bool seeks_features,
-                               Random& random);
+                               Random& random, bool for_validation = false);
 
 // With C = K + noise, and P its inverse with the mean projected out, a = P u are the dual coefficients and
-// a_i / P_ii the leave-one-out residuals. Each loss is least squares on its own working response u: Newton's
-// under a log link, and otherwise the pseudo-observations of a quantile or of an M-estimate.
+// a_i / P_ii the leave-one-out residuals; those of a unit B of dependent rows are (P_BB)^-1 a_B. Each loss is
+// least squares on its own working response u: Newton's under a log link, and otherwise the
+// pseudo-observations of a quantile or of an M-estimate.
 class BlockFit {
  public:
   // A `rough` fit keeps u where it starts, so that kernels can be compared by their deviance. Throws
@@ -54,8 +57,10 @@ class BlockFit {
 
  private:
   void invert(const Matrix& kernel);
+  void invert_units();
   void fit_rates(const Matrix& kernel, int steps);
   void fit_pseudo_observations(Index target);
+  [[nodiscard]] Matrix without_units(const Matrix& values) const;
   [[nodiscard]] Matrix held_out_slopes(const Matrix& residuals) const;
   [[nodiscard]] Matrix objective_by_covariance() const;
 
@@ -69,6 +74,8 @@ class BlockFit {
   Matrix precision_;
   double log_determinant_ = 0;
   Matrix dual_;
+  // Of dependent rows: those that go out together, and the inverse of their block of P.
+  std::vector<std::pair<RowList, Matrix>> units_;
 };
 
 }  // namespace gramian::detail

@@ -3,6 +3,13 @@
 
 #include "robust/constants.hpp"
 
+#include <cstdlib>
+namespace gramian::detail {
+inline double knob(const char* name, double usual) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : usual;
+}
+}  // namespace gramian::detail
 namespace gramian::detail::learning {
 
 // The rows: more would only slow the search for neighbours. Wide ones are fewer, to stay within 32 MB.

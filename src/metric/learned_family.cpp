@@ -16,8 +16,10 @@ class LearnedFamily final : public KernelFamily {
         rows_(rows),
         coding_(std::move(coding)),
         numeric_(std::ssize(coding_.numeric)),
-        values_(filled(Eigen::indexing::all, coding_.numeric)),
-        inputs_(coding_.inputs(to_dense(rows.x), filled)) {}
+        values_(coding_.with_cycles(filled)(Eigen::indexing::all, coding_.numeric)),
+        inputs_(coding_.inputs(to_dense(rows.x), filled)),
+        time_(input_of(rows.plan.effects.time)),
+        group_(input_of(rows.plan.effects.group)) {}
 
   [[nodiscard]] Rows columns() const override { return inputs_.leftCols(numeric_); }
 
@@ -37,6 +39,13 @@ class LearnedFamily final : public KernelFamily {
     weights.col(kRadialTerms)
         .setConstant((rows_.has_log_link() ? 0.5 : -1) - std::log(static_cast<double>(inputs_.cols())));
     theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -1.5;
+    if (group_) weights.row(*group_) << knob("G0", -2), knob("G1", -1), knob("G2", 0), knob("G3", -1.5);
+    if (time_) weights.row(*time_) << knob("T0", -3), knob("T1", -2), knob("T2", 5), knob("T3", -2);
+    if (!rows_.mates.empty()) {
+      warps(theta).col(0).setConstant(knob("STRAIGHT", 0));
+      for (Index j = 0; j < inputs_.cols(); ++j)
+        if (j != time_ && j != group_) weights(j, 3) += knob("LIN", 0);
+    }
     return theta;
   }
 
@@ -61,13 +70,26 @@ class LearnedFamily final : public KernelFamily {
 
   // Weights stay near those of their term's other columns, and warps near their start.
   [[nodiscard]] Vector prior_gradient(const Vector& theta, double done) const override {
-    const RowMatrix offsets = log_weights(theta).rowwise() - log_weights(theta).colwise().mean();
-    const double variance = weight_variance(rows_, offsets.cwiseAbs2().mean(), done);
-    Vector gradient = Vector::Zero(theta.size());
-    log_weights(gradient) = 2 * offsets / variance;
+    RowList usual;
+    for (Index j = 0; j < inputs_.cols(); ++j) {
+      if (j != time_ && j != group_) usual.push_back(j);
+    }
+    Vector gradient = 2 * (theta - at_lengths({})) / std::pow(knob("EP", 3), 2);
+    gradient.tail(gradient.size() - log_weights(theta).size()).setZero();
+    if (!usual.empty()) {
+      RowMatrix offsets = log_weights(theta)(usual, Eigen::indexing::all);
+      offsets.rowwise() -= offsets.colwise().mean().eval();
+      log_weights(gradient)(usual, Eigen::indexing::all) =
+          2 * offsets /
+          (!rows_.mates.empty() && knob("WP", 0) > 0
+               ? std::pow(knob("WP", 0), 2)
+               : weight_variance(rows_, offsets.cwiseAbs2().mean(), done));
+    }
     const learning::LearnedPrior& prior =
-        rows_.plan.has_classes ? learning::kClassWarpPrior : learning::kWarpPrior;
-    if (numeric_ > 0) warps(gradient) = 2 * warps(theta) / prior.variance(warps(theta).cwiseAbs2().mean());
+        rows_.plan.has_classes || (!rows_.mates.empty() && knob("WARP", 0) > 0) ? learning::kClassWarpPrior
+                                                                                : learning::kWarpPrior;
+    const Vector moved = theta - at_lengths({});
+    if (numeric_ > 0) warps(gradient) = 2 * warps(moved) / prior.variance(warps(moved).cwiseAbs2().mean());
     return gradient;
   }
 
@@ -132,6 +154,17 @@ class LearnedFamily final : public KernelFamily {
   template <class Theta>
   using Table = Eigen::Map<std::conditional_t<std::is_const_v<Theta>, const RowMatrix, RowMatrix>>;
 
+  [[nodiscard]] std::optional<Index> input_of(std::optional<Index> column) const {
+    Index input = 0;
+    for (const RowList* columns : {&coding_.numeric, &coding_.categorical}) {
+      for (const Index each : *columns) {
+        if (each == column) return input;
+        ++input;
+      }
+    }
+    return std::nullopt;
+  }
+
   [[nodiscard]] Index first_warp() const { return inputs_.cols() * kLearnedTerms + kRadialTerms; }
   template <class Theta>
   [[nodiscard]] Table<Theta> log_weights(Theta& theta) const {
@@ -175,13 +208,23 @@ class LearnedFamily final : public KernelFamily {
   Index numeric_;
   RowMatrix values_;  // the numeric columns, with their gaps filled
   RowMatrix inputs_;
+  std::optional<Index> time_;  // the inputs that carry the rows' dependence
+  std::optional<Index> group_;
 };
 
 }  // namespace
 
 std::unique_ptr<KernelFamily> learned_family(const FeatureMap& base, const LearningRows& rows) {
   const RowMatrix filled = base.repaired(rows.x);
-  ColumnCoding coding = ColumnCoding::of_table(to_dense(rows.x), filled, rows.plan.categorical);
+  ColumnCoding coding =
+      ColumnCoding::of_table(to_dense(rows.x), filled, rows.plan.categorical, rows.plan.effects);
+  if (!rows.mates.empty())
+    for (std::size_t k = 0; k < coding.warps.size(); ++k) {
+      Warp& w = coding.warps[k];
+      const double more = knob("MARGIN", 0) * (w.high - w.low);
+      w.low -= more;
+      w.high += more;
+    }
   return coding.size() > 0 ? std::make_unique<LearnedFamily>(base, rows, std::move(coding), filled) : nullptr;
 }
 

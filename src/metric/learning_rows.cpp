@@ -1,6 +1,7 @@
 #include "metric/learning_rows.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/quantile.hpp"
 #include "core/random.hpp"
@@ -20,9 +21,12 @@ struct Table {
   Matrix y;
   Matrix screened;
   Vector weights;
+  RowList drawn;  // each one's position among the rows that were drawn
 
   [[nodiscard]] Table subset(const RowList& rows) const {
-    return {take_stored(x, rows), take(y, rows), take(screened, rows), weights(rows)};
+    RowList positions = rows;
+    for (Index& each : positions) each = drawn[each];
+    return {take_stored(x, rows), take(y, rows), take(screened, rows), weights(rows), std::move(positions)};
   }
 };
 
@@ -34,17 +38,20 @@ RowList chosen_outputs(Index all, const LearningPlan& plan) {
   return outputs;
 }
 
-Table drawn_rows(const Inputs& inputs, const Columns& y, const RowList& outputs, const LearningPlan& plan) {
-  using namespace learning;
+Table table_of(const Inputs& inputs, const RowList& drawn, const Columns& y, const RowList& outputs,
+               const LearningPlan& plan) {
   const Sample& sample = inputs.sample;
-  const RowList drawn =
-      sample.draw(std::clamp<Index>(kMostCells / inputs.x.cols(), kFewestDrawn, kMostRows), Stream::metric);
   const auto gathered = [&](const Columns& all) -> Matrix {
     return sample.gather(all, drawn)(Eigen::indexing::all, outputs);
   };
-  return {gather_stored(sample, inputs.x, drawn), gathered(y),
-          gathered(plan.screened.cols() > 0 ? Columns(plan.screened) : y),
-          sample.gather(sample.weights(), drawn)};
+  Table table{gather_stored(sample, inputs.x, drawn),
+              gathered(y),
+              gathered(plan.screened.cols() > 0 ? Columns(plan.screened) : y),
+              sample.gather(sample.weights(), drawn),
+              {}};
+  table.drawn.resize(table.y.rows());
+  std::iota(table.drawn.begin(), table.drawn.end(), 0);
+  return table;
 }
 
 // Copies would predict each other perfectly, so each set of them becomes one row with their weight.
@@ -172,17 +179,45 @@ void add_noise_design(LearningRows& rows, const Vector& weights) {
   }
 }
 
+// Whole groups, or the latest rows, become the validation rows.
+Table with_units(const Table& table, const Sample& drawn, LearningRows& rows) {
+  const Sample sample = drawn.subset(table.drawn);
+  const HeldOutPlan plan(table.x, table.y, sample);
+  const Vector is_validation = (plan.folds(5).array() == 4).cast<double>();
+  const RowList order = ascending_order(is_validation);
+  if (const auto count = static_cast<Index>(is_validation.sum()); count < is_validation.size()) {
+    rows.training = is_validation.size() - count;
+  }
+  rows.is_series = sample.groups() == nullptr;
+  rows.units = (sample.groups() != nullptr ? *sample.groups() : plan.folds(knob("STRETCHES", 10)))(order);
+
+  RowMatrix keys(rows.units.size(), 2);
+  keys << rows.units, sample.times() != nullptr ? Vector((*sample.times())(order)) : rows.units;
+  const RowList sorted = lexicographic_order(keys);
+  rows.mates.resize(sorted.size());
+  for (std::size_t k = 0, first = 0; k < sorted.size(); ++k) {
+    const bool is_last = k + 1 == sorted.size() || rows.units(sorted[k + 1]) != rows.units(sorted[k]);
+    rows.mates[sorted[k]] = sorted[is_last ? std::exchange(first, k + 1) : k + 1];
+  }
+  return table.subset(order);
+}
+
 }  // namespace
 
 LearningRows learning_rows(const Inputs& inputs, const Columns& y, const LearningPlan& plan) {
   const RowList outputs = chosen_outputs(y.cols(), plan);
-  Table table = distinct_observations(drawn_rows(inputs, y, outputs, plan), plan.order, inputs.sample.seed());
+  const Sample& sample = inputs.sample;
+  const RowList drawn = sample.draw(
+      std::clamp<Index>(learning::kMostCells / inputs.x.cols(), learning::kFewestDrawn, learning::kMostRows),
+      Stream::metric);
+  Table table = distinct_observations(table_of(inputs, drawn, y, outputs, plan), plan.order, sample.seed());
   table = without_gross_rows(table, inputs, plan);
   LearningRows rows{plan, outputs, {}, {}, {}, 0};
   if (rows.has_log_link()) table = with_fewer_zeros(std::move(table));
+  rows.training = table.y.rows() - table.y.rows() / 5;
+  if (sample.is_dependent()) table = with_units(table, sample.gathered(drawn), rows);
   rows.x = table.x;
   rows.y = table.y;
-  rows.training = rows.size() - rows.size() / 5;
   normalise_targets(rows, table.weights);
   add_noise_design(rows, rows.has_log_link() ? padded(table.weights) : table.weights);
   return rows;

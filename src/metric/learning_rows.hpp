@@ -16,6 +16,7 @@ struct LearningPlan {
 
   double contamination = 0;
   RowList categorical{};
+  EffectColumns effects{};
   FoldOrder order = FoldOrder::random;
   std::vector<RowLoss> losses{};  // one for each target; none under the squared loss
   bool has_classes = false;       // the targets are their 0/1 columns
@@ -35,6 +36,12 @@ struct LearningRows {
   RowMatrix noise_design{};
   RowList gappy{};
   double weight_unit = 1;  // the weight that counts as 1 there
+
+  // If the rows are dependent: the group or the stretch of time that each goes out with, and the next row of
+  // it.
+  Vector units{};
+  RowList mates{};
+  bool is_series = false;  // the units are stretches, numbered in order
 
   [[nodiscard]] Index size() const { return y.rows(); }
   [[nodiscard]] Index gapless_noises() const { return noise_design.cols() - std::ssize(gappy); }

@@ -7,6 +7,7 @@
 #include "models/covariance/fit.hpp"
 #include "models/pca/components.hpp"
 #include "models/regression/solvers.hpp"
+#include "models/regression/uncertainty.hpp"
 #include "options/validate.hpp"
 
 namespace gramian {
@@ -165,8 +166,9 @@ Regressor GramOperator::regress(const FilterOptions& options) const {
       s.z.shared_map(), s.joint.system, options.filter, s.counted(), s.stages,
       select_and_filter(evidence, options, plan_selection(options, s.stages, s.inputs.traits), given,
                         diagnostics));
-  return conclude(RegressionFit::of(s.z.map(), std::move(outputs)), s.inputs, s.y, {}, options.filter,
-                  s.stages, diagnostics, s.of_features);
+  RegressionFit fit = RegressionFit::of(s.z.map(), std::move(outputs));
+  assess_uncertainty(fit, s.inputs, s.y, {});
+  return conclude(std::move(fit), s.inputs, s.y, {}, options.filter, s.stages, diagnostics, s.of_features);
 }
 
 const Vector& GramOperator::cross_moments() const {

@@ -20,6 +20,8 @@
 #include "models/solution_path.hpp"
 #include "outliers/detector.hpp"
 #include "outliers/release_1_1.hpp"
+#include "select/held_out_plan.hpp"
+#include "solve/posterior.hpp"
 
 namespace gramian {
 
@@ -101,6 +103,32 @@ struct ErrorModel {
   // otherwise.
   Vector zero_decay{};
   Matrix zero_chances{};  // of the row behind each score
+
+  [[nodiscard]] Vector root_mean_squares() const;  // of each target's scores
+};
+
+// What a regression knows of the variance of a new row's y: see uncertainty.hpp.
+struct Uncertainty {
+  Design design{};
+  // Of each output, for a unit of exposure, and over the mean's power under a log link. Empty if they are
+  // unknown.
+  Vector squared_errors{};
+  bool are_held_out = false;  // or else those of the training rows
+  Vector variances{};         // of the targets
+  Vector usual_q{};           // of the held-out rows; empty if they went out singly
+  std::shared_ptr<Posteriors> posteriors = std::make_shared<Posteriors>();  // not in the file
+};
+
+// What a regression keeps of its rows' groups and times: see effects.hpp.
+struct Effects {
+  std::optional<double> later_time{};  // of a new row that is given none; set if the time was no column
+  std::optional<GroupNumbers> groups{};
+  bool are_inputs = false;  // the map takes those two as further columns, in this order
+  Matrix offsets{};         // otherwise, groups x outputs: what each adds to the linear predictors
+
+  [[nodiscard]] Index added_columns() const {
+    return are_inputs ? (later_time ? 1 : 0) + (groups ? 1 : 0) : 0;
+  }
 };
 
 // How linear predictors become predictions.
@@ -137,6 +165,10 @@ struct Regressor::State {
   std::optional<detail::ErrorModel> errors{};
   detail::Response response{};
   std::optional<detail::InnerModel> inner{};  // beside an additive `map`
+  std::optional<Regressor>
+      between{};  // what a new group adds to the linear predictors: see between_groups.cpp
+  detail::Uncertainty uncertainty{};
+  detail::Effects effects{};
 };
 
 struct Classifier::State {

@@ -45,6 +45,8 @@ void validate_learning(const RegressionOptions& options) {
   const bool is_open = is_still_to_learn(kernel);
   check_option(takes_codes(options) || options.categorical.empty(), "categorical", "codes",
                "only the learned kernel takes them; give each level a 0/1 column");
+  check_option(takes_codes(options) || options.dates.empty(), "dates", "given",
+               "only the learned kernel takes them; Schema::expand gives any other their trend and cycles");
   const std::string obstacle = obstacle_to_learned_kernel(options);
   check_option(!is_open || !options.learn_kernel || obstacle.empty(), "kernel", "learned", obstacle);
   if (is_open || (!options.learn_kernel && options.scale != Scale::learned)) return;
@@ -232,6 +234,10 @@ void validate(const RegressionOptions& options) {
   validate_learning(options);
   validate_regression_filter(options);
   validate_loss(options);
+  check_option(!options.time || !options.time_column, "time", "values and a column", "give one or the other");
+  check_option(
+      !(options.groups || options.time || options.time_column) || options.fold_order == FoldOrder::random,
+      "fold_order", "consecutive", "groups and time say which rows go out together; leave it unset");
 }
 
 void validate(const ClassifierOptions& options) {

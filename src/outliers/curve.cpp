@@ -16,18 +16,6 @@ constexpr double kShareBeyondKnots = 0.004;
 constexpr Index kSpareKnots = 3;  // on each side
 constexpr Index kPlacedKnots = Curves::kKnots - 2 * kSpareKnots;
 
-double normal_chance(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
-
-// By Newton's method, which from the middle never overshoots.
-double normal_quantile(double chance) {
-  const double tail = std::min(chance, 1 - chance);
-  double z = 0;
-  for (double step = 1; std::abs(step) > 1e-9 && z > -30; z -= step) {
-    step = (normal_chance(z) - tail) * std::sqrt(2 * std::numbers::pi) * std::exp(z * z / 2);
-  }
-  return chance < 0.5 ? z : -z;
-}
-
 // The distinct values in increasing order, and the share of the rows before each.
 struct Ranks {
   std::vector<double> values;

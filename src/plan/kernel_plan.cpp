@@ -41,9 +41,15 @@ RegressionOptions suited_to(const AnyRows& x, RegressionOptions options) {
 InputPlan plan_inputs(const RegressionOptions& options) {
   const bool is_open = !options.scale && options.fit_intercept && !given_strength(filter_part(options), 1) &&
                        options.regularization.index() == 0 && !has_own_units(options.projection);
+  EffectColumns effects;
+  if (is_still_to_learn(options.kernel)) {
+    effects = {options.groups ? std::optional(options.categorical.back()) : std::nullopt, options.time_column,
+               options.dates};
+  }
   return {.categorical = options.categorical,
           .groups = options.groups,
           .time = options.time,
+          .effects = effects,
           .looks_for_hidden_columns = true,
           .may_standardise = is_open && is_open_to_standardising(options.kernel),
           .shows_coordinates = false};
@@ -63,6 +69,7 @@ std::optional<LearningPlan> plan_learning(const RegressionOptions& options, cons
                           .intercept = options.fit_intercept,
                           .contamination = options.contamination.value_or(0),
                           .categorical = options.categorical,
+                          .effects = inputs.effects,
                           .order = options.fold_order,
                           .has_classes = inputs.has_classes};
   // A kernel that was learned elsewhere stays as it is, but its route needs to know the noise.

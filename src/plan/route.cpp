@@ -174,6 +174,7 @@ Facts facts_of(const Inputs& inputs) {
               inputs.sample.shared_memory()};
   facts.hides_columns = inputs.hides_columns;
   facts.needs_held_out = inputs.needs_held_out;
+  facts.needs_folds = inputs.needs_folds();
   facts.has_classes = inputs.has_classes;
   facts.has_single_tiles = SingleTiles::serve(kernel) && !is_wide_sparse(inputs.x);
   // No projection can hold that many columns, so for the planner there is no end to them.
@@ -328,6 +329,8 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
   const bool is_ridge = is_empirical && definition_of(options.filter).is_ridge;
   stages.policy_settings.solves_ridge = is_ridge && !strengths.empty();
   route.selection = plan_selection(filter_part(options), stages, facts.traits);
+  if (facts.needs_folds && route.selection.criterion != Criterion::lepski)
+    route.selection.criterion = Criterion::folds;
   route.selection.gives_residuals = facts.needs_held_out;
   if (facts.has_classes) route.selection.least_share = kLeastClassShare;
   route.parts_targets = !is_empirical || stages.any_policy(&RowPolicyDefinition::keeps_weights, false);

@@ -20,6 +20,7 @@ struct Facts {
   bool hides_columns = false;     // see Inputs
   std::optional<double> noise{};  // a mean row's variance over the kernel's, if a metric was learned
   bool needs_held_out = false;
+  bool needs_folds = false;
   bool has_classes = false;
   bool has_single_tiles = false;
   Index targets = 1;

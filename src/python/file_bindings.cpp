@@ -28,6 +28,14 @@ void bind_schema(nb::module_& m) {
                      for (const auto& each : schema.columns) columns.emplace_back(each.name, each.levels);
                      return columns;
                    })
+      .def_prop_ro("clocks",
+                   [](const Schema& schema) {
+                     std::map<Index, Clock> clocks;
+                     for (const Index j : schema.dates()) clocks[j] = schema.columns[j].clock.value();
+                     return clocks;
+                   })
+      .def("set_clock",
+           [](Schema& schema, Index column, const Clock& clock) { schema.columns.at(column).clock = clock; })
       .def_ro("headerless_width", &Schema::headerless_width)
       .def("with_targets",
            [](Schema schema, std::vector<std::string> targets) {

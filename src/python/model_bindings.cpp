@@ -22,7 +22,11 @@ nb::class_<Model> model_class(nb::module_& m, const char* name) {
   return reporting_class<Model>(m, name)
       .def("n_columns", &Model::n_columns)
       .def("fitted_kernel",
-           [](const Model& model) { return detail::fitted_kernel_of(detail::map_of(model)); })
+           [](const Model& model) {
+             if constexpr (std::is_same_v<Model, Regressor>) return model.fitted_kernel();
+             if constexpr (std::is_same_v<Model, Classifier>) return model.scores().fitted_kernel();
+             return detail::fitted_kernel_of(detail::map_of(model));
+           })
       .def("imputes", [](const Model& model) { return detail::map_of(model).fills_gaps; })
       .def("is_linear",
            [](const Model& model) { return detail::map_of(model).kernel.template is<Linear>(); });
@@ -31,6 +35,12 @@ nb::class_<Model> model_class(nb::module_& m, const char* name) {
 template <class Model>
 nb::class_<Model> with_explanations(nb::class_<Model> bound) {
   return bound
+      .def(
+          "given",
+          [](const Model& model, std::optional<Vector> groups, std::optional<Vector> time) {
+            return model.given({std::move(groups), std::move(time)});
+          },
+          nb::arg().none(), nb::arg().none())
       .def("importances",
            nb::overload_cast<const Model&, const Rows&, const Schema&, const Resources&>(column_importances),
            WithoutGil())
@@ -200,6 +210,7 @@ void bind_regression(nb::module_& m) {
       .def_ro("error", &RegularizationPath::error);
   with_explanations(landmark_class<Regressor>(m, "Regressor"))
       .def("predict", &Regressor::predict, WithoutGil())
+      .def("predict_std", &Regressor::predict_std, WithoutGil(), nb::arg(), nb::arg().none(), nb::arg())
       .def("predict_interval", &Regressor::predict_interval, WithoutGil())
       .def("predict_total", &Regressor::predict_total, WithoutGil())
       .def("predict_total_interval", &Regressor::predict_total_interval, WithoutGil())

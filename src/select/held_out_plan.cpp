@@ -57,7 +57,7 @@ GroupNumbers GroupNumbers::of(const Sample& sample) {
 Vector GroupNumbers::operator()(const Values& groups) const {
   return groups.unaryExpr([&](double id) {
     const Index k = std::lower_bound(ids.begin(), ids.end(), id) - ids.begin();
-    return k < ids.size() && ids(k) == id ? numbers(k) : static_cast<double>(ids.size());
+    return k < ids.size() && ids(k) == id ? numbers(k) : -1;
   });
 }
 
@@ -157,6 +157,17 @@ std::vector<Split> HeldOutPlan::splits(Index count) const {
       split.is_held = split.is_held && stretch == static_cast<double>(count + k);
     }
     if (has_rows(split.is_fitted) && has_rows(split.is_held)) all.push_back(std::move(split));
+  }
+  return all;
+}
+
+std::vector<Split> HeldOutPlan::stretch_splits(Index count, Index runs) const {
+  const Eigen::ArrayX<bool> is_live = sample_.weights().array() > 0;
+  std::vector<Split> all(count, {is_live, Eigen::ArrayX<bool>::Constant(is_live.size(), false)});
+  for (Index position = sample_.first_live_row(); const Index row : sample_.live()) {
+    Split& split = all[(position++ * count * runs / sample_.live_rows() + count / 2) % count];
+    split.is_fitted(row) = false;
+    split.is_held(row) = true;
   }
   return all;
 }

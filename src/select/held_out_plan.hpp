@@ -26,7 +26,7 @@ struct GroupNumbers {
   Vector numbers;
 
   [[nodiscard]] static GroupNumbers of(const Sample& sample);
-  // The count of the groups for one that is not among them.
+  // It is -1 for one that is not among them.
   [[nodiscard]] Vector operator()(const Values& groups) const;
 };
 
@@ -48,6 +48,8 @@ class HeldOutPlan {
   // Trials that imitate the model's use, the most telling first: each fold against the others; but with
   // times, each tenth or so of the later half against the rows before it. None is empty on either side.
   [[nodiscard]] std::vector<Split> splits(Index count) const;
+  // For rows in order: each fold is so many short runs of them, from end to end.
+  [[nodiscard]] std::vector<Split> stretch_splits(Index count, Index runs) const;
 
  private:
   // Both are empty if no two rows are equal in x.

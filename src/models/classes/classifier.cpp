@@ -10,7 +10,8 @@
 #include "core/names.hpp"
 #include "core/quantile.hpp"
 #include "models/counting.hpp"
-#include "models/regression/intervals.hpp"
+#include "models/regression/effects.hpp"
+#include "models/regression/held_out_rows.hpp"
 #include "options/validate.hpp"
 
 namespace gramian {
@@ -85,12 +86,17 @@ ScoreFit fit_scores(Inputs inputs, const Sample& counted, const Matrix& y, const
   choose_kernel(inputs, y, options, diagnostics);
   const Problem problem(inputs, y, options);
   RegressionFit fit = fit_at_kernel(problem, {}, diagnostics);
+  fit.between = fit_between_groups(fit, problem);
   limit_extrapolation(fit, problem);
-  Matrix residuals = held_out_residuals(fit, problem, diagnostics);
+  Matrix residuals = held_out_residuals(fit, problem, false, diagnostics).residuals;
+  if (diagnostics.stretch_ratio.empty() && may_be_dependent(inputs, y, options)) {
+    compare_with_stretches(fit, problem, residuals, diagnostics);
+  }
   // Leaving a row out moves the intercept against its label, and without a signal the calibration would read
   // the label from that. So the row keeps its share in the intercept.
   const Matrix leaving = problem.held_out.leaving_weights();
-  if (fit.outputs.front().residuals) residuals.array() *= 1 - leaving.array() / counted.total_weight();
+  if (fit.outputs.front().residuals && !counted.is_dependent())
+    residuals.array() *= 1 - leaving.array() / counted.total_weight();
   Matrix held_out = y - residuals;
   const RowList unused = rows_with_weight((inputs.sample.weights().array() == 0).cast<double>());
   held_out(unused, Eigen::indexing::all) =
@@ -136,9 +142,10 @@ void describe_calibration(const Calibrated& calibrated, double count, Diagnostic
 }
 
 Classifier::State run_classifier(const AnyRows& x, const Labels& labels, const ClassifierOptions& asked) {
-  const RegressionOptions options = options_for_scores(suited_to(x, asked.scores));
+  const DependentRows table(x, options_for_scores(asked.scores));
+  const RegressionOptions& options = table.options;
   Diagnostics diagnostics;
-  const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, plan_inputs(options));
+  const Inputs inputs = prepare_inputs(table.x, feature_part(options), diagnostics, plan_inputs(options));
   const Sample& sample = inputs.sample;
   const Matrix indicators = indicators_of(labels);
   const Vector tilt = log_class_weights(asked, class_shares(sample, indicators, labels));
@@ -173,8 +180,9 @@ Classifier::State run_classifier(const AnyRows& x, const Labels& labels, const C
     output.influence = kept;
   }
   calibrated.calibration.biases += tilt;
-  return {conclude(std::move(fit), inputs, Matrix(), {}, options.filter, stages, diagnostics), labels.classes,
-          std::move(calibrated.calibration)};
+  return {
+      table.finished(conclude(std::move(fit), inputs, Matrix(), {}, options.filter, stages, diagnostics), y),
+      labels.classes, std::move(calibrated.calibration)};
 }
 
 }  // namespace
@@ -187,6 +195,11 @@ Labels Labels::of(const std::vector<std::string>& names) {
     labels.codes.push_back(std::ranges::lower_bound(labels.classes, name) - labels.classes.begin());
   }
   return labels;
+}
+
+Classifier Classifier::given(Dependence known) const {
+  return detail::model_from<Classifier>(
+      {scores().given(std::move(known)), state_->classes, state_->calibration});
 }
 
 Matrix Classifier::predict_log_proba(const AnyRows& x, const Resources& resources) const {

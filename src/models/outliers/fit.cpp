@@ -11,8 +11,8 @@
 #include "models/states.hpp"
 #include "options/validate.hpp"
 #include "outliers/alarm_limit.hpp"
-#include "outliers/serial.hpp"
 #include "plan/detector_plan.hpp"
+#include "select/serial.hpp"
 
 namespace gramian {
 namespace detail {

@@ -3,6 +3,7 @@
 
 #include "core/checks.hpp"
 #include "features/subsample.hpp"
+#include "metric/constants.hpp"
 #include "models/counting.hpp"
 #include "models/regression/fit.hpp"
 #include "models/regression/response.hpp"
@@ -64,7 +65,7 @@ void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& di
     if (!output.held_out) continue;
     const HeldOutLoss& loss = *output.held_out;
     output.losses.error = (optimism * output.losses.error).cwiseMin(kLargest);
-    diagnostics.held_out_loss.push_back(std::min(optimism * loss.of_fit.raw, kLargest));
+    diagnostics.held_out_loss.push_back(expected_loss(loss, inputs));
     if (!is_no_better(loss)) continue;
     diagnostics.warn(
         Warning::Kind::data,
@@ -104,18 +105,37 @@ bool is_never_negative(const Sample& sample, const Vector& target) {
   return sample.everywhere((target.array() >= 0 || sample.weights().array() == 0).all());
 }
 
+bool has_rates(const Sample& sample, const Columns& y) {
+  Matrix totals = sample.weights().transpose().lazyProduct(y);
+  sample.sum(totals);
+  return totals.minCoeff() > 0;
+}
+
+double observations_of(const RegressionFit& fit, const Sample& sample) {
+  const auto& loss = fit.outputs.front().held_out;
+  return loss && loss->count > 0 ? loss->count : static_cast<double>(sample.live_rows());
+}
+
+double expected_loss(const HeldOutLoss& loss, const Inputs& inputs) {
+  return std::min((inputs.learned ? inputs.learned->optimism : 1) * loss.of_fit.raw,
+                  std::numeric_limits<double>::max());
+}
+
 void limit_extrapolation(RegressionFit& fit, const Problem& problem) {
   constexpr double kFar = std::numeric_limits<double>::max();
   const Inputs& inputs = problem.inputs;
   const Loss loss = problem.options.loss;
   if (!inputs.base.kernel.is<Learned>()) return;
   fit.reference_rows = reference_rows_of(inputs);
+  if (inputs.effects.has_trend() && loss != Loss::quantile) return;
+  if (inputs.sample.is_dependent() && knob("BOUND", 1) == 0) return;
   fit.bounds.resize(2, problem.y.cols());
   const Matrix predictors = has_log_link(loss) ? fitted_predictors(fit, inputs) : Matrix();
   for (Index j = 0; j < problem.y.cols(); ++j) {
     const Vector values = has_log_link(loss) ? means_of(predictors.col(j)) : Vector(problem.y.col(j));
     const Eigen::Vector2d range = range_of(inputs.sample, values, fit.outputs[j].influence);
-    const double margin = kOvershoot * range(1) - kOvershoot * range(0);
+    const double margin =
+        inputs.effects.has_trend() ? kFar / 4 : kOvershoot * range(1) - kOvershoot * range(0);
     const double least = loss == Loss::quantile && range(0) >= 0 ? 0 : -kFar;
     if (has_log_link(loss)) {
       fit.bounds.col(j) << range(0) / kLargestExtrapolation, range(1) * kLargestExtrapolation;
@@ -153,7 +173,9 @@ Regressor::State state_of(RegressionFit fit, const Response& response) {
                          .reference_rows = std::move(fit.reference_rows),
                          .errors = std::move(fit.errors),
                          .response = response,
-                         .inner = std::move(fit.inner)};
+                         .inner = std::move(fit.inner),
+                         .between = std::move(fit.between),
+                         .uncertainty = std::move(fit.uncertainty)};
   for (Index j = 0; OutputFit & output : fit.outputs) {
     state.intercept(j) = output.solution.intercept;
     state.regularization(j) = output.solution.strength.regularization;

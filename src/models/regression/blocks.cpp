@@ -28,7 +28,8 @@ std::vector<Strength> whole_sample_strengths(const Inputs& inputs, const Columns
   const AnyRows x = stack_stored(sample, block_inputs(inputs, sample.pilot()));
   if (options.projection.kind == ProjectionKind::exact && x.rows() > kExactPilotRows) options.projection = {};
   Diagnostics of_pilot;
-  const Inputs pilot = part_of(inputs, x, sample.on_pilot(sample.weights()));
+  Inputs pilot = part_of(inputs, x, sample.on_pilot(sample.weights()));
+  pilot.sample = sample.gathered(sample.pilot());
   const Matrix targets = sample.gather(y, sample.pilot());
   const RegressionFit fit = fit_whole({pilot, targets, options}, {}, of_pilot);
   for (std::size_t t = 0; t < average.size(); ++t) {
@@ -152,10 +153,10 @@ class MeanPath {
 };
 
 void check_blocks_have_rates(const Problem& problem, const std::vector<RowList>& blocks) {
-  const auto has_rates = [&](const RowList& rows) {
+  const auto has_claims = [&](const RowList& rows) {
     return (take(problem.y, rows).array() > 0).colwise().any().all();
   };
-  check_option(problem.inputs.sample.everywhere(std::ranges::all_of(blocks, has_rates)), "n_blocks",
+  check_option(problem.inputs.sample.everywhere(std::ranges::all_of(blocks, has_claims)), "n_blocks",
                problem.options.n_blocks,
                "y is 0 throughout a block, which then has no rate to fit; take fewer");
 }

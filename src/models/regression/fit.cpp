@@ -3,7 +3,9 @@
 //     rows -> kernel -> projection -> row policies -> solver and filter -> intervals -> model
 #include "metric/learn.hpp"
 #include "models/counting.hpp"
+#include "models/regression/effects.hpp"
 #include "models/regression/feature_space.hpp"
+#include "models/regression/held_out_rows.hpp"
 #include "models/regression/intervals.hpp"
 #include "models/regression/response.hpp"
 #include "options/validate.hpp"
@@ -15,17 +17,19 @@ Regressor fit_regression(const AnyRows& x, const Columns& y, const RegressionOpt
   detail::validate(options);
   detail::check_targets(x, y);
   detail::check_response(y, options);
-  return detail::run_regression(x, y, detail::suited_to(x, options), options.intervals).model;
+  const detail::DependentRows rows(x, options);
+  return rows.finished(detail::run_regression(rows.x, y, rows.options).model, y);
 }
 
 namespace detail {
 
 FittedRegression run_regression(const AnyRows& x, const Columns& totals, const RegressionOptions& options,
-                                bool wants_held_out) {
+                                bool of_errors) {
   Diagnostics diagnostics;
   Rates rates(x, totals, options, diagnostics);
   Inputs& inputs = rates.inputs;
-  inputs.needs_held_out = wants_held_out;
+  inputs.may_be_dependent = !of_errors && may_be_dependent(inputs, rates.y(), options);
+  inputs.needs_held_out = of_errors || options.intervals || inputs.may_be_dependent;
   choose_kernel(inputs, rates.y(), options, diagnostics);
 
   const Stages stages = regression_stages(options, inputs.traits);
@@ -33,6 +37,7 @@ FittedRegression run_regression(const AnyRows& x, const Columns& totals, const R
   const Problem problem(inputs, rates.y(), options);
   RegressionFit fit = takes_guide(problem) ? fit_guided_quantiles(problem, totals, diagnostics)
                                            : fit_at_kernel(problem, {}, diagnostics);
+  fit.between = fit_between_groups(fit, problem);
   limit_extrapolation(fit, problem);
 
   HeldOutRows held_out = assess_errors(fit, problem, rates, diagnostics);

@@ -7,6 +7,9 @@
 
 namespace gramian::detail {
 
+// Held-out rows that set an interval's coverage within a third of a point.
+inline constexpr Index kCalibrationRows = 10'000;
+
 // What is to be fitted. All that it refers to must outlive it.
 struct Problem {
   Problem(const Inputs& rows, const Columns& targets, const RegressionOptions& asked)
@@ -43,6 +46,8 @@ struct RegressionFit {
   RowMatrix reference_rows{};
   std::optional<InnerModel> inner{};
   std::optional<ErrorModel> errors{};
+  std::optional<Regressor> between{};
+  Uncertainty uncertainty{};
 
   // With the outputs' coefficients multiplied into `features`. Paths are dropped if they keep too much alive.
   [[nodiscard]] static RegressionFit of(const FeatureMap& features, std::vector<OutputFit> outputs);
@@ -69,9 +74,10 @@ struct FittedRegression {
   Diagnostics diagnostics;
 };
 
-// fit.cpp
+// fit.cpp. The rows and the options are those of DependentRows. A fit `of_errors` is of another one's errors,
+// and always finds its held-out residuals.
 [[nodiscard]] FittedRegression run_regression(const AnyRows& x, const Columns& totals,
-                                              const RegressionOptions& options, bool wants_held_out);
+                                              const RegressionOptions& options, bool of_errors = false);
 // Whatever the options leave open of the kernel, and of the columns' scales.
 void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& options,
                    Diagnostics& diagnostics);
@@ -81,6 +87,10 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
 // The same, but never in blocks, and without `given` the strengths are chosen.
 [[nodiscard]] RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
                                       Diagnostics& diagnostics);
+
+// between_groups.cpp. Nothing, unless the kernel takes groups. Its lambdas are those of any `earlier` one.
+[[nodiscard]] std::optional<Regressor> fit_between_groups(const RegressionFit& fit, const Problem& problem,
+                                                          const std::optional<Regressor>& earlier = {});
 
 // blocks.cpp
 [[nodiscard]] RegressionFit fit_blocks(const Problem& problem, std::vector<Strength> given,
@@ -114,6 +124,11 @@ void warn_of_far_rows(const Inputs& inputs, const Coordinates& z, const Stages& 
 void limit_extrapolation(RegressionFit& fit, const Problem& problem);
 [[nodiscard]] RowMatrix reference_rows_of(const Inputs& inputs);
 [[nodiscard]] bool is_never_negative(const Sample& sample, const Vector& target);
+[[nodiscard]] bool has_rates(const Sample& sample, const Columns& y);
+// However the rows are weighted or copied, if the choice of lambda counted them.
+[[nodiscard]] double observations_of(const RegressionFit& fit, const Sample& sample);
+// On new rows, which took no part in learning the kernel either.
+[[nodiscard]] double expected_loss(const HeldOutLoss& loss, const Inputs& inputs);
 // Of the training rows, without any inner model's.
 [[nodiscard]] Matrix fitted_predictors(const RegressionFit& fit, const Inputs& inputs);
 // The model as it stands, without a report.

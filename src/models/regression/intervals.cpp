@@ -7,14 +7,14 @@
 #include "core/checks.hpp"
 #include "core/quantile.hpp"
 #include "core/random.hpp"
+#include "models/regression/held_out_rows.hpp"
+#include "models/regression/uncertainty.hpp"
 #include "outliers/alarm_limit.hpp"
 
 namespace gramian::detail {
 namespace {
 
-constexpr Index kFewestIntervalRows = 20;   // they can rank the ends of a 90% interval
-constexpr Index kCalibrationRows = 10'000;  // they set its coverage within a third of a point
-constexpr Index kIntervalFolds = 5;
+constexpr Index kFewestIntervalRows = 20;  // they can rank the ends of a 90% interval
 // Wider rows are curves or the like, and their errors' size is learned from the prediction alone.
 constexpr Index kMostScaleColumns = 500;
 // Of the median size, added to each before its logarithm, so that near misses do not decide the fit.
@@ -22,36 +22,9 @@ constexpr double kSizeOffset = 0.25;
 // Of that offset. It is taken off the fitted size again, and so much must be left.
 constexpr double kLeastScale = 0.25;
 
-Matrix residuals_of_folds(const RegressionFit& fit, const Problem& problem, Diagnostics& diagnostics) {
-  const auto& [inputs, y, options, plan] = problem;
-  const Sample& sample = inputs.sample;
-  const Vector folds = plan.folds(kIntervalFolds);
-  Matrix residuals = Matrix::Constant(y.rows(), y.cols(), std::nan(""));
-  // The last fold comes first: of a series, it is the one most like the future.
-  for (Index done = 0; done < kIntervalFolds && done * sample.live_rows() < kIntervalFolds * kCalibrationRows;
-       ++done) {
-    const Vector is_held = (folds.array() == static_cast<double>(kIntervalFolds - 1 - done)).cast<double>();
-    const double held_share = sample.mean(is_held);
-    if (held_share == 0 || held_share > 1 - 1e-12) continue;
-    Inputs rest = inputs;
-    rest.sample = sample.reweighted((is_held.array() > 0).select(0.0, sample.weights()));
-    Diagnostics of_fold;
-    Regressor::State state =
-        state_of(fit_at_kernel({rest, y, options}, fit.strengths(), of_fold), response_of(options));
-    state.bounds = fit.bounds;
-    for (Remark& remark : of_fold.warnings) {
-      if (remark.warning.kind == Warning::Kind::convergence) diagnostics.warn(std::move(remark));
-    }
-    const RowList held = rows_with_weight(is_held);
-    residuals(held, Eigen::indexing::all) =
-        take(y, held) - model_from<Regressor>(std::move(state)).predict(take_stored(inputs.x, held));
-  }
-  return residuals;
-}
-
-RowMatrix scale_inputs(const AnyRows& x, bool has_columns, const Matrix& predictions) {
-  RowMatrix both(predictions.rows(), (has_columns ? x.cols() : 0) + predictions.cols());
-  if (has_columns) both.leftCols(x.cols()) = to_dense(x);
+RowMatrix scale_inputs(const AnyRows& x, Index columns, const Matrix& predictions) {
+  RowMatrix both(predictions.rows(), columns + predictions.cols());
+  if (columns > 0) both.leftCols(columns) = to_dense(x).leftCols(columns);
   both.rightCols(predictions.cols()) = predictions;
   return both;
 }
@@ -112,13 +85,40 @@ std::optional<double> lower_score_of_nonzero_rows(const ErrorModel& errors, Inde
   return quantile(errors.scores.col(target), counts, (outside - 0.5) / counts.sum());
 }
 
-// `held_out` is of rates, and the errors are those of totals. In `sample`, a row's weight is not multiplied
+// The size of the errors, from some of the rows. Dependent ones share theirs, so the fit takes the same
+// groups, or else the stretches that were held out.
+FittedRegression fit_scale(const Problem& problem, const RowMatrix& x, Index columns, const Matrix& logs,
+                           const Vector& counts, std::optional<Vector> units) {
+  const RegressionOptions& of_mean = problem.options;
+  const auto& coding = problem.inputs.base.coding;
+  if (units && units->minCoeff() == units->maxCoeff()) units.reset();
+  RegressionOptions options{.categorical = coding ? coding->categorical : of_mean.categorical,
+                            .dates = problem.inputs.effects.dates,
+                            .missing = of_mean.missing,
+                            .groups = std::move(units),
+                            .sample_weight = counts,
+                            .random_state = of_mean.random_state};
+  for (RowList* each : {&options.categorical, &options.dates})
+    std::erase_if(*each, [&](Index j) { return j >= columns; });
+  const DependentRows rows(x, options);
+  FittedRegression fitted = run_regression(rows.x, logs, rows.options, true);
+  Regressor::State state = rows.finished(without_row_weights(fitted.model), logs).state();
+  if (!options.dates.empty()) {  // a trend in the errors' logarithm is not to be followed far
+    state.bounds.resize(2, logs.cols());
+    state.bounds << logs.colwise().minCoeff(), logs.colwise().maxCoeff();
+  }
+  fitted.model = model_from<Regressor>(std::move(state));
+  return fitted;
+}
+
+// `found` is of rates, and the errors are those of totals. In `sample`, a row's weight is not multiplied
 // by its exposure.
 ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Sample& sample,
-                          const Matrix& held_out, Diagnostics& diagnostics) {
+                          const HeldOutResiduals& found, Diagnostics& diagnostics) {
   const Inputs& inputs = problem.inputs;
   const Columns& y = problem.y;
   const RegressionOptions& options = problem.options;
+  const Matrix& held_out = found.residuals;
   const Vector usable = held_out.array().isNaN().rowwise().any().select(0.0, sample.weights());
   if (sample.sum(usable.sum()) == 0) throw DataError("intervals need rows that differ from each other");
   const RowList drawn = sample.reweighted(usable).draw(kCalibrationRows, Stream::validation);
@@ -126,24 +126,26 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const Matrix residuals = exposure.asDiagonal() * sample.gather(held_out, drawn);
   const Matrix totals = exposure.asDiagonal() * sample.gather(y, drawn);
   const Vector counts = observation_counts(sample.gather(usable, drawn));
+  const Regressor::State state = state_of(fit, response_of(options));
+  const Matrix widened = widenings(
+      state, found.q.cols() > 0
+                 ? sample.gather(found.q, drawn)
+                 : Matrix(sample.stack(posterior_variances(state, take_stored(inputs.x, drawn), true))));
+  const Matrix sizes = residuals.cwiseQuotient(widened).cwiseAbs();
 
   const bool has_columns = inputs.x.cols() <= kMostScaleColumns && inputs.has_table();
-  const Vector offsets = size_offsets(residuals, counts);
+  const Index width = has_columns ? inputs.effects.group.value_or(inputs.x.cols()) : 0;
+  const Vector offsets = size_offsets(sizes, counts);
   const RowMatrix columns =
       has_columns ? gather_dense(sample, inputs.x, drawn) : RowMatrix(totals - residuals);
   const Sample even(totals.rows(), {}, sample.seed());
   const RowMatrix x = scale_inputs(
-      columns, has_columns, dithered(totals - residuals, offsets, {columns, totals, even}, sample.seed()));
-  const Matrix logs = (residuals.cwiseAbs().rowwise() + offsets.transpose()).array().log();
-  FittedRegression scale =
-      run_regression(x, logs,
-                     {.categorical = !has_columns         ? RowList()
-                                     : inputs.base.coding ? inputs.base.coding->categorical
-                                                          : options.categorical,
-                      .missing = options.missing,
-                      .sample_weight = counts,
-                      .random_state = options.random_state},
-                     true);
+      columns, width, dithered(totals - residuals, offsets, {columns, totals, even}, sample.seed()));
+  const Matrix logs = (sizes.rowwise() + offsets.transpose()).array().log();
+  std::optional<Vector> units;
+  if (sample.is_dependent())
+    units = sample.gather(sample.groups() != nullptr ? *sample.groups() : found.splits, drawn);
+  const FittedRegression scale = fit_scale(problem, x, width, logs, counts, std::move(units));
   pass_on_convergence(scale.diagnostics, "the size of the errors", diagnostics);
 
   // The kernel was learned from the very rows that were left out, so new rows are off by this much more.
@@ -151,8 +153,8 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
       inputs.learned && options.loss == Loss::squared ? std::sqrt(inputs.learned->optimism) : 1;
   const Matrix log_scales =
       scale.held_out.residuals.array().isNaN().select(logs, logs - scale.held_out.residuals);
-  ErrorModel errors{without_row_weights(scale.model), offsets, logs, logs, Vector(y.cols())};
-  ErrorRows rows{drawn, counts, optimism * residuals, scales_from(log_scales, offsets)};
+  ErrorModel errors{scale.model, offsets, logs, logs, Vector(y.cols())};
+  ErrorRows rows{drawn, counts, optimism * residuals, scales_from(log_scales, offsets).cwiseProduct(widened)};
   for (Index t = 0; t < y.cols(); ++t) {
     const Vector scores = rows.residuals.col(t).cwiseQuotient(rows.scales.col(t));
     const RowList order = ascending_order(scores);
@@ -183,50 +185,60 @@ void check_rows_for_intervals(const Sample& sample) {
       fmt::format("they need at least {} rows, but n_samples = {}", kFewestIntervalRows, sample.live_rows()));
 }
 
-Matrix held_out_residuals(const RegressionFit& fit, const Problem& problem, Diagnostics& diagnostics) {
-  Context::begin_stage("held-out residuals");
-  const bool are_known = fit.outputs.front().residuals.has_value();
-  if (problem.options.intervals) diagnostics.intervals = are_known ? "leave-one-out" : "folds";
-  Matrix found =
-      are_known ? Matrix(problem.y.rows(), problem.y.cols()) : residuals_of_folds(fit, problem, diagnostics);
-  for (Index t = 0; const OutputFit& output : fit.outputs) {
-    if (output.residuals) found.col(t) = *output.residuals;
-    found.col(t) = (output.influence.array() > 0).select(found.col(t), std::nan(""));
-    ++t;
-  }
-  return found;
-}
-
 HeldOutRows assess_errors(RegressionFit& fit, const Problem& problem, const Rates& rates,
                           Diagnostics& diagnostics) {
-  if (!problem.inputs.needs_held_out) return {};
+  const Inputs& inputs = problem.inputs;
+  const Sample& sample = inputs.sample;
   if (problem.options.loss == Loss::quantile) {
-    borrow_intervals(fit, problem, rates.totals(), diagnostics);
+    if (problem.options.intervals) borrow_intervals(fit, problem, rates.totals(), diagnostics);
     return {};
   }
-  HeldOutRows rows{held_out_residuals(fit, problem, diagnostics)};
-  if (problem.options.intervals) {
-    rows.of_errors = add_error_model(fit, problem, rates.observed(), rows.residuals, diagnostics);
+  HeldOutResiduals found;
+  if (inputs.needs_held_out || sample.is_dependent()) {
+    found = held_out_residuals(fit, problem, problem.options.intervals || sample.is_dependent(), diagnostics);
   }
+  if (sample.is_dependent()) enter_held_out_loss(fit, problem, found);
+  if (inputs.may_be_dependent) compare_with_stretches(fit, problem, found.residuals, diagnostics);
+  const double mean_exposure =
+      diagnostics.loss.total_exposure.value_or(sample.total_weight()) / sample.total_weight();
+  assess_uncertainty(fit, inputs, problem.y, response_of(problem.options), found.residuals, mean_exposure);
+  if (found.q.cols() > 0) {
+    const Matrix known =
+        sample.gather(found.q, rows_with_weight((!found.splits.array().isNaN()).cast<double>()));
+    if (known.rows() > 0) fit.uncertainty.usual_q = known.colwise().mean();
+  }
+  HeldOutRows rows{found.residuals};
+  if (problem.options.intervals)
+    rows.of_errors = add_error_model(fit, problem, rates.observed(), found, diagnostics);
   return rows;
 }
 
-Matrix error_scales(const ErrorModel& errors, const AnyRows& x, const Matrix& predictions) {
-  const bool has_columns = errors.scale.n_columns() > predictions.cols();
-  return scales_from(errors.scale.predict(scale_inputs(x, has_columns, predictions)), errors.offsets);
+Vector ErrorModel::root_mean_squares() const {
+  const Index n = scores.rows();
+  Matrix each = counts;
+  each.bottomRows(n - 1) -= counts.topRows(n - 1);
+  return each.cwiseSqrt().cwiseProduct(scores).colwise().stableNorm().cwiseQuotient(
+      counts.row(n - 1).cwiseSqrt());
+}
+
+Matrix error_scales(const Regressor::State& state, const AnyRows& x, const Matrix& predictions) {
+  const ErrorModel& errors = state.errors.value();
+  const Matrix logs =
+      errors.scale.predict(scale_inputs(x, errors.scale.n_columns() - predictions.cols(), predictions));
+  return scales_from(logs, errors.offsets).cwiseProduct(widenings(state, posterior_variances(state, x)));
 }
 
 Matrix inner_predictors(const InnerModel& inner, const AnyRows& x) {
   Matrix results = inner.model.predict(x);
-  if (const auto& errors = inner.model.state().errors) {
-    const Matrix scales = error_scales(*errors, x, results);
+  if (inner.model.state().errors) {
+    const Matrix scales = error_scales(inner.model.state(), x, results);
     results.conservativeResize(Eigen::NoChange, 2 * scales.cols());
     results.rightCols(scales.cols()) = scales;
   }
   return results.lazyProduct(inner.coefficients);
 }
 
-Matrix interval_ends(const Regressor::State& state, const AnyRows& x, const Matrix& rates,
+Matrix interval_ends(const Regressor::State& state, const NewRows& rows, const Matrix& rates,
                      const Values& exposure, double coverage, Index target) {
   const ErrorModel& errors = state.errors.value();
   const double n = errors.counts(errors.counts.rows() - 1, target);
@@ -235,10 +247,17 @@ Matrix interval_ends(const Regressor::State& state, const AnyRows& x, const Matr
       outside >= 1, "coverage", coverage,
       fmt::format("the fit's {:.0f} held-out rows support a coverage of {:.4g} at most", n, 1 - 2 / (n + 1)));
   const Matrix predictions = exposure.asDiagonal() * rates;
-  const Vector scales = (exposure.array() > 0).select(error_scales(errors, x, predictions).col(target), 0.0);
-  Matrix ends(x.rows(), 2);
-  ends << predictions.col(target) + at_rank(errors, target, outside) * scales,
-      predictions.col(target) + at_rank(errors, target, n + 1 - outside) * scales;
+  const Vector scales =
+      (exposure.array() > 0).select(error_scales(state, rows.x, predictions).col(target), 0.0);
+  const Vector trends = normal_quantile((1 + coverage) / 2) *
+                        exposure.cwiseProduct(unfollowed_trends(state, rows, rates).col(target));
+  Matrix ends =
+      scales * Eigen::RowVector2d(at_rank(errors, target, outside), at_rank(errors, target, n + 1 - outside));
+  const Vector halves = (ends.col(1) - ends.col(0)) / 2;
+  const Vector growth = halves.binaryExpr(
+      trends, [](double half, double trend) { return std::hypot(half, trend) - std::abs(half); });
+  ends.col(0) += predictions.col(target) - growth;
+  ends.col(1) += predictions.col(target) + growth;
   check_result(ends, "an interval");
   if (errors.zero_decay.size() > 0) {
     // Where 0 is likelier than the lower tail, an end just above it would miss all those rows. The other

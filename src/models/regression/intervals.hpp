@@ -1,8 +1,9 @@
-// Conformal intervals. A second regression learns the size of the held-out residuals, from the row and its
-// prediction. A new row's residual over that size is then about as likely to take any rank among the training
-// rows', whatever its law, so two of those ranks give the ends.
+// Conformal intervals. A held-out residual is divided by the posterior's widening at its row; and then by its
+// size, which a second regression learns from the row and its prediction. A new row's is about as likely to
+// take any rank among the training rows', whatever its law, so two of those ranks give the ends.
 #pragma once
 
+#include "models/regression/effects.hpp"
 #include "models/regression/fit.hpp"
 #include "models/regression/response.hpp"
 
@@ -10,12 +11,8 @@ namespace gramian::detail {
 
 void check_rows_for_intervals(const Sample& sample);
 
-// In the user's units, and NaN for a row that was set aside or not needed. If the solve did not leave each
-// row out, folds are fitted again at the same kernel and lambda.
-[[nodiscard]] Matrix held_out_residuals(const RegressionFit& fit, const Problem& problem,
-                                        Diagnostics& diagnostics);
-
-// Finds those residuals if the inputs ask for them, and under `intervals` gives the fit its error model.
+// Finds the held-out residuals if the inputs ask for them or the rows are dependent. Gives the fit its
+// uncertainty, and under `intervals` its error model.
 HeldOutRows assess_errors(RegressionFit& fit, const Problem& problem, const Rates& rates,
                           Diagnostics& diagnostics);
 
@@ -23,10 +20,10 @@ HeldOutRows assess_errors(RegressionFit& fit, const Problem& problem, const Rate
 [[nodiscard]] Matrix inner_predictors(const InnerModel& inner, const AnyRows& x);
 
 // Of each target's errors about these predictions of it.
-[[nodiscard]] Matrix error_scales(const ErrorModel& errors, const AnyRows& x, const Matrix& predictions);
+[[nodiscard]] Matrix error_scales(const Regressor::State& state, const AnyRows& x, const Matrix& predictions);
 
 // m x 2, for the total over each exposure. `rates` are the predictions of every target.
-[[nodiscard]] Matrix interval_ends(const Regressor::State& state, const AnyRows& x, const Matrix& rates,
+[[nodiscard]] Matrix interval_ends(const Regressor::State& state, const NewRows& rows, const Matrix& rates,
                                    const Values& exposure, double coverage, Index target);
 
 }  // namespace gramian::detail

@@ -35,8 +35,10 @@ FittedRegression fit_mean_with_errors(const Problem& problem, const Columns& tar
   options.steps.reset();
   options.n_components.reset();
   options.folds.reset();
-  FittedRegression fitted = run_regression(problem.inputs.x, targets, options, true);
+  FittedRegression fitted = run_regression(problem.inputs.x, targets, options);
   pass_on_convergence(fitted.diagnostics, "the location and the scale", diagnostics);
+  diagnostics.held_out_rows = fitted.diagnostics.held_out_rows;
+  diagnostics.stretch_ratio = fitted.diagnostics.stretch_ratio;
   if (problem.options.intervals) diagnostics.intervals = fitted.diagnostics.intervals;
   return fitted;
 }
@@ -104,9 +106,12 @@ RegressionFit fit_guided_quantiles(const Problem& problem, const Columns& target
   const FittedRegression guide = fit_mean_with_errors(problem, targets, diagnostics);
   const ErrorRows& rows = guide.held_out.of_errors.value();
   const Inputs& inputs = problem.inputs;
-  const RowMatrix x = gather_dense(inputs.sample, inputs.x, rows.drawn);
+  RowMatrix x = gather_dense(inputs.sample, inputs.x, rows.drawn);
+  if (inputs.effects.group)
+    x.col(*inputs.effects.group).setConstant(kNewGroup);  // as the residuals are a new group's
   const Matrix y = inputs.sample.gather(problem.y, rows.drawn);
-  const Inputs drawn{x, Sample(x.rows(), rows.counts, inputs.sample.seed()), inputs.base, inputs.traits};
+  const Inputs drawn{x, inputs.sample.gathered(rows.drawn).reweighted(rows.counts), inputs.base,
+                     inputs.traits};
 
   RegressionOptions options = problem.options;
   options.projection.rank = options.projection.rank.value_or(kCorrectionRank);

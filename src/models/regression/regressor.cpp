@@ -4,6 +4,7 @@
 #include "features/fitted_kernel.hpp"
 #include "models/regression/intervals.hpp"
 #include "models/regression/response.hpp"
+#include "models/regression/uncertainty.hpp"
 
 namespace gramian {
 namespace {
@@ -24,26 +25,41 @@ void check_new_exposure(const Regressor& model, const AnyRows& x, const Values& 
   detail::check_exposure(exposure, x.rows());
 }
 
-Matrix interval_of(const Regressor& model, const AnyRows& x, const Values& exposure, double coverage,
-                   Index target) {
+Matrix interval_of(const Regressor& model, const detail::NewRows& rows, const Values& exposure,
+                   double coverage, Index target) {
   if (!model.has_intervals()) throw OptionError("this model has no intervals; fit it with intervals");
   detail::check_probability("coverage", coverage);
   check_target(model.n_targets(), target);
   const auto& inner = model.state().inner;
-  const Regressor& source = inner && inner->gives_intervals ? inner->model : model;
-  return detail::interval_ends(source.state(), x, source.predict(x), exposure, coverage, target);
+  const Regressor::State& source = (inner && inner->gives_intervals ? inner->model : model).state();
+  // Under a named kernel an inner model knows no groups, so its intervals are a new group's.
+  const detail::NewRows seen = &source == &model.state() ? rows : detail::NewRows(rows.x);
+  return detail::interval_ends(source, seen, detail::predictions_at(source, seen), exposure, coverage,
+                               target);
 }
 
 }  // namespace
 
+Regressor Regressor::given(Dependence known) const {
+  Regressor same = *this;
+  same.known_ = std::move(known);
+  return same;
+}
+
 Matrix Regressor::predict(const AnyRows& x, const Resources& resources) const {
   const detail::Context context(resources);
-  Matrix predictors = state_->map.apply(x);
-  predictors.rowwise() += state_->intercept.transpose();
-  if (state_->inner && !state_->inner->coefficients.isZero(0)) {
-    predictors += detail::inner_predictors(*state_->inner, x);
+  return detail::predictions_at(*state_, {*state_, x, known_});
+}
+
+Matrix Regressor::predict_std(const AnyRows& x, const std::optional<Vector>& exposure,
+                              const Resources& resources) const {
+  const detail::Context context(resources);
+  if (exposure) {
+    detail::check_option(has_exposure(), "exposure", "given",
+                         "the model was fitted without one, so its errors cannot take one");
+    detail::check_exposure(*exposure, x.rows());
   }
-  return detail::predictions_from(std::move(predictors), state_->response, state_->bounds);
+  return detail::deviations_at(*state_, {*state_, x, known_}, exposure.value_or(Vector::Ones(x.rows())));
 }
 
 Matrix Regressor::predict_total(const AnyRows& x, const Values& exposure, const Resources& resources) const {
@@ -56,7 +72,7 @@ Matrix Regressor::predict_total(const AnyRows& x, const Values& exposure, const 
 Matrix Regressor::predict_interval(const AnyRows& x, double coverage, Index target,
                                    const Resources& resources) const {
   const detail::Context context(resources);
-  return interval_of(*this, x, Vector::Ones(x.rows()), coverage, target);
+  return interval_of(*this, {*state_, x, known_}, Vector::Ones(x.rows()), coverage, target);
 }
 
 Matrix Regressor::predict_total_interval(const AnyRows& x, const Values& exposure, double coverage,
@@ -65,7 +81,7 @@ Matrix Regressor::predict_total_interval(const AnyRows& x, const Values& exposur
   detail::check_option(has_exposure(), "exposure", "given",
                        "the model was fitted without one, so its intervals cannot take one");
   detail::check_exposure(exposure, x.rows());
-  return interval_of(*this, x, exposure, coverage, target);
+  return interval_of(*this, {*state_, x, known_}, exposure, coverage, target);
 }
 
 bool Regressor::has_intervals() const {
@@ -82,10 +98,13 @@ Matrix Regressor::predict_path(const AnyRows& x, const Values& regularizations, 
   if (!path.predict) throw OptionError("this model has no path of predictions: " + path.missing);
   detail::check_option(regularizations.size() > 0, "regularizations", "[]", "at least one is needed");
   for (const double each : regularizations) detail::check_not_negative("regularizations", each);
-  state_->map.check_rows(x);
+  const detail::NewRows rows(*state_, x, known_);
+  state_->map.check_rows(rows.x);
+  Matrix predictors = path.predict(rows.x, regularizations);
+  predictors.colwise() += detail::group_terms(*state_, rows).col(target);
   const Matrix& bounds = state_->bounds;
   return detail::predictions_from(
-      path.predict(x, regularizations), {.loss = loss()},
+      std::move(predictors), {.loss = loss()},
       bounds.size() > 0 ? Matrix(bounds.col(target).replicate(1, regularizations.size())) : Matrix());
 }
 
@@ -108,8 +127,9 @@ const Matrix& Regressor::dual_coef() const {
 
 RowMatrix Regressor::kernel_inputs(const AnyRows& x) const {
   const detail::Context context({});
-  state_->map.check_rows(x);
-  return state_->map.kernel_inputs(x);
+  const detail::NewRows rows(*state_, x, known_);
+  state_->map.check_rows(rows.x);
+  return state_->map.kernel_inputs(rows.x);
 }
 
 const RowMatrix& Regressor::reference_rows() const { return state_->reference_rows; }
@@ -117,7 +137,7 @@ const RowMatrix& Regressor::landmarks() const { return state_->map.landmarks; }
 const AnyRows& Regressor::sparse_landmarks() const { return state_->map.sparse_landmarks; }
 const std::vector<Index>& Regressor::landmark_rows() const { return state_->map.landmark_rows; }
 const Vector& Regressor::column_scale() const { return state_->map.scale; }
-Index Regressor::n_columns() const { return state_->map.n_columns(); }
+Index Regressor::n_columns() const { return state_->map.n_columns() - state_->effects.added_columns(); }
 Index Regressor::n_targets() const { return n_outputs() / state_->response.outputs_per_target(); }
 Index Regressor::n_outputs() const { return state_->intercept.size(); }
 const Vector& Regressor::regularization() const { return state_->regularization; }
@@ -125,7 +145,10 @@ const std::vector<RegularizationPath>& Regressor::paths() const { return state_-
 const Matrix& Regressor::weights() const { return state_->weights; }
 const Vector& Regressor::intercept() const { return state_->intercept; }
 const Kernel& Regressor::kernel() const { return state_->map.kernel; }
-FittedKernel Regressor::fitted_kernel() const { return detail::fitted_kernel_of(state_->map); }
+FittedKernel Regressor::fitted_kernel() const {
+  return detail::fitted_kernel_of(state_->effects.added_columns() > 0 ? detail::without_effects(*state_)
+                                                                      : state_->map);
+}
 const Report& Regressor::report() const { return state_->report; }
 
 }  // namespace gramian

@@ -166,6 +166,24 @@ std::vector<OutputFit> solved_outputs(const RunningFit::State& state, const Samp
   return outputs;
 }
 
+// The rows are gone, but their moments give the squared residuals.
+Uncertainty uncertainty_of(const RunningFit::State& state, const std::vector<OutputFit>& outputs,
+                           const Inputs& past) {
+  const Index rank = state.features.rank();
+  const Index count = std::ssize(outputs);
+  Uncertainty known{design_of(state.features.state().map, past, state.count()), Vector(count), false,
+                    Vector(count)};
+  for (Index j = 0; const Moments& moments : state.moments) {
+    for (Index t = rank; t < moments.mean.size(); ++t, ++j) {
+      Vector direction = state.units.unit(j) * Vector::Unit(moments.mean.size(), t);
+      known.variances(j) = std::pow(direction(t), 2) * moments.second(t, t);
+      direction.head(rank) = -outputs[j].solution.coefficients;
+      known.squared_errors(j) = std::abs(direction.dot(moments.second.lazyProduct(direction)));
+    }
+  }
+  return known;
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -174,6 +192,8 @@ std::optional<std::string> why_no_partial_fit(const GramOptions& options) {
 }
 
 std::optional<std::string> why_no_partial_fit(const PcaOptions& options) {
+  if (options.groups || options.time)
+    return detail::needs_all_rows(options.groups ? "groups" : "time", "given");
   return detail::shared_obstacle(detail::Task::pca, options);
 }
 
@@ -181,6 +201,8 @@ std::optional<std::string> why_no_partial_fit(const RegressionOptions& options) 
   using namespace detail;
   if (options.loss != Loss::squared) return needs_all_rows("loss", name_of(options.loss));
   if (options.exposure) return needs_all_rows("exposure", "given");
+  if (options.groups) return needs_all_rows("groups", "given");
+  if (options.time || options.time_column) return needs_all_rows("time", "given");
   if (options.intervals) return needs_all_rows("intervals", "true");
   if (options.n_blocks > 1) return needs_all_rows("n_blocks", std::to_string(options.n_blocks));
   if (!given_strength(filter_part(options), 1)) {
@@ -249,8 +271,10 @@ Regressor partial_fit(RunningFit& running, const AnyRows& x, const Columns& y,
 
   const Inputs past = reservoir_inputs(state, feature_part(options));
   const Stages last = without_policies(stages);
-  RegressionFit fit = RegressionFit::of(state.features.state().map,
-                                        solved_outputs(state, past.sample, options, last, diagnostics));
+  std::vector<OutputFit> outputs = solved_outputs(state, past.sample, options, last, diagnostics);
+  Uncertainty uncertainty = uncertainty_of(state, outputs, past);
+  RegressionFit fit = RegressionFit::of(state.features.state().map, std::move(outputs));
+  fit.uncertainty = std::move(uncertainty);
   for (Index t = 0; t < y.cols(); ++t) fit.outputs[t].influence = influence.col(t);
   if (past.base.kernel.is<Learned>()) fit.reference_rows = reference_rows_of(past);
   Regressor model = conclude(std::move(fit), past, Matrix(), {}, options.filter, last, diagnostics,

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from gramian import _core, _tables
+from gramian._dependence import Dependence
 from gramian._explained import Supervised
 from gramian._parameters import document_parameters
 from gramian._processes import Processes
@@ -49,9 +50,19 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
     _python_parameters = ("verbose", "class_weight")
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, communicator: Any = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | str | int | None = None,
+        communicator: Any = None,
     ) -> Self:
         """Fit to a label for each row: text, whole numbers or booleans. A row of weight 2 counts as two.
+
+        With `groups`, a label for each row, the model is judged and calibrated on new groups. With `time`, which
+        names a column or is a value for each row, it is on later rows.
 
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
@@ -67,25 +78,35 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
             def fit(rows: Rows, *others: Any) -> _core.Classifier:
                 return _core.fit_classifier(rows, labels, class_weight, *others)
 
-            self._fit(fit, X, sample_weight, processes, _tables.target_names(y), classes=classes)
+            names, dependence = _tables.target_names(y), Dependence(groups, time)
+            self._fit(fit, X, sample_weight, processes, names, classes=classes, dependence=dependence)
         return self
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Return the most probable label of each row."""
-        positions = self.predict_log_proba(X).argmax(axis=1)
+    def predict(
+        self, X: ArrayLike, *, groups: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> NDArray[Any]:
+        """Return the most probable label of each row. `groups` and `time` are as in regression."""
+        positions = self.predict_log_proba(X, groups=groups, time=time).argmax(axis=1)
         return np.asarray(self.classes_[positions])
 
-    def predict_proba(self, X: ArrayLike) -> Array:
+    def predict_proba(
+        self, X: ArrayLike, *, groups: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Array:
         """Return each class's probability, of shape (n_samples, n_classes)."""
-        return np.asarray(np.exp(self.predict_log_proba(X)))
+        return np.asarray(np.exp(self.predict_log_proba(X, groups=groups, time=time)))
 
-    def predict_log_proba(self, X: ArrayLike) -> Array:
+    def predict_log_proba(
+        self, X: ArrayLike, *, groups: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Array:
         """Return the logarithms of `predict_proba`."""
-        return self._model.predict_log_proba(self._rows(X), self._resources())
+        rows = self._rows(X)
+        return np.asarray(self._given(groups, time).predict_log_proba(rows, self._resources()))
 
-    def decision_function(self, X: ArrayLike) -> Array:
+    def decision_function(
+        self, X: ArrayLike, *, groups: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Array:
         """Return the log odds of the second of two classes; of more, `predict_log_proba`."""
-        logarithms = self.predict_log_proba(X)
+        logarithms = self.predict_log_proba(X, groups=groups, time=time)
         return logarithms[:, 1] - logarithms[:, 0] if logarithms.shape[1] == 2 else logarithms
 
     def _has_one_output(self) -> bool:

@@ -16,6 +16,17 @@ _EPOCH = np.datetime64(0, "s")
 _SECOND = np.timedelta64(1, "s")
 
 
+def clocks_of(frame: _frames.Frame | None) -> dict[int, _core.Clock]:
+    """Of each column of dates, by its position."""
+    dtypes = [] if frame is None else frame.collect_schema().dtypes()
+    found = {
+        j: clock_of(frame[:, j])
+        for j, dtype in enumerate(dtypes)
+        if frame is not None and not dtype.is_numeric()
+    }
+    return {j: clock for j, clock in found.items() if clock is not None}
+
+
 def clock_of(column: nw.Series[Any]) -> _core.Clock | None:
     """The clock that a column's dates are read on; None if it holds none."""
     is_loose = column.dtype in (nw.Object, nw.Unknown)
@@ -30,11 +41,13 @@ def clock_of(column: nw.Series[Any]) -> _core.Clock | None:
     return _core.Clock(zone, first.utcoffset().total_seconds())
 
 
-def on_clock(column: nw.Series[Any], clock: _core.Clock) -> Array:
+def on_clock(column: Any, clock: _core.Clock, name: str) -> Array:
     """What that clock shows, with NaN for a gap. Dates without a zone are taken as they stand."""
+    if not isinstance(column, nw.Series):
+        return _cell_seconds(column.tolist(), _zone_of(clock), f'column "{name}"')
     own = clock_of(column)
     if own is None and column.null_count() < len(column):
-        raise ValueError(f'column "{column.name}" held dates in the fit, but here it holds {column.dtype}')
+        raise ValueError(f'column "{name}" held dates in the fit, but here it holds {column.dtype}')
     if own is not None and own.utc_offset is not None and column.dtype == nw.Datetime:
         if clock.zone:
             column = column.dt.convert_time_zone(clock.zone)
@@ -47,7 +60,7 @@ def on_clock(column: nw.Series[Any], clock: _core.Clock) -> Array:
 def instants(values: Any) -> Array | None:
     """Dates in their true order, and durations; None for anything else."""
     if (column := _frames.as_series(values)) is not None and clock_of(column) is not None:
-        return on_clock(column, _core.Clock("UTC", 0))
+        return on_clock(column, _core.Clock("UTC", 0), "time")
     array = np.asarray(values)
     if array.dtype.kind in "Mm":
         return np.asarray((array - _EPOCH if array.dtype.kind == "M" else array) / _SECOND)

@@ -43,7 +43,9 @@ def group_ids(groups: ArrayLike | None) -> Array | None:
     column = _frames.as_series(groups)
     given = np.asarray(groups) if column is None else np.fromiter(_frames.cells_in(column), object)
     if given.ndim != 1:
-        raise ValueError(f"groups must be a label for each row, such as X[name], but its shape is {given.shape}")
+        raise ValueError(
+            f"groups must be a label for each row, such as X[name], but its shape is {given.shape}"
+        )
     labels = given.tolist()
     ids = {label: _core.group_id(str(label)) for label in set(labels) if label is not None and label == label}
     try:

@@ -23,7 +23,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gramian import _core, _frames, _tables
+from gramian import _core, _dates, _frames, _tables
 from gramian._convert import (
     ROW_FORMAT,
     as_kernel,
@@ -89,6 +89,7 @@ class Estimator(BaseEstimator, Generic[Model]):
     verbose: bool | int = False
 
     _python_parameters: ClassVar[tuple[str, ...]] = ("verbose",)  # not among the library's settings
+    _takes_dates: ClassVar[bool] = False
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `gramian.load` and the `gramian` command both read.
@@ -173,18 +174,24 @@ class Estimator(BaseEstimator, Generic[Model]):
     ) -> tuple[Rows, _core.Schema]:
         """The cells to fit, and each column's name and levels if they have names."""
         frame = _frames.as_frame(X)
-        names, levels = _frames.names_of(frame), _frames.category_levels(frame, self._takes_text(options))
+        clocks = _dates.clocks_of(frame) if self._takes_dates else {}
+        names, levels = (
+            _frames.names_of(frame),
+            _frames.category_levels(frame, self._takes_text(options), clocks),
+        )
         if indexes := _frames.saved_indexes(names):
             message = f'column "{indexes[0]}" looks like a saved index, but is used; drop it'
             warnings.warn(message, DataWarning, stacklevel=4)
-        if not any(levels):
+        if not any(levels) and not clocks:
             rows = validate_data(
                 self, X, "no_validation", ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
             )
             return as_stored_rows(rows), _core.Schema([(name, []) for name in names])
         if not names:
-            raise ValueError("a table with categorical columns needs column names that are text")
+            raise ValueError("a table with categories or dates needs column names that are text")
         schema = _core.Schema(list(zip(names, levels, strict=True)))
+        for j, clock in clocks.items():
+            schema.set_clock(j, clock)
         return _tables.cells_of(X, schema, _imputes(options))[0], schema
 
     def _training_rows(

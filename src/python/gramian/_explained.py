@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 
 from gramian import _core, _tables
 from gramian._convert import as_request, as_rows
+from gramian._dependence import group_ids, times_of
 from gramian._kernel import KernelEstimator
 from gramian._types import Array, Rows
 
@@ -37,6 +38,8 @@ class Supervised(KernelEstimator[Model]):
     folds: int | None = None
     fold_order: str | None = None
     solver_tol: float | None = None
+
+    _takes_dates = True
 
     def importances(self, X: ArrayLike | None = None) -> Array:
         """Return how much the predictions depend on each column of X, as shares that sum to 1.
@@ -65,6 +68,8 @@ class Supervised(KernelEstimator[Model]):
         if columns and (levels := columns[j][1]):
             labels = np.array([*levels, "(new)", "(missing)"], dtype=object)
             values = labels[np.nan_to_num(values, nan=-1).astype(int)]
+        elif j in self._schema.clocks:
+            values = np.datetime64(0, "us") + values * np.timedelta64(1_000_000, "us")
         return Effect(values, means[:, 0] if self._has_one_output() else means)
 
     @cached_property
@@ -73,6 +78,11 @@ class Supervised(KernelEstimator[Model]):
         if not len(self._model.reference_rows()):
             raise AttributeError(_NO_REFERENCE_ROWS)
         return np.asarray(np.atleast_2d(self.importances()).mean(axis=0))
+
+    def _given(self, groups: ArrayLike | None, time: ArrayLike | None) -> Any:
+        """The model, for rows of these groups and times."""
+        is_plain = groups is None and time is None
+        return self._model if is_plain else self._model.given(group_ids(groups), times_of(time))
 
     def _explained_cells(self, X: ArrayLike | None) -> Array:
         if X is None:

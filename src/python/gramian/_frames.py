@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from datetime import date, time
 from typing import Any
 
@@ -51,12 +52,14 @@ def saved_indexes(names: list[str]) -> list[str]:
     return [name for name in names if _SAVED_INDEX.fullmatch(name)]
 
 
-def category_levels(frame: Frame | None, takes_text: bool = False) -> list[list[str]]:
+def category_levels(
+    frame: Frame | None, takes_text: bool = False, dates: Container[int] = ()
+) -> list[list[str]]:
     """The levels of each column, as text: none, unless it is categorical or, with `takes_text`, text."""
     if frame is None:
         return []
     return [
-        [] if dtype.is_numeric() else _levels(frame[:, j], takes_text)
+        [] if dtype.is_numeric() or j in dates else _levels(frame[:, j], takes_text)
         for j, dtype in enumerate(frame.collect_schema().dtypes())
     ]
 

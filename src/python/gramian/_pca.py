@@ -13,7 +13,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from gramian import _core, _tables
 from gramian._cells import WeighsCells
 from gramian._convert import as_rows, as_vector
-from gramian._estimator import Monitor, DataWarning, only_with
+from gramian._estimator import DataWarning, Monitor, only_with
 from gramian._incremental import IncrementalUnsupervised
 from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
 from gramian._parameters import document_parameters

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
 from gramian._convert import as_vector, for_each_row
+from gramian._dependence import Dependence
 from gramian._estimator import only_with
 from gramian._explained import Supervised
 from gramian._incremental import Incremental, if_batches_suit
@@ -35,7 +36,7 @@ class RegularizationPath(NamedTuple):
 @only_with(NEEDS_LANDMARKS, "dual_coef_")
 @only_with("a named kernel", "scale_")
 @only_with("Tikhonov's filter; see regularization_", "alpha_")
-@only_with("a fit that chose λ on held-out rows", "held_out_loss_")
+@only_with("a fit that chose λ on held-out rows, or that was given groups or time", "held_out_loss_")
 @dataclass(kw_only=True, repr=False, eq=False)
 class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], Incremental[_core.Regressor]):
     """All of regression but the choice of a filter."""
@@ -65,11 +66,16 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
         sample_weight: ArrayLike | None = None,
         *,
         exposure: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | str | int | None = None,
         communicator: Any = None,
     ) -> Self:
         """Fit to y, a vector or a matrix with a column for each target. A row of weight 2 counts as two.
 
         With an `exposure`, such as years insured, y is each row's total, and the model is of the rate.
+
+        With `groups`, a label for each row, the model is judged on new groups. With `time`, which names a column
+        or is a value for each row, it is judged on later rows.
 
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
@@ -84,7 +90,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             def fit(rows: Rows, *others: Any) -> _core.Regressor:
                 return _core.fit_regression(rows, targets, exposures, *others)
 
-            self._fit(fit, X, sample_weight, processes, _tables.target_names(y), flat_target=given.ndim == 1)
+            names, dependence = _tables.target_names(y), Dependence(groups, time)
+            self._fit(fit, X, sample_weight, processes, names, given.ndim == 1, dependence=dependence)
         return self
 
     @if_batches_suit
@@ -114,35 +121,62 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
         )
         return given
 
-    def predict(self, X: ArrayLike, *, exposure: ArrayLike | None = None) -> Array:
+    def predict(
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        *,
+        exposure: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Any:
         """Return predictions, of shape (n_samples,) or (n_samples, n_targets) as y was.
 
         A list of quantiles adds a last axis. With an `exposure` they are totals over it, and without, rates.
+        With `return_std`, return a pair: those, and the standard deviation of a new y about each.
+
+        Rows are of new groups, unless `groups` gives ones that the fit saw. If the fit's `time` was no column,
+        they come soon after its rows, unless `time` says when.
         """
         rows = self._rows(X)
-        if exposure is None:
-            predictions = self._model.predict(rows, self._resources())
+        model, resources = self._given(groups, time), self._resources()
+        shape = rows.shape[0], *self._output_shape()
+        exposures = None if exposure is None else for_each_row(exposure, rows.shape[0], "exposure")
+        if exposures is None:
+            predictions = model.predict(rows, resources).reshape(shape)
         else:
-            exposures = for_each_row(exposure, rows.shape[0], "exposure")
-            predictions = self._model.predict_total(rows, exposures, self._resources())
-        return predictions.reshape(rows.shape[0], *self._output_shape())
+            predictions = model.predict_total(rows, exposures, resources).reshape(shape)
+        if not return_std:
+            return predictions
+        return predictions, model.predict_std(rows, exposures, resources).reshape(shape)
 
     def predict_interval(
-        self, X: ArrayLike, coverage: float = 0.9, *, exposure: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        coverage: float = 0.9,
+        *,
+        exposure: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        time: ArrayLike | None = None,
     ) -> Array:
         """Return the lower and upper ends between which a new row's y falls with about this chance.
 
         The shape is (n_samples, 2), or (n_samples, n_targets, 2) with a matrix y. It needs `intervals=True`.
         After a fit with an exposure, y is the total over this `exposure`, or else over one unit of it.
+        `groups` and `time` are as in `predict`.
         """
         rows = self._rows(X)
-        model, resources, targets = self._model, self._resources(), range(self._model.n_targets())
+        model, resources, targets = (
+            self._given(groups, time),
+            self._resources(),
+            range(self._model.n_targets()),
+        )
         if exposure is None:
             ends = [model.predict_interval(rows, coverage, t, resources) for t in targets]
         else:
             exposures = for_each_row(exposure, rows.shape[0], "exposure")
             ends = [model.predict_total_interval(rows, exposures, coverage, t, resources) for t in targets]
-        return ends[0] if self._origin.flat_target else np.stack(ends, axis=1)
+        return np.asarray(ends[0] if self._origin.flat_target else np.stack(ends, axis=1))
 
     def score(
         self,
@@ -271,7 +305,8 @@ class SpectralRegressor(Regressor):
     Attributes
     ----------
     held_out_loss_ : float, or ndarray of shape (n_targets,)
-        The mean squared error, deviance or pinball loss on held-out rows, if λ was chosen on them.
+        The mean squared error, deviance or pinball loss on held-out rows, if λ was chosen on them. After
+        a fit with `groups` or `time`, it is that of new groups or later rows.
     feature_importances_ : ndarray of shape (n_features,)
         How much the predictions depend on each column, if the model chose its own kernel: see `importances`.
     regularization_ : float, or ndarray of shape (n_targets,)

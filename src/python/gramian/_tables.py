@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gramian import _core, _frames
+from gramian import _core, _dates, _frames
 from gramian._convert import as_rows
 from gramian._types import Array
 
@@ -37,7 +37,8 @@ def pick_columns(table: Any, schema: _core.Schema) -> Any:
 
 
 def has_levels(schema: _core.Schema) -> bool:
-    return any(levels for _, levels in schema.columns)
+    """Or dates: cells that are no plain numbers."""
+    return any(levels for _, levels in schema.columns) or bool(schema.clocks)
 
 
 def expand(cells: Array, schema: _core.Schema) -> Array:
@@ -51,7 +52,7 @@ class FewRows:
     _MOST_ROWS = 200
 
     def __init__(self, schema: _core.Schema) -> None:
-        columns = schema.columns if schema.headerless_width is None else []
+        columns = schema.columns if schema.headerless_width is None and not schema.clocks else []
         self._names = [name for name, _ in columns]
         self._positions = [{level: k for k, level in enumerate(levels)} for _, levels in columns]
         self.has_levels = has_levels(schema)
@@ -82,8 +83,11 @@ def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array
     if len(shape) != 2 or shape[1] != len(columns):
         raise ValueError(f"X has shape {shape}, but the model takes a table of {len(columns)} columns")
     cells = np.empty(shape)
-    new_levels = []
+    new_levels, clocks = [], schema.clocks
     for j, (name, levels) in enumerate(columns):
+        if j in clocks:
+            cells[:, j] = _dates.on_clock(source[:, j], clocks[j], name)
+            continue
         if not levels:
             if frame is not None:
                 _frames.refuse_times(frame[:, j])

@@ -1,0 +1,216 @@
+#include "solve/posterior.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/allocate.hpp"
+#include "core/context.hpp"
+#include "core/quantile.hpp"
+#include "features/inputs.hpp"
+#include "kernel/evaluate.hpp"
+#include "linalg/linalg.hpp"
+
+namespace gramian::detail {
+namespace {
+
+constexpr Index kMostPivots = 256;
+constexpr Index kNearestPoints = 32;
+constexpr Index kCountedRows = 512;  // they are dealt to the points
+// Over the mean k(z, z): the least noise, which keeps the systems well within double precision; and the
+// intercept's prior variance, which is as good as infinite.
+constexpr double kLeastPosteriorNoise = 1e-8;
+constexpr double kInterceptVariance = 100;
+constexpr double kSamePoint = 1e-12;  // a squared distance in feature space, over k(x, x)
+
+RowList evenly_spaced(Index most, Index all) {
+  RowList chosen(std::min(most, all));
+  for (Index k = 0; k < std::ssize(chosen); ++k) chosen[k] = k * all / std::ssize(chosen);
+  return chosen;
+}
+
+Matrix kernel_between(const Kernel& kernel, const AnyRows& a, const AnyRows& b) {
+  Matrix values(a.rows(), b.rows());
+  evaluate_kernel(kernel, a, b, values);
+  return values;
+}
+
+// They have the rows' mean and covariance, which is all that the linear kernel sees; and are no one's row.
+RowMatrix sigma_points(const RowMatrix& rows) {
+  const Eigen::RowVectorXd mean = rows.colwise().mean();
+  Matrix root = linalg::qr_triangle(rows.rowwise() - mean);
+  root *= std::sqrt(static_cast<double>(root.rows()) / static_cast<double>(rows.rows()));
+  RowMatrix points(2 * root.rows(), rows.cols());
+  points << root, -root;
+  return points.rowwise() + mean;
+}
+
+// The share of the weight that is nearest to each point, among the rows that are not points themselves.
+Vector shares_of_others(const Kernel& kernel, const AnyRows& points, const AnyRows& rows,
+                        const Vector& weights) {
+  const Vector energies = kernel_diagonal(kernel, points);
+  const Vector own = kernel_diagonal(kernel, rows);
+  RowList nearest(rows.rows());
+  Vector counted = weights;
+  parallel_ranges(rows.rows(), 32, [&](Range r) {
+    const Matrix values = kernel_between(kernel, points, rows.middleRows(r.begin, r.size));
+    for (Index i = r.begin; i < r.begin + r.size; ++i) {
+      const double distance = own(i) + (energies - 2 * values.col(i - r.begin)).minCoeff(&nearest[i]);
+      if (distance <= kSamePoint * own(i)) counted(i) = 0;
+    }
+  });
+  Vector shares = Vector::Zero(points.rows());
+  for (Index i = 0; i < rows.rows(); ++i) shares(nearest[i]) += counted(i);
+  return shares / (shares.sum() + 1e-300);
+}
+
+}  // namespace
+
+Design design_of(const FeatureMap& map, const Inputs& inputs, double observations) {
+  const Sample& sample = inputs.sample;
+  const bool is_linear = map.kernel.is<Linear>() || inputs.is_linear_in_span;
+  if (map.kernel.is<Precomputed>() || map.raw_size() == 0 ||
+      (is_linear && 2 * map.input_size() > kMostPivots)) {
+    return {};
+  }
+  const auto drawn_inputs = [&](const RowList& drawn) {
+    return map.stored_inputs(gather_stored(sample, inputs.x, drawn));
+  };
+  if (map.raw != FeatureMap::Raw::landmarks) {
+    RowMatrix points =
+        to_dense(drawn_inputs(sample.draw(is_linear ? kCountedRows : kMostPivots, Stream::pilot)));
+    if (is_linear) points = sigma_points(points);
+    const Index size = points.rows();
+    return {std::move(points), Vector::Constant(size, observations / static_cast<double>(size))};
+  }
+  Design design{{}, Vector::Ones(map.raw_size())};
+  const double others = observations - design.counts.sum();
+  if (others < 0.5) return design;
+  const RowList drawn = sample.draw(kCountedRows, Stream::pilot);
+  design.counts += others * shares_of_others(map.kernel, map.landmark_points(), drawn_inputs(drawn),
+                                             sample.gather(sample.weights(), drawn));
+  return design;
+}
+
+Posterior::Posterior(const FeatureMap& map, const Design& design, double regularization)
+    : base_(map.base()),
+      points_(design.points.rows() > 0 ? AnyRows(RowMatrix(design.points)) : own_copy(map.landmark_points())),
+      counts_(design.counts),
+      energies_(kernel_diagonal(base_.kernel, points_)),
+      noise_(std::max(regularization * counts_.sum(), kLeastPosteriorNoise * energies_.mean() + 1e-300)),
+      pivots_(evenly_spaced(kMostPivots, points_.rows())) {
+  const Index m = points_.rows();
+  require_memory(matrix_bytes(m, 2 * std::ssize(pivots_)), "the posterior variance", "lower rank");
+  const AnyRows pivots = take_stored(points_, pivots_);
+  const Spectrum spectrum = linalg::symmetric_eigen(kernel_between(base_.kernel, pivots, pivots));
+  const Index rank = (spectrum.values.array() > 1e-12 * std::abs(spectrum.values(0))).count();
+  whitening_ =
+      spectrum.vectors.leftCols(rank) * spectrum.values.head(rank).cwiseSqrt().cwiseInverse().asDiagonal();
+  features_.resize(rank + 1, m);
+  parallel_ranges(m, 512, [&](Range r) {
+    features_.middleCols(r.begin, r.size) =
+        smooth_features(kernel_between(base_.kernel, pivots, points_.middleRows(r.begin, r.size)));
+  });
+  noises_ = (energies_ - features_.topRows(rank).colwise().squaredNorm().transpose()).cwiseMax(0) +
+            noise_ * counts_.cwiseInverse();
+
+  // By QR, since the precision itself would square the condition number.
+  Matrix stacked(m + rank + 1, rank + 1);
+  stacked << noises_.cwiseSqrt().cwiseInverse().asDiagonal() * features_.transpose(),
+      Matrix::Identity(rank + 1, rank + 1);
+  root_.setIdentity(rank + 1, rank + 1);
+  linalg::solve_lower(Matrix(linalg::qr_triangle(std::move(stacked)).transpose()), linalg::Op::plain, root_);
+  typical_ = variances_of_inputs(pivots, true).dot(counts_(pivots_)) / counts_(pivots_).sum();
+}
+
+double Posterior::interpolation_error() const {
+  const double share = noise_ / (energies_.mean() + 1e-300);
+  return share < 2 * kLeastPosteriorNoise ? std::min(typical_ * share, 1.0) : 0;
+}
+
+Matrix Posterior::smooth_features(const Matrix& on_pivots) const {
+  Matrix features(whitening_.cols() + 1, on_pivots.cols());
+  features.topRows(whitening_.cols()) = linalg::transpose_times(whitening_, on_pivots);
+  features.bottomRows(1).setConstant(std::sqrt(kInterceptVariance * energies_.mean()));
+  return features;
+}
+
+// `values` is the kernel against each point. With r what the features leave of it, and A = (r_NN + D)^-1 r_N
+// on the nearest points, the variance is r(x, x) - r_N' A, and that of the coefficients along features - F_N
+// A.
+double Posterior::variance(const Vector& values, double energy, Vector features, bool leaves_out) const {
+  const Index rank = whitening_.cols();
+  const Vector distances = energies_ - 2 * values;
+  Index own = 0;
+  const bool is_left_out =
+      energy + distances.minCoeff(&own) <= kSamePoint * energy && leaves_out && counts_(own) == 1;
+  double local = energy - features.head(rank).squaredNorm();
+
+  if (points_.rows() > kMostPivots && local > kSamePoint * energy) {
+    RowList nearest(points_.rows());
+    std::iota(nearest.begin(), nearest.end(), 0);
+    if (is_left_out) nearest.erase(nearest.begin() + own);
+    std::ranges::partial_sort(nearest, nearest.begin() + kNearestPoints, {},
+                              [&](Index j) { return distances(j); });
+    nearest.resize(kNearestPoints);
+    const AnyRows near = take_stored(points_, nearest);
+    const Matrix known = features_(Eigen::indexing::all, nearest);
+    Matrix block = kernel_between(base_.kernel, near, near) -
+                   linalg::transpose_times(known.topRows(rank), known.topRows(rank));
+    block.diagonal() += noise_ * counts_(nearest).cwiseInverse();
+    if (linalg::cholesky_in_place(block)) {
+      const Vector cross =
+          values(nearest) - linalg::transpose_times(known.topRows(rank), features.head(rank));
+      Vector weights = cross;
+      linalg::solve_cholesky(block, weights);
+      local -= cross.dot(weights);
+      features -= linalg::times(known, weights);
+    }
+  }
+  const Vector whitened = linalg::times(root_, features);
+  double smooth = whitened.squaredNorm();
+  if (is_left_out) {  // by Sherman and Morrison's formula
+    const Vector of_own = linalg::times(root_, features_.col(own));
+    smooth += std::pow(whitened.dot(of_own), 2) /
+              std::max(noises_(own) - of_own.squaredNorm(), 1e-12 * noises_(own));
+  }
+  return (std::max(local, 0.0) + smooth) / noise_;
+}
+
+Vector Posterior::variances_of_inputs(const AnyRows& inputs, bool leaves_out) const {
+  Vector found(inputs.rows());
+  parallel_ranges(inputs.rows(), 32, [&](Range r) {
+    const AnyRows block = inputs.middleRows(r.begin, r.size);
+    const Matrix values = kernel_between(base_.kernel, points_, block);
+    const Matrix features = smooth_features(take(values, pivots_));
+    const Vector energies = kernel_diagonal(base_.kernel, block);
+    for (Index i = 0; i < r.size; ++i) {
+      found(r.begin + i) = variance(values.col(i), energies(i), features.col(i), leaves_out);
+    }
+  });
+  return found;
+}
+
+// Where each point stands for many rows, being close to one says no more than being close to any row.
+Vector Posterior::variances(const AnyRows& x, bool leaves_out) const {
+  const double least = typical_ * (1 - static_cast<double>(counts_.size()) / counts_.sum());
+  Vector found(x.rows());
+  for (Index first = 0; first < x.rows(); first += 4096) {
+    const Index size = std::min<Index>(4096, x.rows() - first);
+    found.segment(first, size) =
+        variances_of_inputs(base_.stored_inputs(x.middleRows(first, size)), leaves_out);
+  }
+  return base_.kernel.is<Linear>() ? found : found.cwiseMax(least);
+}
+
+// No lock is held while one is made, since a user's kernel may wait for a lock of its own.
+std::shared_ptr<const Posterior> Posteriors::at(const FeatureMap& map, const Design& design,
+                                                double regularization) {
+  constexpr std::size_t kMostKept = 4;
+  if (const std::scoped_lock lock(mutex_); known_.contains(regularization)) return known_.at(regularization);
+  auto made = std::make_shared<const Posterior>(map, design, regularization);
+  const std::scoped_lock lock(mutex_);
+  if (known_.size() < kMostKept) known_.emplace(regularization, made);
+  return made;
+}
+
+}  // namespace gramian::detail
