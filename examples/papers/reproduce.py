@@ -16,6 +16,7 @@ EXPERIMENTS = {
     "rates": rates.at_best_regularization,
     "a-priori": rates.a_priori,
     "saturation": rates.saturation,
+    "dependence": rates.weak_dependence,
     "lepski": rates.lepski,
     "blocks": blocks.run,
     "intervals": intervals.run,

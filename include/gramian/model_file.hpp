@@ -65,6 +65,8 @@ struct Schema {
   [[nodiscard]] std::vector<Index> categorical() const;
   /// Those of the columns of dates.
   [[nodiscard]] std::vector<Index> dates() const;
+  /// Whether there are neither, so that the cells are the model's rows as they stand.
+  [[nodiscard]] bool is_plain() const { return categorical().empty() && dates().empty(); }
   /// The position among the model's columns of a column's first one.
   [[nodiscard]] Index position_of(Index column) const;
   /// Whether a level that the fit did not see gets the pooled prediction; if not, it is an error.

@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
 #include "cli/table/cells.hpp"
+#include "cli/table/dates.hpp"
 #include "cli/table/records.hpp"
 #include "gramian/error.hpp"
 #include "gramian/explain.hpp"
@@ -86,6 +87,7 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Re
 
 std::string cell_text(const Schema::Column& column, double value) {
   if (std::isnan(value)) return "NA";
+  if (column.clock) return date_text(value);
   if (column.levels.empty()) return fmt::format("{}", value);
   const auto level = static_cast<std::size_t>(value);
   return level < column.levels.size() ? csv_text(column.levels[level]) : "(new)";
@@ -185,7 +187,9 @@ void run_predict(Session& session) {
     for (; batch.read(*table, roles, true, block) > 0; batch.clear()) {
       const AnyRows x =
           is_sparse ? batch.sparse().take(first_index, width_of(stored)) : batch.take_features(schema);
-      output->write(results({x, roles.exposure ? batch.exposure() : Vector()}), batch.labels());
+      output->write(results({x, roles.exposure ? batch.exposure() : Vector(),
+                             batch.dependence(roles.groups.has_value(), roles.time.has_value())}),
+                    batch.labels());
       session.count_rows(batch.labels());
       if (arguments.output != "-") session.progress().show(fmt::format("predicting: line {}", table->line()));
     }

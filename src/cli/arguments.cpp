@@ -111,6 +111,9 @@ void add_format_options(CLI::App& app, Arguments& arguments) {
                 [&](const std::string& text) { format.decimal = character("--decimal", text, ".,"); });
   options.value("--thousands", "CHAR", "The thousands separator, if any: , . ' or space",
                 [&](const std::string& text) { format.thousands = character("--thousands", text, ",.' "); });
+  options.value(
+      "--date-format", "FORMAT", "Of dates that do not start with the year, such as %d/%m/%Y",
+      [&](const std::string& text) { arguments.choice.date_format = arguments.policy.date_format = text; });
   options.flag("--header", "Whether the first line holds names",
                [&](bool header) { format.header = header; });
   options.value(
@@ -169,6 +172,19 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
                  choice.exposure)
         ->type_name("COLUMN");
   }
+  if (has_target(command) || command == Command::pca || command == Command::outliers) {
+    options
+        .columns("--groups", "Rows of one group are dependent; the model is judged on new groups",
+                 choice.groups)
+        ->type_name("COLUMN");
+    options.columns("--time", "When each row was observed; the model is judged on later rows", choice.time)
+        ->type_name("COLUMN");
+  } else if (command == Command::predict) {
+    options.columns("--groups", "Add the effect of each group that the fit saw", choice.groups)
+        ->type_name("COLUMN");
+    options.columns("--time", "For a model whose time was no column of its own", choice.time)
+        ->type_name("COLUMN");
+  }
   options.columns(
       "--columns",
       reads_model(command) ? "The model's columns in its order, if names do not match" : "Use only these",
@@ -224,6 +240,8 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
                  arguments.cell_weights);
   }
   if (command == Command::predict) {
+    options.flag("--return-std", "Add the standard deviation of each target about its prediction",
+                 arguments.deviations);
     options.value(
         "--coverage", "SHARE", "Of the intervals of a model that has them; default: 0.9",
         [&arguments](const std::string& text) { arguments.coverage = share_in("--coverage", text); });

@@ -35,6 +35,7 @@ struct Arguments {
   bool pre_images = false;
   bool cell_weights = false;
   std::optional<double> coverage;
+  bool deviations = false;
   bool distances = false;
   bool contributions = false;
 

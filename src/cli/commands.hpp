@@ -61,6 +61,8 @@ inline constexpr std::array<CommandDefinition, 11> kCommands{{
      "  gramian fit houses.csv --target price --categorical district --model price.safetensors\n"
      "  gramian fit policies.csv --target amount --exposure years --loss tweedie --model "
      "premium.safetensors\n"
+     "  gramian fit visits.csv --target pressure --groups patient --intervals --model p.safetensors\n"
+     "  gramian fit sales.csv --target units --time date --model units.safetensors\n"
      "  gramian fit big.npy --target 21 --rank 500 --memory 1GB --model big.safetensors\n"
      "  mpirun -n 4 gramian fit part-*.csv --target y --model y.safetensors"},
     {Command::classify, "classify", run_classify, describe_options<ClassifierOptions>,

@@ -52,6 +52,12 @@ Task<Options> read_task(Session& session, Settings settings) {
   }
   if constexpr (requires { options.exposure; }) {
     options.exposure = std::exchange(sample.exposure, std::nullopt);
+    if (sample.schema.has_codes) options.dates = sample.schema.dates();
+    if (sample.time_column) options.time_column = sample.schema.position_of(*sample.time_column);
+  }
+  if constexpr (requires { options.groups; }) {
+    options.groups = std::exchange(sample.dependence.groups, std::nullopt);
+    options.time = std::exchange(sample.dependence.time, std::nullopt);
   }
   return {std::move(sample), std::move(options)};
 }

@@ -76,14 +76,22 @@ void add_regression(RowResults& results, const Regressor& model, const StoredMod
   std::vector<std::string> names = output_headers(stored);
   for (std::string& name : names) name += suffix;
   results.add(names, [=](const RowBlock& rows) {
-    return wants_totals ? model.predict_total(rows.x, rows.exposure, resources)
-                        : model.predict(rows.x, resources);
+    return wants_totals ? model.given(rows.known).predict_total(rows.x, rows.exposure, resources)
+                        : model.given(rows.known).predict(rows.x, resources);
   });
   const std::vector<std::string> targets = target_headers(stored.schema, model.n_targets());
+  if (session.arguments().deviations) {
+    for (std::string& name : names) name += "_std";
+    results.add(names, [=](const RowBlock& rows) {
+      return model.given(rows.known)
+          .predict_std(rows.x, wants_totals ? std::optional(rows.exposure) : std::nullopt, resources);
+    });
+  }
   for (Index t = 0; t < model.n_targets() && model.has_intervals(); ++t) {
     results.add({targets[t] + suffix + "_lower", targets[t] + suffix + "_upper"}, [=](const RowBlock& rows) {
-      return wants_totals ? model.predict_total_interval(rows.x, rows.exposure, coverage, t, resources)
-                          : model.predict_interval(rows.x, coverage, t, resources);
+      return wants_totals ? model.given(rows.known)
+                                .predict_total_interval(rows.x, rows.exposure, coverage, t, resources)
+                          : model.given(rows.known).predict_interval(rows.x, coverage, t, resources);
     });
   }
 }
@@ -106,6 +114,13 @@ void refuse_options_of_other_models(const StoredModel& stored, const Arguments& 
   }
   if (!arguments.choice.exposure.empty() && regressor == nullptr) {
     throw OptionError("--exposure needs a regression model");
+  }
+  if (arguments.deviations && regressor == nullptr)
+    throw OptionError("--return-std needs a regression model");
+  const bool has_dependence = !arguments.choice.groups.empty() || !arguments.choice.time.empty();
+  if (arguments.command == Command::predict && has_dependence && regressor == nullptr &&
+      !std::holds_alternative<Classifier>(stored.model)) {
+    throw OptionError("--groups and --time need a regression model or a classifier");
   }
   if (std::holds_alternative<KernelPca>(stored.model)) return;
   if (arguments.outlier_score || arguments.pre_images) {
@@ -151,7 +166,7 @@ RowResults results_of(const StoredModel& stored, Session& session) {
     results.classes = classifier->classes();
     results.add(joined(target_headers(stored.schema, 1), output_headers(stored)),
                 [model = *classifier, resources](const RowBlock& rows) {
-                  return with_likeliest(model.predict_proba(rows.x, resources));
+                  return with_likeliest(model.given(rows.known).predict_proba(rows.x, resources));
                 });
   } else if (const auto* detector = std::get_if<OutlierDetector>(&stored.model)) {
     results.add({"outlier_score", "is_outlier"}, [model = *detector, resources](const RowBlock& rows) {

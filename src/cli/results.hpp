@@ -13,6 +13,7 @@ namespace gramian::cli {
 struct RowBlock {
   AnyRows x;
   Vector exposure{};  // where results are totals over it
+  Dependence known{};
 };
 
 struct RowResults {

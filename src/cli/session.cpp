@@ -100,7 +100,7 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
   if (format.gap_codes.empty()) format.gap_codes = trained.gap_codes;
   const ColumnChoice& choice = arguments_.choice;
   for (const auto* items : {&choice.columns, &choice.ignore, &choice.categorical, &choice.targets,
-                            &choice.weights, &choice.id, &choice.exposure}) {
+                            &choice.weights, &choice.id, &choice.exposure, &choice.groups, &choice.time}) {
     for (const std::string& item : *items) {
       format.named_columns = joined(format.named_columns, detail::split_trimmed(item, ','));
     }

@@ -23,7 +23,9 @@ std::optional<AnyRows> features_in_place(const Table& table, const Roles& roles,
   }
   std::vector<Index> others = roles.targets;
   if (roles.weights) others.push_back(*roles.weights);
-  if (roles.exposure) others.push_back(*roles.exposure);
+  for (const auto& each : {roles.exposure, roles.groups, roles.time}) {
+    if (each) others.push_back(*each);
+  }
   const auto drops_rows = [&](Index column) { return policy.drop_missing && !table.in_place(column, 1); };
   if (std::any_of(others.begin(), others.end(), drops_rows)) return std::nullopt;
   return table.in_place(roles.features[0], std::ssize(roles.features));
@@ -117,7 +119,7 @@ AnyRows agree_on_sparse_rows(Schema& schema, SparseBatch& rows, Session& session
 
 RowMatrix model_rows(Batch& batch, Schema& schema, Levels levels, const Job& job) {
   RowMatrix cells = batch.take_cells(schema);
-  if (schema.categorical().empty()) return cells;
+  if (schema.is_plain()) return cells;
   schema.has_codes = levels == Levels::codes;
   if (levels == Levels::pooled) schema.count_levels(cells, &job);
   return schema.expand(cells);
@@ -141,14 +143,19 @@ TrainingRows read_training_rows(Session& session, Levels levels, const detail::R
 
   // The first file settles the columns. Only rank 0 opens it, and tells the others.
   std::unique_ptr<Table> table;
+  std::array time_column{0.0};  // counted from 1
   if (job.is_leader()) {
     table = session.open(arguments.data[0]);
     const Roles roles = choose_roles(table->heading(), arguments.choice);
-    sample.schema = schema_of(table->heading(), roles);
+    sample.schema = schema_of(table->heading(), roles, arguments.choice.date_format);
+    time_column[0] =
+        static_cast<double>(time_feature(table->heading(), roles, arguments.choice).value_or(-1) + 1);
     sample.schema.gap_codes = arguments.format.gap_codes;
     sample.label_names = session.label_names(table->heading(), roles);
   }
   sample.schema = detail::schema_from_json(pool_words(job, {detail::schema_to_json(sample.schema)})[0]);
+  job.sum(time_column);
+  if (time_column[0] > 0) sample.time_column = static_cast<Index>(time_column[0]) - 1;
 
   RowPolicy policy = arguments.policy;
   policy.response = response;
@@ -192,6 +199,8 @@ TrainingRows read_training_rows(Session& session, Levels levels, const detail::R
   }
   if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
   if (!arguments.choice.exposure.empty()) sample.exposure = batch.exposure();
+  sample.dependence = batch.dependence(!arguments.choice.groups.empty(),
+                                       !arguments.choice.time.empty() && !sample.time_column);
   sample.labels = std::move(batch.labels());
   session.count_rows(sample.labels);
   return sample;

@@ -16,7 +16,9 @@ struct TrainingRows {
   Matrix targets;
   std::optional<Vector> weights;
   std::optional<Vector> exposure;
-  Labels classes;  // in place of the targets
+  Dependence dependence;
+  std::optional<Index> time_column;  // of the schema
+  Labels classes;                    // in place of the targets
   RowLabels labels;
   std::vector<std::string> label_names;
 

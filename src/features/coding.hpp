@@ -51,6 +51,7 @@ struct EffectColumns {
   std::optional<Index> time{};
   RowList dates{};
 
+  [[nodiscard]] bool models_dependence() const { return group || time; }
   [[nodiscard]] bool has_trend() const { return time || !dates.empty(); }
 };
 

@@ -41,8 +41,6 @@ struct Inputs {
   bool may_be_dependent = false;  // though nobody said so
   bool has_classes = false;       // the targets are their 0/1 columns
 
-  // Whether the rows are dependent, and the kernel does not model that.
-  [[nodiscard]] bool needs_folds() const { return sample.is_dependent() && !effects.group && !effects.time; }
   // Whether rules may look at the columns of x one by one.
   [[nodiscard]] bool has_table() const { return !base.kernel.is<Precomputed>() && !is_wide_sparse(x); }
 };

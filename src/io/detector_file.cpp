@@ -75,7 +75,21 @@ void transfer_parts(auto& file, MaybeConst<Detector11> auto& detector, Index wid
          "the detector's window is not a count");
 }
 
+void transfer_parts(auto& file, MaybeConst<Relations> auto& relations, Index width) {
+  transfer_distance(file, "relations.", relations.law, width);
+  file.array("relations.limit", relations.limit);
+  expect(relations.limit > 0, "the relations have no limit");
+}
+
 }  // namespace
+
+void transfer_relations(TensorWriter& file, const std::optional<Relations>& relations, Index width) {
+  if (relations) transfer_parts(file, *relations, width);
+}
+
+void transfer_relations(const TensorReader& file, std::optional<Relations>& relations, Index width) {
+  if (file.has_array("relations.limit")) transfer_parts(file, relations.emplace(), width);
+}
 
 void transfer_detector(TensorWriter& file, const std::variant<Detector, Detector11>& detector, Index width) {
   std::visit([&](const auto& each) { transfer_parts(file, each, width); }, detector);

@@ -107,6 +107,7 @@ void transfer_arrays(auto& file, State& state) {
     file.array("far.unit", field->unit);
     expect(field->unit > 0 && (field->scale.array() > 0).all(), "the far field has no unit");
   }
+  transfer_relations(file, state.relations, state.map.input_size());
   if (!is_stored(file, "limits", state.limits)) return;
   transfer_finite(file, "limits", state.limits, 2);
   file.array("total_variance", state.total_variance);
@@ -116,6 +117,7 @@ void transfer_arrays(auto& file, State& state) {
 void transfer_arrays(auto& file, MaybeConst<OutlierDetector::State> auto& state) {
   expect(state.map.keeps_columns(), "a detector's features are not the columns");
   transfer_detector(file, state.detector, state.map.n_columns());
+  transfer_relations(file, state.relations, state.map.n_columns());
   file.array("detector.limit", state.limit);
   expect(std::isfinite(state.limit), "the detector has no limit");
 }

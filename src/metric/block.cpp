@@ -33,61 +33,25 @@ RowList draw_anchors(const LearningRows& rows, Index available, bool seeks_featu
   return anchors;
 }
 
-}  // namespace
-
-double caution(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at) {
-  if (!rows.has_log_link()) return 0;
-  const double noise = at.log_noises.head(rows.gapless_noises()).array().exp().sum();
-  return noise / (noise + family.variance(at.kernel));
-}
-
-Block draw_block(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
-                 Index available, bool seeks_features, Random& random, bool for_validation) {
+// The nearest to each anchor, and then some at random, of the rows that are `left`.
+Block neighbourhoods(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
+                     const RowList& anchors, Index available, RowList left, Random& random) {
   using namespace learning;
-  const Index target = random.below(rows.y.cols());
-  RowList left(static_cast<std::size_t>(available));
-  std::iota(left.begin(), left.end(), 0);
-  // A series is cut after one of its later stretches, which is then to be forecast.
-  const bool fwd = rows.is_series && knob("FWD", 1) > 0 && (!for_validation);
-  double last = rows.is_series ? rows.units.head(available).maxCoeff() : 0;
-  if (fwd) last -= static_cast<double>(random.below(knob("ORIGINS", 4)));
-  if (fwd) std::erase_if(left, [&](Index row) { return rows.units(row) > last; });
-  const auto with_units = [&](Block block) {
-    if (!rows.mates.empty()) block.units = rows.units(block.rows);
-    if (fwd) block.units = (block.units.array() == last).select(block.units, std::nan(""));
-    if (rows.is_series && for_validation)
-      block.units = (block.units.array() >= last - 1).select(Vector::Zero(block.units.size()), std::nan(""));
-    return block;
-  };
   const Index size = block_rows(rows);
-  if (std::ssize(left) <= size) return with_units({left, std::ssize(left), target});
-
-  RowList anchors = draw_anchors(rows, available, seeks_features, random);
-  if (fwd && knob("ANCH", 2) > 0) {
-    for (Index a = 0, tries = 0; a < knob("ANCH", 2) && tries < 1000; ++tries) {
-      const Index row = left[random.below(std::ssize(left))];
-      if (rows.units(row) == last) anchors[a++] = row;
-    }
-  }
   const Vector& theta = at.kernel;
   const Matrix distances = family.distances(theta, available, anchors);
   // Rows on a lattice are equally far. Chance must part them, not rounding, or the units would change the
   // fit.
   const Vector chance = Vector::NullaryExpr(available, [&] { return 1 + 0.01 * random.uniform(); });
-  const double near_share =
-      (rows.mates.empty() ? kNearShare : knob("NEAR", kNearShare)) * (1 - caution(rows, family, at));
+  const double near_share = kNearShare * (1 - caution(rows, family, at));
   const auto each = static_cast<Index>(near_share * static_cast<double>(size)) / kAnchors;
-  Block block{{}, each * kAnchors, target};
-  std::vector<bool> is_free(available);
+  Block block{{}, each * kAnchors};
+  std::vector<bool> is_free(rows.size());
   for (const Index row : left) is_free[row] = true;
-  // A dependent row brings a few of its unit, or the block could not show what they share.
   const auto add = [&](Index row, Index most) {
-    for (Index run = rows.mates.empty() ? 1 : knob("RUN", 4); run > 0 && std::ssize(block.rows) < most;
-         --run) {
-      if (row < available && is_free[row]) {
-        block.rows.push_back(row);
-        is_free[row] = false;
-      }
+    for (Index run = rows.mates.empty() ? 1 : kRowsOfGroup; run > 0 && std::ssize(block.rows) < most; --run) {
+      if (is_free[row]) block.rows.push_back(row);
+      is_free[row] = false;
       if (run > 1) row = rows.mates[row];
     }
   };
@@ -98,7 +62,51 @@ Block draw_block(const LearningRows& rows, const KernelFamily& family, const Hyp
     for (Index k = 0; k < each; ++k) add(left[k], (a + 1) * each);
   }
   while (std::ssize(block.rows) < size) add(random.below(available), size);
-  return with_units(std::move(block));
+  return block;
+}
+
+Block block_up_to(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
+                  Index available, std::optional<double> last_stretch, bool seeks_features, Random& random) {
+  const Index target = random.below(rows.y.cols());
+  RowList left(static_cast<std::size_t>(available));
+  std::iota(left.begin(), left.end(), 0);
+  if (last_stretch) std::erase_if(left, [&](Index row) { return rows.units(row) > *last_stretch; });
+  Block block{left, std::ssize(left)};
+  if (block.near > block_rows(rows)) {
+    const RowList anchors = draw_anchors(rows, available, seeks_features, random);
+    block = neighbourhoods(rows, family, at, anchors, available, std::move(left), random);
+  }
+  block.target = target;
+  if (rows.is_dependent()) block.units = rows.units(block.rows);
+  return block;
+}
+
+}  // namespace
+
+double caution(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at) {
+  if (!rows.has_log_link()) return 0;
+  const double noise = at.log_noises.head(rows.gapless_noises()).array().exp().sum();
+  return noise / (noise + family.variance(at.kernel));
+}
+
+// A series is cut after one of its later stretches, which is then to be forecast.
+Block draw_block(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
+                 Index available, bool seeks_features, Random& random) {
+  if (!rows.is_series) return block_up_to(rows, family, at, available, std::nullopt, seeks_features, random);
+  const auto stretches = rows.units.head(available);
+  const double last = std::max(stretches.maxCoeff() - static_cast<double>(random.below(learning::kOrigins)),
+                               stretches.minCoeff());
+  Block block = block_up_to(rows, family, at, available, last, seeks_features, random);
+  block.units = (block.units.array() == last).select(block.units, std::nan(""));
+  return block;
+}
+
+Block validation_block(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
+                       Random& random) {
+  Block block = block_up_to(rows, family, at, rows.size(), std::nullopt, false, random);
+  for (Index i = 0; i < block.units.size() && rows.is_series; ++i)
+    block.units(i) = block.rows[i] < rows.training ? std::nan("") : 0;
+  return block;
 }
 
 BlockFit::BlockFit(const LearningRows& rows, const KernelFamily& family, const Block& block,
@@ -118,7 +126,7 @@ BlockFit::BlockFit(const LearningRows& rows, const KernelFamily& family, const B
     for (Index t = 0; t < y_.cols() && !rows.plan.has_classes && !is_rough; ++t) fit_pseudo_observations(t);
   }
   dual_ = linalg::times(precision_, working_);
-  if (!rows.mates.empty() && !is_rough && knob("UNITS", 1) > 0) invert_units();
+  if (!is_rough) invert_units();
 }
 
 // A block that lies within one unit has nothing to predict it from, so its rows go out singly.
@@ -243,7 +251,7 @@ Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
                              .lazyProduct(at_.log_noises.head(gapless).array().exp().matrix())
                              .cwiseInverse();
   Vector counts = weights;
-  counts.tail(n - block_.near) *= units_.empty() ? kFarErrorWeight : knob("FAR", 1);
+  if (units_.empty()) counts.tail(n - block_.near) *= kFarErrorWeight;
   counts *= static_cast<double>(n) / counts.sum();
   // Zeros that stand for others have no noise of their own, so under a log link the scale is the sandwich's.
   const Vector judged = rows_.has_log_link() ? Vector(counts.cwiseProduct(weights) / weights.mean()) : counts;
@@ -253,12 +261,15 @@ Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
 }
 
 // The symmetric W for which the objective changes by sum W_ij dC_ij. For the deviance it is P - a a' / scale.
-// For the leave-one-out loss, with e its half slopes over P_ii, it is 2 P diag(e r) P - P e a' - a e' P.
+// For the leave-one-out loss, with e its half slopes over P_ii, it is 2 P diag(e r) P - P e a' - a e' P;
+// for units, the diagonal becomes their blocks of (e r' + r e') / 2. The likelihood has no say if the rows
+// are dependent and the kernel does not know it.
 Matrix BlockFit::objective_by_covariance() const {
   const Index n = y_.rows();
-  const double share = rows_.plan.has_classes ? 1
-                       : units_.empty()       ? learning::kLeaveOneOutShare
-                                              : knob("SHARE", 0.5);
+  const double share =
+      rows_.plan.has_classes || (rows_.is_dependent() && !rows_.plan.effects.models_dependence())
+          ? 1
+          : learning::kLeaveOneOutShare;
   const Matrix residuals = without_units(dual_);
   const Matrix e = share * without_units(held_out_slopes(residuals));
   Vector scales = dual_.cwiseProduct(working_).colwise().sum() / static_cast<double>(n);

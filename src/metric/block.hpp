@@ -35,7 +35,11 @@ struct Block {
 // neighbourhoods about large targets, so that a feature on few rows is seen.
 [[nodiscard]] Block draw_block(const LearningRows& rows, const KernelFamily& family,
                                const Hyperparameters& at, Index available, bool seeks_features,
-                               Random& random, bool for_validation = false);
+                               Random& random);
+
+// From all the rows. Of a series, the validation rows are forecast together.
+[[nodiscard]] Block validation_block(const LearningRows& rows, const KernelFamily& family,
+                                     const Hyperparameters& at, Random& random);
 
 // With C = K + noise, and P its inverse with the mean projected out, a = P u are the dual coefficients and
 // a_i / P_ii the leave-one-out residuals; those of a unit B of dependent rows are (P_BB)^-1 a_B. Each loss is

@@ -1,15 +1,10 @@
 // The constants of metric learning, each with its reason.
 #pragma once
 
+#include <array>
+
 #include "robust/constants.hpp"
 
-#include <cstdlib>
-namespace gramian::detail {
-inline double knob(const char* name, double usual) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : usual;
-}
-}  // namespace gramian::detail
 namespace gramian::detail::learning {
 
 // The rows: more would only slow the search for neighbours. Wide ones are fewer, to stay within 32 MB.
@@ -88,6 +83,17 @@ inline constexpr LearnedPrior kClassWeightPrior{0.3, 6, 0.7};
 inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.05, 3};
 inline constexpr double kClassLossFloor = 0.3;
 inline constexpr Index kMostClasses = 32;
+
+// Dependent rows. They say as little of the metric as classes do, so groups take those priors, and a series
+// that of the warps. The logarithmic weights of the group and of the time in each term start at these values,
+// and have a prior of their own about them. The roughest term is mostly a group's own, or lasts a fifth of
+// the span; a smooth trend must earn its place, since it is the part that goes on.
+inline constexpr std::array<double, 4> kGroupLogWeights{-2, -1, 0, -1.5};
+inline constexpr std::array<double, 4> kTimeLogWeights{-6, -4, 1, -5};
+inline constexpr double kEffectPrior = 1;
+inline constexpr Index kRowsOfGroup = 4;  // that enter a block together, or it could not show what they share
+inline constexpr Index kStretches = 10;
+inline constexpr Index kOrigins = 4;  // the last stretches, of which a block forecasts one
 
 // Adam's method. Its memory is short, because the gradient shrinks by orders of magnitude on the way.
 inline constexpr double kRate = 0.25;

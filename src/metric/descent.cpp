@@ -31,8 +31,7 @@ Vector Descent::gradient_on(Index available) const {
   });
   Vector gradient = static_cast<double>(available) * gradients.rowwise().mean();
   gradient.head(at_.kernel.size()) += family_.prior_gradient(at_.kernel, step_ / planned_);
-  if (const double doubt = std::max(caution(rows_, family_, at_), rows_.mates.empty() ? 0 : knob("FORM", 0));
-      doubt > 0) {
+  if (const double doubt = caution(rows_, family_, at_); doubt > 0) {
     gradient.head(at_.kernel.size()) += doubt * family_.form_gradient(at_.kernel);
   }
   return gradient;

@@ -24,7 +24,7 @@ double optimism_of(const LearningRows& rows, const KernelFamily& family, const H
   std::vector<RowList> members(found.size());
   parallel_for(std::ssize(found), [&](Index b) {
     Random random(seed, static_cast<std::uint64_t>(b));
-    const Block block = draw_block(rows, family, before, rows.size(), false, random, true);
+    const Block block = validation_block(rows, family, before, random);
     found[b].resize(std::ssize(block.rows), 2);
     found[b] << BlockFit(rows, family, block, before).held_out_residuals().rowwise().norm(),
         BlockFit(rows, family, block, after).held_out_residuals().rowwise().norm();
@@ -71,8 +71,7 @@ void learn_kernel(Inputs& inputs, const Columns& y, const LearningPlan& plan, Di
   const Start start = find_start(rows, *family, random);
   const bool is_gamma_alone = plan.learns_gamma && !plan.learns_parameters;
   const int most_steps = plan.learns_lengths || plan.learns_parameters ? kSteps : kStepsForFew;
-  const auto steps = static_cast<int>(most_steps * (1 - caution(rows, *family, start.at) / 2) *
-                                      (rows.mates.empty() ? 1 : knob("STEPS", 1)));
+  const auto steps = static_cast<int>(most_steps * (1 - caution(rows, *family, start.at) / 2));
   Descent descent(rows, *family, start.at, steps, seed + 1);
   double optimism = 1;
   if (rows.size() >= kFewestRows && !rows.clipped.isZero(0)) {
@@ -83,7 +82,6 @@ void learn_kernel(Inputs& inputs, const Columns& y, const LearningPlan& plan, Di
   }
 
   const Hyperparameters& at = descent.at();
-  if (knob("OPT", 1) == 0) optimism = 1;
   inputs.base = family->map(at.kernel);
   diagnostics.kernel = summary_of(inputs.base.kernel);
   if (is_gamma_alone) return;

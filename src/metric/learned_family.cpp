@@ -39,13 +39,8 @@ class LearnedFamily final : public KernelFamily {
     weights.col(kRadialTerms)
         .setConstant((rows_.has_log_link() ? 0.5 : -1) - std::log(static_cast<double>(inputs_.cols())));
     theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -1.5;
-    if (group_) weights.row(*group_) << knob("G0", -2), knob("G1", -1), knob("G2", 0), knob("G3", -1.5);
-    if (time_) weights.row(*time_) << knob("T0", -3), knob("T1", -2), knob("T2", 5), knob("T3", -2);
-    if (!rows_.mates.empty()) {
-      warps(theta).col(0).setConstant(knob("STRAIGHT", 0));
-      for (Index j = 0; j < inputs_.cols(); ++j)
-        if (j != time_ && j != group_) weights(j, 3) += knob("LIN", 0);
-    }
+    if (group_) weights.row(*group_) = Eigen::RowVector4d(learning::kGroupLogWeights.data());
+    if (time_) weights.row(*time_) = Eigen::RowVector4d(learning::kTimeLogWeights.data());
     return theta;
   }
 
@@ -68,28 +63,25 @@ class LearnedFamily final : public KernelFamily {
     return gradient;
   }
 
-  // Weights stay near those of their term's other columns, and warps near their start.
+  // Weights stay near those of their term's other columns; those of the group and the time, and the warps,
+  // near their start.
   [[nodiscard]] Vector prior_gradient(const Vector& theta, double done) const override {
+    using namespace learning;
+    const Vector moved = theta - at_lengths({});
+    Vector gradient = Vector::Zero(theta.size());
     RowList usual;
     for (Index j = 0; j < inputs_.cols(); ++j) {
       if (j != time_ && j != group_) usual.push_back(j);
     }
-    Vector gradient = 2 * (theta - at_lengths({})) / std::pow(knob("EP", 3), 2);
-    gradient.tail(gradient.size() - log_weights(theta).size()).setZero();
+    log_weights(gradient) = 2 * log_weights(moved) / (kEffectPrior * kEffectPrior);
     if (!usual.empty()) {
       RowMatrix offsets = log_weights(theta)(usual, Eigen::indexing::all);
       offsets.rowwise() -= offsets.colwise().mean().eval();
       log_weights(gradient)(usual, Eigen::indexing::all) =
-          2 * offsets /
-          (!rows_.mates.empty() && knob("WP", 0) > 0
-               ? std::pow(knob("WP", 0), 2)
-               : weight_variance(rows_, offsets.cwiseAbs2().mean(), done));
+          2 * offsets / weight_variance(rows_, offsets.cwiseAbs2().mean(), done);
     }
-    const learning::LearnedPrior& prior =
-        rows_.plan.has_classes || (!rows_.mates.empty() && knob("WARP", 0) > 0) ? learning::kClassWarpPrior
-                                                                                : learning::kWarpPrior;
-    const Vector moved = theta - at_lengths({});
-    if (numeric_ > 0) warps(gradient) = 2 * warps(moved) / prior.variance(warps(moved).cwiseAbs2().mean());
+    const LearnedPrior& prior = rows_.plan.has_classes || rows_.is_dependent() ? kClassWarpPrior : kWarpPrior;
+    if (numeric_ > 0) warps(gradient) = 2 * warps(theta) / prior.variance(warps(theta).cwiseAbs2().mean());
     return gradient;
   }
 
@@ -218,19 +210,12 @@ std::unique_ptr<KernelFamily> learned_family(const FeatureMap& base, const Learn
   const RowMatrix filled = base.repaired(rows.x);
   ColumnCoding coding =
       ColumnCoding::of_table(to_dense(rows.x), filled, rows.plan.categorical, rows.plan.effects);
-  if (!rows.mates.empty())
-    for (std::size_t k = 0; k < coding.warps.size(); ++k) {
-      Warp& w = coding.warps[k];
-      const double more = knob("MARGIN", 0) * (w.high - w.low);
-      w.low -= more;
-      w.high += more;
-    }
   return coding.size() > 0 ? std::make_unique<LearnedFamily>(base, rows, std::move(coding), filled) : nullptr;
 }
 
 double weight_variance(const LearningRows& rows, double mean_square, double done) {
   using namespace learning;
-  if (rows.plan.has_classes) return kClassWeightPrior.variance(mean_square);
+  if (rows.plan.has_classes || !rows.mates.empty()) return kClassWeightPrior.variance(mean_square);
   return done < kFreeShare ? std::pow(kWeightPrior.widest, 2) : kWeightPrior.variance(mean_square);
 }
 

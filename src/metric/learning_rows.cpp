@@ -179,6 +179,16 @@ void add_noise_design(LearningRows& rows, const Vector& weights) {
   }
 }
 
+RowList mates_in(const Vector& groups) {
+  const RowList sorted = ascending_order(groups);
+  RowList mates(sorted.size());
+  for (std::size_t k = 0, first = 0; k < sorted.size(); ++k) {
+    const bool is_last = k + 1 == sorted.size() || groups(sorted[k + 1]) != groups(sorted[k]);
+    mates[sorted[k]] = sorted[is_last ? std::exchange(first, k + 1) : k + 1];
+  }
+  return mates;
+}
+
 // Whole groups, or the latest rows, become the validation rows.
 Table with_units(const Table& table, const Sample& drawn, LearningRows& rows) {
   const Sample sample = drawn.subset(table.drawn);
@@ -189,16 +199,9 @@ Table with_units(const Table& table, const Sample& drawn, LearningRows& rows) {
     rows.training = is_validation.size() - count;
   }
   rows.is_series = sample.groups() == nullptr;
-  rows.units = (sample.groups() != nullptr ? *sample.groups() : plan.folds(knob("STRETCHES", 10)))(order);
-
-  RowMatrix keys(rows.units.size(), 2);
-  keys << rows.units, sample.times() != nullptr ? Vector((*sample.times())(order)) : rows.units;
-  const RowList sorted = lexicographic_order(keys);
-  rows.mates.resize(sorted.size());
-  for (std::size_t k = 0, first = 0; k < sorted.size(); ++k) {
-    const bool is_last = k + 1 == sorted.size() || rows.units(sorted[k + 1]) != rows.units(sorted[k]);
-    rows.mates[sorted[k]] = sorted[is_last ? std::exchange(first, k + 1) : k + 1];
-  }
+  rows.units =
+      (rows.is_series ? plan.folds(learning::kStretches) : GroupNumbers::of(sample)(*sample.groups()))(order);
+  if (!rows.is_series) rows.mates = mates_in(rows.units);
   return table.subset(order);
 }
 

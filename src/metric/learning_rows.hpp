@@ -37,13 +37,13 @@ struct LearningRows {
   RowList gappy{};
   double weight_unit = 1;  // the weight that counts as 1 there
 
-  // If the rows are dependent: the group or the stretch of time that each goes out with, and the next row of
-  // it.
+  // If the rows are dependent: the group or the stretch of time that each goes out with.
   Vector units{};
-  RowList mates{};
+  RowList mates{};         // the next row of each one's group, in a cycle
   bool is_series = false;  // the units are stretches, numbered in order
 
   [[nodiscard]] Index size() const { return y.rows(); }
+  [[nodiscard]] bool is_dependent() const { return units.size() > 0; }
   [[nodiscard]] Index gapless_noises() const { return noise_design.cols() - std::ssize(gappy); }
   [[nodiscard]] bool has_log_link() const {
     return !plan.losses.empty() && std::holds_alternative<Deviance>(plan.losses.front());

@@ -19,6 +19,7 @@
 #include "models/pca/preimages.hpp"
 #include "models/solution_path.hpp"
 #include "outliers/detector.hpp"
+#include "outliers/relations.hpp"
 #include "outliers/release_1_1.hpp"
 #include "select/held_out_plan.hpp"
 #include "solve/posterior.hpp"
@@ -59,6 +60,7 @@ struct OutlierDetector::State {
   std::variant<detail::Detector, detail::Detector11> detector;
   double limit = 0;
   Report report;
+  std::optional<detail::Relations> relations{};  // after a fit with times
 };
 
 struct GramEstimate::State {
@@ -87,6 +89,7 @@ struct KernelPca::State {
   Vector limits{};          // of the score distance and the orthogonal distance
   Vector later_variance{};  // of further components, if the fit found them on its way
   std::optional<detail::FarField> far_field{};
+  std::optional<detail::Relations> relations{};  // of the kernel's inputs, after a fit with times
   std::shared_ptr<detail::Preimages> preimages = std::make_shared<detail::Preimages>();  // not in the file
 };
 

@@ -4,6 +4,8 @@
 
 namespace gramian::detail {
 
+inline constexpr Index kLimitFolds = 10;  // of dependent rows, where a fit is cheap
+
 // Weights as numbers of observations. Where all are below 1, the largest counts as one.
 [[nodiscard]] Vector observation_counts(const Vector& weights);
 

@@ -174,7 +174,6 @@ Facts facts_of(const Inputs& inputs) {
               inputs.sample.shared_memory()};
   facts.hides_columns = inputs.hides_columns;
   facts.needs_held_out = inputs.needs_held_out;
-  facts.needs_folds = inputs.needs_folds();
   facts.has_classes = inputs.has_classes;
   facts.has_single_tiles = SingleTiles::serve(kernel) && !is_wide_sparse(inputs.x);
   // No projection can hold that many columns, so for the planner there is no end to them.

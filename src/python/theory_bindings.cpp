@@ -164,9 +164,11 @@ void bind_problems(nb::module_& m) {
   m.def(
       "measure_rate",
       [](const SyntheticProblem& problem, const Settings& filter, Norm norm, const std::vector<Index>& sizes,
-         int repeats, std::uint64_t seed, const Resources& resources) {
+         int repeats, std::uint64_t seed, const Settings& robustness, const Resources& resources) {
+        const auto robust = options_from<RegressionOptions>(robustness);
         const theory::MeasuredRate rate =
-            theory::measure_rate(problem, filter_from(filter), norm, {sizes, repeats, seed, resources});
+            theory::measure_rate(problem, filter_from(filter), norm,
+                                 {sizes, repeats, seed, resources, robust.method, robust.contamination});
         return std::tuple(rate.sizes, rate.regularization, rate.error, rate.slope);
       },
       WithoutGil());

@@ -1,20 +1,23 @@
-// A near copy is found by a gap. Under any continuous law, at least as many pairs of rows lie between the
+// A rounded copy is found by a gap. Under any continuous law, at least as many pairs of rows lie between the
 // distances r and 2 r as within r. So if far more lie within r, they are no independent draws.
 #include "select/copies.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/allocate.hpp"
 #include "core/context.hpp"
 #include "core/quantile.hpp"
 #include "core/random.hpp"
 #include "data/sparse.hpp"
+#include "select/near_copies.hpp"
 
 namespace gramian::detail {
 namespace {
 
-constexpr Index kAlwaysSearched = 30'000;  // rows
+constexpr Index kAlwaysSearched = 30'000;        // rows
+constexpr Index kMostSearchedCells = 2'000'000;  // for rows that were made from others
 constexpr Index kWindow = 16;  // the earlier rows, in the order of a sketch, that a row is compared with
 constexpr int kRadii = 24;     // they halve from a thirtieth of a column's spread
 constexpr double kWidestRadius = 1.0 / 32;
@@ -71,11 +74,32 @@ std::optional<Copies> Copies::find(const AnyRows& x, const Columns& y, const Sam
   Copies copies;
   copies.cells_ = sample.gather(fingerprints(x), live);
   copies.targets_ = sample.gather(y, live);
-  copies.join_near_copies(sample.gather(sketches, live));
+  copies.join_roundings(sample.gather(sketches, live));
+  if (!sample.is_dependent() && x.cols() <= kMostSpelledOutColumns &&
+      n * (x.cols() + 10) <= kMostSearchedCells) {
+    copies.join_made_rows(gather_dense(sample, x, live));
+  }
   return copies;
 }
 
-void Copies::join_near_copies(const RowMatrix& sketches) {
+// The rows are put in order, so that theirs changes nothing.
+void Copies::join_made_rows(const RowMatrix& x) {
+  std::map<double, Index> places;
+  RowList distinct;
+  for (const Index row : lexicographic_order(x)) {
+    if (places.try_emplace(cells_(row), std::ssize(distinct)).second) distinct.push_back(row);
+  }
+  const RowList leaders = find_near_copies(take_rows(x, distinct), take(targets_, distinct));
+  has_made_rows_ = !leaders.empty();
+  for (Index row = 0; row < x.rows() && has_made_rows_; ++row) {
+    const Index own = places.at(cells_(row));
+    if (leaders[own] == own) continue;
+    cells_(row) = cells_(distinct[leaders[own]]);
+    targets_.row(row) = targets_.row(distinct[leaders[own]]);
+  }
+}
+
+void Copies::join_roundings(const RowMatrix& sketches) {
   const RowList order = ascending_order(Vector(sketches.col(0) + sketches.col(2)));
   const RowMatrix sorted = take_rows(sketches, order);
   const auto distance = [&](Index a, Index b) {

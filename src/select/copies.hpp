@@ -1,4 +1,4 @@
-// Which rows are equal, or differ only as two roundings of one row do.
+// Which rows are equal, or differ only as two roundings of one row do, or were made from one row.
 #pragma once
 
 #include <functional>
@@ -20,13 +20,17 @@ class Copies {
   void for_each_cell(const std::function<void(std::span<const Index>)>& visit) const;
   // A near copy has its original's.
   [[nodiscard]] const Matrix& targets() const { return targets_; }
+  // Whether some differ by more than rounding, so that a kernel can tell them apart.
+  [[nodiscard]] bool has_made_rows() const { return has_made_rows_; }
 
  private:
   Copies() = default;
-  void join_near_copies(const RowMatrix& sketches);
+  void join_roundings(const RowMatrix& sketches);
+  void join_made_rows(const RowMatrix& x);
 
   Vector cells_;  // a fingerprint of x
   Matrix targets_;
+  bool has_made_rows_ = false;
 };
 
 }  // namespace gramian::detail

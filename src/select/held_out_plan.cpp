@@ -66,6 +66,7 @@ const HeldOutPlan::Grouping& HeldOutPlan::grouping() const {
   const auto copies = Copies::find(x_, y_, sample_);
   Grouping& found = grouping_.emplace();
   if (!copies) return found;
+  found.has_made_rows = copies->has_made_rows();
   const RowList live = sample_.live();
   const Vector weights = sample_.gather(sample_.weights(), live);
   const double unit = observation_weight(weights, *copies);
@@ -139,20 +140,25 @@ Vector HeldOutPlan::folds(Index count) const {
   return numbers;
 }
 
+std::vector<Split> HeldOutPlan::fold_splits(Index count) const { return splits_by(count, true, false); }
+
 std::vector<Split> HeldOutPlan::splits(Index count) const {
-  const bool has_times = sample_.times() != nullptr;
-  const bool has_folds = !has_times || sample_.groups() != nullptr;
-  const Eigen::ArrayXd fold = has_folds ? folds(count) : Vector();
-  const Eigen::ArrayXd stretch = has_times ? stretches(2 * count) : Vector();
+  return splits_by(count, sample_.times() == nullptr || sample_.groups() != nullptr,
+                   sample_.times() != nullptr);
+}
+
+std::vector<Split> HeldOutPlan::splits_by(Index count, bool by_folds, bool by_origins) const {
+  const Eigen::ArrayXd fold = by_folds ? folds(count) : Vector();
+  const Eigen::ArrayXd stretch = by_origins ? stretches(2 * count) : Vector();
   const auto has_rows = [&](const Eigen::ArrayX<bool>& is_in) { return !sample_.everywhere(!is_in.any()); };
   std::vector<Split> all;
   for (Index k = count - 1; k >= 0; --k) {
     Split split{sample_.weights().array() > 0, sample_.weights().array() > 0};
-    if (has_folds) {
+    if (by_folds) {
       split.is_fitted = split.is_fitted && fold != static_cast<double>(k);
       split.is_held = split.is_held && fold == static_cast<double>(k);
     }
-    if (has_times) {
+    if (by_origins) {
       split.is_fitted = split.is_fitted && stretch < static_cast<double>(count + k);
       split.is_held = split.is_held && stretch == static_cast<double>(count + k);
     }

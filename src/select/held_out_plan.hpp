@@ -37,6 +37,8 @@ class HeldOutPlan {
   HeldOutPlan(AnyRows x, const Columns& y, const Sample& sample, FoldOrder order = FoldOrder::random)
       : x_(std::move(x)), y_(y), sample_(sample), order_(order) {}
 
+  // Whether rows that a kernel can tell apart go out together, which no formula for single rows can imitate.
+  [[nodiscard]] bool needs_folds() const { return sample_.is_dependent() || grouping().has_made_rows; }
   // The weight that leaves with each row, in a column for each target, or in one.
   [[nodiscard]] Matrix leaving_weights() const;
   // The number of a live row's observation, by their first appearance in the whole sample.
@@ -45,8 +47,10 @@ class HeldOutPlan {
   // Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows, in time if
   // they have any; or at random, each `count` neighbouring groups or observations being dealt one to a fold.
   [[nodiscard]] Vector folds(Index count) const;
-  // Trials that imitate the model's use, the most telling first: each fold against the others; but with
-  // times, each tenth or so of the later half against the rows before it. None is empty on either side.
+  // Each fold against the others, the last first. No split is empty on either side.
+  [[nodiscard]] std::vector<Split> fold_splits(Index count) const;
+  // Trials that imitate a regression's use, the most telling first: those; but with times, each stretch of the
+  // later half against the rows before it.
   [[nodiscard]] std::vector<Split> splits(Index count) const;
   // For rows in order: each fold is so many short runs of them, from end to end.
   [[nodiscard]] std::vector<Split> stretch_splits(Index count, Index runs) const;
@@ -56,9 +60,11 @@ class HeldOutPlan {
   struct Grouping {
     RowList observations;
     Matrix leaving_weights;
+    bool has_made_rows = false;
   };
   [[nodiscard]] const Grouping& grouping() const;
   [[nodiscard]] Vector stretches(Index count) const;
+  [[nodiscard]] std::vector<Split> splits_by(Index count, bool by_folds, bool by_origins) const;
 
   AnyRows x_;
   Columns y_;

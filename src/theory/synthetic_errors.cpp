@@ -6,6 +6,7 @@
 
 #include "core/checks.hpp"
 #include "core/random.hpp"
+#include "gramian/regression.hpp"
 #include "gramian/theory/synthetic.hpp"
 #include "linalg/linalg.hpp"
 #include "theory/power_law.hpp"
@@ -93,6 +94,22 @@ ErrorPath errors_of(const Decomposition& fit, const Filter& filter, const Values
   return path;
 }
 
+// The predictions at the unit vectors are the coefficients.
+Vector robust_errors(const SyntheticProblem& problem, const SyntheticSample& sample, const Filter& filter,
+                     const Vector& candidates, const Vector& weights, const RateOptions& options) {
+  const Regressor fit = fit_regression(problem.features(sample.x), sample.y,
+                                       {.kernel = Linear{},
+                                        .scale = Scale::none,
+                                        .fit_intercept = false,
+                                        .method = options.method,
+                                        .contamination = options.contamination,
+                                        .filter = filter,
+                                        .random_state = options.random_state});
+  const Matrix coefficients =
+      fit.predict_path(RowMatrix(RowMatrix::Identity(weights.size(), weights.size())), candidates);
+  return linalg::transpose_times((coefficients.colwise() - problem.coefficients()).cwiseAbs2(), weights);
+}
+
 }  // namespace
 
 double SyntheticProblem::error(const Values& coefficients, Norm norm) const {
@@ -126,18 +143,24 @@ MeasuredRate measure_rate(const SyntheticProblem& problem, const Filter& filter,
   const Vector candidates = candidate_regularizations(problem.eigenvalues());
   const Vector weights = norm_weights(problem, norm);
   const Index count = std::ssize(options.sizes);
+  const bool is_robust = options.method != Method::empirical || options.contamination;
   const Index batch = detail::Context::threads();
 
   MeasuredRate rate{Vector(count), Vector(count), Vector(count), 0};
   detail::Context::begin_stage("rate");
   for (Index i = 0; i < count; ++i) {
     Vector errors = Vector::Zero(candidates.size());
-    for (Index first = 0; first < options.repeats; first += batch) {
+    const auto sample = [&](Index repeat) {
+      return problem.sample(options.sizes[i],
+                            detail::keyed_bits(detail::keyed_bits(options.random_state, i), repeat));
+    };
+    for (Index repeat = 0; repeat < options.repeats && is_robust; ++repeat) {
+      errors += robust_errors(problem, sample(repeat), filter, candidates, weights, options);
+    }
+    for (Index first = 0; first < options.repeats && !is_robust; first += batch) {
       std::vector<Decomposition> fits(std::min(batch, options.repeats - first));
-      detail::parallel_for(std::ssize(fits), [&](Index j) {
-        const std::uint64_t seed = detail::keyed_bits(detail::keyed_bits(options.random_state, i), first + j);
-        fits[j] = decompose(problem, problem.sample(options.sizes[i], seed));
-      });
+      detail::parallel_for(std::ssize(fits),
+                           [&](Index j) { fits[j] = decompose(problem, sample(first + j)); });
       for (const Decomposition& fit : fits) errors += errors_of(fit, filter, candidates, weights).total;
     }
     Index best = 0;

@@ -34,6 +34,18 @@ for model, result in (
     assert_allclose(getattr(model, result)(X), alone, atol=1e-6 * np.abs(alone).max())
     assert_allclose(model.weights_, weights[own], atol=1e-6)
 
+groups, time = np.arange(400) % 37, rng.permutation(400)
+for model, result in (
+    (gramian.KernelRidge(intervals=True), "predict_interval"),
+    (gramian.KernelRidge(kernel="rbf", loss="poisson"), "predict"),
+    (gramian.KernelPCA(2), "distances"),
+    (gramian.OutlierDetector(), "decision_function"),
+):
+    for given in ({"groups": groups}, {"time": time}):
+        alone = getattr(model.fit(X, np.abs(y), **given), result)(X)
+        model.fit(X[own], np.abs(y[own]), communicator=world, **{name: each[own] for name, each in given.items()})
+        assert_allclose(getattr(model, result)(X), alone, atol=1e-4 * np.abs(alone).max())
+
 clustering = gramian.SpectralClustering(3, graph_rows=200)
 alone = clustering.fit_predict(X)
 assert np.array_equal(clustering.fit(X[own], communicator=world).labels_, alone[own])
@@ -43,6 +55,7 @@ classifier = gramian.KernelClassifier(class_weight="balanced")
 alone = classifier.fit(X, labels).predict_proba(X)
 assert_allclose(classifier.fit(X[own], labels[own], communicator=world).predict_proba(X), alone, atol=1e-4)
 
+model = gramian.RobustCovariance().fit(X[own], communicator=world)
 model.save(f"{sys.argv[1]}/{world.rank}")
 assert len(gramian.load(f"{sys.argv[1]}/{world.rank}").weights_) == 0
 

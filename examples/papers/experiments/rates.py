@@ -57,6 +57,29 @@ def saturation(notebook: Notebook) -> None:
     notebook.save(figure, "saturation")
 
 
+def weak_dependence(notebook: Notebook) -> None:
+    """Correlation between neighbours and Student's noise cost a factor, and leave the slope as it is."""
+    sizes, repeats = notebook.pick([1000 * 2**k for k in range(6)], [1000, 4000, 16000]), notebook.pick(20, 6)
+    figure, (ax,) = panels(1, 1)
+    errors = {}
+    for correlation, method in ((0, "empirical"), (0.8, "empirical"), (0.8, "auto")):
+        problem = theory.SyntheticProblem(
+            "rough", dimension=60, noise_law="student", freedom=2.5, correlation=correlation
+        )
+        rate = theory.measure_rate(
+            problem, "tikhonov", "prediction", method=method, sizes=sizes, repeats=repeats
+        )
+        name = f"correlation {correlation}, {method}"
+        ax.loglog(rate.sizes, rate.error, "o-", label=f"{name}: {rate.slope:.2f}")
+        notebook.claim_slope(name, rate.slope, theory.predicted_slope(problem.regularity, "prediction", 1))
+        errors[correlation, method] = np.exp(np.log(rate.error).mean())
+    notebook.claim("dependent over independent", errors[0.8, "empirical"] / errors[0, "empirical"], low=1.2)
+    notebook.claim("robust over classical", errors[0.8, "auto"] / errors[0.8, "empirical"], high=0.9)
+    ax.set(xlabel="rows", ylabel=NORMS["prediction"])
+    ax.legend(title="slope")
+    notebook.save(figure, "dependence")
+
+
 def a_priori(notebook: Notebook) -> None:
     regularity = theory.Regularity(smoothness=0.5, decay=0.5, radius=1, noise=0.01)
     problem = theory.SyntheticProblem(regularity, dimension=notebook.pick(150, 80))

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "gramian/method.hpp"
 #include "gramian/resources.hpp"
 #include "gramian/theory/rates.hpp"
 
@@ -79,6 +80,10 @@ struct RateOptions {
   int repeats = 20;
   std::uint64_t random_state = 0;
   Resources resources{};
+  /// As in regression. A robust fit finds its weights and targets at a lambda of its own choice, and keeps
+  /// them along the path.
+  Method method = Method::empirical;
+  std::optional<double> contamination{};
 };
 
 /// For each size: the lambda with the least mean error over the repeats, and that error.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "cli/table/cells.hpp"
+#include "cli/table/dates.hpp"
 #include "core/context.hpp"
 #include "gramian/error.hpp"
 
@@ -33,6 +34,7 @@ Batch::Batch(const Schema& schema, const RowPolicy& policy)
       cells_(0, std::ssize(schema.columns)),
       targets_(0, std::ssize(schema.targets)) {
   for (const Schema::Column& column : schema.columns) {
+    clocks_.push_back(column.clock);
     auto& codes = codes_.emplace_back();
     for (const std::string& level : column.levels) codes.emplace(level, static_cast<double>(codes.size()));
     levels_are_fixed_ = levels_are_fixed_ || !codes.empty();
@@ -62,8 +64,9 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
 
 bool Batch::takes_numbers_alone(const Roles& roles) const {
   return std::ranges::count(roles.is_categorical, true) == 0 && roles.id.empty() && !roles.weights &&
-         !roles.exposure && !policy_.line_numbers && !policy_.has_classes &&
-         !has_log_link(policy_.response.loss);
+         !roles.exposure && !roles.groups && !roles.time &&
+         std::ranges::none_of(clocks_, &std::optional<Clock>::has_value) && !policy_.line_numbers &&
+         !policy_.has_classes && !has_log_link(policy_.response.loss);
 }
 
 void Batch::append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& roles) {
@@ -88,14 +91,13 @@ void Batch::grow(Index rows, bool with_features) {
   if (with_features && cells_.rows() < size_ + rows) cells_.conservativeResize(capacity, std::ssize(codes_));
   if (weights_.size() >= size_ + rows) return;
   targets_.conservativeResize(capacity, targets_.cols());
-  weights_.conservativeResize(capacity);
-  exposure_.conservativeResize(capacity);
+  for (Vector* each : {&weights_, &exposure_, &groups_, &times_}) each->conservativeResize(capacity);
 }
 
 std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, bool with_features) {
   std::optional<Index> missing;
-  const auto number = [&](Index column) {
-    const double value = table.number(column);
+  const auto number = [&](Index column, const std::optional<Clock>& clock = {}) {
+    const double value = clock ? read_date(table, column, *clock, policy_.date_format) : table.number(column);
     if (std::isnan(value) && !missing) missing = column;
     return value;
   };
@@ -106,7 +108,7 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
   bool has_levels = false;
   for (Index j = 0; j < features; ++j) {
     if (!roles.is_categorical[j]) {
-      cells_(size_, j) = number(roles.features[j]);
+      cells_(size_, j) = number(roles.features[j], clocks_[j]);
       continue;
     }
     has_levels = true;
@@ -120,6 +122,7 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
   if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
     throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
   }
+  if (!missing) missing = read_dependence(table, roles);
   if (!missing) check_targets(table, roles);
   // Only now, so that a dropped row adds no class and no level.
   if (policy_.has_classes && !missing) {
@@ -133,6 +136,26 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     cells_(size_, j) = is_gap(j, level) ? std::nan("") : level_code(table, roles.features[j], j, level);
   }
   return missing;
+}
+
+std::optional<Index> Batch::read_dependence(const Table& table, const Roles& roles) {
+  if (roles.groups) {
+    const std::string name(trimmed(table.text(*roles.groups)));
+    if (name.empty() || name == "NA") return roles.groups;
+    groups_(size_) = group_id(name);
+  }
+  if (!roles.time) return std::nullopt;
+  times_(size_) = table.heading().text_examples[*roles.time].empty()
+                      ? table.number(*roles.time)
+                      : read_date(table, *roles.time, {"UTC", 0}, policy_.date_format);
+  return std::isnan(times_(size_)) ? roles.time : std::nullopt;
+}
+
+Dependence Batch::dependence(bool has_groups, bool has_time) const {
+  Dependence known;
+  if (has_groups) known.groups = groups_.head(size_);
+  if (has_time) known.time = times_.head(size_);
+  return known;
 }
 
 void Batch::check_targets(const Table& table, const Roles& roles) const {
@@ -219,7 +242,7 @@ std::vector<std::string> Batch::levels(Index feature) const {
 
 RowMatrix Batch::take_features(const Schema& schema) {
   RowMatrix cells = take_cells(schema);
-  if (schema.categorical().empty()) return cells;
+  if (schema.is_plain()) return cells;
   return schema.expand(cells);
 }
 

@@ -20,7 +20,8 @@ struct RowPolicy {
   bool drop_missing = false;
   bool keeps_gaps = false;  // in the features, for the model to impute
   bool line_numbers = false;
-  bool has_classes = false;     // the target holds labels
+  bool has_classes = false;  // the target holds labels
+  std::string date_format{};
   detail::Response response{};  // which says what else a target may hold
 };
 
@@ -54,6 +55,8 @@ class Batch {
   [[nodiscard]] Matrix targets() const { return targets_.topRows(size_); }
   [[nodiscard]] Vector weights() const { return weights_.head(size_); }
   [[nodiscard]] Vector exposure() const { return exposure_.head(size_); }
+  // As far as the table has those roles.
+  [[nodiscard]] Dependence dependence(bool has_groups, bool has_time) const;
   // Each label seen, and the number that stands for it in targets().
   [[nodiscard]] const std::map<std::string, double>& class_codes() const { return class_codes_; }
   // The features of rows from a LIBSVM file.
@@ -69,6 +72,7 @@ class Batch {
   void append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& roles);
   // The first column that is missing, if any.
   std::optional<Index> read_row(const Table& table, const Roles& roles, bool with_features);
+  std::optional<Index> read_dependence(const Table& table, const Roles& roles);
   void check_targets(const Table& table, const Roles& roles) const;
   double level_code(const Table& table, Index column, Index feature, const std::string& level);
   void label(const Table& table, const Roles& roles, bool kept);
@@ -78,11 +82,14 @@ class Batch {
   bool pools_new_levels_;
   std::pair<Index, std::string> new_levels_;
   std::vector<std::map<std::string, double>> codes_;  // for each feature
+  std::vector<std::optional<Clock>> clocks_;
   Index size_ = 0;
   RowMatrix cells_;
   RowMatrix targets_;
   Vector weights_;
   Vector exposure_;
+  Vector groups_;
+  Vector times_;
   std::map<std::string, double> class_codes_;
   SparseBatch sparse_;
   RowLabels labels_;

@@ -6,9 +6,11 @@
 #include <cctype>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "cli/table/cells.hpp"
 #include "cli/table/column_finder.hpp"
+#include "cli/table/dates.hpp"
 #include "gramian/error.hpp"
 
 namespace gramian::cli {
@@ -21,12 +23,14 @@ Text kind_of(std::string_view example) {
 }
 
 std::string advice_for(Text kind, const std::string& example, const std::string& columns,
-                       const std::string& argument) {
+                       const std::string& argument, bool takes_dates) {
   if (kind == Text::times) {
     return fmt::format(
         "there are dates or times, such as {}, in {}. Pass --id {} to copy them to the output, or "
-        "--ignore {}; to learn from them, save them as numbers, such as days from a start",
-        shown(example), columns, argument, argument);
+        "--ignore {}; {}",
+        shown(example), columns, argument, argument,
+        takes_dates ? "to learn from dates whose form is in doubt, give it, as in --date-format %d/%m/%Y"
+                    : "to learn from them, save them as numbers, such as days from a start");
   }
   if (kind == Text::formatted) {
     return fmt::format(
@@ -41,7 +45,7 @@ std::string advice_for(Text kind, const std::string& example, const std::string&
 }
 
 // Names all such columns at once, so that one more run is enough.
-void refuse_text_features(const Heading& heading, const Roles& roles) {
+void refuse_text_features(const Heading& heading, const Roles& roles, const ColumnChoice& choice) {
   struct Found {
     std::vector<std::string> names;
     std::string argument;
@@ -51,6 +55,7 @@ void refuse_text_features(const Heading& heading, const Roles& roles) {
   for (std::size_t i = 0; i < roles.features.size(); ++i) {
     const Index j = roles.features[i];
     if (roles.is_categorical[i] || heading.text_examples[j].empty()) continue;
+    if (choice.needs_target && parse_date(heading.text_examples[j], choice.date_format)) continue;
     const std::string& name = heading.names[j];
     const bool needs_quoting = std::any_of(name.begin(), name.end(), [](unsigned char c) {
       return c < 0x80 && std::isalnum(c) == 0 && c != '_' && c != '.';
@@ -62,18 +67,18 @@ void refuse_text_features(const Heading& heading, const Roles& roles) {
   }
   std::string message;
   for (const auto& [kind, found] : kinds) {
-    message +=
-        (message.empty() ? ": " : ".\nAlso, ") +
-        advice_for(kind, found.example,
-                   (found.names.size() > 1 ? "columns " : "column ") + listed(found.names), found.argument);
+    message += (message.empty() ? ": " : ".\nAlso, ") +
+               advice_for(kind, found.example,
+                          (found.names.size() > 1 ? "columns " : "column ") + listed(found.names),
+                          found.argument, choice.needs_target);
   }
   if (!message.empty()) throw DataError(heading.source + message);
 }
 
 // The label is the only column with a name.
 Roles sparse_roles(const Heading& heading, const ColumnChoice& choice) {
-  for (const auto* option :
-       {&choice.columns, &choice.ignore, &choice.categorical, &choice.weights, &choice.exposure}) {
+  for (const auto* option : {&choice.columns, &choice.ignore, &choice.categorical, &choice.weights,
+                             &choice.exposure, &choice.groups, &choice.time}) {
     if (option->empty()) continue;
     throw OptionError(
         fmt::format("{} is a LIBSVM file, whose only column to choose is the label, for --target or --id",
@@ -120,9 +125,16 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   roles.targets = finder.claim("--target", choice.targets);
   roles.weights = finder.claim_one("--weights", choice.weights);
   roles.exposure = finder.claim_one("--exposure", choice.exposure);
+  roles.groups = finder.claim_one("--groups", choice.groups);
+  // With a target, the time is a feature too, so that new rows bring their own.
+  roles.time = ColumnFinder(finder).claim_one("--time", choice.time);
+  if (!choice.needs_target) finder.claim_one("--time", choice.time);
   finder.claim("--ignore", choice.ignore);
   roles.features =
       choice.columns.empty() ? finder.unclaimed(roles.id) : finder.claim("--columns", choice.columns);
+  if (const auto time = choice.needs_target ? std::exchange(roles.time, std::nullopt) : std::nullopt) {
+    if (std::ranges::count(roles.features, *time) == 0) roles.features.push_back(*time);
+  }
   if (roles.features.empty()) {
     throw DataError(fmt::format("{}: no column is left to learn from", heading.source));
   }
@@ -130,7 +142,8 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   for (const Index j : roles.features) {
     const std::string& example = heading.text_examples[j];
     roles.is_categorical.push_back(choice.text_is_categorical && !example.empty() &&
-                                   kind_of(example) == Text::words);
+                                   kind_of(example) == Text::words &&
+                                   !parse_date(example, choice.date_format));
   }
   for (const Index j : finder.all("--categorical", choice.categorical)) {
     const auto feature = std::find(roles.features.begin(), roles.features.end(), j);
@@ -140,15 +153,29 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
     }
     roles.is_categorical[feature - roles.features.begin()] = true;
   }
-  refuse_text_features(heading, roles);
+  refuse_text_features(heading, roles, choice);
   // Prediction will look the features up by name, so each name must be unique.
   for (const Index j : roles.features) static_cast<void>(finder.named(heading.names[j]));
   return roles;
 }
 
-Schema schema_of(const Heading& heading, const Roles& roles) {
+std::optional<Index> time_feature(const Heading& heading, const Roles& roles, const ColumnChoice& choice) {
+  if (choice.time.empty() || roles.time) return std::nullopt;
+  const Index column = ColumnFinder(heading).all("--time", choice.time).front();
+  const Index feature = std::ranges::find(roles.features, column) - roles.features.begin();
+  if (!roles.is_categorical.at(feature)) return feature;
+  throw OptionError(
+      fmt::format("--time {}: that column is a category, which has no order", shown(heading.names[column])));
+}
+
+Schema schema_of(const Heading& heading, const Roles& roles, const std::string& date_format) {
   Schema schema;
-  for (const Index j : roles.features) schema.columns.push_back({heading.names[j]});
+  for (std::size_t i = 0; i < roles.features.size(); ++i) {
+    const Index j = roles.features[i];
+    schema.columns.push_back({heading.names[j]});
+    const auto date = parse_date(heading.text_examples[j], date_format);
+    if (date && !roles.is_categorical[i]) schema.columns.back().clock = clock_of(*date);
+  }
   for (const Index j : roles.targets) schema.targets.push_back(heading.names[j]);
   if (!heading.has_header) schema.headerless_width = heading.width();
   return schema;
@@ -191,9 +218,9 @@ void align_roles(Roles& roles, const Heading& heading, const Schema& schema,
 }
 
 Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Schema& schema) {
-  if (heading.is_sparse && !schema.categorical().empty()) {
-    throw DataError(
-        fmt::format("{} is a LIBSVM file, but the model takes a table with categories", heading.source));
+  if (heading.is_sparse && !schema.is_plain()) {
+    throw DataError(fmt::format("{} is a LIBSVM file, but the model takes a table with categories or dates",
+                                heading.source));
   }
   if (heading.is_sparse) return sparse_roles(heading, choice);
   ColumnFinder finder(heading);
@@ -201,6 +228,8 @@ Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Sche
   roles.id = finder.all("--id", choice.id);
   finder.claim("--ignore", choice.ignore);
   roles.exposure = finder.claim_one("--exposure", choice.exposure);
+  roles.groups = finder.claim_one("--groups", choice.groups);
+  roles.time = finder.claim_one("--time", choice.time);
   for (const Schema::Column& column : schema.columns) roles.is_categorical.push_back(!column.levels.empty());
   const Index needed =
       schema.columns.empty() ? schema.headerless_width.value_or(0) : std::ssize(schema.columns);

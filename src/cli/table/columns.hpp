@@ -19,8 +19,11 @@ struct ColumnChoice {
   std::vector<std::string> weights{};
   std::vector<std::string> id{};
   std::vector<std::string> exposure{};
+  std::vector<std::string> groups{};
+  std::vector<std::string> time{};
+  std::string date_format{};
   bool text_is_categorical = false;
-  bool needs_target = false;
+  bool needs_target = false;  // such a model takes dates as features too
 };
 
 // Positions in one table, counted from 0.
@@ -30,14 +33,21 @@ struct Roles {
   std::vector<Index> targets;
   std::optional<Index> weights;
   std::optional<Index> exposure;
+  std::optional<Index> groups;
+  std::optional<Index> time;  // unless it is a feature
   std::vector<Index> id;
 };
 
 // For training. Throws OptionError for a column that is not there, and DataError for unclaimed text.
 [[nodiscard]] Roles choose_roles(const Heading& heading, const ColumnChoice& choice);
 
-// The names of the features and targets; levels are left empty.
-[[nodiscard]] Schema schema_of(const Heading& heading, const Roles& roles);
+// The names of the features and targets, and the clocks of dates; levels are left empty.
+[[nodiscard]] Schema schema_of(const Heading& heading, const Roles& roles,
+                               const std::string& date_format = "");
+
+// The position among the features of the column that --time names, if it is one.
+[[nodiscard]] std::optional<Index> time_feature(const Heading& heading, const Roles& roles,
+                                                const ColumnChoice& choice);
 
 [[nodiscard]] std::vector<std::string> column_names(const Schema& schema);
 

@@ -20,20 +20,29 @@ Matrix by_blocks(const FeatureMap& map, const AnyRows& x, Index width,
   return all;
 }
 
+Vector own_scores(const OutlierDetector::State& state, const Rows& rows) {
+  return std::visit([&](const auto& detector) { return detector.scores(rows); }, state.detector);
+}
+
 }  // namespace
 }  // namespace detail
 
 Vector OutlierDetector::scores(const AnyRows& x, const Resources& resources) const {
   const detail::Context context(resources);
   return detail::by_blocks(state_->map, x, 1, [&](const Rows& rows) {
-    return std::visit([&](const auto& detector) { return detector.scores(rows); }, state_->detector);
+    const Vector own = detail::own_scores(*state_, rows);
+    return state_->relations ? Vector(own.cwiseMax(state_->limit * state_->relations->scores(rows))) : own;
   });
 }
 
 Matrix OutlierDetector::contributions(const AnyRows& x, const Resources& resources) const {
   const detail::Context context(resources);
   const Matrix parts = detail::by_blocks(state_->map, x, n_columns(), [&](const Rows& rows) {
-    return std::visit([&](const auto& detector) { return detector.contributions(rows); }, state_->detector);
+    Matrix own =
+        std::visit([&](const auto& detector) { return detector.contributions(rows); }, state_->detector);
+    if (const auto& relations = state_->relations)
+      relations->share_out(rows, detail::own_scores(*state_, rows) / state_->limit, own);
+    return own;
   });
   return detail::as_shares(parts, detail::to_dense(x));
 }

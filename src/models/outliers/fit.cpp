@@ -12,6 +12,7 @@
 #include "options/validate.hpp"
 #include "outliers/alarm_limit.hpp"
 #include "plan/detector_plan.hpp"
+#include "select/held_out_plan.hpp"
 #include "select/serial.hpp"
 
 namespace gramian {
@@ -62,36 +63,30 @@ double limit_of_scores(const Vector& scores, const Vector& counts, double chance
   return kUnit * std::log(alarm_limit((scores / kUnit).cwiseMin(500).array().exp(), counts, chance));
 }
 
-// Each stretch of the rows is scored by a fit to the others. As many whole ones as `contamination` allows may
+// Each fold of the rows is scored by a fit to the others. As many whole ones as `contamination` allows may
 // be faulty episodes, and the highest do not count.
-double limit_by_stretches(const DrawnRows& rows, const std::function<Detector(const DrawnRows&)>& fit,
-                          const OutlierOptions& options) {
-  constexpr Index kStretches = 10;
-  const Index n = rows.x.rows();
-  const auto stretch = [&](Index k) -> Range {
-    return {k * n / kStretches, (k + 1) * n / kStretches - k * n / kStretches};
-  };
-  Vector scores(n);
-  Vector totals(kStretches);
-  for (Index k = 0; k < kStretches; ++k) {
-    const Range out = stretch(k);
-    Vector is_fitted = Vector::Ones(n);
-    is_fitted.segment(out.begin, out.size).setZero();
-    const Detector detector = fit(rows.part(rows_with_weight(is_fitted)));
-    parallel_ranges(out.size, 256, [&](Range r) {
-      scores.segment(out.begin + r.begin, r.size) =
-          detector.scores(rows.x.middleRows(out.begin + r.begin, r.size));
+double limit_by_folds(const DrawnRows& rows, const HeldOutPlan& plan,
+                      const std::function<Detector(const DrawnRows&)>& fit,
+                      std::optional<double> contamination, double chance) {
+  const std::vector<Split> splits = plan.fold_splits(kLimitFolds);
+  Vector scores = Vector::Zero(rows.x.rows());
+  Vector means(std::ssize(splits));
+  for (Index k = 0; const Split& split : splits) {
+    const Detector detector = fit(rows.part(rows_with_weight(split.is_fitted.cast<double>())));
+    const RowList held = rows_with_weight(split.is_held.cast<double>());
+    parallel_ranges(std::ssize(held), 256, [&](Range r) {
+      const RowList block(held.begin() + r.begin, held.begin() + r.begin + r.size);
+      scores(block) = detector.scores(take_rows(rows.x, block));
     });
-    totals(k) = scores.segment(out.begin, out.size).sum();
+    means(k++) = scores(held).mean();
   }
   Vector counts = rows.counts;
-  const RowList highest = ascending_order(-totals);
-  for (Index k = 0; k < static_cast<Index>(options.contamination.value_or(0) * kStretches); ++k) {
-    counts.segment(stretch(highest[k]).begin, stretch(highest[k]).size).setZero();
+  const RowList highest = ascending_order(-means);
+  for (Index k = 0; k < static_cast<Index>(contamination.value_or(0) * static_cast<double>(means.size()));
+       ++k) {
+    counts = splits[highest[k]].is_held.select(0.0, counts);
   }
-  // Even unasked, one episode, such as a stop for maintenance, must not blind the detector.
-  return std::min(limit_of_scores(scores, counts, options.false_alarms),
-                  3 * std::max(-std::log(options.false_alarms), 1.0));
+  return limit_of_scores(scores, counts, chance);
 }
 
 }  // namespace
@@ -130,14 +125,28 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
   Detector detector = fit(rows);
 
   Context::begin_stage("alarm limit");
-  double limit = 0;
+  const Sample whole = kept.gathered(drawn).reweighted(rows.counts);
+  auto relations =
+      fit_relations(rows.x, whole, options.categorical, kShareOfRelations * options.false_alarms);
+  const double chance = (relations ? 1 - kShareOfRelations : 1) * options.false_alarms;
   const RowMatrix first_rows = rows.x.topRows(std::min(rows.x.rows(), plan.reference_rows));
   const Range normal = detector.features.normal();
-  if (is_series(detector.features(first_rows).middleCols(normal.begin, normal.size))) {
+  const bool seems_serial =
+      !whole.is_dependent() && is_series(detector.features(first_rows).middleCols(normal.begin, normal.size));
+  if (seems_serial) {
     diagnostics.notes.emplace_back(
         "rows resemble those before them, so the limit comes from stretches of rows that were left out "
         "together");
-    limit = limit_by_stretches(rows, fit, options);
+  }
+  const Matrix no_targets(rows.x.rows(), 0);
+  const HeldOutPlan held_out(rows.x, no_targets, whole,
+                             seems_serial ? FoldOrder::consecutive : FoldOrder::random);
+  double limit = 0;
+  if (seems_serial || held_out.needs_folds()) {
+    limit = limit_by_folds(rows, held_out, fit, options.contamination, chance);
+    // In a series that nobody declared, one episode, such as a stop for maintenance, must not blind the
+    // detector.
+    if (seems_serial) limit = std::min(limit, 3 * std::max(-std::log(chance), 1.0));
   } else {
     const RowList trial = kept.draw(plan.trial_rows, Stream::validation);
     Vector scores(std::ssize(trial));
@@ -151,7 +160,8 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
   diagnostics.kernel.reset();
   diagnostics.stages.contamination = options.contamination;
   diagnostics.alarms = {options.false_alarms, {limit}};
-  return model_from<OutlierDetector>({inputs.base, std::move(detector), limit, render(diagnostics)});
+  return model_from<OutlierDetector>(
+      {inputs.base, std::move(detector), limit, render(diagnostics), std::move(relations)});
 }
 
 }  // namespace gramian

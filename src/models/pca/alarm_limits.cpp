@@ -27,6 +27,10 @@ namespace {
 constexpr double kCommonValue = 0.02;
 constexpr double kOwnDirection = 0.9;  // a leverage
 constexpr Index kPairedRows = 128;
+// Of dependent rows. Three fits to two thirds of them cost about as much as one to all, and err on the wide
+// side.
+constexpr Index kRefits = 3;
+constexpr Index kJudgedRows = 10'000;
 // Of the squared distance of a row at infinity. A limit above it is in doubt, since a bounded kernel hardly
 // tells such rows apart.
 constexpr double kSaturated = 0.9;
@@ -170,25 +174,54 @@ FarField fit_far_field(const RowMatrix& rows, const Vector& counts, double chanc
   return field;
 }
 
-}  // namespace
-
-void set_alarm_limits(KernelPca::State& state, const Inputs& inputs, const TrainingDistances& fitted,
-                      double false_alarms) {
-  Matrix distances = held_out_squares(state, inputs, fitted).cwiseSqrt();
+// `squares` are those of the listed rows of every process.
+void set_limits_from(KernelPca::State& state, const Inputs& inputs, const RowList& drawn,
+                     const Matrix& squares, const Vector& counts, double false_alarms) {
+  Matrix distances = squares.cwiseSqrt();
   distances = (distances.array() < 1e150).select(distances, 1e150);
-  const auto limit_of = [&](Index j) {
-    return alarm_limit(distances.col(j), fitted.counts, false_alarms / 2);
-  };
+  const auto limit_of = [&](Index j) { return alarm_limit(distances.col(j), counts, false_alarms / 2); };
   state.limits = Eigen::Vector2d(limit_of(0), std::max(limit_of(1), 1e-6 * std::sqrt(state.total_variance)));
+  state.far_field.reset();
   if (!inputs.traits.radial || !inputs.has_table()) return;
   const double farthest = std::sqrt(squares_at_infinity(state)(1));
   if (state.limits(1) < std::sqrt(kSaturated) * farthest) return;
 
-  const RowMatrix rows =
-      state.map.as_given().kernel_inputs(gather_dense(inputs.sample, inputs.x, fitted.rows));
-  state.far_field = fit_far_field(rows, fitted.counts, false_alarms / 2);
+  const RowMatrix rows = state.map.as_given().kernel_inputs(gather_dense(inputs.sample, inputs.x, drawn));
+  state.far_field = fit_far_field(rows, counts, false_alarms / 2);
   distances.col(1) = distances.col(1).cwiseProduct(state.far_field->factors(rows));
   state.limits(1) = limit_of(1);
+}
+
+}  // namespace
+
+void set_alarm_limits(KernelPca::State& state, const Inputs& inputs, const TrainingDistances& fitted,
+                      double false_alarms) {
+  set_limits_from(state, inputs, fitted.rows, held_out_squares(state, inputs, fitted), fitted.counts,
+                  false_alarms);
+}
+
+void set_limits_by_folds(KernelPca::State& state, const Inputs& inputs, const Vector& influence,
+                         const std::function<KernelPca::State(const Sample&)>& refit, double false_alarms) {
+  const Sample& sample = inputs.sample;
+  const Sample kept = sample.reweighted((influence.array() > 0).select(sample.weights(), 0.0));
+  const RowList drawn = kept.draw(kJudgedRows, Stream::validation);
+  const Matrix no_targets(sample.rows(), 0);
+  Matrix squares = Matrix::Zero(sample.rows(), 2);
+  for (const Split& split : HeldOutPlan(inputs.x, no_targets, sample).fold_splits(kRefits)) {
+    const KernelPca::State part = refit(sample.reweighted(split.is_fitted.select(sample.weights(), 0.0)));
+    RowList held = drawn;
+    std::erase_if(held, [&](Index row) { return !split.is_held(row); });
+    const Vector diagonal = part.map.kernel.is<Precomputed>() ? Pool(inputs, held).diagonal() : Vector();
+    squares(held, Eigen::indexing::all) =
+        squared_map_distances(part, part.map.as_given(), take_stored(inputs.x, held), diagonal).squares;
+  }
+  const Sample whole = kept.gathered(drawn);
+  if (inputs.has_table()) {
+    state.relations = fit_relations(state.map.as_given().kernel_inputs(gather_dense(sample, inputs.x, drawn)),
+                                    whole, {}, kShareOfRelations * false_alarms);
+  }
+  set_limits_from(state, inputs, drawn, sample.gather(squares, drawn), observation_counts(whole.weights()),
+                  (state.relations ? 1 - kShareOfRelations : 1) * false_alarms);
 }
 
 }  // namespace gramian::detail

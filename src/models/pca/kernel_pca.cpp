@@ -30,6 +30,19 @@ Matrix checked_squares(const KernelPca::State& state, const AnyRows& x,
   return detail::squared_map_distances(state, state.map, x, *diagonal).squares;
 }
 
+// Without the relations' part.
+Matrix own_distances(const KernelPca::State& state, const AnyRows& x, const std::optional<Vector>& diagonal) {
+  Matrix both = checked_squares(state, x, diagonal).cwiseSqrt();
+  if (const auto& field = state.far_field) {
+    const detail::FeatureMap steps = state.map.base().as_given();
+    detail::parallel_ranges(x.rows(), state.map.block_rows(), [&](detail::Range r) {
+      both.col(1).segment(r.begin, r.size).array() *=
+          field->factors(steps.kernel_inputs(x.middleRows(r.begin, r.size))).array();
+    });
+  }
+  return both;
+}
+
 void require_limits(const KernelPca::State& state) {
   if (state.limits.size() > 0) return;
   throw OptionError(
@@ -114,13 +127,10 @@ Vector KernelPca::reconstruction_error(const AnyRows& x, const std::optional<Vec
 Matrix KernelPca::distances(const AnyRows& x, const std::optional<Vector>& diagonal,
                             const Resources& resources) const {
   const detail::Context context(resources);
-  Matrix both = checked_squares(*state_, x, diagonal).cwiseSqrt();
-  if (const auto& field = state_->far_field) {
-    const FeatureMap steps = state_->map.base().as_given();
-    detail::parallel_ranges(x.rows(), state_->map.block_rows(), [&](detail::Range r) {
-      both.col(1).segment(r.begin, r.size).array() *=
-          field->factors(steps.kernel_inputs(x.middleRows(r.begin, r.size))).array();
-    });
+  Matrix both = own_distances(*state_, x, diagonal);
+  if (const auto& relations = state_->relations) {
+    both.col(1) = both.col(1).cwiseMax(state_->limits(1) *
+                                       relations->scores(state_->map.base().as_given().kernel_inputs(x)));
   }
   detail::check_result(both, "a distance");
   return both;
@@ -138,6 +148,12 @@ Matrix KernelPca::contributions(const AnyRows& x, const Resources& resources) co
   Matrix shares = detail::as_shares(state_->map.keeps_columns() ? linear_contributions(*this, x, per_limit)
                                                                 : preimage_contributions(*this, x, per_limit),
                                     detail::to_dense(x));
+  if (const auto& relations = state_->relations; relations && state_->map.input_size() == n_columns()) {
+    relations->share_out(state_->map.base().as_given().kernel_inputs(x),
+                         (own_distances(*state_, x, {}) * per_limit.asDiagonal()).rowwise().maxCoeff(),
+                         shares);
+    shares = detail::as_shares(shares, detail::to_dense(x));
+  }
   detail::check_result(shares, "a contribution");
   return shares;
 }

@@ -3,7 +3,6 @@
 
 #include "core/checks.hpp"
 #include "features/subsample.hpp"
-#include "metric/constants.hpp"
 #include "models/counting.hpp"
 #include "models/regression/fit.hpp"
 #include "models/regression/response.hpp"
@@ -128,7 +127,6 @@ void limit_extrapolation(RegressionFit& fit, const Problem& problem) {
   if (!inputs.base.kernel.is<Learned>()) return;
   fit.reference_rows = reference_rows_of(inputs);
   if (inputs.effects.has_trend() && loss != Loss::quantile) return;
-  if (inputs.sample.is_dependent() && knob("BOUND", 1) == 0) return;
   fit.bounds.resize(2, problem.y.cols());
   const Matrix predictors = has_log_link(loss) ? fitted_predictors(fit, inputs) : Matrix();
   for (Index j = 0; j < problem.y.cols(); ++j) {

@@ -64,9 +64,12 @@ RegressionFit fit_at_kernel(const Problem& problem, std::vector<Strength> given,
 
 RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
                         Diagnostics& diagnostics) {
-  const RegressionRoute route =
-      plan_regression(problem.options, facts_of(problem.inputs, problem.y.cols()), given);
+  Facts facts = facts_of(problem.inputs, problem.y.cols());
+  facts.needs_folds = given.empty() && problem.needs_folds();
+  const RegressionRoute route = plan_regression(problem.options, facts, given);
   std::vector<TargetGroup> groups = group_targets(problem, route, given);
+  if (facts.needs_folds && !problem.inputs.sample.is_dependent())
+    diagnostics.held_out_rows = "near copies together";
   FeatureSpace space(problem, route, diagnostics);
 
   std::vector<OutputFit> outputs;

@@ -15,6 +15,11 @@ struct Problem {
   Problem(const Inputs& rows, const Columns& targets, const RegressionOptions& asked)
       : inputs(rows), y(targets), options(asked), held_out(rows.x, targets, rows.sample, asked.fold_order) {}
 
+  // Whether rows go out together, in a way that the kernel does not model.
+  [[nodiscard]] bool needs_folds() const {
+    return !inputs.effects.models_dependence() && held_out.needs_folds();
+  }
+
   const Inputs& inputs;
   Columns y;  // a column for each output: each target, or each of its quantiles
   const RegressionOptions& options;
@@ -36,7 +41,9 @@ struct OutputFit {
   RegularizationPath losses{};
   std::optional<HeldOutLoss> held_out{};
   std::optional<Vector> residuals{};  // each row's without itself, if the solver gave them
-  std::optional<double> mean{};       // of the fitted values, if it is known without predicting
+  Vector
+      corrected{};  // of dependent rows: the targets as the robust rules left them, if those kept the weights
+  std::optional<double> mean{};  // of the fitted values, if it is known without predicting
 };
 
 struct RegressionFit {

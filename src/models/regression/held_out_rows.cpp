@@ -10,6 +10,10 @@ namespace gramian::detail {
 namespace {
 
 constexpr Index kSplits = 5;
+// Past so many dependent rows the solve is dearer than learning the kernel, and five would double it twice
+// over.
+constexpr Index kRowsForFewerSplits = 2500;
+constexpr Index kFewerSplits = 3;
 // Rows that nobody declared dependent.
 constexpr Index kFewestSerialRows = 100;
 constexpr Index kScreenedRows = 2000;
@@ -26,6 +30,19 @@ std::vector<Strength> at_same_noise(const RegressionFit& fit, const Problem& pro
   return strengths;
 }
 
+// Where the default robust rule has only softened some targets, a refit takes them as they then were, and
+// need not run it again.
+std::pair<Matrix, RegressionOptions> as_settled(const RegressionFit& fit, const Problem& problem) {
+  std::pair<Matrix, RegressionOptions> settled{problem.y, problem.options};
+  auto& [targets, options] = settled;
+  if (!problem.inputs.sample.is_dependent() ||
+      problem.inputs.sample.everywhere(fit.outputs.front().corrected.size() == 0))
+    return settled;
+  for (Index j = 0; const OutputFit& output : fit.outputs) targets.col(j++) = output.corrected;
+  options.row_policy = "none";
+  return settled;
+}
+
 AnyRows as_new_rows(const Inputs& inputs, const RowList& rows) {
   if (!inputs.effects.group) return take_stored(inputs.x, rows);
   RowMatrix x = take_rows(inputs.x, rows);
@@ -37,6 +54,7 @@ AnyRows as_new_rows(const Inputs& inputs, const RowList& rows) {
 HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, const std::vector<Split>& splits,
                           Index enough, bool wants_q, Diagnostics& diagnostics) {
   const auto& [inputs, y, options, plan] = problem;
+  const auto [targets, of_refit] = as_settled(fit, problem);
   const Sample& sample = inputs.sample;
   const Matrix unknown = Matrix::Constant(y.rows(), y.cols(), std::nan(""));
   HeldOutResiduals found{unknown, wants_q ? unknown : Matrix(), unknown.col(0)};
@@ -44,13 +62,14 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
   for (std::size_t k = 0; k < splits.size() && done < static_cast<double>(enough); ++k) {
     Inputs rest = inputs;
     rest.sample = sample.reweighted(splits[k].is_fitted.select(sample.weights(), 0.0));
+    const bool finds_q = wants_q && (k == 0 || options.intervals);  // the first shows its usual size
     rest.needs_held_out = false;
     if (has_log_link(options.loss) && !has_rates(rest.sample, y)) continue;
     Diagnostics of_split;
-    const Problem smaller(rest, y, options);
+    const Problem smaller(rest, targets, of_refit);
     RegressionFit part = fit_at_kernel(smaller, at_same_noise(fit, problem, rest.sample), of_split);
     part.between = fit_between_groups(part, smaller, fit.between);
-    if (wants_q) {
+    if (finds_q) {
       const double share = rest.sample.total_weight() / sample.total_weight();
       part.uncertainty.design = design_of(part.map, rest, share * observations_of(fit, sample));
     }
@@ -62,7 +81,7 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
     const RowList held = rows_with_weight(splits[k].is_held.cast<double>());
     const NewRows rows(as_new_rows(inputs, held));
     found.residuals(held, Eigen::indexing::all) = take(y, held) - predictions_at(state, rows);
-    if (wants_q) found.q(held, Eigen::indexing::all) = posterior_variances(state, rows.x);
+    if (finds_q) found.q(held, Eigen::indexing::all) = posterior_variances(state, rows.x);
     found.splits(held).setConstant(static_cast<double>(k));
     done += sample.sum(static_cast<double>(held.size()));
   }
@@ -99,7 +118,7 @@ HeldOutResiduals held_out_residuals(const RegressionFit& fit, const Problem& pro
                                     Diagnostics& diagnostics) {
   Context::begin_stage("held-out residuals");
   const Sample& sample = problem.inputs.sample;
-  const bool are_known = fit.outputs.front().residuals.has_value() && !sample.is_dependent();
+  const bool are_known = fit.outputs.front().residuals.has_value() && !problem.held_out.needs_folds();
   if (problem.options.intervals) diagnostics.intervals = are_known ? "leave-one-out" : "folds";
   if (sample.is_dependent()) {
     diagnostics.held_out_rows = sample.times() == nullptr    ? "new groups"
@@ -107,10 +126,12 @@ HeldOutResiduals held_out_residuals(const RegressionFit& fit, const Problem& pro
                                                              : "later rows of new groups";
   }
   if (!are_known) {
-    const std::vector<Split> splits = problem.held_out.splits(kSplits);
+    const std::vector<Split> splits = problem.held_out.splits(
+        sample.is_dependent() && sample.live_rows() > kRowsForFewerSplits ? kFewerSplits : kSplits);
     if (splits.empty() && sample.is_dependent())
       throw DataError("there are too few groups or times to hold any rows out");
-    return refitted(fit, problem, splits, kCalibrationRows, wants_q, diagnostics);
+    return refitted(fit, problem, splits, sample.is_dependent() ? sample.live_rows() : kCalibrationRows,
+                    wants_q, diagnostics);
   }
   HeldOutResiduals found{Matrix(problem.y.rows(), problem.y.cols()), {}, {}};
   for (Index j = 0; const OutputFit& output : fit.outputs) {

@@ -204,7 +204,7 @@ HeldOutRows assess_errors(RegressionFit& fit, const Problem& problem, const Rate
   assess_uncertainty(fit, inputs, problem.y, response_of(problem.options), found.residuals, mean_exposure);
   if (found.q.cols() > 0) {
     const Matrix known =
-        sample.gather(found.q, rows_with_weight((!found.splits.array().isNaN()).cast<double>()));
+        sample.gather(found.q, rows_with_weight((!found.q.col(0).array().isNaN()).cast<double>()));
     if (known.rows() > 0) fit.uncertainty.usual_q = known.colwise().mean();
   }
   HeldOutRows rows{found.residuals};

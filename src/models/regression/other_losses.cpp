@@ -151,7 +151,7 @@ OutputFit solve(const Problem& whole, Index column, const Normalised& output, co
   const RegressionOptions& options = whole.options;
   const bool takes_evidence = has_log_link(options.loss) && definition_of(options.filter).is_ridge &&
                               !options.folds && options.regularization.index() == 0 &&
-                              options.fold_order == FoldOrder::random && !whole.inputs.needs_folds();
+                              options.fold_order == FoldOrder::random && !given && !whole.needs_folds();
   OutputFit fit;
   Iterate at(output.problem);
   const Strength strength =

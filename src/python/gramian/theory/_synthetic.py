@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gramian import _core
-from gramian._convert import as_limits, as_vector
+from gramian._convert import as_limits, as_settings, as_vector
 from gramian._running import run
 from gramian._types import Array, FilterFunction
 from gramian.theory._arguments import as_choice, as_seed, filter_settings
@@ -131,17 +131,24 @@ def measure_rate(
     norm: Norm,
     *,
     order: float | None = None,
+    method: str = "empirical",
+    contamination: float | None = None,
     sizes: Iterable[int] = (1000, 2000, 4000, 8000, 16000, 32000),
     repeats: int = 20,
     random_state: int = 0,
     n_jobs: int | None = None,
 ) -> MeasuredRate:
-    """Return a filter's error at its best λ for each size, and the slope to set beside `predicted_slope`."""
+    """Return a filter's error at its best λ for each size, and the slope to set beside `predicted_slope`.
+
+    `method` and `contamination` are those of regression. A robust fit finds its weights and targets at a λ of
+    its own choice, and keeps them along the path.
+    """
     arguments = (
         filter_settings(filter, order),
         as_choice(_core.Norm, norm, "norm"),
         [operator.index(size) for size in sizes],
         repeats,
         as_seed(random_state),
+        as_settings({"method": method, "contamination": contamination}),
     )
     return MeasuredRate(*run(partial(_core.measure_rate, problem._core, *arguments), as_limits(n_jobs)))

@@ -1,0 +1,84 @@
+#include "cli/table/dates.hpp"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstring>
+#include <ctime>
+
+#include "cli/table/cells.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+constexpr double kHour = 3600;
+
+// Moves past the first of the formats that the text begins with, if any.
+bool take(const char*& text, std::tm& fields, std::initializer_list<const char*> formats) {
+  for (const char* format : formats) {
+    std::tm tried = fields;
+    const char* rest = strptime(text, format, &tried);
+    if (rest == nullptr) continue;
+    fields = tried;
+    text = rest;
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+std::optional<Date> parse_date(std::string_view cell, const std::string& format) {
+  const std::string copy(trimmed(cell));
+  const char* text = copy.c_str();
+  std::tm fields{};
+  fields.tm_mday = 1;
+  if (!(format.empty() ? take(text, fields, {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%Y-%m"})
+                       : take(text, fields, {format.c_str()}))) {
+    return std::nullopt;
+  }
+  const std::chrono::year_month_day day =
+      std::chrono::year(1900 + fields.tm_year) / (fields.tm_mon + 1) / fields.tm_mday;
+  if (!day.ok() || day.year() < std::chrono::year(1000)) return std::nullopt;  // as 1/3/24 would be
+  take(text, fields, {"T%H:%M:%S", "T%H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S", " %H:%M"});
+  Date date{24 * kHour * static_cast<double>(std::chrono::sys_days(day).time_since_epoch().count()) +
+            kHour * fields.tm_hour + 60 * fields.tm_min + fields.tm_sec};
+  if (*text == '.') {
+    const std::string_view fraction(text, 1 + std::strspn(text + 1, "0123456789"));
+    date.seconds += parse_number(fraction).value_or(0);
+    text += fraction.size();
+  }
+  if (take(text, fields, {" %z", " UTC"}) || format.find("%z") != std::string::npos)
+    date.utc_offset = fields.tm_gmtoff;
+  return *text == '\0' ? std::optional(date) : std::nullopt;
+}
+
+Clock clock_of(const Date& first) { return {"", first.utc_offset}; }
+
+double read_date(const Table& table, Index column, const Clock& clock, const std::string& format) {
+  const std::string cell = table.text(column);
+  if (is_missing(trimmed(cell)) || cell == "NaT") return std::nan("");
+  const std::optional<Date> date = parse_date(cell, format);
+  if (!date) {
+    throw DataError(
+        fmt::format("{}: {} is not a date such as 2024-03-01 13:30; --date-format gives another form",
+                    table.place(column), shown(cell)));
+  }
+  if (!date->utc_offset || !clock.utc_offset) return date->seconds;
+  const double shift = *clock.utc_offset - *date->utc_offset;
+  if (clock.zone.empty() || clock.zone == "UTC") return date->seconds + shift;
+  // A named zone may have summer time, which only its own dates show.
+  if (std::abs(shift) <= kHour && !trimmed(cell).ends_with('Z')) return date->seconds;
+  throw DataError(fmt::format("{}: {} is not in the model's zone, {}; save the dates in that one",
+                              table.place(column), shown(cell), shown(clock.zone)));
+}
+
+std::string date_text(double seconds) {
+  return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(std::llround(seconds))));
+}
+
+}  // namespace gramian::cli

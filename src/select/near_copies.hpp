@@ -1,0 +1,17 @@
+// Rows that were made from others, by jitter or by interpolation, as oversampling makes them.
+//
+// Under a continuous law of dimension D, the distances r_1 < r_2 < ... to a row's neighbours have independent
+// jumps D j log(r_j+1 / r_j), each exponential with mean 1. Jitter shows as one large jump. Real tables have
+// clumps too, but those grow with the spacing around them, share values in some columns, and differ in their
+// targets.
+#pragma once
+
+#include "core/sample.hpp"
+
+namespace gramian::detail {
+
+// For each of some distinct rows, the one that it goes out with; empty if all are on their own. `y` may have
+// no columns.
+[[nodiscard]] RowList find_near_copies(const Rows& x, const Columns& y);
+
+}  // namespace gramian::detail

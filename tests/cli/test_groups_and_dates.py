@@ -1,0 +1,58 @@
+"""--groups, --time and dates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+
+@pytest.fixture
+def sales(cli):
+    random = np.random.default_rng(0)
+    dates = pd.date_range("2024-01-01 06:30", periods=150)
+    table = pd.DataFrame({"date": dates, "shop": [f"s{i % 10}" for i in range(150)], "price": random.normal(size=150)})
+    table["units"] = 3 * (dates.day_of_week == 5) - table.price + np.arange(150) % 10 + 0.1 * random.normal(size=150)
+    table.to_csv(cli.folder / "sales.csv", index=False)
+    return table
+
+
+def test_a_known_group_adds_its_effect(cli, sales):
+    cli.run("fit sales.csv --target units --groups shop --model m")
+    new, known = (cli.table("predict m sales.csv --return-std", flag) for flag in ("", "--groups shop"))
+    assert np.std(known.units - sales.units) < 0.3 < 2 < np.std(new.units - sales.units)
+    assert (known.units_std < new.units_std).all()
+    assert "new groups" in cli.run("info m").stdout.decode()
+
+
+@pytest.mark.parametrize(
+    ("form", "flag"),
+    [("%Y-%m-%dT%H:%M:%S.000", ""), ("%d.%m.%Y %H:%M", ""), ("%Y/%m/%d %I:%M %p", ""), ("%m/%d/%Y %H:%M", "--date-format %m/%d/%Y")],
+)
+def test_dates_in_any_form_give_one_result(cli, sales, form, flag):
+    sales.to_csv(cli.folder / "other.csv", index=False, date_format=form)
+    fit = "fit --target units --time date --ignore shop --kernel linear --model"
+    cli.run(fit, "plain sales.csv")
+    cli.run(fit, "other other.csv", flag)
+    assert_allclose(cli.table("predict other other.csv", flag), cli.table("predict plain sales.csv"))
+
+
+def test_an_offset_is_brought_to_the_models_clock(cli, sales):
+    dates = sales.date.dt.tz_localize("Asia/Tokyo")
+    sales.assign(date=dates).to_csv(cli.folder / "local.csv", index=False)
+    sales.assign(date=dates.dt.tz_convert("UTC")).to_csv(cli.folder / "utc.csv", index=False, date_format="%Y-%m-%dT%H:%M:%SZ")
+    cli.run("fit local.csv --target units --time date --ignore shop --model m")
+    assert_allclose(cli.table("predict m utc.csv"), cli.table("predict m sales.csv"))
+
+
+def test_doubtful_and_bad_dates_are_named(cli, sales):
+    sales.to_csv(cli.folder / "doubt.csv", index=False, date_format="%m/%d/%Y")
+    assert "--date-format" in cli.error("fit doubt.csv --target units --ignore shop --model m")
+    cli.write("bad.csv", (cli.folder / "sales.csv").read_text().replace("2024-02-28", "2024-02-30"))
+    assert "line 60, column 1" in cli.error("fit bad.csv --target units --ignore shop --model m")
+
+
+@pytest.mark.parametrize("command", ["outliers", "pca --n-components 1 --distances"])
+def test_a_monitor_takes_no_time_or_group_as_input(cli, sales, command):
+    cli.run(command, "sales.csv --time date --groups shop --model m")
+    sales[["price", "units"]].to_csv(cli.folder / "bare.csv", index=False)
+    assert cli.table("predict m bare.csv", "--distances" * command.startswith("pca")).is_outlier.mean() < 0.05
