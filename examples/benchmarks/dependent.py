@@ -39,14 +39,20 @@ def peers(table: pd.DataFrame, fitted: Array, new: Array, is_series: bool) -> tu
     for_trees = for_ridge = x
     if is_series:
         dates = table.iloc[:, 0]
-        x = x.assign(days=(dates - dates[0]).dt.total_seconds() / 86400, hour=dates.dt.hour, weekday=dates.dt.day_of_week)
+        x = x.assign(
+            days=(dates - dates[0]).dt.total_seconds() / 86400,
+            hour=dates.dt.hour,
+            weekday=dates.dt.day_of_week,
+        )
         for_trees, angles = x.assign(day=dates.dt.day_of_year), 2 * np.pi * dates.dt.day_of_year / 365.25
         waves = {f"{wave.__name__}{k}": wave(k * angles) for wave in (np.sin, np.cos) for k in (1, 2)}
         for_ridge = pd.get_dummies(x, columns=["hour", "weekday"]).assign(**waves)
     for_trees, for_ridge = for_trees.astype(float), for_ridge.astype(float)
     for_ridge = (for_ridge - for_ridge[fitted].mean()) / for_ridge[fitted].std().replace(0, np.inf)
     return (
-        CatBoostRegressor(verbose=0, allow_writing_files=False).fit(for_trees[fitted], y).predict(for_trees[new]),
+        CatBoostRegressor(verbose=0, allow_writing_files=False)
+        .fit(for_trees[fitted], y)
+        .predict(for_trees[new]),
         RidgeCV(np.logspace(-3, 4, 15)).fit(for_ridge[fitted], y).predict(for_ridge[new]),
     )
 
@@ -81,10 +87,17 @@ def compare(study: Study, is_series: bool, part: str) -> Iterator[Figure]:
         ratio, surprise, covered = appraise(study, table, is_series)
         ratios.append(ratio)
         (least, most), shares = ((0.67, 1.5), (82, 97)) if is_series else ((0.8, 1.25), (86, 95))
-        yield Figure(f"{name}: error over the estimate", surprise, least, most, f"over the peer's {ratio:.2f}", 2.5)
+        yield Figure(
+            f"{name}: error over the estimate", surprise, least, most, f"over the peer's {ratio:.2f}", 2.5
+        )
         yield Figure(f"{name}: percent covered", 100 * covered, *shares)
     if ratios:
-        yield Figure("error over the peer's, geometric mean", geometric_mean(ratios), most=0.95 if is_series else 0.97, loose_most=1.3)
+        yield Figure(
+            "error over the peer's, geometric mean",
+            geometric_mean(ratios),
+            most=0.95 if is_series else 0.97,
+            loose_most=1.3,
+        )
 
 
 def plant(study: Study) -> Iterator[Figure]:
@@ -108,7 +121,12 @@ def cost(study: Study) -> Iterator[Figure]:
     for rows in (500,) if study.small else (500, 2000, 8000, 30000):
         groups = rng.integers(50, size=rows)
         x = rng.normal(size=(rows, 5)) + rng.normal(size=(50, 5))[groups]
-        y = np.sin(x[:, 0]) + x[:, 1] * x[:, 2] / 3 + rng.normal(size=50)[groups] + 0.3 * rng.standard_t(4, rows)
+        y = (
+            np.sin(x[:, 0])
+            + x[:, 1] * x[:, 2] / 3
+            + rng.normal(size=50)[groups]
+            + 0.3 * rng.standard_t(4, rows)
+        )
         seconds = []
         for given in ({}, {"groups": groups}, {"time": np.arange(rows)}):
             start = time.perf_counter()

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/quantile.hpp"
 #include "data/calendar.hpp"
+#include "data/rows.hpp"
 #include "kernel/bandwidth.hpp"
 
 namespace gramian::detail {
@@ -44,10 +46,20 @@ Warp Warp::of_column(Vector values, double scale) {
 }
 
 Warp Warp::of_time(const Vector& values) {
-  constexpr double kFar = 1e6;  // deviations, within which asinh is straight for every purpose
-  const double centre = values.mean();
-  const double unit = deviation_of(values);
-  return {centre - kFar * unit, centre + kFar * unit, centre, kFar * unit, 1 / kFar, unit};
+  constexpr double kFarthestTime = 40;  // deviations: over ten times the span of evenly spread rows
+  constexpr double kWide = 1e6;         // asinh is straight within so small a part of its spread
+  const Vector even = Vector::Ones(values.size());
+  const double centre = median(values, even);
+  const double reach = kFarthestTime * detail::robust_scale(values, even);
+  // A placeholder, such as the last day of 9999, must not set the unit.
+  const double unit = deviation_of(((values.array() - centre).abs() <= reach).select(values, centre));
+  const double deviation = unit > 0 ? unit : deviation_of(values);
+  return {centre - kFarthestTime * deviation,
+          centre + kFarthestTime * deviation,
+          centre,
+          kWide * deviation,
+          1 / kWide,
+          deviation};
 }
 
 double Warp::z(double x) const {
@@ -102,9 +114,9 @@ ColumnCoding ColumnCoding::of_table(const Rows& x, const Rows& filled, const Row
 RowMatrix ColumnCoding::with_cycles(const Rows& filled) const {
   RowMatrix all = filled;
   for (const auto& [column, cycle] : cycles) {
-    const Matrix values = cycle_values(cycle, filled.col(column), false);
+    const Matrix values = cycle_values(cycle, column_of(filled, column), false);
     all.conservativeResize(Eigen::NoChange, all.cols() + values.cols());
-    all.rightCols(values.cols()) = values;
+    if (all.rows() > 0) all.rightCols(values.cols()) = values;
   }
   return all;
 }

@@ -34,7 +34,7 @@ struct Warp {
 
   // Without bends, for a column's values and its robust standard deviation. z and t have variance 1.
   [[nodiscard]] static Warp of_column(Vector values, double scale);
-  // A straight one without ends, so that a trend in time goes on.
+  // A straight one with far ends, so that a trend in time goes on.
   [[nodiscard]] static Warp of_time(const Vector& values);
   [[nodiscard]] double z(double x) const;
   // x less the centre, over the range of the training values.

@@ -107,9 +107,9 @@ void transfer_arrays(auto& file, State& state) {
     file.array("far.unit", field->unit);
     expect(field->unit > 0 && (field->scale.array() > 0).all(), "the far field has no unit");
   }
-  transfer_relations(file, state.relations, state.map.input_size());
   if (!is_stored(file, "limits", state.limits)) return;
   transfer_finite(file, "limits", state.limits, 2);
+  transfer_relations(file, state.relations, state.map.input_size());
   file.array("total_variance", state.total_variance);
   expect(std::isfinite(state.total_variance), "\"total_variance\" is not finite");
 }
@@ -148,8 +148,9 @@ void transfer_uncertainty(auto& file, State& state) {
   transfer_flag(file, "uncertainty.held_out", known.are_held_out);
   if (is_stored(file, "uncertainty.usual", known.usual_q))
     transfer_finite(file, "uncertainty.usual", known.usual_q, outputs);
-  auto& [points, counts] = known.design;
+  auto& [points, counts, regularization] = known.design;
   if (!is_stored(file, "design.counts", counts)) return;
+  transfer_finite(file, "design.regularization", regularization, outputs);
   const bool has_landmarks = state.map.raw == FeatureMap::Raw::landmarks;
   if (!has_landmarks) transfer_finite(file, "design.points", points, kAnyExtent, state.map.input_size());
   transfer_finite(file, "design.counts", counts, has_landmarks ? state.map.raw_size() : points.rows());

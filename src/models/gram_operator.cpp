@@ -167,7 +167,7 @@ Regressor GramOperator::regress(const FilterOptions& options) const {
       select_and_filter(evidence, options, plan_selection(options, s.stages, s.inputs.traits), given,
                         diagnostics));
   RegressionFit fit = RegressionFit::of(s.z.map(), std::move(outputs));
-  assess_uncertainty(fit, s.inputs, s.y, {});
+  assess_uncertainty(fit, s.inputs, s.y, {}, options.filter);
   return conclude(std::move(fit), s.inputs, s.y, {}, options.filter, s.stages, diagnostics, s.of_features);
 }
 

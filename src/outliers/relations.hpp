@@ -20,8 +20,7 @@ struct Relations {
   Mahalanobis law;
   double limit = 1;
 
-  // What each row adds to a score whose limit is 1: it passes that along with its own limit, and falls fast
-  // below.
+  // The root of each row's distance over the limit. Below 1 it falls fast, so as not to blur another score.
   [[nodiscard]] Vector scores(const Rows& x) const;
   // Each column's share in a row's alarm replaces `shares` wherever this score is above the model's `own`.
   void share_out(const Rows& x, const Vector& own, Eigen::Ref<Matrix> shares) const;

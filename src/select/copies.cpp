@@ -12,12 +12,12 @@
 #include "core/random.hpp"
 #include "data/sparse.hpp"
 #include "select/near_copies.hpp"
+#include "select/neighbourhoods.hpp"
 
 namespace gramian::detail {
 namespace {
 
-constexpr Index kAlwaysSearched = 30'000;        // rows
-constexpr Index kMostSearchedCells = 2'000'000;  // for rows that were made from others
+constexpr Index kAlwaysSearched = 30'000;  // rows
 constexpr Index kWindow = 16;  // the earlier rows, in the order of a sketch, that a row is compared with
 constexpr int kRadii = 24;     // they halve from a thirtieth of a column's spread
 constexpr double kWidestRadius = 1.0 / 32;
@@ -75,8 +75,7 @@ std::optional<Copies> Copies::find(const AnyRows& x, const Columns& y, const Sam
   copies.cells_ = sample.gather(fingerprints(x), live);
   copies.targets_ = sample.gather(y, live);
   copies.join_roundings(sample.gather(sketches, live));
-  if (!sample.is_dependent() && x.cols() <= kMostSpelledOutColumns &&
-      n * (x.cols() + 10) <= kMostSearchedCells) {
+  if (!sample.is_dependent() && Neighbourhoods::suit(x, sample)) {
     copies.join_made_rows(gather_dense(sample, x, live));
   }
   return copies;

@@ -16,6 +16,8 @@ namespace {
 // In least weights. Counts of a few are the usual frequencies; a mean above this is more often an exposure.
 constexpr double kSmallFrequency = 10;
 
+constexpr Index kFoldsOfStretch = 3;  // with groups and times: a third of the groups are new in each stretch
+
 bool are_copies(std::span<const Index> equal_in_x, const Columns& targets) {
   return targets.cols() == 0 || std::ranges::all_of(equal_in_x, [&](Index i) {
            return targets.row(i) == targets.row(equal_in_x.front());
@@ -37,6 +39,16 @@ double observation_weight(const Vector& weights, const Copies& copies) {
     });
   }
   return are_counts ? least : std::numeric_limits<double>::infinity();
+}
+
+// The first fold from this one on that has at least half its share of the rows, as batches in time order may
+// not.
+Index present_fold(const Sample& sample, const Eigen::ArrayXd& folds, Index first, Index count) {
+  Matrix sizes = Vector::NullaryExpr(
+      count, [&](Index k) { return static_cast<double>((folds == static_cast<double>(k)).count()); });
+  sample.sum(sizes);
+  while (2 * sizes(first % count) < sizes.mean()) ++first;
+  return first % count;
 }
 
 }  // namespace
@@ -148,33 +160,41 @@ std::vector<Split> HeldOutPlan::splits(Index count) const {
 }
 
 std::vector<Split> HeldOutPlan::splits_by(Index count, bool by_folds, bool by_origins) const {
-  const Eigen::ArrayXd fold = by_folds ? folds(count) : Vector();
+  const Index n_folds = by_origins ? kFoldsOfStretch : count;
+  const Eigen::ArrayXd fold = by_folds ? folds(n_folds) : Vector();
   const Eigen::ArrayXd stretch = by_origins ? stretches(2 * count) : Vector();
   const auto has_rows = [&](const Eigen::ArrayX<bool>& is_in) { return !sample_.everywhere(!is_in.any()); };
   std::vector<Split> all;
   for (Index k = count - 1; k >= 0; --k) {
     Split split{sample_.weights().array() > 0, sample_.weights().array() > 0};
-    if (by_folds) {
-      split.is_fitted = split.is_fitted && fold != static_cast<double>(k);
-      split.is_held = split.is_held && fold == static_cast<double>(k);
-    }
     if (by_origins) {
       split.is_fitted = split.is_fitted && stretch < static_cast<double>(count + k);
       split.is_held = split.is_held && stretch == static_cast<double>(count + k);
+    }
+    if (by_folds) {
+      const auto held = static_cast<double>(
+          by_origins ? present_fold(sample_, split.is_held.select(fold, -1.0), k, n_folds) : k);
+      split.is_fitted = split.is_fitted && fold != held;
+      split.is_held = split.is_held && fold == held;
     }
     if (has_rows(split.is_fitted) && has_rows(split.is_held)) all.push_back(std::move(split));
   }
   return all;
 }
 
-std::vector<Split> HeldOutPlan::stretch_splits(Index count, Index runs) const {
+std::vector<Split> HeldOutPlan::stretch_splits(const Values& order, Index count, Index runs) const {
   const Eigen::ArrayX<bool> is_live = sample_.weights().array() > 0;
+  const Vector ranks = sample_.ranks(order);
   std::vector<Split> all(count, {is_live, Eigen::ArrayX<bool>::Constant(is_live.size(), false)});
-  for (Index position = sample_.first_live_row(); const Index row : sample_.live()) {
-    Split& split = all[(position++ * count * runs / sample_.live_rows() + count / 2) % count];
+  for (const Index row : sample_.live()) {
+    Split& split =
+        all[(static_cast<Index>(ranks(row)) * count * runs / sample_.live_rows() + count / 2) % count];
     split.is_fitted(row) = false;
     split.is_held(row) = true;
   }
+  std::erase_if(all, [&](const Split& each) {
+    return sample_.everywhere(!each.is_held.any()) || sample_.everywhere(!each.is_fitted.any());
+  });
   return all;
 }
 

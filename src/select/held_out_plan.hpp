@@ -49,11 +49,11 @@ class HeldOutPlan {
   [[nodiscard]] Vector folds(Index count) const;
   // Each fold against the others, the last first. No split is empty on either side.
   [[nodiscard]] std::vector<Split> fold_splits(Index count) const;
-  // Trials that imitate a regression's use, the most telling first: those; but with times, each stretch of the
-  // later half against the rows before it.
+  // Trials that imitate a regression's use, the most telling first: those; but with times, each stretch of
+  // the later half against the rows before it.
   [[nodiscard]] std::vector<Split> splits(Index count) const;
-  // For rows in order: each fold is so many short runs of them, from end to end.
-  [[nodiscard]] std::vector<Split> stretch_splits(Index count, Index runs) const;
+  // For rows in the `order` of some values: each fold is so many short runs of them, from end to end.
+  [[nodiscard]] std::vector<Split> stretch_splits(const Values& order, Index count, Index runs) const;
 
  private:
   // Both are empty if no two rows are equal in x.

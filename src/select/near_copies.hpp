@@ -1,4 +1,4 @@
-// Rows that were made from others, by jitter or by interpolation, as oversampling makes them.
+// Rows that were made from others, by jitter, as oversampling and augmentation make them.
 //
 // Under a continuous law of dimension D, the distances r_1 < r_2 < ... to a row's neighbours have independent
 // jumps D j log(r_j+1 / r_j), each exponential with mean 1. Jitter shows as one large jump. Real tables have

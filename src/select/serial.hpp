@@ -9,7 +9,7 @@ namespace gramian::detail {
 // the table later. Rows that are merely sorted are about as near to both.
 [[nodiscard]] bool is_series(const Columns& rows);
 
-// The same of a table's ranks, without the columns by which it is sorted. It is none if it is sorted by its
+// The same of a table's ranks, without the columns by which it is sorted. False if it is sorted by its
 // target.
 [[nodiscard]] bool is_serial_table(const Rows& x, const Columns& y);
 

@@ -205,11 +205,13 @@ Vector Posterior::variances(const AnyRows& x, bool leaves_out) const {
 // No lock is held while one is made, since a user's kernel may wait for a lock of its own.
 std::shared_ptr<const Posterior> Posteriors::at(const FeatureMap& map, const Design& design,
                                                 double regularization) {
-  constexpr std::size_t kMostKept = 4;
+  constexpr double kMostBytes = 2e8;
   if (const std::scoped_lock lock(mutex_); known_.contains(regularization)) return known_.at(regularization);
   auto made = std::make_shared<const Posterior>(map, design, regularization);
   const std::scoped_lock lock(mutex_);
-  if (known_.size() < kMostKept) known_.emplace(regularization, made);
+  if (matrix_bytes(std::ssize(known_) * (design.counts.size() + 2 * kMostPivots), kMostPivots) > kMostBytes)
+    known_.clear();
+  known_.emplace(regularization, made);
   return made;
 }
 

@@ -18,8 +18,9 @@ namespace gramian::detail {
 struct Inputs;
 
 struct Design {
-  RowMatrix points{};  // as the kernel sees them; none if they are the landmarks of the model's map
-  Vector counts{};     // the observations that each stands for; empty if there is no design
+  RowMatrix points{};       // as the kernel sees them; none if they are the landmarks of the model's map
+  Vector counts{};          // the observations that each stands for; empty if there is no design
+  Vector regularization{};  // of each output, as Tikhonov's filter would have it
 };
 
 // For a map that was fitted to so many observations. There is none under a precomputed kernel, which does not

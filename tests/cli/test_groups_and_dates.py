@@ -10,8 +10,12 @@ from numpy.testing import assert_allclose
 def sales(cli):
     random = np.random.default_rng(0)
     dates = pd.date_range("2024-01-01 06:30", periods=150)
-    table = pd.DataFrame({"date": dates, "shop": [f"s{i % 10}" for i in range(150)], "price": random.normal(size=150)})
-    table["units"] = 3 * (dates.day_of_week == 5) - table.price + np.arange(150) % 10 + 0.1 * random.normal(size=150)
+    table = pd.DataFrame(
+        {"date": dates, "shop": [f"s{i % 10}" for i in range(150)], "price": random.normal(size=150)}
+    )
+    table["units"] = (
+        3 * (dates.day_of_week == 5) - table.price + np.arange(150) % 10 + 0.1 * random.normal(size=150)
+    )
     table.to_csv(cli.folder / "sales.csv", index=False)
     return table
 
@@ -26,7 +30,12 @@ def test_a_known_group_adds_its_effect(cli, sales):
 
 @pytest.mark.parametrize(
     ("form", "flag"),
-    [("%Y-%m-%dT%H:%M:%S.000", ""), ("%d.%m.%Y %H:%M", ""), ("%Y/%m/%d %I:%M %p", ""), ("%m/%d/%Y %H:%M", "--date-format %m/%d/%Y")],
+    [
+        ("%Y-%m-%dT%H:%M:%S.000", ""),
+        ("%d.%m.%Y %H:%M", ""),
+        ("%Y/%m/%d %I:%M %p", ""),
+        ("%m/%d/%Y %H:%M", "--date-format %m/%d/%Y"),
+    ],
 )
 def test_dates_in_any_form_give_one_result(cli, sales, form, flag):
     sales.to_csv(cli.folder / "other.csv", index=False, date_format=form)
@@ -39,7 +48,9 @@ def test_dates_in_any_form_give_one_result(cli, sales, form, flag):
 def test_an_offset_is_brought_to_the_models_clock(cli, sales):
     dates = sales.date.dt.tz_localize("Asia/Tokyo")
     sales.assign(date=dates).to_csv(cli.folder / "local.csv", index=False)
-    sales.assign(date=dates.dt.tz_convert("UTC")).to_csv(cli.folder / "utc.csv", index=False, date_format="%Y-%m-%dT%H:%M:%SZ")
+    sales.assign(date=dates.dt.tz_convert("UTC")).to_csv(
+        cli.folder / "utc.csv", index=False, date_format="%Y-%m-%dT%H:%M:%SZ"
+    )
     cli.run("fit local.csv --target units --time date --ignore shop --model m")
     assert_allclose(cli.table("predict m utc.csv"), cli.table("predict m sales.csv"))
 

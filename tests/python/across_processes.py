@@ -43,7 +43,9 @@ for model, result in (
 ):
     for given in ({"groups": groups}, {"time": time}):
         alone = getattr(model.fit(X, np.abs(y), **given), result)(X)
-        model.fit(X[own], np.abs(y[own]), communicator=world, **{name: each[own] for name, each in given.items()})
+        model.fit(
+            X[own], np.abs(y[own]), communicator=world, **{name: each[own] for name, each in given.items()}
+        )
         assert_allclose(getattr(model, result)(X), alone, atol=1e-4 * np.abs(alone).max())
 
 clustering = gramian.SpectralClustering(3, graph_rows=200)

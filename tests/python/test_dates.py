@@ -26,18 +26,30 @@ def test_trend_and_cycles_go_on(rng, kernel, step, count):
 
 @pytest.mark.parametrize(
     ("step", "count", "cycles"),
-    [("h", 100, "day"), ("h", 400, "day week"), ("D", 200, "week"), ("B", 400, "week year"), ("W", 80, "year"), ("MS", 40, "year"), ("YS", 30, "")],
+    [
+        ("h", 100, "day"),
+        ("h", 400, "day week"),
+        ("D", 200, "week"),
+        ("B", 400, "week year"),
+        ("W", 80, "year"),
+        ("MS", 40, "year"),
+        ("YS", 30, ""),
+    ],
 )
 def test_only_cycles_that_the_dates_can_show_are_taken(rng, step, count, cycles):
     dates = pd.date_range("2001-01-01", periods=count, freq=step, tz="Europe/Paris")
-    model = gramian.KernelRidge(kernel="linear", alpha=1).fit(pd.DataFrame({"at": dates}), rng.normal(size=count))
+    model = gramian.KernelRidge(kernel="linear", alpha=1).fit(
+        pd.DataFrame({"at": dates}), rng.normal(size=count)
+    )
     marks = {"day": "at:sin_day", "week": "at:weekend", "year": "at:sin_year"}
     assert [cycle for cycle, name in marks.items() if name in model.column_names_] == cycles.split()
 
 
 def test_the_weekend_is_saturday_and_sunday_before_1970_too():
     dates = pd.date_range("1969-12-01 23:00", periods=70)
-    model = gramian.KernelRidge(kernel="linear", alpha=1e-6).fit(pd.DataFrame({"at": dates}), dates.day_name() == "Sunday")
+    model = gramian.KernelRidge(kernel="linear", alpha=1e-6).fit(
+        pd.DataFrame({"at": dates}), dates.day_name() == "Sunday"
+    )
     assert model.column_names_[model.coef_.argmax()] == "at:sunday"
 
 
@@ -48,7 +60,12 @@ def test_units_zones_and_libraries_change_nothing(rng, tmp_path):
     naive = X["at"].dt.tz_localize(None)
     polars = pytest.importorskip("polars")
     model.save(tmp_path / "model")
-    for dates in (X["at"].dt.as_unit("s"), X["at"].dt.tz_convert("Asia/Tokyo"), naive, X["at"].astype(object)):
+    for dates in (
+        X["at"].dt.as_unit("s"),
+        X["at"].dt.tz_convert("Asia/Tokyo"),
+        naive,
+        X["at"].astype(object),
+    ):
         assert_array_equal(gramian.load(tmp_path / "model").predict(pd.DataFrame({"at": dates})), expected)
     assert_array_equal(model.predict(polars.DataFrame({"at": naive.dt.as_unit("ms").to_numpy()})), expected)
     assert_array_equal(gramian.KernelRidge().fit(naive.to_frame(), y, time="at").predict(X), expected)
@@ -68,3 +85,12 @@ def test_days_periods_and_gaps(rng):
     assert np.median(np.abs(model.predict(X) - expected)) < 0.1
     with pytest.raises(ValueError, match="held dates in the fit"):
         model.predict(pd.DataFrame({"at": [1.0]}))
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_a_placeholder_date_harms_no_other_row(rng, loss):
+    X, y, mean = demand(rng, pd.date_range("2022-01-01", periods=300, unit="s"))
+    X.loc[7, "at"] = pd.Timestamp("9999-12-31")
+    predicted = gramian.KernelRidge(loss=loss).fit(X, y + 3).predict(X)
+    assert np.median(np.abs(predicted - 3 - mean)) < 0.25
+    assert predicted.max() < 1000

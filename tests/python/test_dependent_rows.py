@@ -34,7 +34,7 @@ def covered(model, X, y, **known):
 
 @pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"filter": "cutoff"}, {"n_blocks": 2}], ids=str)
 def test_the_estimate_and_the_intervals_hold_for_new_groups(rng, options):
-    (X, f, groups), (new, new_f, _) = patients(rng, 90), patients(rng, 1500, 1)
+    (X, f, groups), (new, new_f, _) = patients(rng, 200, 5), patients(rng, 1500, 1)
     y, truth = f + 0.3 * rng.normal(size=len(f)), new_f + 0.3 * rng.normal(size=len(new))
     model = gramian.SpectralRegressor(intervals=True, **options).fit(X, y, groups=groups)
     predicted, deviations = model.predict(new, return_std=True)
@@ -50,7 +50,9 @@ def test_the_estimate_and_the_intervals_hold_for_new_groups(rng, options):
 def test_a_known_group_adds_its_effect(rng, kernel):
     X, f, groups = patients(rng, 60, 12)
     y, later = f + 0.3 * rng.normal(size=len(f)), np.arange(len(f)) % 12 >= 9
-    model = gramian.KernelRidge(kernel=kernel, intervals=True).fit(X[~later], y[~later], groups=groups[~later])
+    model = gramian.KernelRidge(kernel=kernel, intervals=True).fit(
+        X[~later], y[~later], groups=groups[~later]
+    )
     assert np.std(model.predict(X[later], groups=groups[later]) - y[later]) < (0.5 if kernel else 0.38)
     assert np.std(model.predict(X[later]) - y[later]) > 0.6
     assert_array_equal(model.predict(X, groups=groups + 1000), model.predict(X))
@@ -86,7 +88,9 @@ def test_the_names_of_groups_change_nothing(rng, tmp_path):
     model = gramian.KernelRidge(intervals=True).fit(X, y, groups=groups)
     expected = model.predict(X, True, groups=groups)
     assert_array_equal(model.predict(X, True, groups=[f"{each}.0" for each in groups]), expected)
-    assert_array_equal(gramian.KernelRidge(intervals=True).fit(X, y, groups=names).predict(X, True, groups=names), expected)
+    assert_array_equal(
+        gramian.KernelRidge(intervals=True).fit(X, y, groups=names).predict(X, True, groups=names), expected
+    )
     model.save(tmp_path / "model")
     for copy in (gramian.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.predict(X, True, groups=groups), expected)
@@ -98,11 +102,15 @@ def test_the_names_of_groups_change_nothing(rng, tmp_path):
 def test_metadata_is_routed(rng):
     X, y, groups = patients(rng, 20)
     with sklearn.config_context(enable_metadata_routing=True):
-        model = make_pipeline(StandardScaler(), gramian.KernelRidge(kernel="rbf").set_fit_request(groups=True))
+        model = make_pipeline(
+            StandardScaler(), gramian.KernelRidge(kernel="rbf").set_fit_request(groups=True)
+        )
         routed = cross_val_predict(model, X, y, cv=GroupKFold(2), params={"groups": groups})
     fitted, held = next(GroupKFold(2).split(X, y, groups))
     scaler = StandardScaler().fit(X[fitted])
-    alone = gramian.KernelRidge(kernel="rbf").fit(scaler.transform(X[fitted]), y[fitted], groups=groups[fitted])
+    alone = gramian.KernelRidge(kernel="rbf").fit(
+        scaler.transform(X[fitted]), y[fitted], groups=groups[fitted]
+    )
     assert_allclose(routed[held], alone.predict(scaler.transform(X[held])))
 
 
@@ -121,6 +129,20 @@ def test_a_series_is_judged_on_later_rows(rng):
     assert 0.82 < np.mean(coverages) < 0.97
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_in_time_order_take_groups_and_time(rng, seed):
+    X, y, groups = patients(rng, 10, 30)
+    model = gramian.KernelRidge(kernel="rbf", intervals=True, random_state=seed)
+    assert model.fit(X, y, groups=groups, time=np.arange(300)).held_out_loss_ > 0.3
+    assert model.report_["held_out_rows"] == "later rows of new groups"
+
+
+def test_a_half_life_leaves_the_estimate_right(rng):
+    X, time = rng.normal(size=(1500, 2)), rng.permutation(1500)
+    y = 3 * X[:, 0] + 0.5 * rng.normal(size=1500)
+    assert 0.15 < gramian.KernelRidge(kernel="linear", halflife=30).fit(X, y, time=time).held_out_loss_ < 0.45
+
+
 def test_a_time_that_is_no_column_gives_the_latest_level(rng):
     X, time = rng.normal(size=(500, 2)), pd.date_range("2020-01-01", periods=500)
     y = X[:, 0] + np.arange(500) / 100 + 0.1 * rng.normal(size=500)
@@ -129,7 +151,9 @@ def test_a_time_that_is_no_column_gives_the_latest_level(rng):
     assert np.std(model.predict(X, time=time) - y) < 0.15
 
 
-@pytest.mark.parametrize("make", [gramian.OutlierDetector, lambda: gramian.KernelPCA("auto"), gramian.KernelPCA], ids="dak")
+@pytest.mark.parametrize(
+    "make", [gramian.OutlierDetector, lambda: gramian.KernelPCA("auto"), gramian.KernelPCA], ids="dak"
+)
 def test_alarm_limits_hold_for_new_groups(rng, make):
     def batches(count, size):
         return rng.normal(size=(count, 8)).repeat(size, axis=0) + 0.3 * rng.normal(size=(count * size, 8))
@@ -145,7 +169,9 @@ def test_a_broken_relation_is_found_in_a_drifting_process(rng, make, tmp_path):
 
     def run(n):
         values = np.column_stack([drifting(rng, n) for _ in mixing]) @ mixing + 0.05 * rng.normal(size=(n, 9))
-        return pd.DataFrame(values).add_prefix("s").assign(at=pd.date_range("2024-01-01", periods=n, freq="min"))
+        return (
+            pd.DataFrame(values).add_prefix("s").assign(at=pd.date_range("2024-01-01", periods=n, freq="min"))
+        )
 
     def flagged(model, rows):
         return np.mean(model.is_outlier(rows) if hasattr(model, "is_outlier") else model.predict(rows) < 0)
@@ -161,10 +187,10 @@ def test_a_broken_relation_is_found_in_a_drifting_process(rng, make, tmp_path):
 
 @pytest.mark.parametrize("make", [gramian.KernelRidge, gramian.KernelClassifier])
 def test_dependence_that_nobody_declared_draws_a_warning(rng, make):
-    X, f, _ = patients(rng, 40, 20)
+    X, f, groups = patients(rng, 40, 20)
     X[:, 2] = drifting(rng, 800)
     with pytest.warns(gramian.DataWarning, match="pass groups or time"):
-        model = make().fit(X, f - X[:, 0] > 0 if make is gramian.KernelClassifier else f)
+        model = make().fit(X, groups % 2 if make is gramian.KernelClassifier else f)
     assert model.report_["stretch_ratio"] > 1.5
     if make is gramian.KernelRidge:
         assert model.report_["held_out_loss_of_stretches"] > 1.5 * model.held_out_loss_
@@ -203,14 +229,18 @@ def test_interpolated_rows_go_out_with_their_originals(rng, dtype):
     starts = rng.integers(len(rare), size=450)
     ends = np.linalg.norm(rare[:, None] - rare, axis=2).argsort()[starts, rng.integers(1, 6, 450)]
     made = rare[starts] + rng.random((450, 1)) * (rare[ends] - rare[starts])
-    model = gramian.KernelClassifier().fit(np.r_[X[:600], made].astype(dtype), np.r_[y[:600], np.ones(450, bool)])
+    model = gramian.KernelClassifier().fit(
+        np.r_[X[:600], made].astype(dtype), np.r_[y[:600], np.ones(450, bool)]
+    )
     assert sklearn.metrics.balanced_accuracy_score(y[600:], model.predict(X[600:])) > 0.68
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 8])
 def test_independent_rows_are_no_copies(rng, decimals):
     X = (3 * rng.standard_t(3, size=(1500, 3))).round(decimals)
-    assert "held_out_rows" not in gramian.KernelClassifier(kernel="rbf", gamma=0.1).fit(X, X[:, 0] > 0).report_
+    assert (
+        "held_out_rows" not in gramian.KernelClassifier(kernel="rbf", gamma=0.1).fit(X, X[:, 0] > 0).report_
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,9 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 import gramian
 
 
-@pytest.mark.parametrize(("rows", "kernel", "tolerance"), [(150, "rbf", 0.02), (150, "laplacian", 1e-4), (900, "laplacian", 0.1)])
+@pytest.mark.parametrize(
+    ("rows", "kernel", "tolerance"), [(150, "rbf", 0.02), (150, "laplacian", 1e-4), (900, "laplacian", 0.1)]
+)
 def test_its_shape_is_the_gaussian_processes(rng, rows, kernel, tolerance):
     X, new = rng.uniform(-2, 2, (rows, 2)), rng.uniform(-5, 5, (200, 2))
     y = np.sin(2 * X[:, 0]) + 0.1 * rng.normal(size=rows)
@@ -16,7 +18,9 @@ def test_its_shape_is_the_gaussian_processes(rng, rows, kernel, tolerance):
     function = rbf_kernel if kernel == "rbf" else laplacian_kernel
     cross = function(new, X, gamma=2) + 100  # the intercept
     inverse = np.linalg.inv(function(X, gamma=2) + 100 + 0.05 * np.eye(rows))
-    ratios = model.predict(new, return_std=True)[1] / np.sqrt(101.05 - np.sum(cross @ inverse * cross, axis=1))
+    ratios = model.predict(new, return_std=True)[1] / np.sqrt(
+        101.05 - np.sum(cross @ inverse * cross, axis=1)
+    )
     assert np.quantile(np.abs(ratios / np.median(ratios) - 1), 0.95) < tolerance
 
 
@@ -37,7 +41,13 @@ def test_under_the_linear_kernel_it_is_that_of_least_squares(rng):
         {"intervals": True},
         {"kernel": "rbf"},
         {"kernel": "rbf", "rank": 20},
-        {"kernel": "matern", "gamma": 0.3, "regularization": 1e-4, "projection": "exact", "method": "empirical"},
+        {
+            "kernel": "matern",
+            "gamma": 0.3,
+            "regularization": 1e-4,
+            "projection": "exact",
+            "method": "empirical",
+        },
         {"projection": "fourier", "rank": 200},
         {"kernel": "poly"},
         {"kernel": lambda a, b: rbf_kernel(a, b, gamma=0.3)},
@@ -71,7 +81,9 @@ def test_batches_targets_and_counts(rng):
     assert_allclose(np.median(running.predict(X[:300], return_std=True)[1], axis=0), [0.1, 1], rtol=0.15)
 
     years = rng.uniform(1, 9, 3000)
-    model = gramian.KernelRidge(loss="poisson").fit(X, rng.poisson(years * np.exp(X[:, 0] / 2)), exposure=years)
+    model = gramian.KernelRidge(loss="poisson").fit(
+        X, rng.poisson(years * np.exp(X[:, 0] / 2)), exposure=years
+    )
     totals, deviations = model.predict(X[:300], return_std=True, exposure=years[:300])
     assert np.median(deviations / np.sqrt(totals)) == pytest.approx(1, abs=0.1)
 
@@ -93,7 +105,9 @@ def test_intervals_widen_in_a_hole(rng):
     shares = []
     for _ in range(4):
         X = rng.uniform(-3, 3, (1000, 2))
-        y = np.cos(X @ rng.normal(0, 1.5, (2, 30)) + rng.uniform(0, 7, 30)).sum(axis=1) / 4 + 0.05 * rng.normal(size=1000)
+        y = np.cos(X @ rng.normal(0, 1.5, (2, 30)) + rng.uniform(0, 7, 30)).sum(
+            axis=1
+        ) / 4 + 0.05 * rng.normal(size=1000)
         hole = np.linalg.norm(X, axis=1) < 1.8
         shares.append(covered(gramian.KernelRidge(intervals=True).fit(X[~hole], y[~hole]), X[hole], y[hole]))
     assert np.mean(shares) > 0.75
@@ -102,7 +116,9 @@ def test_intervals_widen_in_a_hole(rng):
 @pytest.mark.parametrize("far", [-30, 14, 20, 1000])
 def test_an_interval_holds_the_trend_beyond_the_edge(rng, far):
     X = rng.uniform(0, 10, (300, 2))
-    model = gramian.KernelRidge(intervals=True).fit(X, np.sin(X[:, 0]) - 2 * X[:, 1] + 0.3 * rng.normal(size=300))
+    model = gramian.KernelRidge(intervals=True).fit(
+        X, np.sin(X[:, 0]) - 2 * X[:, 1] + 0.3 * rng.normal(size=300)
+    )
     assert covered(model, [[5, far]], np.sin(5) - 2 * far) == 1
 
 
@@ -111,7 +127,9 @@ def test_uneven_weights_do_not_narrow_the_intervals(rng):
     for _ in range(6):
         X = rng.uniform(-1, 1, (2400, 3))
         y = np.sin(3 * X[:, 0]) + 0.3 * rng.normal(size=2400)
-        model = gramian.KernelRidge(intervals=True).fit(X[:400], y[:400], sample_weight=rng.lognormal(0, 2, 400))
+        model = gramian.KernelRidge(intervals=True).fit(
+            X[:400], y[:400], sample_weight=rng.lognormal(0, 2, 400)
+        )
         shares.append(covered(model, X[400:], y[400:]))
     assert min(shares) > 0.84
     assert np.mean(shares) < 0.95

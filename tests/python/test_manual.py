@@ -18,7 +18,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The pages that a reader follows from top to bottom, with nothing but the installed package.
 TASKS = [
     ROOT / f"docs/{name}.md"
-    for name in ("denoising", "clusters", "tables", "groups", "forecasts", "claims", "covariance", "outliers", "stages")
+    for name in (
+        "denoising",
+        "clusters",
+        "tables",
+        "groups",
+        "forecasts",
+        "claims",
+        "covariance",
+        "outliers",
+        "stages",
+    )
 ]
 COMMAND = Path(os.environ.get("GRAMIAN_CLI", ROOT / "build/bin/gramian")).resolve()
 

@@ -13,6 +13,7 @@
 #include "models/regression/effects.hpp"
 #include "models/regression/held_out_rows.hpp"
 #include "options/validate.hpp"
+#include "select/interpolated.hpp"
 
 namespace gramian {
 namespace detail {
@@ -70,6 +71,20 @@ RegressionOptions options_for_scores(RegressionOptions options) {
   options.contamination.reset();
   options.method = Method::empirical;
   return options;
+}
+
+void count_interpolated_rows_as_weights(Inputs& inputs, const Labels& labels, Diagnostics& diagnostics) {
+  if (!inputs.has_table() || inputs.sample.is_dependent()) return;
+  const Vector classes = Vector::NullaryExpr(std::ssize(labels.codes),
+                                             [&](Index i) { return static_cast<double>(labels.codes[i]); });
+  const auto weights = weights_of_originals(inputs.x, classes, inputs.sample);
+  if (!weights) return;
+  const Index before = inputs.sample.live_rows();
+  inputs.sample = inputs.sample.reweighted(*weights);
+  diagnostics.notes.push_back(
+      fmt::format("{} rows lie between two others of their class, as oversampling makes them, and were "
+                  "counted as more weight for the nearest original",
+                  before - inputs.sample.live_rows()));
 }
 
 struct ScoreFit {
@@ -145,7 +160,8 @@ Classifier::State run_classifier(const AnyRows& x, const Labels& labels, const C
   const DependentRows table(x, options_for_scores(asked.scores));
   const RegressionOptions& options = table.options;
   Diagnostics diagnostics;
-  const Inputs inputs = prepare_inputs(table.x, feature_part(options), diagnostics, plan_inputs(options));
+  Inputs inputs = prepare_inputs(table.x, feature_part(options), diagnostics, plan_inputs(options));
+  count_interpolated_rows_as_weights(inputs, labels, diagnostics);
   const Sample& sample = inputs.sample;
   const Matrix indicators = indicators_of(labels);
   const Vector tilt = log_class_weights(asked, class_shares(sample, indicators, labels));

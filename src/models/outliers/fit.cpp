@@ -65,10 +65,11 @@ double limit_of_scores(const Vector& scores, const Vector& counts, double chance
 
 // Each fold of the rows is scored by a fit to the others. As many whole ones as `contamination` allows may
 // be faulty episodes, and the highest do not count.
-double limit_by_folds(const DrawnRows& rows, const HeldOutPlan& plan,
+double limit_by_folds(const DrawnRows& rows, const Sample& sample, const HeldOutPlan& plan,
                       const std::function<Detector(const DrawnRows&)>& fit,
                       std::optional<double> contamination, double chance) {
   const std::vector<Split> splits = plan.fold_splits(kLimitFolds);
+  if (splits.empty()) throw DataError("there are too few groups or times to hold any rows out");
   Vector scores = Vector::Zero(rows.x.rows());
   Vector means(std::ssize(splits));
   for (Index k = 0; const Split& split : splits) {
@@ -86,7 +87,7 @@ double limit_by_folds(const DrawnRows& rows, const HeldOutPlan& plan,
        ++k) {
     counts = splits[highest[k]].is_held.select(0.0, counts);
   }
-  return limit_of_scores(scores, counts, chance);
+  return limit_of_scores(scores, share_of_draws(scores, sample) * counts, chance);
 }
 
 }  // namespace
@@ -143,7 +144,7 @@ OutlierDetector fit_outlier_detector(const AnyRows& x, const OutlierOptions& opt
                              seems_serial ? FoldOrder::consecutive : FoldOrder::random);
   double limit = 0;
   if (seems_serial || held_out.needs_folds()) {
-    limit = limit_by_folds(rows, held_out, fit, options.contamination, chance);
+    limit = limit_by_folds(rows, whole, held_out, fit, options.contamination, chance);
     // In a series that nobody declared, one episode, such as a stop for maintenance, must not blind the
     // detector.
     if (seems_serial) limit = std::min(limit, 3 * std::max(-std::log(chance), 1.0));

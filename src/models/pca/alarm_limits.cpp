@@ -177,9 +177,12 @@ FarField fit_far_field(const RowMatrix& rows, const Vector& counts, double chanc
 // `squares` are those of the listed rows of every process.
 void set_limits_from(KernelPca::State& state, const Inputs& inputs, const RowList& drawn,
                      const Matrix& squares, const Vector& counts, double false_alarms) {
+  const Sample whole = inputs.sample.gathered(drawn);
   Matrix distances = squares.cwiseSqrt();
   distances = (distances.array() < 1e150).select(distances, 1e150);
-  const auto limit_of = [&](Index j) { return alarm_limit(distances.col(j), counts, false_alarms / 2); };
+  const auto limit_of = [&](Index j) {
+    return alarm_limit(distances.col(j), share_of_draws(distances.col(j), whole) * counts, false_alarms / 2);
+  };
   state.limits = Eigen::Vector2d(limit_of(0), std::max(limit_of(1), 1e-6 * std::sqrt(state.total_variance)));
   state.far_field.reset();
   if (!inputs.traits.radial || !inputs.has_table()) return;

@@ -14,6 +14,7 @@ namespace {
 constexpr double kOvershoot = 0.5;
 // Under a log link, a prediction stays within this factor of the fitted ones.
 constexpr double kLargestExtrapolation = 3;
+constexpr double kReachOfTrend = 25;  // both grow by this factor if there is a trend in time
 // They give a column's importance to within about a tenth of itself.
 constexpr Index kReferenceRows = 256;
 constexpr Index kSearchedCells = 1'000'000;  // for a rare value to put among them
@@ -126,17 +127,17 @@ void limit_extrapolation(RegressionFit& fit, const Problem& problem) {
   const Loss loss = problem.options.loss;
   if (!inputs.base.kernel.is<Learned>()) return;
   fit.reference_rows = reference_rows_of(inputs);
-  if (inputs.effects.has_trend() && loss != Loss::quantile) return;
+  const double reach = inputs.effects.has_trend() ? kReachOfTrend : 1;
   fit.bounds.resize(2, problem.y.cols());
   const Matrix predictors = has_log_link(loss) ? fitted_predictors(fit, inputs) : Matrix();
   for (Index j = 0; j < problem.y.cols(); ++j) {
     const Vector values = has_log_link(loss) ? means_of(predictors.col(j)) : Vector(problem.y.col(j));
     const Eigen::Vector2d range = range_of(inputs.sample, values, fit.outputs[j].influence);
-    const double margin =
-        inputs.effects.has_trend() ? kFar / 4 : kOvershoot * range(1) - kOvershoot * range(0);
+    const double margin = reach * (kOvershoot * range(1) - kOvershoot * range(0));
     const double least = loss == Loss::quantile && range(0) >= 0 ? 0 : -kFar;
     if (has_log_link(loss)) {
-      fit.bounds.col(j) << range(0) / kLargestExtrapolation, range(1) * kLargestExtrapolation;
+      fit.bounds.col(j) << range(0) / (reach * kLargestExtrapolation),
+          range(1) * reach * kLargestExtrapolation;
     } else {
       fit.bounds.col(j) << std::max(range(0) - margin, least), std::min(range(1) + margin, kFar);
     }

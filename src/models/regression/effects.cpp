@@ -22,6 +22,7 @@ AnyRows with_columns(const AnyRows& x, const Effects& effects, const Dependence&
   require_memory(matrix_bytes(2 * x.rows(), x.cols()), "a copy of the rows with their groups and times",
                  "pass fewer rows");
   RowMatrix all(x.rows(), x.cols() + effects.added_columns());
+  if (x.rows() == 0) return all;
   all.leftCols(x.cols()) = to_dense(x);
   if (effects.later_time)
     all.col(x.cols()) = known.time.value_or(Vector::Constant(x.rows(), *effects.later_time));
@@ -61,10 +62,11 @@ Matrix group_offsets(const Regressor& model, const AnyRows& x, const Columns& to
   const Response& response = model.state().response;
   const Vector exposure = options.exposure.value_or(Vector::Ones(x.rows()));
   const Vector numbers = groups(options.groups.value());
+  Matrix offsets = Matrix::Zero(groups.ids.size(), model.n_outputs());
+  if (response.loss == Loss::quantile) return offsets;
   const Matrix fitted = model.predict(x, options.resources);
-  Matrix offsets(groups.ids.size(), fitted.cols());
   for (Index j = 0; j < fitted.cols(); ++j) {
-    const Eigen::ArrayXd rates = totals.col(j / response.outputs_per_target()).cwiseQuotient(exposure);
+    const Eigen::ArrayXd rates = totals.col(j).cwiseQuotient(exposure);
     const Eigen::ArrayXd mean = fitted.col(j);
     const Eigen::ArrayXd weights =
         sample.weights().cwiseProduct(exposure).cwiseProduct(model.weights().col(j));
@@ -84,11 +86,14 @@ Matrix group_offsets(const Regressor& model, const AnyRows& x, const Columns& to
 
 DependentRows::DependentRows(const AnyRows& given, const RegressionOptions& asked)
     : x(given), options(suited_to(given, asked)) {
+  if (!options.dates.empty()) refuse_wide_sparse(x, "dates", "turn them into numbers");
   for (const Index column : options.dates) {
     check_option(column >= 0 && column < x.cols(), "dates", column,
                  fmt::format("must be from 0 to {}", x.cols() - 1));
   }
   if (const auto column = options.time_column) {
+    check_option(!options.kernel.is<Precomputed>(), "time", *column,
+                 "a precomputed kernel has no columns; give a value for each row");
     check_option(*column >= 0 && *column < x.cols(), "time", *column,
                  fmt::format("a column must be from 0 to {}", x.cols() - 1));
     options.time = column_of(x, *column);
@@ -133,6 +138,9 @@ NewRows::NewRows(const Regressor::State& state, const AnyRows& given, const Depe
   }
   x = with_columns(given, effects, known);
   if (!known.groups || effects.are_inputs) return;
+  check_option(
+      state.response.loss != Loss::quantile, "groups", "given",
+      "under a named kernel, the quantiles are those of a new group; leave the kernel to be learned");
   offsets.setZero(x.rows(), effects.offsets.cols());
   for (Index i = 0; const double number : effects.groups.value()(*known.groups)) {
     if (number >= 0 && number < static_cast<double>(effects.offsets.rows()))
@@ -143,10 +151,11 @@ NewRows::NewRows(const Regressor::State& state, const AnyRows& given, const Depe
 
 Matrix group_terms(const Regressor::State& state, const NewRows& rows) {
   Matrix terms = rows.offsets.size() > 0 ? rows.offsets : Matrix::Zero(rows.x.rows(), state.intercept.size());
-  if (!state.between) return terms;
+  if (!state.between || terms.rows() == 0) return terms;
   const RowList of_new =
       rows_with_weight((column_of(rows.x, rows.x.cols() - 1).array() == kNewGroup).cast<double>());
-  terms(of_new, Eigen::indexing::all) = state.between->predict(take_rows(rows.x, of_new));
+  if (!of_new.empty())
+    terms(of_new, Eigen::indexing::all) = state.between->predict(take_rows(rows.x, of_new));
   return terms;
 }
 

@@ -95,7 +95,8 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
 [[nodiscard]] RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
                                       Diagnostics& diagnostics);
 
-// between_groups.cpp. Nothing, unless the kernel takes groups. Its lambdas are those of any `earlier` one.
+// between_groups.cpp. Nothing for quantiles, or unless the kernel takes groups. Its lambdas are those of any
+// `earlier` one.
 [[nodiscard]] std::optional<Regressor> fit_between_groups(const RegressionFit& fit, const Problem& problem,
                                                           const std::optional<Regressor>& earlier = {});
 

@@ -10,8 +10,7 @@ namespace gramian::detail {
 namespace {
 
 constexpr Index kSplits = 5;
-// Past so many dependent rows the solve is dearer than learning the kernel, and five would double it twice
-// over.
+// Past so many rows the solve is dearer than learning the kernel, and five refits would triple the time.
 constexpr Index kRowsForFewerSplits = 2500;
 constexpr Index kFewerSplits = 3;
 // Rows that nobody declared dependent.
@@ -20,13 +19,18 @@ constexpr Index kScreenedRows = 2000;
 constexpr Index kRunsInFold = 5;    // so a stretch is a twenty-fifth of the rows
 constexpr double kMuchWorse = 1.5;  // as a ratio of losses; in errors, a quarter
 
+// Of the weight. Under a half-life, an earlier origin would have had as much as the last.
+double share_in(const Problem& problem, const Sample& fewer) {
+  const Sample& all = problem.inputs.sample;
+  return problem.options.halflife && all.times() != nullptr ? 1 : fewer.total_weight() / all.total_weight();
+}
+
 // Lambda is the noise over the total weight, so fewer rows take a larger one.
 std::vector<Strength> at_same_noise(const RegressionFit& fit, const Problem& problem, const Sample& fewer) {
   std::vector<Strength> strengths = fit.strengths();
   if (!problem.inputs.sample.is_dependent() || !definition_of(problem.options.filter).is_ridge)
     return strengths;
-  for (Strength& each : strengths)
-    each.regularization *= problem.inputs.sample.total_weight() / fewer.total_weight();
+  for (Strength& each : strengths) each.regularization /= share_in(problem, fewer);
   return strengths;
 }
 
@@ -44,7 +48,7 @@ std::pair<Matrix, RegressionOptions> as_settled(const RegressionFit& fit, const 
 }
 
 AnyRows as_new_rows(const Inputs& inputs, const RowList& rows) {
-  if (!inputs.effects.group) return take_stored(inputs.x, rows);
+  if (!inputs.effects.group || rows.empty()) return take_stored(inputs.x, rows);
   RowMatrix x = take_rows(inputs.x, rows);
   x.col(*inputs.effects.group).setConstant(kNewGroup);
   return x;
@@ -69,10 +73,8 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
     const Problem smaller(rest, targets, of_refit);
     RegressionFit part = fit_at_kernel(smaller, at_same_noise(fit, problem, rest.sample), of_split);
     part.between = fit_between_groups(part, smaller, fit.between);
-    if (finds_q) {
-      const double share = rest.sample.total_weight() / sample.total_weight();
-      part.uncertainty.design = design_of(part.map, rest, share * observations_of(fit, sample));
-    }
+    if (finds_q)
+      give_design(part, rest, options.filter, share_in(problem, rest.sample) * observations_of(fit, sample));
     part.bounds = fit.bounds;
     for (Remark& remark : of_split.warnings) {
       if (remark.warning.kind == Warning::Kind::convergence) diagnostics.warn(std::move(remark));
@@ -85,11 +87,24 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
     found.splits(held).setConstant(static_cast<double>(k));
     done += sample.sum(static_cast<double>(held.size()));
   }
+  if (done == 0 && sample.is_dependent())
+    throw DataError("there are too few groups or times to hold any rows out");
   for (Index j = 0; j < y.cols(); ++j) {
     found.residuals.col(j) =
         (fit.outputs[j].influence.array() > 0).select(found.residuals.col(j), std::nan(""));
   }
   return found;
+}
+
+// The first column of dates, or else the rows' own order.
+Vector order_of(const Problem& problem) {
+  const Sample& sample = problem.inputs.sample;
+  if (problem.options.dates.empty()) {
+    return Vector::NullaryExpr(sample.rows(),
+                               [&](Index i) { return static_cast<double>(sample.first_row() + i); });
+  }
+  const Vector dates = column_of(problem.inputs.x, problem.options.dates.front());
+  return dates.array().isNaN().select(0.0, dates);
 }
 
 // The weighted mean of some values, but for those that are NaN.
@@ -128,8 +143,6 @@ HeldOutResiduals held_out_residuals(const RegressionFit& fit, const Problem& pro
   if (!are_known) {
     const std::vector<Split> splits = problem.held_out.splits(
         sample.is_dependent() && sample.live_rows() > kRowsForFewerSplits ? kFewerSplits : kSplits);
-    if (splits.empty() && sample.is_dependent())
-      throw DataError("there are too few groups or times to hold any rows out");
     return refitted(fit, problem, splits, sample.is_dependent() ? sample.live_rows() : kCalibrationRows,
                     wants_q, diagnostics);
   }
@@ -159,7 +172,8 @@ bool may_be_dependent(const Inputs& inputs, const Columns& y, const RegressionOp
   const Sample& sample = inputs.sample;
   const bool holds_out = options.intervals || inputs.has_classes || !given_strength(filter_part(options), 1);
   if (!holds_out || sample.is_dependent() || options.fold_order != FoldOrder::random ||
-      options.loss == Loss::quantile || !inputs.has_table() || sample.live_rows() < kFewestSerialRows) {
+      options.loss == Loss::quantile || !inputs.has_table() || inputs.x.cols() > kMostSpelledOutColumns ||
+      sample.live_rows() < kFewestSerialRows) {
     return false;
   }
   if (!options.dates.empty()) return true;
@@ -171,17 +185,21 @@ bool may_be_dependent(const Inputs& inputs, const Columns& y, const RegressionOp
 void compare_with_stretches(const RegressionFit& fit, const Problem& problem, const Matrix& of_single_rows,
                             Diagnostics& diagnostics) {
   Context::begin_stage("held-out stretches");
-  const Matrix of_stretches = refitted(fit, problem, problem.held_out.stretch_splits(kSplits, kRunsInFold),
-                                       kScreenedRows, false, diagnostics)
-                                  .residuals;
-  double worst = 0;
+  const Matrix of_stretches =
+      refitted(fit, problem, problem.held_out.stretch_splits(order_of(problem), kSplits, kRunsInFold),
+               kScreenedRows, false, diagnostics)
+          .residuals;
   for (Index j = 0; j < problem.y.cols(); ++j) {
     const Vector is_known = 0 * (of_stretches.col(j) + of_single_rows.col(j));
     const double single = mean_loss(problem, j, of_single_rows.col(j) + is_known);
     const double ratio = single > 0 ? mean_loss(problem, j, of_stretches.col(j) + is_known) / single : 1;
     diagnostics.stretch_ratio.push_back(ratio);
-    worst = std::max(worst, ratio);
   }
+  warn_of_dependence(diagnostics);
+}
+
+void warn_of_dependence(Diagnostics& diagnostics) {
+  const double worst = diagnostics.stretch_ratio.empty() ? 0 : std::ranges::max(diagnostics.stretch_ratio);
   if (worst < kMuchWorse) return;
   diagnostics.warn(Warning::Kind::data,
                    "the rows seem dependent: stretches of consecutive rows are predicted with {:.3g} times "

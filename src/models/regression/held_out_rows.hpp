@@ -25,5 +25,6 @@ void enter_held_out_loss(RegressionFit& fit, const Problem& problem, const HeldO
 // Then stretches of them are held out too. Their loss is reported, with a warning if it is much the larger.
 void compare_with_stretches(const RegressionFit& fit, const Problem& problem, const Matrix& of_single_rows,
                             Diagnostics& diagnostics);
+void warn_of_dependence(Diagnostics& diagnostics);
 
 }  // namespace gramian::detail

@@ -15,6 +15,8 @@ namespace gramian::detail {
 namespace {
 
 constexpr Index kFewestIntervalRows = 20;  // they can rank the ends of a 90% interval
+constexpr double kDitherOfMoves = 4;
+constexpr double kHeaviestRow = 3;  // times the median weight, in the ranks
 // Wider rows are curves or the like, and their errors' size is learned from the prediction alone.
 constexpr Index kMostScaleColumns = 500;
 // Of the median size, added to each before its logarithm, so that near misses do not decide the fit.
@@ -44,6 +46,13 @@ Matrix dithered(const Matrix& predictions, const Vector& offsets, const HeldOutP
     return 2 * Random(seed + t, plan.observation_of(i)).uniform() - 1;
   });
   return predictions + noise * offsets.asDiagonal();
+}
+
+// The rows that move their own fit most, as heavy ones do, need more noise.
+Vector dither_sizes(const Matrix& moves, const Vector& counts, const Vector& offsets) {
+  return Vector::NullaryExpr(offsets.size(), [&](Index t) {
+    return std::max(offsets(t), kDitherOfMoves * quantile(moves.col(t).cwiseAbs(), counts, 0.9));
+  });
 }
 
 Matrix scales_from(const Matrix& fitted_logs, const Vector& offsets) {
@@ -83,6 +92,31 @@ std::optional<double> lower_score_of_nonzero_rows(const ErrorModel& errors, Inde
   const double outside = std::floor((counts.sum() + 1) * tail + 1e-9);
   if (outside < 1) return std::nullopt;
   return quantile(errors.scores.col(target), counts, (outside - 0.5) / counts.sum());
+}
+
+// A rank among a few heavy rows would be anywhere. A weight that counts many observations of one x, or that a
+// half-life gave, stays as it is.
+Vector capped(const Vector& weights, const Problem& problem) {
+  const Sample& sample = problem.inputs.sample;
+  if (problem.options.halflife || !problem.options.sample_weight) return weights;
+  const Eigen::ArrayXd share =
+      problem.held_out.leaving_weights().col(0).array() / (sample.weights().array() + 1e-300);
+  const Eigen::ArrayXd of_one = weights.array() * share.min(1);
+  const double cap =
+      kHeaviestRow * positive_median(sample.on_pilot(of_one), sample.on_pilot(Vector::Ones(weights.size())));
+  return (of_one > cap).select(weights.array() * cap / of_one, weights);
+}
+
+// The kernel was learned from the very rows that were left out, so new rows are off by this much more. And a
+// series shows only a few forecasts, whose common errors are as a mean of so many.
+double allowance_for(const Problem& problem, const HeldOutResiduals& found) {
+  const Inputs& inputs = problem.inputs;
+  const double optimism =
+      inputs.learned && problem.options.loss == Loss::squared ? inputs.learned->optimism : 1;
+  if (inputs.sample.times() == nullptr) return std::sqrt(optimism);
+  const double origins =
+      1 + inputs.sample.largest_size(found.splits.array().isNaN().select(0.0, found.splits));
+  return std::sqrt(optimism * (1 + 1 / origins));
 }
 
 // The size of the errors, from some of the rows. Dependent ones share theirs, so the fit takes the same
@@ -125,7 +159,7 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const Vector exposure = sample.gather(options.exposure.value_or(Vector::Ones(y.rows())), drawn);
   const Matrix residuals = exposure.asDiagonal() * sample.gather(held_out, drawn);
   const Matrix totals = exposure.asDiagonal() * sample.gather(y, drawn);
-  const Vector counts = observation_counts(sample.gather(usable, drawn));
+  const Vector counts = observation_counts(sample.gather(capped(usable, problem), drawn));
   const Regressor::State state = state_of(fit, response_of(options));
   const Matrix widened = widenings(
       state, found.q.cols() > 0
@@ -138,9 +172,14 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const Vector offsets = size_offsets(sizes, counts);
   const RowMatrix columns =
       has_columns ? gather_dense(sample, inputs.x, drawn) : RowMatrix(totals - residuals);
+  Vector noise = offsets;
+  if (found.q.cols() == 0) {
+    const Matrix fitted = sample.stack(predictions_at(state, NewRows(take_stored(inputs.x, drawn))));
+    noise = dither_sizes(exposure.asDiagonal() * fitted - (totals - residuals), counts, offsets);
+  }
   const Sample even(totals.rows(), {}, sample.seed());
   const RowMatrix x = scale_inputs(
-      columns, width, dithered(totals - residuals, offsets, {columns, totals, even}, sample.seed()));
+      columns, width, dithered(totals - residuals, noise, {columns, totals, even}, sample.seed()));
   const Matrix logs = (sizes.rowwise() + offsets.transpose()).array().log();
   std::optional<Vector> units;
   if (sample.is_dependent())
@@ -148,13 +187,11 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const FittedRegression scale = fit_scale(problem, x, width, logs, counts, std::move(units));
   pass_on_convergence(scale.diagnostics, "the size of the errors", diagnostics);
 
-  // The kernel was learned from the very rows that were left out, so new rows are off by this much more.
-  const double optimism =
-      inputs.learned && options.loss == Loss::squared ? std::sqrt(inputs.learned->optimism) : 1;
   const Matrix log_scales =
       scale.held_out.residuals.array().isNaN().select(logs, logs - scale.held_out.residuals);
   ErrorModel errors{scale.model, offsets, logs, logs, Vector(y.cols())};
-  ErrorRows rows{drawn, counts, optimism * residuals, scales_from(log_scales, offsets).cwiseProduct(widened)};
+  ErrorRows rows{drawn, counts, allowance_for(problem, found) * residuals,
+                 scales_from(log_scales, offsets).cwiseProduct(widened)};
   for (Index t = 0; t < y.cols(); ++t) {
     const Vector scores = rows.residuals.col(t).cwiseQuotient(rows.scales.col(t));
     const RowList order = ascending_order(scores);
@@ -201,7 +238,8 @@ HeldOutRows assess_errors(RegressionFit& fit, const Problem& problem, const Rate
   if (inputs.may_be_dependent) compare_with_stretches(fit, problem, found.residuals, diagnostics);
   const double mean_exposure =
       diagnostics.loss.total_exposure.value_or(sample.total_weight()) / sample.total_weight();
-  assess_uncertainty(fit, inputs, problem.y, response_of(problem.options), found.residuals, mean_exposure);
+  assess_uncertainty(fit, inputs, problem.y, response_of(problem.options), problem.options.filter,
+                     found.residuals, mean_exposure);
   if (found.q.cols() > 0) {
     const Matrix known =
         sample.gather(found.q, rows_with_weight((!found.q.col(0).array().isNaN()).cast<double>()));

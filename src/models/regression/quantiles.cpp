@@ -7,6 +7,7 @@
 // f is in the span of the kernel that was learned under the pinball loss, and takes the fit's filter.
 #include "core/quantile.hpp"
 #include "linalg/linalg.hpp"
+#include "models/regression/held_out_rows.hpp"
 #include "models/regression/intervals.hpp"
 #include "models/regression/solvers.hpp"
 
@@ -39,6 +40,7 @@ FittedRegression fit_mean_with_errors(const Problem& problem, const Columns& tar
   pass_on_convergence(fitted.diagnostics, "the location and the scale", diagnostics);
   diagnostics.held_out_rows = fitted.diagnostics.held_out_rows;
   diagnostics.stretch_ratio = fitted.diagnostics.stretch_ratio;
+  warn_of_dependence(diagnostics);
   if (problem.options.intervals) diagnostics.intervals = fitted.diagnostics.intervals;
   return fitted;
 }

@@ -32,9 +32,7 @@ Matrix interval_of(const Regressor& model, const detail::NewRows& rows, const Va
   check_target(model.n_targets(), target);
   const auto& inner = model.state().inner;
   const Regressor::State& source = (inner && inner->gives_intervals ? inner->model : model).state();
-  // Under a named kernel an inner model knows no groups, so its intervals are a new group's.
-  const detail::NewRows seen = &source == &model.state() ? rows : detail::NewRows(rows.x);
-  return detail::interval_ends(source, seen, detail::predictions_at(source, seen), exposure, coverage,
+  return detail::interval_ends(source, rows, detail::predictions_at(source, rows), exposure, coverage,
                                target);
 }
 

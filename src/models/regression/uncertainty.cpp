@@ -17,7 +17,7 @@ constexpr Index kResidualClaimRows = 10'000;
 std::shared_ptr<const Posterior> posterior_of(const Regressor::State& state, Index output) {
   const Uncertainty& known = state.uncertainty;
   return known.design.counts.size() > 0
-             ? known.posteriors->at(state.map, known.design, state.regularization(output))
+             ? known.posteriors->at(state.map, known.design, known.design.regularization(output))
              : nullptr;
 }
 
@@ -69,13 +69,27 @@ Matrix predictions_at(const Regressor::State& state, const NewRows& rows) {
   return predictions_from(std::move(predictors), state.response, state.bounds);
 }
 
+// So many steps of conjugate gradients fit about as many leading directions.
+void give_design(RegressionFit& fit, const Inputs& inputs, const Filter& filter, double observations) {
+  Design& design = fit.uncertainty.design = design_of(fit.map, inputs, observations);
+  design.regularization.resize(std::ssize(fit.outputs));
+  for (Index j = 0; const OutputFit& output : fit.outputs) {
+    const Strength& strength = output.solution.strength;
+    const Vector spectrum =
+        definition_of(filter).is_linear() || !output.path.spectrum ? Vector() : output.path.spectrum();
+    design.regularization(j++) = spectrum.size() > 0
+                                     ? spectrum(std::clamp<Index>(strength.steps, 1, spectrum.size()) - 1)
+                                     : strength.regularization;
+  }
+}
+
 void assess_uncertainty(RegressionFit& fit, const Inputs& inputs, const Columns& y, const Response& response,
-                        const Matrix& held_out, double mean_exposure) {
+                        const Filter& filter, const Matrix& held_out, double mean_exposure) {
   if (response.loss == Loss::quantile) return;
   const Sample& sample = inputs.sample;
   Uncertainty& known = fit.uncertainty;
   const auto& loss = fit.outputs.front().held_out;
-  known.design = design_of(fit.map, inputs, observations_of(fit, sample));
+  give_design(fit, inputs, filter, observations_of(fit, sample));
   known.variances.setZero(y.cols());
   known.are_held_out = true;
   if (loss && response.loss == Loss::squared) {

@@ -14,10 +14,11 @@ namespace gramian::detail {
 // Within the bounds, and with quantiles in order.
 [[nodiscard]] Matrix predictions_at(const Regressor::State& state, const NewRows& rows);
 
+void give_design(RegressionFit& fit, const Inputs& inputs, const Filter& filter, double observations);
 // Gives a fit its design and its errors: from its held-out loss; or else from the `held_out` residuals,
 // unless there are none; or else from the training rows.
 void assess_uncertainty(RegressionFit& fit, const Inputs& inputs, const Columns& y, const Response& response,
-                        const Matrix& held_out = {}, double mean_exposure = 1);
+                        const Filter& filter, const Matrix& held_out = {}, double mean_exposure = 1);
 
 // q for each output; 0 if the model has no design.
 [[nodiscard]] Matrix posterior_variances(const Regressor::State& state, const AnyRows& x,

@@ -7,6 +7,7 @@
 #include "models/covariance/fit.hpp"
 #include "models/pca/components.hpp"
 #include "models/regression/solvers.hpp"
+#include "models/regression/uncertainty.hpp"
 #include "models/running/running.hpp"
 #include "options/validate.hpp"
 
@@ -167,12 +168,10 @@ std::vector<OutputFit> solved_outputs(const RunningFit::State& state, const Samp
 }
 
 // The rows are gone, but their moments give the squared residuals.
-Uncertainty uncertainty_of(const RunningFit::State& state, const std::vector<OutputFit>& outputs,
-                           const Inputs& past) {
+Uncertainty uncertainty_of(const RunningFit::State& state, const std::vector<OutputFit>& outputs) {
   const Index rank = state.features.rank();
   const Index count = std::ssize(outputs);
-  Uncertainty known{design_of(state.features.state().map, past, state.count()), Vector(count), false,
-                    Vector(count)};
+  Uncertainty known{{}, Vector(count), false, Vector(count)};
   for (Index j = 0; const Moments& moments : state.moments) {
     for (Index t = rank; t < moments.mean.size(); ++t, ++j) {
       Vector direction = state.units.unit(j) * Vector::Unit(moments.mean.size(), t);
@@ -272,9 +271,10 @@ Regressor partial_fit(RunningFit& running, const AnyRows& x, const Columns& y,
   const Inputs past = reservoir_inputs(state, feature_part(options));
   const Stages last = without_policies(stages);
   std::vector<OutputFit> outputs = solved_outputs(state, past.sample, options, last, diagnostics);
-  Uncertainty uncertainty = uncertainty_of(state, outputs, past);
+  Uncertainty uncertainty = uncertainty_of(state, outputs);
   RegressionFit fit = RegressionFit::of(state.features.state().map, std::move(outputs));
   fit.uncertainty = std::move(uncertainty);
+  give_design(fit, past, options.filter, state.count());
   for (Index t = 0; t < y.cols(); ++t) fit.outputs[t].influence = influence.col(t);
   if (past.base.kernel.is<Learned>()) fit.reference_rows = reference_rows_of(past);
   Regressor model = conclude(std::move(fit), past, Matrix(), {}, options.filter, last, diagnostics,
