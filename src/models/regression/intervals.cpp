@@ -15,8 +15,7 @@ namespace gramian::detail {
 namespace {
 
 constexpr Index kFewestIntervalRows = 20;  // they can rank the ends of a 90% interval
-constexpr double kDitherOfMoves = 4;
-constexpr double kHeaviestRow = 3;  // times the median weight, in the ranks
+constexpr double kHeaviestRow = 3;         // times the median weight, in the ranks
 // Wider rows are curves or the like, and their errors' size is learned from the prediction alone.
 constexpr Index kMostScaleColumns = 500;
 // Of the median size, added to each before its logarithm, so that near misses do not decide the fit.
@@ -46,13 +45,6 @@ Matrix dithered(const Matrix& predictions, const Vector& offsets, const HeldOutP
     return 2 * Random(seed + t, plan.observation_of(i)).uniform() - 1;
   });
   return predictions + noise * offsets.asDiagonal();
-}
-
-// The rows that move their own fit most, as heavy ones do, need more noise.
-Vector dither_sizes(const Matrix& moves, const Vector& counts, const Vector& offsets) {
-  return Vector::NullaryExpr(offsets.size(), [&](Index t) {
-    return std::max(offsets(t), kDitherOfMoves * quantile(moves.col(t).cwiseAbs(), counts, 0.9));
-  });
 }
 
 Matrix scales_from(const Matrix& fitted_logs, const Vector& offsets) {
@@ -105,6 +97,13 @@ Vector capped(const Vector& weights, const Problem& problem) {
   const double cap =
       kHeaviestRow * positive_median(sample.on_pilot(of_one), sample.on_pilot(Vector::Ones(weights.size())));
   return (of_one > cap).select(weights.array() * cap / of_one, weights);
+}
+
+// A heavy row shows the size of the errors no better than a light one, so each observation counts once.
+Vector once_each(const Problem& problem) {
+  const Vector& weights = problem.inputs.sample.weights();
+  if (problem.options.halflife) return weights;
+  return weights.array() / (problem.held_out.leaving_weights().col(0).array() + 1e-300);
 }
 
 // The kernel was learned from the very rows that were left out, so new rows are off by this much more. And a
@@ -172,19 +171,15 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const Vector offsets = size_offsets(sizes, counts);
   const RowMatrix columns =
       has_columns ? gather_dense(sample, inputs.x, drawn) : RowMatrix(totals - residuals);
-  Vector noise = offsets;
-  if (found.q.cols() == 0) {
-    const Matrix fitted = sample.stack(predictions_at(state, NewRows(take_stored(inputs.x, drawn))));
-    noise = dither_sizes(exposure.asDiagonal() * fitted - (totals - residuals), counts, offsets);
-  }
   const Sample even(totals.rows(), {}, sample.seed());
   const RowMatrix x = scale_inputs(
-      columns, width, dithered(totals - residuals, noise, {columns, totals, even}, sample.seed()));
+      columns, width, dithered(totals - residuals, offsets, {columns, totals, even}, sample.seed()));
   const Matrix logs = (sizes.rowwise() + offsets.transpose()).array().log();
   std::optional<Vector> units;
   if (sample.is_dependent())
     units = sample.gather(sample.groups() != nullptr ? *sample.groups() : found.splits, drawn);
-  const FittedRegression scale = fit_scale(problem, x, width, logs, counts, std::move(units));
+  const FittedRegression scale =
+      fit_scale(problem, x, width, logs, sample.gather(once_each(problem), drawn), std::move(units));
   pass_on_convergence(scale.diagnostics, "the size of the errors", diagnostics);
 
   const Matrix log_scales =

@@ -61,8 +61,8 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
     ) -> Self:
         """Fit to a label for each row: text, whole numbers or booleans. A row of weight 2 counts as two.
 
-        With `groups`, a label for each row, the model is judged and calibrated on new groups. With `time`, which
-        names a column or is a value for each row, it is on later rows.
+        With `groups`, a label for each row, the model is judged and calibrated on new groups. With `time`,
+        which names a column or is a value for each row, it is on later rows.
 
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """

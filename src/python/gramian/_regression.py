@@ -74,8 +74,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
 
         With an `exposure`, such as years insured, y is each row's total, and the model is of the rate.
 
-        With `groups`, a label for each row, the model is judged on new groups. With `time`, which names a column
-        or is a value for each row, it is judged on later rows.
+        With `groups`, a label for each row, the model is judged on new groups. With `time`, which names a
+        column or is a value for each row, it is judged on later rows.
 
         With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
         """
@@ -135,8 +135,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
         A list of quantiles adds a last axis. With an `exposure` they are totals over it, and without, rates.
         With `return_std`, return a pair: those, and the standard deviation of a new y about each.
 
-        Rows are of new groups, unless `groups` gives ones that the fit saw. If the fit's `time` was no column,
-        they come soon after its rows, unless `time` says when.
+        Rows are of new groups, unless `groups` gives ones that the fit saw. If the fit's `time` was no
+        column, they come soon after its rows, unless `time` says when.
         """
         rows = self._rows(X)
         model, resources = self._given(groups, time), self._resources()
