@@ -22,7 +22,7 @@ def predict(task: Task, gamma: float | None = GAMMA, contamination: float | None
     """With the peers' kernel or, if `gamma` is None, with the default scaling and bandwidth."""
     scale = None if gamma is None else "none"
     model = gramian.SpectralRegressor(gamma=gamma, scale=scale, contamination=contamination)
-    return model.fit(task.x, task.y).predict(task.x_test)
+    return np.asarray(model.fit(task.x, task.y).predict(task.x_test))
 
 
 def against_best(name: str, errors: dict[str, float], most: float) -> Figure:

@@ -119,6 +119,7 @@ struct Uncertainty {
   bool are_held_out = false;  // or else those of the training rows
   Vector variances{};         // of the targets
   Vector usual_q{};           // of the held-out rows; empty if they went out singly
+  Vector floors{};            // in place of the 1 in 1 + q, if intervals have shown them
   std::shared_ptr<Posteriors> posteriors = std::make_shared<Posteriors>();  // not in the file
 };
 

@@ -88,6 +88,17 @@ void Copies::join_made_rows(const RowMatrix& x) {
   for (const Index row : lexicographic_order(x)) {
     if (places.try_emplace(cells_(row), std::ssize(distinct)).second) distinct.push_back(row);
   }
+  RowList firsts(x.rows());
+  for (Index row = 0; row < x.rows(); ++row) firsts[row] = distinct[places.at(cells_(row))];
+  const Matrix differences = targets_ - take(targets_, firsts);
+  const Index differing = (differences.array() != 0).rowwise().any().count();
+  if (4 * differing > x.rows() &&
+      are_repeats_copies(take_rows(x, distinct), take(targets_, distinct),
+                         differences.colwise().squaredNorm() / static_cast<double>(differing))) {
+    targets_ = take(targets_, firsts);
+    has_made_rows_ = true;
+    return;
+  }
   const RowList leaders = find_near_copies(take_rows(x, distinct), take(targets_, distinct));
   has_made_rows_ = !leaders.empty();
   for (Index row = 0; row < x.rows() && has_made_rows_; ++row) {

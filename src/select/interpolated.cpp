@@ -44,7 +44,7 @@ bool is_between(const Neighbourhoods& rows, const Vector& classes, Index row,
 // 1 for each row that is no such one.
 std::optional<Vector> find_originals(const RowMatrix& x, const Vector& classes) {
   Vector is_original = Vector::Ones(x.rows());
-  for (int search = 0; search < kSearches && is_original.sum() >= Neighbourhoods::kProbes; ++search) {
+  for (int search = 0; search < kSearches && is_original.sum() >= Neighbourhoods::kFewestRows; ++search) {
     const RowList left = rows_with_weight(is_original);
     const Neighbourhoods rows(take_rows(x, left));
     const Vector labels = classes(left);

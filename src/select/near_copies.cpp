@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "core/quantile.hpp"
 #include "select/neighbourhoods.hpp"
@@ -11,9 +12,10 @@ namespace gramian::detail {
 namespace {
 
 constexpr Index kNeighbours = Neighbourhoods::kNeighbours;
-// Chance gives a quarter of the rows such a jump, so a third must have one.
+// Chance gives such a jump to up to 30% of the rows. More must have one, by over five standard errors.
 constexpr double kLeastJump = 2;
-constexpr double kClumpedShare = 1.0 / 3;
+constexpr double kChanceShare = 0.3;
+constexpr double kStandardErrors = 2.5;  // over the root of the probes
 // Within a clump: the nearest distance, and the squared difference of targets, over those outside it.
 constexpr double kMuchNearer = 0.25;
 constexpr double kSteepestGrowth = 0.65;  // of log r_1 with log r_32: 1 in real clumps, and 0 under jitter
@@ -69,7 +71,7 @@ class NearCopies {
         [&](Index p) { return is_jittered(p) && difference(rows_.probes[p], near_[p].front().row) == 0; });
     const double outer = rows_.share_of_probes(
         [&](Index p) { return difference(rows_.probes[p], near_[p][kNeighbours / 2].row) == 0; });
-    if (inner > kClumpedShare && outer < kRareTarget * inner)
+    if (inner > kChanceShare && outer < kRareTarget * inner)
       return joined({std::numeric_limits<double>::infinity(), 0});
     const auto limits = jitter();
     return limits ? joined(*limits) : RowList();
@@ -123,7 +125,8 @@ class NearCopies {
       for (Index j = kNeighbours / 2; j < kNeighbours; ++j)
         outside += difference(rows_.probes[p], near_[p][j].row) * 2 / kNeighbours;
     }
-    if (static_cast<double>(nearest.size()) <= kClumpedShare * static_cast<double>(rows_.probes.size()))
+    const auto probes = static_cast<double>(rows_.probes.size());
+    if (static_cast<double>(nearest.size()) <= kChanceShare * probes + kStandardErrors * std::sqrt(probes))
       return std::nullopt;
     const Eigen::Map<const Eigen::ArrayXd> first(nearest.data(), std::ssize(nearest));
     const Eigen::Map<const Eigen::ArrayXd> last(farthest.data(), first.size());
@@ -161,8 +164,24 @@ class NearCopies {
 
 }  // namespace
 
+bool are_repeats_copies(const Rows& x, const Columns& y, const Vector& squared_differences) {
+  if (x.rows() < Neighbourhoods::kFewestRows) return false;
+  const Neighbourhoods rows(x);
+  const auto has_no_ties = [&](Index j) {
+    const Vector values = rows.points(rows.probes, j);
+    return 10 * std::ssize(std::set(values.begin(), values.end())) > 9 * values.size();
+  };
+  if (std::ranges::none_of(rows.continuous, has_no_ties)) return false;
+  Vector between = Vector::Zero(y.cols());
+  for (Index p = 0; const auto& near : rows.of(rows.probes))
+    between += (y.row(rows.probes[p++]) - y.row(near.front().row)).cwiseAbs2();
+  return (squared_differences.array() <=
+          kMuchNearer * kMuchNearer * between.array() / static_cast<double>(rows.probes.size()))
+      .all();
+}
+
 RowList find_near_copies(const Rows& x, const Columns& y) {
-  return x.rows() < Neighbourhoods::kProbes ? RowList() : NearCopies(x, y).find();
+  return x.rows() < Neighbourhoods::kFewestRows ? RowList() : NearCopies(x, y).find();
 }
 
 }  // namespace gramian::detail

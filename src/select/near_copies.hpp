@@ -14,4 +14,8 @@ namespace gramian::detail {
 // no columns.
 [[nodiscard]] RowList find_near_copies(const Rows& x, const Columns& y);
 
+// Whether the targets of a repeated continuous row, whose squared differences have these means, agree far
+// better than those of the nearest distinct rows do. They are then copies too, and no replicates.
+[[nodiscard]] bool are_repeats_copies(const Rows& x, const Columns& y, const Vector& squared_differences);
+
 }  // namespace gramian::detail

@@ -21,7 +21,7 @@ Matrix in_own_spreads(const Rows& x, const RowList& rows) {
 
 bool Neighbourhoods::suit(const AnyRows& x, const Sample& sample) {
   constexpr Index kMostCells = 2'000'000;
-  return sample.live_rows() >= kProbes && x.cols() <= kMostSpelledOutColumns &&
+  return sample.live_rows() >= kFewestRows && x.cols() <= kMostSpelledOutColumns &&
          sample.live_rows() * (x.cols() + 10) <= kMostCells;
 }
 

@@ -11,11 +11,12 @@ class Neighbourhoods {
  public:
   using Matches = NeighbourIndex::Matches;
   static constexpr Index kNeighbours = 32;  // each row has one more
-  static constexpr Index kProbes = 128;     // the rows on which it is decided whether to look further
+  static constexpr Index kProbes = 256;     // the rows on which it is decided whether to look further
+  static constexpr Index kFewestRows = 128;
 
   // Whether the search is worth its cost.
   [[nodiscard]] static bool suit(const AnyRows& x, const Sample& sample);
-  // For at least kProbes rows.
+  // For at least kFewestRows rows.
   explicit Neighbourhoods(const Rows& x);
 
   [[nodiscard]] std::vector<Matches> of(const RowList& rows) const;

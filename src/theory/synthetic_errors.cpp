@@ -9,6 +9,7 @@
 #include "gramian/regression.hpp"
 #include "gramian/theory/synthetic.hpp"
 #include "linalg/linalg.hpp"
+#include "plan/stages.hpp"
 #include "theory/power_law.hpp"
 #include "theory/waves.hpp"
 
@@ -143,7 +144,9 @@ MeasuredRate measure_rate(const SyntheticProblem& problem, const Filter& filter,
   const Vector candidates = candidate_regularizations(problem.eigenvalues());
   const Vector weights = norm_weights(problem, norm);
   const Index count = std::ssize(options.sizes);
-  const bool is_robust = options.method != Method::empirical || options.contamination;
+  const bool is_robust =
+      !detail::resolve_stages(detail::Task::regression, {options.method, options.contamination}, {})
+           .is_classical();
   const Index batch = detail::Context::threads();
 
   MeasuredRate rate{Vector(count), Vector(count), Vector(count), 0};

@@ -55,6 +55,21 @@ def test_an_offset_is_brought_to_the_models_clock(cli, sales):
     assert_allclose(cli.table("predict m utc.csv"), cli.table("predict m sales.csv"))
 
 
+def test_summer_time_keeps_the_daily_cycle(cli):
+    dates = pd.date_range("2024-03-26", periods=240, freq="h", tz="Europe/Paris")
+    pd.DataFrame({"at": dates, "y": np.sin(2 * np.pi * dates.hour / 24)}).to_csv(
+        cli.folder / "d.csv", index=False
+    )
+    cli.run("fit d.csv --target y --kernel linear --alpha 1e-6 --model m")
+    assert_allclose(cli.table("predict m d.csv").y, np.sin(2 * np.pi * dates.hour / 24), atol=1e-3)
+
+
+def test_a_time_that_is_ignored_is_no_feature(cli, sales):
+    cli.run("fit sales.csv --target units --time date --ignore date,shop --model m")
+    sales[["price"]].to_csv(cli.folder / "bare.csv", index=False)
+    assert len(cli.table("predict m bare.csv")) == len(cli.table("predict m sales.csv --time date")) == 150
+
+
 def test_doubtful_and_bad_dates_are_named(cli, sales):
     sales.to_csv(cli.folder / "doubt.csv", index=False, date_format="%m/%d/%Y")
     assert "--date-format" in cli.error("fit doubt.csv --target units --ignore shop --model m")

@@ -149,6 +149,10 @@ def test_a_time_that_is_no_column_gives_the_latest_level(rng):
     model = gramian.KernelRidge().fit(X, y, time=time)
     assert np.mean(model.predict(X) - X[:, 0]) == pytest.approx(5.25, abs=0.3)
     assert np.std(model.predict(X, time=time) - y) < 0.15
+    with pytest.raises(ValueError, match="must hold dates"):
+        model.predict(X, time=np.arange(500))
+    with pytest.raises(ValueError, match="array of datetime64"):
+        model.fit(time.to_numpy()[:, None], y)
 
 
 @pytest.mark.parametrize(
@@ -221,6 +225,21 @@ def test_near_copies_go_out_together(rng, columns, copies, jitter):
         assert np.mean(gramian.OutlierDetector().fit(made).predict(X[300:]) < 0) < 0.04
 
 
+def test_repeats_with_nearly_the_same_target_go_out_together(rng):
+    X = rng.normal(size=(1200, 4))
+    y = X[:, 0] + 0.5 * rng.normal(size=1200)
+    model = gramian.KernelRidge(intervals=True).fit(
+        X[:200].repeat(2, axis=0), y[:200].repeat(2) + 0.05 * rng.normal(size=400)
+    )
+    assert covered(model, X[200:], y[200:]) > 0.83
+
+
+def test_a_few_groups_draw_a_warning(rng):
+    X, y, groups = patients(rng, 4, 20)
+    with pytest.warns(gramian.DataWarning, match="only 4 groups"):
+        gramian.KernelRidge().fit(X, y, groups=groups)
+
+
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_interpolated_rows_go_out_with_their_originals(rng, dtype):
     X = rng.normal(size=(4600, 5))
@@ -233,6 +252,13 @@ def test_interpolated_rows_go_out_with_their_originals(rng, dtype):
         np.r_[X[:600], made].astype(dtype), np.r_[y[:600], np.ones(450, bool)]
     )
     assert sklearn.metrics.balanced_accuracy_score(y[600:], model.predict(X[600:])) > 0.68
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3])
+def test_a_smooth_target_of_few_columns_makes_no_copies(rng, columns):
+    for rows in (130, 200, 300, 500) * 5:
+        X = rng.uniform(size=(rows, columns))
+        assert "held_out_rows" not in gramian.KernelRidge(kernel="linear").fit(X, X.sum(axis=1)).report_
 
 
 @pytest.mark.parametrize("decimals", [0, 1, 8])

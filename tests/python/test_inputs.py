@@ -105,7 +105,7 @@ def test_categorical_columns_become_indicators(sample):
     with pytest.raises(ValueError, match=r'column "region" holds text.*astype'):
         KernelRidge(kernel="rbf").fit(frame.astype({"region": "string"}), y)
     with pytest.raises(ValueError, match='column "day" holds times'):
-        KernelRidge().fit(frame.assign(day=pd.Timestamp("2020-01-01")), y)
+        KernelPCA().fit(frame.assign(day=pd.Timestamp("2020-01-01")), y)
 
 
 def test_levels_that_are_numbers_match_by_value(sample):

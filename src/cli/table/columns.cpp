@@ -30,7 +30,7 @@ std::string advice_for(Text kind, const std::string& example, const std::string&
         "--ignore {}; {}",
         shown(example), columns, argument, argument,
         takes_dates ? "to learn from dates whose form is in doubt, give it, as in --date-format %d/%m/%Y"
-                    : "to learn from them, save them as numbers, such as days from a start");
+                    : "or --time, if pca or outliers is to know when each row was observed");
   }
   if (kind == Text::formatted) {
     return fmt::format(
@@ -132,8 +132,21 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   finder.claim("--ignore", choice.ignore);
   roles.features =
       choice.columns.empty() ? finder.unclaimed(roles.id) : finder.claim("--columns", choice.columns);
-  if (const auto time = choice.needs_target ? std::exchange(roles.time, std::nullopt) : std::nullopt) {
-    if (std::ranges::count(roles.features, *time) == 0) roles.features.push_back(*time);
+  if (roles.time && choice.needs_target) {
+    const bool is_left_out =
+        !choice.columns.empty() || std::ranges::count(finder.all("--ignore", choice.ignore), *roles.time) > 0;
+    if (!is_left_out && std::ranges::count(roles.features, *roles.time) == 0)
+      roles.features.push_back(*roles.time);
+    if (std::ranges::count(roles.features, *roles.time) > 0) roles.time.reset();
+  }
+  const auto is_date = [&](const std::string& example) {
+    return parse_date(example, choice.date_format).has_value();
+  };
+  if (!choice.date_format.empty() && std::ranges::none_of(heading.text_examples, is_date)) {
+    throw OptionError(
+        fmt::format("--date-format {}: no column of {} has that form. Digits alone are a number, so save "
+                    "such dates as 2024-03-01",
+                    choice.date_format, heading.source));
   }
   if (roles.features.empty()) {
     throw DataError(fmt::format("{}: no column is left to learn from", heading.source));
@@ -236,6 +249,7 @@ Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Sche
 
   if (choice.columns.empty() && heading.has_header && !schema.headerless_width) {
     roles.features = find_by_name(heading, column_names(schema), "the model");
+    if (roles.time && std::ranges::count(roles.features, *roles.time) > 0) roles.time.reset();
     return roles;
   }
   roles.features =

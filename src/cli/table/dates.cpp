@@ -70,8 +70,9 @@ double read_date(const Table& table, Index column, const Clock& clock, const std
   }
   if (!date->utc_offset || !clock.utc_offset) return date->seconds;
   const double shift = *clock.utc_offset - *date->utc_offset;
+  // An hour's difference is summer time, unless either is UTC itself.
+  if (std::abs(shift) <= kHour && *clock.utc_offset != 0 && *date->utc_offset != 0) return date->seconds;
   if (clock.zone.empty() || clock.zone == "UTC") return date->seconds + shift;
-  // A named zone may have summer time, which only its own dates show.
   if (std::abs(shift) <= kHour && !trimmed(cell).ends_with('Z')) return date->seconds;
   throw DataError(fmt::format("{}: {} is not in the model's zone, {}; save the dates in that one",
                               table.place(column), shown(cell), shown(clock.zone)));

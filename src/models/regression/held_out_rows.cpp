@@ -13,6 +13,7 @@ constexpr Index kSplits = 5;
 // Past so many rows the solve is dearer than learning the kernel, and five refits would triple the time.
 constexpr Index kRowsForFewerSplits = 2500;
 constexpr Index kFewerSplits = 3;
+constexpr Index kFewGroups = 10;  // with fewer, the estimate is often off by half
 // Rows that nobody declared dependent.
 constexpr Index kFewestSerialRows = 100;
 constexpr Index kScreenedRows = 2000;
@@ -139,6 +140,13 @@ HeldOutResiduals held_out_residuals(const RegressionFit& fit, const Problem& pro
     diagnostics.held_out_rows = sample.times() == nullptr    ? "new groups"
                                 : sample.groups() == nullptr ? "later rows"
                                                              : "later rows of new groups";
+  }
+  if (const Index count = sample.groups() != nullptr ? GroupNumbers::of(sample).ids.size() : kFewGroups;
+      count < kFewGroups) {
+    diagnostics.warn(Warning::Kind::data,
+                     "there are only {} groups, so the errors of a new one may be far from what "
+                     "held_out_loss and any intervals say",
+                     count);
   }
   if (!are_known) {
     const std::vector<Split> splits = problem.held_out.splits(

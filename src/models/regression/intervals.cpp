@@ -107,15 +107,34 @@ Vector once_each(const Problem& problem) {
 }
 
 // The kernel was learned from the very rows that were left out, so new rows are off by this much more. And a
-// series shows only a few forecasts, whose common errors are as a mean of so many.
+// few groups, or a few forecasts, show the size of their common errors only roughly.
 double allowance_for(const Problem& problem, const HeldOutResiduals& found) {
   const Inputs& inputs = problem.inputs;
-  const double optimism =
-      inputs.learned && problem.options.loss == Loss::squared ? inputs.learned->optimism : 1;
-  if (inputs.sample.times() == nullptr) return std::sqrt(optimism);
-  const double origins =
-      1 + inputs.sample.largest_size(found.splits.array().isNaN().select(0.0, found.splits));
-  return std::sqrt(optimism * (1 + 1 / origins));
+  const Sample& sample = inputs.sample;
+  double factor = inputs.learned && problem.options.loss == Loss::squared ? inputs.learned->optimism : 1;
+  if (sample.groups() != nullptr)
+    factor *= 1 + 2 / static_cast<double>(GroupNumbers::of(sample).ids.size() - 1);
+  if (sample.times() != nullptr)
+    factor *= 1 + 1 / (1 + sample.largest_size(found.splits.array().isNaN().select(0.0, found.splits)));
+  return std::sqrt(factor);
+}
+
+// A lambda far below the noise's makes q far too large. So the 1 in 1 + q grows fourfold for as long as the
+// held-out residuals are then clearly likelier, under Laplace's law.
+Vector noise_floors(const Matrix& residuals, const Matrix& q) {
+  constexpr double kClearGain = 4;
+  return Vector::NullaryExpr(q.cols(), [&](Index t) {
+    const auto loss = [&](double floor) {
+      const Eigen::ArrayXd scales = (floor + q.col(t).array()).sqrt();
+      return scales.log().sum() + static_cast<double>(q.rows()) *
+                                      std::log((residuals.col(t).array().abs() / scales).mean() + 1e-300);
+    };
+    double floor = 1;
+    for (double next = 4; next < q.col(t).maxCoeff(); next *= 4) {
+      if (loss(next) < loss(floor) - kClearGain) floor = next;
+    }
+    return floor;
+  });
 }
 
 // The size of the errors, from some of the rows. Dependent ones share theirs, so the fit takes the same
@@ -159,11 +178,12 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const Matrix residuals = exposure.asDiagonal() * sample.gather(held_out, drawn);
   const Matrix totals = exposure.asDiagonal() * sample.gather(y, drawn);
   const Vector counts = observation_counts(sample.gather(capped(usable, problem), drawn));
-  const Regressor::State state = state_of(fit, response_of(options));
-  const Matrix widened = widenings(
-      state, found.q.cols() > 0
-                 ? sample.gather(found.q, drawn)
-                 : Matrix(sample.stack(posterior_variances(state, take_stored(inputs.x, drawn), true))));
+  Regressor::State state = state_of(fit, response_of(options));
+  const Matrix q = found.q.cols() > 0
+                       ? sample.gather(found.q, drawn)
+                       : Matrix(sample.stack(posterior_variances(state, take_stored(inputs.x, drawn), true)));
+  if (!sample.is_dependent()) fit.uncertainty.floors = state.uncertainty.floors = noise_floors(residuals, q);
+  const Matrix widened = widenings(state, q);
   const Matrix sizes = residuals.cwiseQuotient(widened).cwiseAbs();
 
   const bool has_columns = inputs.x.cols() <= kMostScaleColumns && inputs.has_table();

@@ -123,16 +123,19 @@ void assess_uncertainty(RegressionFit& fit, const Inputs& inputs, const Columns&
 
 Matrix posterior_variances(const Regressor::State& state, const AnyRows& x, bool leaves_out) {
   Matrix q = Matrix::Zero(x.rows(), state.intercept.size());
-  for (Index j = 0; j < q.cols(); ++j) {
+  for (Index j = 0; j < q.cols() && q.rows() > 0; ++j) {
     if (const auto posterior = posterior_of(state, j)) q.col(j) = posterior->variances(x, leaves_out);
   }
   return q;
 }
 
 Matrix widenings(const Regressor::State& state, const Matrix& q) {
-  Matrix factors(q.rows(), q.cols());
-  for (Index j = 0; j < q.cols(); ++j)
-    factors.col(j) = ((1 + q.col(j).array()) / (1 + usual_q(state, j))).sqrt();
+  const Vector& floors = state.uncertainty.floors;
+  Matrix factors = q;
+  for (Index j = 0; j < q.cols() && q.rows() > 0; ++j) {
+    const double floor = floors.size() > 0 ? floors(j) : 1;
+    factors.col(j) = ((floor + q.col(j).array()) / (floor + usual_q(state, j))).sqrt();
+  }
   return factors;
 }
 

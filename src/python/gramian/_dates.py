@@ -32,7 +32,7 @@ def clock_of(column: nw.Series[Any]) -> _core.Clock | None:
     is_loose = column.dtype in (nw.Object, nw.Unknown)
     if not is_loose and column.dtype not in (nw.Date, nw.Datetime):
         return None
-    first = next(iter(column.drop_nulls().head(1).to_list()), None)
+    first: Any = next(iter(column.drop_nulls().head(1).to_list()), None)
     if is_loose and not _is_date(first):
         return None
     if getattr(first, "tzinfo", None) is None:
@@ -52,7 +52,11 @@ def on_clock(column: Any, clock: _core.Clock, name: str) -> Array:
         if clock.zone:
             column = column.dt.convert_time_zone(clock.zone)
         elif clock.utc_offset is not None:
-            return _seconds(column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)) + clock.utc_offset
+            utc = _seconds(column.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
+            offsets = np.round(_seconds(column.dt.replace_time_zone(None)) - utc)
+            # As in the command, an hour's difference is summer time, unless either is UTC itself.
+            is_own = (np.abs(offsets - clock.utc_offset) <= 3600) & (offsets * clock.utc_offset != 0)
+            return utc + np.where(is_own, offsets, clock.utc_offset)
         column = column.dt.replace_time_zone(None)
     return _seconds(column, _zone_of(clock))
 
@@ -62,10 +66,20 @@ def instants(values: Any) -> Array | None:
     if (column := _frames.as_series(values)) is not None and clock_of(column) is not None:
         return on_clock(column, _core.Clock("UTC", 0), "time")
     array = np.asarray(values)
+    if array.dtype == object and array.size and isinstance(array.flat[0], timedelta):
+        array = array.astype("timedelta64[us]")
     if array.dtype.kind in "Mm":
         return np.asarray((array - _EPOCH if array.dtype.kind == "M" else array) / _SECOND)
     is_dates = array.dtype == object and array.ndim == 1 and any(_is_date(each) for each in array[:100])
     return _cell_seconds(array.tolist(), UTC, "time") if is_dates else None
+
+
+def refuse_array_of_times(table: Any) -> None:
+    """It would be cast to a count of its own unit."""
+    if isinstance(table, np.ndarray) and table.dtype.kind in "Mm":
+        raise ValueError(
+            f"X is an array of {table.dtype}; put dates in a data frame, or turn them into numbers"
+        )
 
 
 def _is_date(cell: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,8 +47,12 @@ def group_ids(groups: ArrayLike | None) -> Array | None:
         raise ValueError(
             f"groups must be a label for each row, such as X[name], but its shape is {given.shape}"
         )
-    labels = given.tolist()
-    ids = {label: _core.group_id(str(label)) for label in set(labels) if label is not None and label == label}
+    labels = (given.astype("datetime64[us]") if given.dtype.kind == "M" else given).tolist()
+    ids = {
+        label: _core.group_id(_text_of(label))
+        for label in set(labels)
+        if label is not None and label == label
+    }
     try:
         return np.array([ids[label] for label in labels], dtype=np.float64)
     except KeyError as gap:
@@ -74,6 +79,11 @@ def without_column(table: Any, column: str | int) -> tuple[Any, Any]:
         raise ValueError(f"time = {column}: X has no such column")
     others, taken = source[:, [j for j in range(source.shape[1]) if j != position]], source[:, position]
     return (others, taken) if frame is None else (others.to_native(), taken.to_native())
+
+
+def _text_of(label: Any) -> str:
+    """A day is written without its midnight, as in a file."""
+    return str(label).removesuffix(" 00:00:00") if isinstance(label, datetime) else str(label)
 
 
 def _position_of(column: Any, names: list[str]) -> int:

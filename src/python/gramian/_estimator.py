@@ -43,6 +43,7 @@ Class = TypeVar("Class", bound=type)
 
 # These describe the session and not the model, so a model file does not keep them.
 _SESSION_PARAMETERS = ("memory", "n_jobs", "verbose")
+TIME_FACTS = ("time_column", "has_dates_for_time")  # what a file keeps of an Origin's times
 _NEW_LEVELS = "rows with a level that the fit did not see get the pooled prediction: "
 _LARGEST_SAVED_LIST = 100_000  # 2 MB of JSON, well within the limit on a header
 
@@ -62,6 +63,7 @@ class Origin:
     classes: NDArray[Any] | None = None  # a classifier's labels, which its model knows only as text
     labels: list[str] | None = None  # of a frame's columns, if those are not text
     time_column: str | int | None = None  # it told the fit when each row was observed, and is no input
+    has_dates_for_time: bool | None = None  # and not numbers; None if that is not known
 
     def code(self) -> tuple[list[_core.CustomKernel], _core.OwnStages]:
         """What reading a model's bytes needs beside them."""
@@ -103,6 +105,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             "parameters": comparable(self._origin.parameters),
             "flat_target": self._origin.flat_target,
         }
+        settings |= {name: value for name in TIME_FACTS if (value := getattr(self._origin, name)) is not None}
         if (classes := self._origin.classes) is not None and classes.dtype.kind in "biufUO":
             settings["classes"] = classes.tolist()
         model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
@@ -160,6 +163,8 @@ class Estimator(BaseEstimator, Generic[Model]):
         model = run(work, self._limits(), type(self).__name__ if self.verbose else None, processes)
         labels = None if columns else _frames.labels_of(_frames.as_frame(X)) or None
         origin = Origin(parameters, flat_target, False, processes is not None, classes, labels)
+        if dependence and request.time is not None:
+            origin.has_dates_for_time = _dates.instants(dependence.time) is not None
         self._adopt(model, schema, origin)
 
     def _options(self, parameters: dict[str, Any]) -> dict[str, Any]:
@@ -173,6 +178,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         self, X: Any, options: dict[str, Any], may_be_empty: bool
     ) -> tuple[Rows, _core.Schema]:
         """The cells to fit, and each column's name and levels if they have names."""
+        _dates.refuse_array_of_times(X)
         frame = _frames.as_frame(X)
         clocks = _dates.clocks_of(frame) if self._takes_dates else {}
         names, levels = (
@@ -205,6 +211,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         if hasattr(self, "_few_rows") and (plain := self._few_rows.cells(X)) is not None:
             return plain
         check_is_fitted(self)
+        _dates.refuse_array_of_times(X)
         if self._origin.picks_columns:
             X = _tables.pick_columns(X, self._schema)
         has_own_names = self._has_own_names(X)
@@ -374,13 +381,14 @@ class Monitor(Unsupervised[Model]):
             if column is not None:
                 X, time = without_column(X, column)
             self._fit(self._fit_table, X, sample_weight, processes, dependence=Dependence(groups, time))
-            self._origin.time_column = column
+            self._origin.time_column = column if column is None or isinstance(column, str) else int(column)
         return self
 
     def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
         check_is_fitted(self)
         column = self._origin.time_column
-        if column is not None and np.shape(X)[1:] == (self.n_features_in_ + 1,):
+        is_picked = self._origin.picks_columns and isinstance(column, str)
+        if column is not None and not is_picked and np.shape(X)[1:] == (self.n_features_in_ + 1,):
             X = without_column(X, column)[0]
         return super()._cells(X, may_be_empty, new_levels)
 

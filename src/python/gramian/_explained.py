@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
-from gramian import _core, _tables
+from gramian import _core, _dates, _tables
 from gramian._convert import as_request, as_rows
-from gramian._dependence import group_ids, times_of
+from gramian._dependence import group_ids, names_a_column, times_of
 from gramian._kernel import KernelEstimator
 from gramian._types import Array, Rows
 
@@ -64,6 +64,7 @@ class Supervised(KernelEstimator[Model]):
         if isinstance(column, str) and column not in names:
             raise ValueError(f'column = "{column}": the model has no column of that name')
         j = names.index(column) if isinstance(column, str) else column
+        values: NDArray[Any]
         values, means = self._model.effect(cells, j, self._schema, self._resources())
         if columns and (levels := columns[j][1]):
             labels = np.array([*levels, "(new)", "(missing)"], dtype=object)
@@ -81,8 +82,13 @@ class Supervised(KernelEstimator[Model]):
 
     def _given(self, groups: ArrayLike | None, time: ArrayLike | None) -> Any:
         """The model, for rows of these groups and times."""
-        is_plain = groups is None and time is None
-        return self._model if is_plain else self._model.given(group_ids(groups), times_of(time))
+        time = None if names_a_column(time) else time  # the rows bring that
+        if groups is None and time is None:
+            return self._model
+        had_dates = self._origin.has_dates_for_time
+        if time is not None and had_dates is not None and had_dates != (_dates.instants(time) is not None):
+            raise ValueError(f"time must hold {'dates' if had_dates else 'numbers'}, as it did in the fit")
+        return self._model.given(group_ids(groups), times_of(time))
 
     def _explained_cells(self, X: ArrayLike | None) -> Array:
         if X is None:

@@ -76,7 +76,10 @@ def refuse_times(column: nw.Series[Any]) -> None:
     if column.dtype.is_temporal() or (
         is_loose and any(_is_time(cell) for cell in column.head(100).to_list())
     ):
-        raise ValueError(f'column "{column.name}" holds times; drop it, or turn it into numbers')
+        raise ValueError(
+            f'column "{column.name}" holds times; drop it, turn it into numbers, '
+            "or in PCA or a detector name it as time="
+        )
 
 
 def cells_in(column: nw.Series[Any]) -> list[Any]:
@@ -121,6 +124,7 @@ def _text_levels(column: nw.Series[Any]) -> list[str]:
     if 2 * len(numeric) > len(levels):
         raise ValueError(
             f'column "{column.name}" holds numbers or dates as text, such as "{numeric[0]}"; turn it into '
-            'numbers, or say that it is a category with .astype("category")'
+            "numbers or dates, as pandas.to_datetime does, or say that it is a category "
+            'with .astype("category")'
         )
     return levels

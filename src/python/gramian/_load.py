@@ -13,7 +13,7 @@ from gramian._cells import CellRepair
 from gramian._classifier import KernelClassifier
 from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
-from gramian._estimator import Origin
+from gramian._estimator import TIME_FACTS, Origin
 from gramian._features import KernelFeatures
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
@@ -71,6 +71,7 @@ def load(
     estimator.set_params(**parameters)
     classes = np.array(settings["classes"]) if "classes" in settings else None
     origin = Origin(parameters, settings["flat_target"], picks_columns=True, classes=classes)
+    vars(origin).update({name: settings.get(name) for name in TIME_FACTS})
     estimator._adopt(model, stored.schema, origin)
     if estimator.report_.get("scale") == "fitted":
         estimator.set_params(kernel=estimator.kernel_, scale=None)
