@@ -68,6 +68,8 @@ stage_peers() {
   for name in intervals claims classes; do
     PYTHONPATH=$PWD/build/python .venv/bin/python "examples/benchmarks/$name.py" --small --data "$GRAMIAN_SHARED/data"
   done
+  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/dependent.py --small \
+    --only groups-shared forecasts-shared plant cost --data "$GRAMIAN_SHARED/data"
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only clean gaps large \
     --data "$GRAMIAN_SHARED/data"
 }

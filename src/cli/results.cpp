@@ -115,8 +115,9 @@ void refuse_options_of_other_models(const StoredModel& stored, const Arguments& 
   if (!arguments.choice.exposure.empty() && regressor == nullptr) {
     throw OptionError("--exposure needs a regression model");
   }
-  if (arguments.deviations && regressor == nullptr)
+  if (arguments.deviations && regressor == nullptr) {
     throw OptionError("--return-std needs a regression model");
+  }
   const bool has_dependence = !arguments.choice.groups.empty() || !arguments.choice.time.empty();
   if (arguments.command == Command::predict && has_dependence && regressor == nullptr &&
       !std::holds_alternative<Classifier>(stored.model)) {

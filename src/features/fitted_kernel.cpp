@@ -33,12 +33,14 @@ std::vector<KernelTerm> learned_terms(const Learned& kernel, const FeatureMap& b
     lengths.setConstant(base.n_columns(), std::numeric_limits<double>::infinity());
     Index input = 0;
     for (const Index column : base.coding->numeric) {
-      if (column < lengths.size())
+      if (column < lengths.size()) {
         lengths(column) = of_inputs(input) / typical_slope(base.coding->warps[input]);
+      }
       ++input;
     }
-    for (const Index column : base.coding->own_categorical(lengths.size()))
+    for (const Index column : base.coding->own_categorical(lengths.size())) {
       lengths(column) = of_inputs(input++);
+    }
   }
   return terms;
 }

@@ -90,8 +90,9 @@ void write_coding(const ColumnCoding& coding, TensorWriter& file) {
     file.keep(fmt::format("coding.levels.{}", j), row_of_list(coding.levels[j]));
   }
   std::vector<double> cycles;
-  for (const auto& [column, cycle] : coding.cycles)
+  for (const auto& [column, cycle] : coding.cycles) {
     cycles.push_back(static_cast<double>(kCycles * column + static_cast<Index>(cycle)));
+  }
   if (!cycles.empty()) file.keep("coding.cycles", row_of_list(cycles));
   RowMatrix warps(std::ssize(coding.warps), kWarpNumbers);
   double* next = warps.data();

@@ -146,10 +146,12 @@ void transfer_uncertainty(auto& file, State& state) {
   transfer_shaped(file, "uncertainty.errors", known.squared_errors, outputs);
   transfer_shaped(file, "uncertainty.variances", known.variances, outputs);
   transfer_flag(file, "uncertainty.held_out", known.are_held_out);
-  if (is_stored(file, "uncertainty.usual", known.usual_q))
+  if (is_stored(file, "uncertainty.usual", known.usual_q)) {
     transfer_finite(file, "uncertainty.usual", known.usual_q, outputs);
-  if (is_stored(file, "uncertainty.floors", known.floors))
+  }
+  if (is_stored(file, "uncertainty.floors", known.floors)) {
     transfer_finite(file, "uncertainty.floors", known.floors, outputs);
+  }
   auto& [points, counts, regularization] = known.design;
   if (!is_stored(file, "design.counts", counts)) return;
   transfer_finite(file, "design.regularization", regularization, outputs);

@@ -34,8 +34,9 @@ std::vector<std::string> Schema::feature_names() const {
     if (column.levels.empty()) names.push_back(column.name);
     for (const std::string& level : column.levels) names.push_back(column.name + "=" + level);
     for (const Cycle cycle : column.cycles) {
-      for (const std::string& input : detail::cycle_inputs(cycle, true))
+      for (const std::string& input : detail::cycle_inputs(cycle, true)) {
         names.push_back(column.name + ":" + input);
+      }
     }
   }
   return names;
@@ -127,8 +128,9 @@ RowMatrix Schema::expand(const Rows& cells) const {
       }
     }
   }
-  for (const Index j : dates())
+  for (const Index j : dates()) {
     expand_dates(columns[j], cells.col(j), rows.middleCols(position_of(j), widths[j]));
+  }
   return rows;
 }
 

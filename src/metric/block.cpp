@@ -104,8 +104,9 @@ Block draw_block(const LearningRows& rows, const KernelFamily& family, const Hyp
 Block validation_block(const LearningRows& rows, const KernelFamily& family, const Hyperparameters& at,
                        Random& random) {
   Block block = block_up_to(rows, family, at, rows.size(), std::nullopt, false, random);
-  for (Index i = 0; i < block.units.size() && rows.is_series; ++i)
+  for (Index i = 0; i < block.units.size() && rows.is_series; ++i) {
     block.units(i) = block.rows[i] < rows.training ? std::nan("") : 0;
+  }
   return block;
 }
 

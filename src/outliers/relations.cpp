@@ -46,14 +46,16 @@ Vector Relations::scores(const Rows& x) const {
 
 void Relations::share_out(const Rows& x, const Vector& own, Eigen::Ref<Matrix> shares) const {
   const Matrix errors = errors_under(law, x).first;
-  for (const Index i : rows_with_weight(scores(x) - own))
+  for (const Index i : rows_with_weight(scores(x) - own)) {
     shares.row(i) = errors.row(i) / (errors.row(i).sum() + 1e-300);
+  }
 }
 
 std::optional<Relations> fit_relations(RowMatrix x, const Sample& sample, const RowList& ignored,
                                        double chance) {
-  if (sample.times() == nullptr || x.cols() > kMostSpelledOutColumns || x.cols() < std::ssize(ignored) + 2)
+  if (sample.times() == nullptr || x.cols() > kMostSpelledOutColumns || x.cols() < std::ssize(ignored) + 2) {
     return std::nullopt;
+  }
   x(Eigen::indexing::all, ignored).setZero();
   const Vector& weights = sample.weights();
   const RowList live = sample.live();

@@ -328,8 +328,9 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
   const bool is_ridge = is_empirical && definition_of(options.filter).is_ridge;
   stages.policy_settings.solves_ridge = is_ridge && !strengths.empty();
   route.selection = plan_selection(filter_part(options), stages, facts.traits);
-  if (facts.needs_folds && route.selection.criterion != Criterion::lepski)
+  if (facts.needs_folds && route.selection.criterion != Criterion::lepski) {
     route.selection.criterion = Criterion::folds;
+  }
   route.selection.gives_residuals = facts.needs_held_out;
   if (facts.has_classes) route.selection.least_share = kLeastClassShare;
   route.parts_targets = !is_empirical || stages.any_policy(&RowPolicyDefinition::keeps_weights, false);

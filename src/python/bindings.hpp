@@ -55,8 +55,9 @@ Options options_for_table(const Schema& schema, const Request& request, const Re
   if (schema.has_codes) options.categorical = schema.categorical();
   if constexpr (requires { options.dates; }) {
     if (schema.has_codes) options.dates = schema.dates();
-    if (options.time_column > 0 && options.time_column < std::ssize(schema.columns))
+    if (options.time_column > 0 && options.time_column < std::ssize(schema.columns)) {
       options.time_column = schema.position_of(*options.time_column);
+    }
   }
   return options;
 }

@@ -34,8 +34,9 @@ bool is_between(const Neighbourhoods& rows, const Vector& classes, Index row,
     Index b = 0;
     if (cosines.col(a).minCoeff(&b) > kStraight - 1 || (offsets.col(a).array() != 0).count() < 2) continue;
     const RowList line = rows_with_weight((cosines.col(a).array().abs() > 1 - kStraight).cast<double>());
-    if (is_simple_fraction(lengths(a) / (lengths(a) + lengths(b))) || 4 * line.size() > 3 * near.size())
+    if (is_simple_fraction(lengths(a) / (lengths(a) + lengths(b))) || 4 * line.size() > 3 * near.size()) {
       continue;
+    }
     if (std::ranges::all_of(line, [&](Index k) { return classes(near[k].row) == classes(row); })) return true;
   }
   return false;
@@ -51,8 +52,9 @@ std::optional<Vector> find_originals(const RowMatrix& x, const Vector& classes) 
     if (search == 0) {
       const auto near = rows.of(rows.probes);
       const auto is_made = [&](Index p) { return is_between(rows, labels, rows.probes[p], near[p]); };
-      if (rows.continuous.size() < 2 || rows.share_of_probes(is_made) < kInterpolatedShare)
+      if (rows.continuous.size() < 2 || rows.share_of_probes(is_made) < kInterpolatedShare) {
         return std::nullopt;
+      }
     }
     const auto near = rows.of(Sample(labels.size()).live());
     parallel_for(labels.size(),

@@ -46,8 +46,9 @@ class Clumps {
     const Index a = std::min(root(first), root(second));
     const Index b = std::max(root(first), root(second));
     const double share = sizes_(b) / (sizes_(a) + sizes_(b));
-    if (a == b || sizes_(a) * share * (centres_.row(a) - centres_.row(b)).squaredNorm() > largest_cost)
+    if (a == b || sizes_(a) * share * (centres_.row(a) - centres_.row(b)).squaredNorm() > largest_cost) {
       return;
+    }
     centres_.row(a) += share * (centres_.row(b) - centres_.row(a));
     sizes_(a) += sizes_(b);
     parents_[b] = a;
@@ -71,8 +72,9 @@ class NearCopies {
         [&](Index p) { return is_jittered(p) && difference(rows_.probes[p], near_[p].front().row) == 0; });
     const double outer = rows_.share_of_probes(
         [&](Index p) { return difference(rows_.probes[p], near_[p][kNeighbours / 2].row) == 0; });
-    if (inner > kChanceShare && outer < kRareTarget * inner)
+    if (inner > kChanceShare && outer < kRareTarget * inner) {
       return joined({std::numeric_limits<double>::infinity(), 0});
+    }
     const auto limits = jitter();
     return limits ? joined(*limits) : RowList();
   }
@@ -104,8 +106,9 @@ class NearCopies {
         1e-300;
     RowList ends(rows_.probes.size());
     for (Index p = 0; p < jumps.cols(); ++p) {
-      if ((jumps.col(p).array() - 2 * ranks.log()).maxCoeff(&ends[p]) <= kLeastJump || !is_jittered(p))
+      if ((jumps.col(p).array() - 2 * ranks.log()).maxCoeff(&ends[p]) <= kLeastJump || !is_jittered(p)) {
         ends[p] = -1;
+      }
     }
     return ends;
   }
@@ -122,20 +125,23 @@ class NearCopies {
       farthest.push_back(log_distance(p, kNeighbours));
       within.push_back(near_[p][end / 2].squared_distance);
       differences.push_back(difference(rows_.probes[p], near_[p].front().row));
-      for (Index j = kNeighbours / 2; j < kNeighbours; ++j)
+      for (Index j = kNeighbours / 2; j < kNeighbours; ++j) {
         outside += difference(rows_.probes[p], near_[p][j].row) * 2 / kNeighbours;
+      }
     }
     const auto probes = static_cast<double>(rows_.probes.size());
-    if (static_cast<double>(nearest.size()) <= kChanceShare * probes + kStandardErrors * std::sqrt(probes))
+    if (static_cast<double>(nearest.size()) <= kChanceShare * probes + kStandardErrors * std::sqrt(probes)) {
       return std::nullopt;
+    }
     const Eigen::Map<const Eigen::ArrayXd> first(nearest.data(), std::ssize(nearest));
     const Eigen::Map<const Eigen::ArrayXd> last(farthest.data(), first.size());
     const double growth =
         (first * (last - last.mean())).sum() / ((last - last.mean()).square().sum() + 1e-300);
     const bool shares_targets =
         y_.cols() == 0 || std::reduce(differences.begin(), differences.end()) < kMuchNearer * outside;
-    if (growth > kSteepestGrowth || (first - last).mean() > std::log(kMuchNearer) || !shares_targets)
+    if (growth > kSteepestGrowth || (first - last).mean() > std::log(kMuchNearer) || !shares_targets) {
       return std::nullopt;
+    }
     return Limits{median_of(within) / 2 * far_of(static_cast<double>(rows_.continuous.size())),
                   kFarOfOne * median_of(differences)};
   }
@@ -144,8 +150,9 @@ class NearCopies {
     std::vector<std::tuple<double, Index, Index>> edges;
     for (Index row = 0; const auto& near : rows_.of(Sample(y_.rows()).live())) {
       for (const auto& [square, other] : near) {
-        if (square <= 2 * limits.cost && difference(row, other) <= limits.difference)
+        if (square <= 2 * limits.cost && difference(row, other) <= limits.difference) {
           edges.emplace_back(square, row, other);
+        }
       }
       ++row;
     }
@@ -173,8 +180,9 @@ bool are_repeats_copies(const Rows& x, const Columns& y, const Vector& squared_d
   };
   if (std::ranges::none_of(rows.continuous, has_no_ties)) return false;
   Vector between = Vector::Zero(y.cols());
-  for (Index p = 0; const auto& near : rows.of(rows.probes))
+  for (Index p = 0; const auto& near : rows.of(rows.probes)) {
     between += (y.row(rows.probes[p++]) - y.row(near.front().row)).cwiseAbs2();
+  }
   return (squared_differences.array() <=
           kMuchNearer * kMuchNearer * between.array() / static_cast<double>(rows.probes.size()))
       .all();

@@ -209,8 +209,9 @@ std::shared_ptr<const Posterior> Posteriors::at(const FeatureMap& map, const Des
   if (const std::scoped_lock lock(mutex_); known_.contains(regularization)) return known_.at(regularization);
   auto made = std::make_shared<const Posterior>(map, design, regularization);
   const std::scoped_lock lock(mutex_);
-  if (matrix_bytes(std::ssize(known_) * (design.counts.size() + 2 * kMostPivots), kMostPivots) > kMostBytes)
+  if (matrix_bytes(std::ssize(known_) * (design.counts.size() + 2 * kMostPivots), kMostPivots) > kMostBytes) {
     known_.clear();
+  }
   known_.emplace(regularization, made);
   return made;
 }

@@ -135,8 +135,9 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   if (roles.time && choice.needs_target) {
     const bool is_left_out =
         !choice.columns.empty() || std::ranges::count(finder.all("--ignore", choice.ignore), *roles.time) > 0;
-    if (!is_left_out && std::ranges::count(roles.features, *roles.time) == 0)
+    if (!is_left_out && std::ranges::count(roles.features, *roles.time) == 0) {
       roles.features.push_back(*roles.time);
+    }
     if (std::ranges::count(roles.features, *roles.time) > 0) roles.time.reset();
   }
   const auto is_date = [&](const std::string& example) {

@@ -52,8 +52,9 @@ std::optional<Date> parse_date(std::string_view cell, const std::string& format)
     date.seconds += parse_number(fraction).value_or(0);
     text += fraction.size();
   }
-  if (take(text, fields, {" %z", " UTC"}) || format.find("%z") != std::string::npos)
+  if (take(text, fields, {" %z", " UTC"}) || format.find("%z") != std::string::npos) {
     date.utc_offset = fields.tm_gmtoff;
+  }
   return *text == '\0' ? std::optional(date) : std::nullopt;
 }
 

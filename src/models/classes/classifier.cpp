@@ -110,8 +110,9 @@ ScoreFit fit_scores(Inputs inputs, const Sample& counted, const Matrix& y, const
   // Leaving a row out moves the intercept against its label, and without a signal the calibration would read
   // the label from that. So the row keeps its share in the intercept.
   const Matrix leaving = problem.held_out.leaving_weights();
-  if (fit.outputs.front().residuals && !problem.held_out.needs_folds())
+  if (fit.outputs.front().residuals && !problem.held_out.needs_folds()) {
     residuals.array() *= 1 - leaving.array() / counted.total_weight();
+  }
   Matrix held_out = y - residuals;
   const RowList unused = rows_with_weight((inputs.sample.weights().array() == 0).cast<double>());
   held_out(unused, Eigen::indexing::all) =

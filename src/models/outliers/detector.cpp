@@ -40,8 +40,9 @@ Matrix OutlierDetector::contributions(const AnyRows& x, const Resources& resourc
   const Matrix parts = detail::by_blocks(state_->map, x, n_columns(), [&](const Rows& rows) {
     Matrix own =
         std::visit([&](const auto& detector) { return detector.contributions(rows); }, state_->detector);
-    if (const auto& relations = state_->relations)
+    if (const auto& relations = state_->relations) {
       relations->share_out(rows, detail::own_scores(*state_, rows) / state_->limit, own);
+    }
     return own;
   });
   return detail::as_shares(parts, detail::to_dense(x));

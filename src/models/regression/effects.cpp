@@ -12,8 +12,9 @@ namespace {
 constexpr double kUsualHorizon = 0.05;  // of the span: the middle of the stretches that are held out
 
 void check_for_rows(const Vector& values, const char* name, Index rows) {
-  if (values.size() != rows)
+  if (values.size() != rows) {
     throw DataError(fmt::format("{} has {} values, but x has {} rows", name, values.size(), rows));
+  }
   check_finite_columns(values, name);
 }
 
@@ -24,8 +25,9 @@ AnyRows with_columns(const AnyRows& x, const Effects& effects, const Dependence&
   RowMatrix all(x.rows(), x.cols() + effects.added_columns());
   if (x.rows() == 0) return all;
   all.leftCols(x.cols()) = to_dense(x);
-  if (effects.later_time)
+  if (effects.later_time) {
     all.col(x.cols()) = known.time.value_or(Vector::Constant(x.rows(), *effects.later_time));
+  }
   if (effects.groups) {
     all.rightCols(1) =
         known.groups ? (*effects.groups)(*known.groups) : Vector::Constant(x.rows(), kNewGroup);
@@ -117,8 +119,9 @@ Regressor DependentRows::finished(const Regressor& model, const Columns& totals)
   if (!effects_.groups && !effects_.later_time) return model;
   Regressor::State state = model.state();
   state.effects = effects_;
-  if (effects_.groups && !effects_.are_inputs)
+  if (effects_.groups && !effects_.are_inputs) {
     state.effects.offsets = group_offsets(model, x, totals, options, *effects_.groups);
+  }
   const Index width = x.cols() - effects_.added_columns();
   if (state.reference_rows.rows() > 0) state.reference_rows = RowMatrix(state.reference_rows.leftCols(width));
   state.report.set("n_features", width);
@@ -143,8 +146,9 @@ NewRows::NewRows(const Regressor::State& state, const AnyRows& given, const Depe
       "under a named kernel, the quantiles are those of a new group; leave the kernel to be learned");
   offsets.setZero(x.rows(), effects.offsets.cols());
   for (Index i = 0; const double number : effects.groups.value()(*known.groups)) {
-    if (number >= 0 && number < static_cast<double>(effects.offsets.rows()))
+    if (number >= 0 && number < static_cast<double>(effects.offsets.rows())) {
       offsets.row(i) = effects.offsets.row(static_cast<Index>(number));
+    }
     ++i;
   }
 }
@@ -154,8 +158,9 @@ Matrix group_terms(const Regressor::State& state, const NewRows& rows) {
   if (!state.between || terms.rows() == 0) return terms;
   const RowList of_new =
       rows_with_weight((column_of(rows.x, rows.x.cols() - 1).array() == kNewGroup).cast<double>());
-  if (!of_new.empty())
+  if (!of_new.empty()) {
     terms(of_new, Eigen::indexing::all) = state.between->predict(take_rows(rows.x, of_new));
+  }
   return terms;
 }
 

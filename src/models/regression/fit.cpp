@@ -68,8 +68,9 @@ RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& giv
   facts.needs_folds = given.empty() && problem.needs_folds();
   const RegressionRoute route = plan_regression(problem.options, facts, given);
   std::vector<TargetGroup> groups = group_targets(problem, route, given);
-  if (facts.needs_folds && !problem.inputs.sample.is_dependent())
+  if (facts.needs_folds && !problem.inputs.sample.is_dependent()) {
     diagnostics.held_out_rows = "near copies together";
+  }
   FeatureSpace space(problem, route, diagnostics);
 
   std::vector<OutputFit> outputs;

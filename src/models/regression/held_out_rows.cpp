@@ -29,8 +29,9 @@ double share_in(const Problem& problem, const Sample& fewer) {
 // Lambda is the noise over the total weight, so fewer rows take a larger one.
 std::vector<Strength> at_same_noise(const RegressionFit& fit, const Problem& problem, const Sample& fewer) {
   std::vector<Strength> strengths = fit.strengths();
-  if (!problem.inputs.sample.is_dependent() || !definition_of(problem.options.filter).is_ridge)
+  if (!problem.inputs.sample.is_dependent() || !definition_of(problem.options.filter).is_ridge) {
     return strengths;
+  }
   for (Strength& each : strengths) each.regularization /= share_in(problem, fewer);
   return strengths;
 }
@@ -41,8 +42,9 @@ std::pair<Matrix, RegressionOptions> as_settled(const RegressionFit& fit, const 
   std::pair<Matrix, RegressionOptions> settled{problem.y, problem.options};
   auto& [targets, options] = settled;
   if (!problem.inputs.sample.is_dependent() ||
-      problem.inputs.sample.everywhere(fit.outputs.front().corrected.size() == 0))
+      problem.inputs.sample.everywhere(fit.outputs.front().corrected.size() == 0)) {
     return settled;
+  }
   for (Index j = 0; const OutputFit& output : fit.outputs) targets.col(j++) = output.corrected;
   options.row_policy = "none";
   return settled;
@@ -74,8 +76,9 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
     const Problem smaller(rest, targets, of_refit);
     RegressionFit part = fit_at_kernel(smaller, at_same_noise(fit, problem, rest.sample), of_split);
     part.between = fit_between_groups(part, smaller, fit.between);
-    if (finds_q)
+    if (finds_q) {
       give_design(part, rest, options.filter, share_in(problem, rest.sample) * observations_of(fit, sample));
+    }
     part.bounds = fit.bounds;
     for (Remark& remark : of_split.warnings) {
       if (remark.warning.kind == Warning::Kind::convergence) diagnostics.warn(std::move(remark));
@@ -88,8 +91,9 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
     found.splits(held).setConstant(static_cast<double>(k));
     done += sample.sum(static_cast<double>(held.size()));
   }
-  if (done == 0 && sample.is_dependent())
+  if (done == 0 && sample.is_dependent()) {
     throw DataError("there are too few groups or times to hold any rows out");
+  }
   for (Index j = 0; j < y.cols(); ++j) {
     found.residuals.col(j) =
         (fit.outputs[j].influence.array() > 0).select(found.residuals.col(j), std::nan(""));
@@ -200,8 +204,8 @@ void compare_with_stretches(const RegressionFit& fit, const Problem& problem, co
   for (Index j = 0; j < problem.y.cols(); ++j) {
     const Vector is_known = 0 * (of_stretches.col(j) + of_single_rows.col(j));
     const double single = mean_loss(problem, j, of_single_rows.col(j) + is_known);
-    const double ratio = single > 0 ? mean_loss(problem, j, of_stretches.col(j) + is_known) / single : 1;
-    diagnostics.stretch_ratio.push_back(ratio);
+    diagnostics.stretch_ratio.push_back(
+        single > 0 ? mean_loss(problem, j, of_stretches.col(j) + is_known) / single : 1);
   }
   warn_of_dependence(diagnostics);
 }
@@ -211,8 +215,8 @@ void warn_of_dependence(Diagnostics& diagnostics) {
   if (worst < kMuchWorse) return;
   diagnostics.warn(Warning::Kind::data,
                    "the rows seem dependent: stretches of consecutive rows are predicted with {:.3g} times "
-                   "the loss of single rows, so "
-                   "held_out_loss and any intervals are too optimistic for new data; pass groups or time",
+                   "the loss of single rows, so held_out_loss and any intervals are too optimistic for new "
+                   "data; pass groups or time",
                    worst);
 }
 

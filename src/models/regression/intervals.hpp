@@ -9,12 +9,19 @@
 
 namespace gramian::detail {
 
+// error_model.cpp
 void check_rows_for_intervals(const Sample& sample);
 
 // Finds the held-out residuals if the inputs ask for them or the rows are dependent. Gives the fit its
 // uncertainty, and under `intervals` its error model.
 HeldOutRows assess_errors(RegressionFit& fit, const Problem& problem, const Rates& rates,
                           Diagnostics& diagnostics);
+
+// The second regression's rows, from the first so many columns; and the sizes that its predictions stand for.
+[[nodiscard]] RowMatrix scale_inputs(const AnyRows& x, Index columns, const Matrix& predictions);
+[[nodiscard]] Matrix scales_from(const Matrix& fitted_logs, const Vector& offsets);
+// Under Tweedie's law, the mean number of claims is in proportion to this.
+[[nodiscard]] Vector claim_intensities(const Vector& rates, const Vector& exposure, double power);
 
 // What an inner model adds to the linear predictors.
 [[nodiscard]] Matrix inner_predictors(const InnerModel& inner, const AnyRows& x);

@@ -92,8 +92,9 @@ OutputFit in_users_units(Filtered found, const CountedRows& rows, Index t, const
   }
   OutputFit fit{std::move(found.solution), rows.influence.col(t), std::move(path),
                 std::move(found.path),     found.held_out,        std::move(found.residuals)};
-  if (rows.sample().is_dependent() && !stages.any_policy(&RowPolicyDefinition::keeps_weights, false))
+  if (rows.sample().is_dependent() && !stages.any_policy(&RowPolicyDefinition::keeps_weights, false)) {
     fit.corrected = rows.targets.in_units(t);
+  }
   // Least squares with an intercept keeps the mean of what it was given.
   if (stages.policy_settings.centred && stages.estimator.definition->is_empirical &&
       rows.has_sample_weights()) {

@@ -109,8 +109,9 @@ RegressionFit fit_guided_quantiles(const Problem& problem, const Columns& target
   const ErrorRows& rows = guide.held_out.of_errors.value();
   const Inputs& inputs = problem.inputs;
   RowMatrix x = gather_dense(inputs.sample, inputs.x, rows.drawn);
-  if (inputs.effects.group)
+  if (inputs.effects.group) {
     x.col(*inputs.effects.group).setConstant(kNewGroup);  // as the residuals are a new group's
+  }
   const Matrix y = inputs.sample.gather(problem.y, rows.drawn);
   const Inputs drawn{x, inputs.sample.gathered(rows.drawn).reweighted(rows.counts), inputs.base,
                      inputs.traits};

@@ -63,8 +63,9 @@ Vector pearson_means(const Sample& sample, const Matrix& y, const Matrix& means,
 Matrix predictions_at(const Regressor::State& state, const NewRows& rows) {
   Matrix predictors = state.map.apply(rows.x);
   predictors.rowwise() += state.intercept.transpose();
-  if (state.inner && !state.inner->coefficients.isZero(0))
+  if (state.inner && !state.inner->coefficients.isZero(0)) {
     predictors += inner_predictors(*state.inner, rows.x);
+  }
   if (state.between || rows.offsets.size() > 0) predictors += group_terms(state, rows);
   return predictions_from(std::move(predictors), state.response, state.bounds);
 }

@@ -191,8 +191,9 @@ std::optional<std::string> why_no_partial_fit(const GramOptions& options) {
 }
 
 std::optional<std::string> why_no_partial_fit(const PcaOptions& options) {
-  if (options.groups || options.time)
+  if (options.groups || options.time) {
     return detail::needs_all_rows(options.groups ? "groups" : "time", "given");
+  }
   return detail::shared_obstacle(detail::Task::pca, options);
 }
 
