@@ -76,7 +76,7 @@ Vector GroupNumbers::operator()(const Values& groups) const {
 const HeldOutPlan::Grouping& HeldOutPlan::grouping() const {
   if (grouping_) return *grouping_;
   const auto copies = Copies::find(x_, y_, sample_);
-  Grouping& found = grouping_.emplace();
+  Grouping& found = grouping_.emplace(Grouping{});
   if (!copies) return found;
   found.has_made_rows = copies->has_made_rows();
   const RowList live = sample_.live();
