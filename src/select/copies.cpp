@@ -90,22 +90,23 @@ void Copies::join_made_rows(const RowMatrix& x) {
   }
   RowList firsts(x.rows());
   for (Index row = 0; row < x.rows(); ++row) firsts[row] = distinct[places.at(cells_(row))];
-  const Matrix differences = targets_ - take(targets_, firsts);
+  const Matrix y = targets_.cols() > 0 ? targets_ : Matrix::Zero(x.rows(), 1);
+  const Matrix differences = y - take(y, firsts);
   const Index differing = (differences.array() != 0).rowwise().any().count();
   if (4 * differing > x.rows() &&
-      are_repeats_copies(take_rows(x, distinct), take(targets_, distinct),
+      are_repeats_copies(take_rows(x, distinct), take(y, distinct),
                          differences.colwise().squaredNorm() / static_cast<double>(differing))) {
     targets_ = take(targets_, firsts);
     has_made_rows_ = true;
     return;
   }
-  const RowList leaders = find_near_copies(take_rows(x, distinct), take(targets_, distinct));
+  const RowList leaders = find_near_copies(take_rows(x, distinct), take(y, distinct));
   has_made_rows_ = !leaders.empty();
   for (Index row = 0; row < x.rows() && has_made_rows_; ++row) {
     const Index own = places.at(cells_(row));
     if (leaders[own] == own) continue;
     cells_(row) = cells_(distinct[leaders[own]]);
-    targets_.row(row) = targets_.row(distinct[leaders[own]]);
+    if (targets_.cols() > 0) targets_.row(row) = y.row(distinct[leaders[own]]);
   }
 }
 

@@ -138,7 +138,7 @@ class NearCopies {
     const double growth =
         (first * (last - last.mean())).sum() / ((last - last.mean()).square().sum() + 1e-300);
     const bool shares_targets =
-        y_.cols() == 0 || std::reduce(differences.begin(), differences.end()) < kMuchNearer * outside;
+        y_.isZero(0) || std::reduce(differences.begin(), differences.end()) < kMuchNearer * outside;
     if (growth > kSteepestGrowth || (first - last).mean() > std::log(kMuchNearer) || !shares_targets) {
       return std::nullopt;
     }

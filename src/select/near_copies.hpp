@@ -10,8 +10,8 @@
 
 namespace gramian::detail {
 
-// For each of some distinct rows, the one that it goes out with; empty if all are on their own. `y` may have
-// no columns.
+// For each of some distinct rows, the one that it goes out with; empty if all are on their own. Without a
+// target, `y` is a column of zeros.
 [[nodiscard]] RowList find_near_copies(const Rows& x, const Columns& y);
 
 // Whether the targets of a repeated continuous row, whose squared differences have these means, agree far
