@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <set>
 
@@ -95,15 +96,15 @@ class NearCopies {
         .all();
   }
 
-  // The rank of each probe's last neighbour before a jump, or -1.
-  [[nodiscard]] RowList clump_ends() const {
+  // The rank of each probe's last neighbour before a jump, or -1. By chance a jump is one over the rows'
+  // dimension, which the farther neighbours show; it is taken to be `least_chance` or more.
+  [[nodiscard]] RowList clump_ends(double least_chance) const {
     const Eigen::ArrayXd ranks = Eigen::ArrayXd::LinSpaced(kNeighbours, 1, kNeighbours);
     Matrix jumps = Matrix::NullaryExpr(kNeighbours, std::ssize(rows_.probes), [&](Index j, Index p) {
       return ranks(j) * (log_distance(p, j + 1) - log_distance(p, j));
     });
-    jumps /=
-        median(jumps.bottomRows(kNeighbours / 2).colwise().mean().transpose(), Vector::Ones(jumps.cols())) +
-        1e-300;
+    const Vector farther = jumps.bottomRows(kNeighbours / 2).colwise().mean().transpose();
+    jumps /= std::max(median(farther, Vector::Ones(jumps.cols())), least_chance) + 1e-300;
     RowList ends(rows_.probes.size());
     for (Index p = 0; p < jumps.cols(); ++p) {
       if ((jumps.col(p).array() - 2 * ranks.log()).maxCoeff(&ends[p]) <= kLeastJump || !is_jittered(p)) {
@@ -113,13 +114,25 @@ class NearCopies {
     return ends;
   }
 
+  // Rows on a winding curve have a lower dimension close up than from afar. Among independent rows of
+  // dimension m, the log of the nearest distance has the spread of Gumbel's law, over m.
+  [[nodiscard]] double chance_jump_close_up() const {
+    std::vector<double> nearest;
+    for (Index p = -1; const Index end : clump_ends(0)) {
+      if (++p; end >= 0) nearest.push_back(log_distance(p, 0));
+    }
+    if (nearest.empty()) return 0;
+    const Eigen::Map<const Eigen::ArrayXd> logs(nearest.data(), std::ssize(nearest));
+    return std::min(std::sqrt(6 * (logs - logs.mean()).square().mean()) / std::numbers::pi, 1.0);
+  }
+
   [[nodiscard]] std::optional<Limits> jitter() const {
     std::vector<double> nearest;
     std::vector<double> farthest;
     std::vector<double> within;
     std::vector<double> differences;
     double outside = 0;
-    for (Index p = -1; const Index end : clump_ends()) {
+    for (Index p = -1; const Index end : clump_ends(chance_jump_close_up())) {
       if (++p; end < 0) continue;
       nearest.push_back(log_distance(p, 0));
       farthest.push_back(log_distance(p, kNeighbours));

@@ -261,6 +261,16 @@ def test_a_smooth_target_of_few_columns_makes_no_copies(rng, columns):
         assert "held_out_rows" not in gramian.KernelRidge(kernel="linear").fit(X, X.sum(axis=1)).report_
 
 
+@pytest.mark.parametrize("rows", [200, 500, 1000])
+def test_rows_on_a_winding_curve_are_no_copies(rng, rows):
+    for waves in (10, 25, 50) * 3:
+        t = rng.uniform(0, 2 * np.pi, rows)
+        angles = np.outer(t, np.arange(1, waves + 1))
+        y = np.sin(5 * t) + 0.05 * rng.normal(size=rows)
+        model = gramian.KernelRidge(kernel="linear").fit(np.c_[np.sin(angles), np.cos(angles)], y)
+        assert "held_out_rows" not in model.report_
+
+
 @pytest.mark.parametrize("decimals", [0, 1, 8])
 def test_independent_rows_are_no_copies(rng, decimals):
     X = (3 * rng.standard_t(3, size=(1500, 3))).round(decimals)
