@@ -55,7 +55,13 @@ class Pairer {
   }
 
   // Writes each term's sum over the columns, against `height` packed rows, as one run for each term.
-  void pair(const Number* packed, std::size_t height, Number* HWY_RESTRICT sums) const {
+  void pair(const Number* packed, std::size_t height, Number* sums) const {
+    formula_.is_euclidean ? pair_by<true>(packed, height, sums) : pair_by<false>(packed, height, sums);
+  }
+
+ private:
+  template <bool kIsEuclidean>
+  void pair_by(const Number* packed, std::size_t height, Number* HWY_RESTRICT sums) const {
     const PanelTag<Number> tag;
     using Vec = hn::Vec<PanelTag<Number>>;
     const std::size_t lanes = hn::Lanes(tag);
@@ -69,13 +75,17 @@ class Pairer {
         const Vec value = hn::Set(tag, entry->value), linear = hn::Set(tag, entry->linear);
         low3 = hn::MulAdd(low, linear, low3), high3 = hn::MulAdd(high, linear, high3);
         low = hn::Sub(low, value), high = hn::Sub(high, value);
+        const Vec rough = hn::Set(tag, entry->rough);
+        if constexpr (!kIsEuclidean) {
+          low2 = hn::MulAdd(hn::Abs(low), rough, low2), high2 = hn::MulAdd(hn::Abs(high), rough, high2);
+        }
         low = hn::Mul(low, low), high = hn::Mul(high, high);
         const Vec smooth = hn::Set(tag, entry->smooth);
         low0 = hn::MulAdd(low, smooth, low0), high0 = hn::MulAdd(high, smooth, high0);
         const Vec medium = hn::Set(tag, entry->medium);
         low1 = hn::MulAdd(low, medium, low1), high1 = hn::MulAdd(high, medium, high1);
-        const Vec rough = hn::Set(tag, entry->rough);
-        low2 = hn::MulAdd(low, rough, low2), high2 = hn::MulAdd(high, rough, high2);
+        if constexpr (kIsEuclidean)
+          low2 = hn::MulAdd(low, rough, low2), high2 = hn::MulAdd(high, rough, high2);
       }
       for (; entry != entries_.data() + formula_.columns; ++entry, column += kPanelRows<Number>) {
         const Vec value = hn::Set(tag, entry->value);
@@ -99,7 +109,6 @@ class Pairer {
     }
   }
 
- private:
   const LearnedFormula& formula_;
   std::vector<Entry<Number>> entries_;
 };
@@ -129,7 +138,8 @@ void fill_tile(const LearnedFormula& formula, PackedRows<Number> a, PackedRows<N
                  out + i);
     }
     for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
-      const auto r = hn::Sqrt(hn::LoadU(tag, run + 2 * height + i));
+      auto r = hn::LoadU(tag, run + 2 * height + i);
+      if (formula.is_euclidean) r = hn::Sqrt(r);
       hn::StoreU(hn::MulAdd(rough, decay(tag, r), hn::LoadU(tag, out + i)), tag, out + i);
     }
   }
@@ -142,7 +152,7 @@ HWY_INLINE double lane_sum(hn::Vec<PanelTag<double>> v) {
   return hn::GetLane(hn::SumOfLanes(PanelTag<double>(), v));
 }
 
-// Turns the runs of squared distances s into m times each radial term's derivative in s.
+// Turns the runs of sums s over the columns into m times each radial term's derivative in s.
 void to_slopes(const LearnedFormula& formula, const double* m, std::size_t height, double* HWY_RESTRICT runs,
                double* by_variance) {
   const PanelTag<double> tag;
@@ -158,18 +168,16 @@ void to_slopes(const LearnedFormula& formula, const double* m, std::size_t heigh
     sum1 = hn::Add(sum1, hn::MulAdd(medium, r1, medium));
     hn::StoreU(hn::Mul(medium, hn::Set(tag, -formula.variances[1] / 2)), tag, runs + height + i);
 
-    // The slope is infinite between equal rows, where every difference that it multiplies is 0.
-    const auto r2 = hn::Sqrt(hn::Max(hn::LoadU(tag, runs + 2 * height + i), hn::Set(tag, 1e-40)));
-    const auto rough = hn::Mul(weight, decay(tag, r2));
+    const auto rough = hn::Mul(weight, decay(tag, hn::LoadU(tag, runs + 2 * height + i)));
     sum2 = hn::Add(sum2, rough);
-    hn::StoreU(hn::Div(hn::Mul(rough, hn::Set(tag, -formula.variances[2] / 2)), r2), tag,
-               runs + 2 * height + i);
+    hn::StoreU(hn::Mul(rough, hn::Set(tag, -formula.variances[2])), tag, runs + 2 * height + i);
   }
   by_variance[0] += lane_sum(sum0), by_variance[1] += lane_sum(sum1), by_variance[2] += lane_sum(sum2);
 }
 
 // For one row's value in one column, and each radial term, the sum of slope times difference over the other
-// rows; and for the linear term, of m times value. A code's difference is 0 or 1, and its value the reverse.
+// rows, or times its sign for the last; and for the linear term, of m times value. A code's difference is 0
+// or 1, and its value the reverse.
 template <bool kIsNumeric>
 void sum_differences(const double* column, std::size_t columns, double own, const double* slopes,
                      const double* m, std::size_t height, double* sums) {
@@ -183,7 +191,9 @@ void sum_differences(const double* column, std::size_t columns, double own, cons
         kIsNumeric ? hn::Sub(value, others) : hn::IfThenZeroElse(hn::Eq(others, value), one);
     sum0 = hn::MulAdd(hn::LoadU(tag, slopes + i), difference, sum0);
     sum1 = hn::MulAdd(hn::LoadU(tag, slopes + height + i), difference, sum1);
-    sum2 = hn::MulAdd(hn::LoadU(tag, slopes + 2 * height + i), difference, sum2);
+    const auto sign =
+        kIsNumeric ? hn::IfThenZeroElse(hn::Eq(others, value), hn::CopySign(one, difference)) : difference;
+    sum2 = hn::MulAdd(hn::LoadU(tag, slopes + 2 * height + i), sign, sum2);
     sum3 = hn::MulAdd(hn::LoadU(tag, m + i), kIsNumeric ? others : hn::Sub(one, difference), sum3);
   }
   sums[0] = lane_sum(sum0), sums[1] = lane_sum(sum1), sums[2] = lane_sum(sum2), sums[3] = lane_sum(sum3);
@@ -210,12 +220,13 @@ void differentiate_here(const LearnedFormula& formula, PackedRows<double> x, con
         for (std::size_t t = 0; t < kLearnedTerms; ++t) by_weight[t] += sums[t];
         continue;
       }
-      // For a symmetric S, the sum of S_ij (u_i - u_j)^2 is twice that of u_i S_ij (u_i - u_j).
+      // For a symmetric S, the sum of S_ij (u_i - u_j)^2 is twice that of u_i S_ij (u_i - u_j);
+      // and likewise for the absolute differences, with their signs.
       sum_differences<true>(x.data + c * kPanel, formula.columns, own, runs.data(), m, height, sums);
       for (std::size_t t = 0; t < kLearnedTerms; ++t) {
         const double twice = t < kRadialTerms ? 2 * sums[t] : sums[t];
         by_weight[t] += own * twice;
-        out.inputs[i * formula.numeric + c] += 2 * weights[t] * twice;
+        out.inputs[i * formula.numeric + c] += (t == 2 ? 1 : 2) * weights[t] * twice;
       }
     }
   }

@@ -63,9 +63,6 @@ ColumnWarps fit_column_warps(const Rows& x, const Vector& weights, const RowList
   parallel_for(x.cols(), [&](Index j) {
     if (std::ranges::count(categorical, j) > 0) return;
     const RowList seen = rows_with_weight((!x.col(j).array().isNaN()).cast<double>());
-    if (seen.empty()) {
-      throw DataError(fmt::format("column {} of x has no value to impute from; leave it out", j + 1));
-    }
     const Vector values = x(seen, j);
     const Vector counts = weights(seen);
     warps.centre(j) = median(values, counts);

@@ -279,7 +279,10 @@ CellModel fit_cell_model(const AnyRows& x, const Sample& sample, const CellPlan&
   // Fewer rows if they are very wide, so that a copy stays within 32 MB.
   const Index size = is_robust ? std::clamp<Index>(4'000'000 / x.cols(), 200, kRobustRows) : kImputerRows;
   const RowList drawn = rows_to_learn_from(x, sample, size);
-  const RowMatrix rows = gather_dense(sample, x, drawn);
+  RowMatrix rows = gather_dense(sample, x, drawn);
+  for (auto column : rows.colwise()) {
+    if (column.array().isNaN().all()) column.setZero();  // without any value, it is a constant one
+  }
   const Vector weights = sample.gather(sample.weights(), drawn);
   if (is_robust) {
     const MergedRows distinct = merge_copies(rows, weights);

@@ -32,6 +32,15 @@ class Context {
   // The same, at the share last reported.
   static void poll();
 
+  // While one lives, the stage and its share stay as they are, so that fits within a fit only poll.
+  class Hush {
+   public:
+    Hush();
+    ~Hush();
+    Hush(const Hush&) = delete;
+    Hush& operator=(const Hush&) = delete;
+  };
+
  private:
   Context* outer_;
   BlasTeam team_;
@@ -40,6 +49,7 @@ class Context {
   Progress progress_;
   std::string stage_ = "working";
   double done_ = 0;
+  int hushes_ = 0;
   std::chrono::steady_clock::time_point last_report_;
 };
 

@@ -64,6 +64,7 @@ void write_estimate(ReportWriter& out, const Diagnostics& d) {
   out.entry("center", d.stages.center);
   out.entry("fit_intercept", d.stages.fit_intercept);
   out.entry("n_blocks", d.stages.n_blocks);
+  out.entry("regions", d.stages.regions);
   out.entry("rows_set_aside", d.rows.set_aside);
   out.each("robustness", d.rows.robustness);
   out.each("tail_paid", d.rows.bias_correction);

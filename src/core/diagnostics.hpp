@@ -50,6 +50,7 @@ struct StageSummary {
   std::optional<bool> center{};
   std::optional<bool> fit_intercept{};
   std::optional<Index> n_blocks{};
+  std::optional<Index> regions{};
 };
 
 struct RowSummary {

@@ -29,7 +29,8 @@ enum class Stream : std::uint64_t {
   anchors,
   metric,
   span,
-  gaps
+  gaps,
+  regions
 };
 
 class Sample {

@@ -100,7 +100,7 @@ ColumnCoding ColumnCoding::of_table(const Rows& x, const Rows& filled, const Row
   const RowMatrix all = coding.with_cycles(filled);
   for (Index j = 0; j < width; ++j) {
     if (std::ranges::count(coding.categorical, j) > 0) continue;
-    if (j < x.cols() && x.col(j).hasNaN()) coding.gappy.push_back(j);
+    if (j < x.cols() && x.col(j).hasNaN() && !x.col(j).array().isNaN().all()) coding.gappy.push_back(j);
     const Vector column = all.col(j);
     if (is_constant(column)) continue;
     const bool is_time = j == effects.time || std::ranges::count(effects.dates, j) > 0;
@@ -119,6 +119,17 @@ RowMatrix ColumnCoding::with_cycles(const Rows& filled) const {
     if (all.rows() > 0) all.rightCols(values.cols()) = values;
   }
   return all;
+}
+
+std::optional<Index> ColumnCoding::input_of(std::optional<Index> column) const {
+  Index input = 0;
+  for (const RowList* columns : {&numeric, &categorical}) {
+    for (const Index each : *columns) {
+      if (each == column) return input;
+      ++input;
+    }
+  }
+  return std::nullopt;
 }
 
 RowList ColumnCoding::own_categorical(Index width) const {

@@ -72,6 +72,8 @@ struct ColumnCoding {
   [[nodiscard]] Index size() const {
     return std::ssize(numeric) + std::ssize(categorical) + std::ssize(gappy);
   }
+  // That of a numeric or a categorical column, unless it was left out.
+  [[nodiscard]] std::optional<Index> input_of(std::optional<Index> column) const;
   // Those among the table's own columns.
   [[nodiscard]] RowList own_categorical(Index width) const;
   [[nodiscard]] RowMatrix with_cycles(const Rows& filled) const;

@@ -7,6 +7,7 @@
 #include "core/context.hpp"
 #include "data/sparse.hpp"
 #include "kernel/evaluate.hpp"
+#include "kernel/learned.hpp"
 #include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
 
@@ -55,10 +56,12 @@ Index FeatureMap::raw_size() const {
   if (raw == Raw::columns) return input_size();
   if (raw == Raw::fourier) return frequencies.rows();
   if (raw == Raw::additive) return additive_size(*coding);
+  if (raw == Raw::patches) return patches->feature_count();
   return kernel.is<Precomputed>() ? std::ssize(landmark_rows) : landmark_points().rows();
 }
 
 Index FeatureMap::block_rows() const {
+  if (raw == Raw::patches) return 512;
   const Index width = std::max<Index>({raw_size(), sparse_landmarks.is_sparse() ? 0 : n_columns(), 1});
   return std::clamp<Index>((Index{1} << 19) / width, 32, 512) / 16 * 16;
 }
@@ -67,6 +70,11 @@ void FeatureMap::set_landmarks(const AnyRows& points) {
   raw = Raw::landmarks;
   sparse_landmarks = points.is_sparse() ? own_copy(points) : AnyRows();
   landmarks = points.is_sparse() ? RowMatrix() : to_dense(points);
+}
+
+void FeatureMap::set_patches(Patches local) {
+  raw = Raw::patches;
+  patches = std::make_shared<const Patches>(std::move(local));
 }
 
 AnyRows FeatureMap::stored_inputs(const AnyRows& x) const {
@@ -120,6 +128,10 @@ void FeatureMap::raw_features(const AnyRows& x, Eigen::Ref<Matrix> out) const {
 void FeatureMap::coordinates(const AnyRows& x, Eigen::Ref<Matrix> out) const {
   if (is_wide_sparse(x) && raw == Raw::columns && only_scales(*this) && is_mixed() && cholesky.size() == 0) {
     out = sparse_times(scaled_sparse(x, scale), mixing);
+    return;
+  }
+  if (raw == Raw::patches) {
+    out = patches->times(*learned_of(kernel), kernel_inputs(x), mixing);
     return;
   }
   Matrix unmixed(is_mixed() ? x.rows() : 0, raw_size());

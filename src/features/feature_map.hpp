@@ -13,6 +13,7 @@
 #include "cells/cell_model.hpp"
 #include "data/rows.hpp"
 #include "features/coding.hpp"
+#include "features/patches.hpp"
 #include "gramian/projection.hpp"
 
 namespace gramian::detail {
@@ -45,6 +46,7 @@ struct RawFeatures : InputSteps {
     landmarks,  // k(x, landmarks), or the `landmark_rows` columns of a precomputed kernel
     fourier,    // cos(2 pi (x . frequencies + phases)) times `amplitude`
     additive,   // see additive.cpp
+    patches,    // too many to spell out, so only a map that mixes them can be applied
   };
 
   Raw raw = Raw::columns;
@@ -54,6 +56,7 @@ struct RawFeatures : InputSteps {
   RowMatrix frequencies;             // m x d
   Vector phases;                     // m
   double amplitude = 1;
+  std::shared_ptr<const Patches> patches;
 };
 
 struct FeatureMap : RawFeatures {
@@ -78,6 +81,7 @@ struct FeatureMap : RawFeatures {
     return sparse_landmarks.is_sparse() ? sparse_landmarks : AnyRows(landmarks);
   }
   void set_landmarks(const AnyRows& points);
+  void set_patches(Patches local);
 
   // With missing cells filled in, and wild ones repaired if the map does that.
   [[nodiscard]] RowMatrix repaired(const AnyRows& x) const;

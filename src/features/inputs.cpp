@@ -277,6 +277,18 @@ Inputs inputs_for(const FeatureMap& fitted, const AnyRows& x, Sample sample) {
   return inputs;
 }
 
+Inputs Inputs::gathered(const RowList& rows) const {
+  Inputs part{gather_stored(sample, x, rows), sample.gathered(rows), base, traits};
+  part.effects = effects;
+  part.has_classes = has_classes;
+  if (!learned) return part;
+  part.learned = {learned->regularization * sample.total_weight() / part.sample.total_weight(), {}, 1};
+  if (!sample.everywhere(learned->gap_factors.size() == 0)) {
+    part.learned->gap_factors = sample.gather(learned->gap_factors, rows);
+  }
+  return part;
+}
+
 Inputs part_of(const Inputs& whole, const AnyRows& kernel_inputs, const Vector& weights) {
   FeatureMap base;
   base.kernel = whole.base.kernel;

@@ -41,6 +41,8 @@ struct Inputs {
   bool may_be_dependent = false;  // though nobody said so
   bool has_classes = false;       // the targets are their 0/1 columns
 
+  // The listed rows of every process, as a sample that each holds whole. It has its own copy of them.
+  [[nodiscard]] Inputs gathered(const RowList& rows) const;
   // Whether rules may look at the columns of x one by one.
   [[nodiscard]] bool has_table() const { return !base.kernel.is<Precomputed>() && !is_wide_sparse(x); }
 };

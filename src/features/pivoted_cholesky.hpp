@@ -30,6 +30,7 @@ class PivotedCholesky {
   bool grow(double tol);
 
   [[nodiscard]] Index rank() const { return std::ssize(pivots_); }
+  [[nodiscard]] const RowList& pivots() const { return pivots_; }
   // The mean share of a row's energy that is unexplained: among the validation rows, and among the
   // candidates.
   [[nodiscard]] double lost() const { return counted_mean(unexplained_, validation_rows()); }

@@ -39,16 +39,21 @@ class EnergySearches {
 
   Vector run(const std::vector<Direction>& directions) const {
     Vector roots(std::ssize(directions));
-    for (Index at = 0; at < roots.size(); at += batch_size_) {
-      Context::report(static_cast<double>(at) / static_cast<double>(roots.size()));
+    const auto solve = [&](Range r) {
+      Context::report(static_cast<double>(r.begin) / static_cast<double>(roots.size()));
       std::vector<Task> tasks;
-      tasks.reserve(std::min(batch_size_, roots.size()));
-      for (Index i = at; i < std::min(at + batch_size_, roots.size()); ++i) {
+      tasks.reserve(r.size);
+      for (Index i = r.begin; i < r.begin + r.size; ++i)
         tasks.push_back({directions[i], start(directions[i]), {}});
-      }
       in_place_ ? solve_in_place(tasks) : solve_by_sweeps(tasks);
-      for (Index i = 0; i < std::ssize(tasks); ++i) roots(at + i) = tasks[i].search.root();
+      for (Index i = 0; i < r.size; ++i) roots(r.begin + i) = tasks[i].search.root();
+    };
+    if (in_place_) {
+      parallel_ranges(roots.size(), std::clamp<Index>(roots.size() / 16, 1, 128), solve);
+      return roots;
     }
+    for (Index at = 0; at < roots.size(); at += batch_size_)
+      solve({at, std::min(batch_size_, roots.size() - at)});
     return roots;
   }
 
@@ -109,19 +114,16 @@ class EnergySearches {
 
   // Neighbouring tasks share columns, so they take each stretch of rows together while it is in the cache.
   void solve_in_place(std::vector<Task>& tasks) const {
-    parallel_ranges(std::ssize(tasks), std::clamp<Index>(std::ssize(tasks) / 16, 1, 128), [&](Range group) {
-      const std::span own(tasks.data() + group.begin, static_cast<std::size_t>(group.size));
-      if (single_) start_in_single_precision(own);
-      Matrix unused;
-      for (std::vector<Task*> pending = unfinished(own); !pending.empty(); pending = unfinished(own)) {
-        for (Index at = 0; at < weights_.size(); at += 2048) {
-          const Range range{at, std::min<Index>(2048, weights_.size() - at)};
-          const Columns z = w_.block(range, unused);
-          for (Task* task : pending) scan(*task, range, z);
-        }
-        for (Task* task : pending) advance(*task);
+    if (single_) start_in_single_precision(tasks);
+    Matrix unused;
+    for (std::vector<Task*> pending = unfinished(tasks); !pending.empty(); pending = unfinished(tasks)) {
+      for (Index at = 0; at < weights_.size(); at += 2048) {
+        const Range range{at, std::min<Index>(2048, weights_.size() - at)};
+        const Columns z = w_.block(range, unused);
+        for (Task* task : pending) scan(*task, range, z);
       }
-    });
+      for (Task* task : pending) advance(*task);
+    }
   }
 
   void solve_by_sweeps(std::vector<Task>& tasks) const {

@@ -12,7 +12,8 @@ namespace gramian::detail {
 namespace {
 
 // In the order of FeatureMap::Raw.
-constexpr std::array<std::string_view, 4> kRawFeatureKinds{"columns", "landmarks", "fourier", "additive"};
+constexpr std::array<std::string_view, 5> kRawFeatureKinds{"columns", "landmarks", "fourier", "additive",
+                                                           "patches"};
 constexpr Index kCycles = 3;
 constexpr Index kWarpNumbers = 6 + 2 * Warp::kKnots + Warp::kBends;
 
@@ -30,12 +31,40 @@ void transfer_steps(auto& file, MaybeConst<FeatureMap> auto& map) {
   file.array("map.mixing", map.mixing);
 }
 
+void transfer_patches(auto& file, MaybeConst<Patches> auto& patches) {
+  file.array("patches.scales", patches.scales);
+  file.array("patches.splits", patches.tree.splits);
+  file.array("patches.points", patches.points);
+  file.array("patches.members", patches.members);
+  file.array("patches.ends", patches.ends);
+}
+
+void check_patches(const FeatureMap& map) {
+  const Patches& patches = *map.patches;
+  expect(map.kernel.is<Learned>() && map.is_mixed() && map.cholesky.size() == 0,
+         "its patches do not suit the rest");
+  expect_finite("patches.scales", patches.scales, map.input_size());
+  expect_finite("patches.points", patches.points, kAnyExtent, map.input_size());
+  expect(patches.tree.is_sound(map.input_size()), "its patches have no tree");
+  expect_finite("patches.ends", patches.ends, patches.tree.leaves());
+  const auto are_below = [](const Vector& numbers, Index end) {
+    return (numbers.array() >= 0 && numbers.array() < static_cast<double>(end) &&
+            numbers.array() == numbers.array().floor())
+        .all();
+  };
+  expect(are_below(patches.members, patches.points.rows()) &&
+             are_below(patches.ends, patches.members.size() + 1) && std::ranges::is_sorted(patches.ends),
+         "a patch's members are out of range");
+}
+
 void check_raw_features(const FeatureMap& map) {
   if (map.raw == FeatureMap::Raw::columns) return;
   if (map.raw == FeatureMap::Raw::additive) {
     expect(map.coding && map.coding->cycles.empty() &&
                map.coding->levels.size() == map.coding->categorical.size(),
            "the additive model lacks its coding");
+  } else if (map.raw == FeatureMap::Raw::patches) {
+    check_patches(map);
   } else if (map.raw == FeatureMap::Raw::fourier) {
     expect_finite("frequencies", map.frequencies, kAnyExtent, map.input_size());
     expect_finite("phases", map.phases, map.frequencies.rows());
@@ -158,6 +187,7 @@ void write_map(const FeatureMap& map, TensorWriter& file) {
   if (map.cells) write_cells(map, file);
   if (map.sparse_landmarks.is_sparse()) file.keep("map.sparse_landmarks", as_pairs(map.sparse_landmarks));
   if (map.coding) write_coding(*map.coding, file);
+  if (map.patches) transfer_patches(file, *map.patches);
 }
 
 FeatureMap read_map(const TensorReader& file, const UserCode& code) {
@@ -175,6 +205,11 @@ FeatureMap read_map(const TensorReader& file, const UserCode& code) {
     map.sparse_landmarks = from_pairs(file.read<RowMatrix>("map.sparse_landmarks"), d);
   }
   if (file.has_array("coding.warps")) map.coding = std::make_shared<const ColumnCoding>(read_coding(file, d));
+  if (map.raw == FeatureMap::Raw::patches) {
+    Patches patches;
+    transfer_patches(file, patches);
+    map.set_patches(std::move(patches));
+  }
   check_map(map);
   return map;
 }

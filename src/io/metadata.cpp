@@ -38,7 +38,8 @@ json described(const Kernel& kernel) {
     return {{"name", "learned"},
             {"numeric", learned->numeric},
             {"weights", list(learned->weights)},
-            {"variances", list(learned->variances)}};
+            {"variances", list(learned->variances)},
+            {"euclidean", learned->is_euclidean}};
   }
   const Leaf leaf = leaf_of(kernel);
   json entry = {{"name", leaf.definition.name}};
@@ -114,7 +115,7 @@ class KernelParser {
                       "shape");
     Learned kernel{static_cast<Index>(numeric),
                    Eigen::Map<const RowMatrix>(weights.data(), inputs, kLearnedTerms),
-                   Eigen::Map<const Vector>(variances.data(), kRadialTerms)};
+                   Eigen::Map<const Vector>(variances.data(), kRadialTerms), entry.value("euclidean", true)};
     require_of_kernel(kernel.weights.minCoeff() >= 0 && kernel.variances.minCoeff() >= 0, "weight");
     return kernel;
   }

@@ -22,7 +22,9 @@ void multiply_into(Output out, const Columns& a, Op op_a, const Columns& b, Op o
 
 // The lower triangle of out = a' a + beta out, on one thread.
 void gram_lower_into(Output out, const Columns& a, double beta);
-// The same for beta = 0, shared between the threads by tiles of `out`.
+// And of out = out - a' a.
+void subtract_gram_lower(Output out, const Columns& a);
+// The first for beta = 0, shared between the threads by tiles of `out`.
 void tiled_gram_lower_into(Output out, const Columns& a);
 // Copies the lower triangle over the upper one.
 void mirror_lower(Output square);

@@ -89,6 +89,12 @@ void gram_lower_into(Output out, const Columns& a, double beta) {
               leading(a), beta, out.data(), leading(out));
 }
 
+void subtract_gram_lower(Output out, const Columns& a) {
+  if (a.size() == 0) return;
+  cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, to_int(a.cols()), to_int(a.rows()), -1, a.data(),
+              leading(a), 1, out.data(), leading(out));
+}
+
 void tiled_gram_lower_into(Output out, const Columns& a) {
   const Index sides = (a.cols() + 271) / 272;
   const auto span = [&](Index i) {

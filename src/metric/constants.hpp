@@ -66,6 +66,9 @@ struct LearnedPrior {
 // steps also seek features; later, that would let a few noisy regions rule the kernel.
 inline constexpr LearnedPrior kWeightPrior{0.7, 6, 1.5};
 inline constexpr double kFreeShare = 0.3;
+// A column that matters does so in every term, so its mean over the terms is one value with that prior, and
+// not four. Student's tails let the few columns that a rule rests on go far.
+inline constexpr double kRelevanceFreedom = 4;
 inline constexpr LearnedPrior kWarpPrior{0.03, 0.2, 3};
 // Student's priors on the form, so that a clear signal can leave them: the scales of a term's logarithmic
 // variance and of its logarithmic mean weight, and where that lies against the median distance's.
@@ -76,21 +79,24 @@ inline constexpr double kUsualLogWeight = -1.5;
 // The standard deviation of any other parameter's logarithm, about where it starts.
 inline constexpr double kParameterPrior = 6;
 
-// Classes. Only the rows near a boundary say anything of the metric, so the priors are narrow. The objective
-// is the leave-one-out Brier score alone, since 0/1 targets are far from Gaussian. A floor under it, in units
-// of their variance, keeps a block within one class from counting as much as any other.
+// Classes. Only the rows near a boundary say anything of the metric, so the prior on the weights is narrow;
+// but a threshold needs a steep warp. The objective is the leave-one-out Brier score alone, since 0/1 targets
+// are far from Gaussian. A floor under it, in units of their variance, keeps a block within one class from
+// counting as much as any other.
 inline constexpr LearnedPrior kClassWeightPrior{0.3, 6, 0.7};
-inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.05, 3};
+inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.5, 3};
 inline constexpr double kClassLossFloor = 0.3;
 inline constexpr Index kMostClasses = 32;
 
-// Dependent rows. They say as little of the metric as classes do, so groups take those priors, and a series
-// that of the warps. The logarithmic weights of the group and of the time in each term start at these values,
-// and have a prior of their own about them. The roughest term is mostly a group's own, or lasts a fifth of
-// the span; a smooth trend must earn its place, since it is the part that goes on.
+// Dependent rows. They say as little of the metric as classes do, so groups take their prior on the
+// weights, and all have a narrow one on the warps. The logarithmic weights of the group and of the time in
+// each term start at these values, and have a prior of their own about them. The roughest term is mostly a
+// group's own, or lasts a fifth of the span; a smooth trend must earn its place, since it is the part that
+// goes on.
 inline constexpr std::array<double, 4> kGroupLogWeights{-2, -1, 0, -1.5};
 inline constexpr std::array<double, 4> kTimeLogWeights{-6, -4, 1, -5};
 inline constexpr double kEffectPrior = 1;
+inline constexpr LearnedPrior kDependentWarpPrior{0.03, 0.05, 3};
 inline constexpr Index kRowsOfGroup = 4;  // that enter a block together, or it could not show what they share
 inline constexpr Index kStretches = 10;
 inline constexpr Index kOrigins = 4;  // the last stretches, of which a block forecasts one

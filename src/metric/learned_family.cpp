@@ -18,8 +18,8 @@ class LearnedFamily final : public KernelFamily {
         numeric_(std::ssize(coding_.numeric)),
         values_(coding_.with_cycles(filled)(Eigen::indexing::all, coding_.numeric)),
         inputs_(coding_.inputs(to_dense(rows.x), filled)),
-        time_(input_of(rows.plan.effects.time)),
-        group_(input_of(rows.plan.effects.group)) {}
+        time_(coding_.input_of(rows.plan.effects.time)),
+        group_(coding_.input_of(rows.plan.effects.group)) {}
 
   [[nodiscard]] Rows columns() const override { return inputs_.leftCols(numeric_); }
 
@@ -35,7 +35,8 @@ class LearnedFamily final : public KernelFamily {
     auto weights = log_weights(theta);
     weights.setConstant(std::log(median_weight()) + lengths.common);
     weights.col(0).head(lengths.own.size()) += lengths.own;
-    weights.col(1).array() += 1;  // Matern's kernel then falls as fast near 0
+    weights.col(1).array() += 1;                   // Matern's kernel then falls as fast near 0
+    weights.col(2).array() -= lengths.common / 2;  // these are inverse lengths, and not their squares
     weights.col(kRadialTerms)
         .setConstant((rows_.has_log_link() ? 0.5 : -1) - std::log(static_cast<double>(inputs_.cols())));
     theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -1.5;
@@ -75,12 +76,12 @@ class LearnedFamily final : public KernelFamily {
     }
     log_weights(gradient) = 2 * log_weights(moved) / (kEffectPrior * kEffectPrior);
     if (!usual.empty()) {
-      RowMatrix offsets = log_weights(theta)(usual, Eigen::indexing::all);
-      offsets.rowwise() -= offsets.colwise().mean().eval();
       log_weights(gradient)(usual, Eigen::indexing::all) =
-          2 * offsets / weight_variance(rows_, offsets.cwiseAbs2().mean(), done);
+          pull_on_weights(log_weights(theta)(usual, Eigen::indexing::all), done);
     }
-    const LearnedPrior& prior = rows_.plan.has_classes || rows_.is_dependent() ? kClassWarpPrior : kWarpPrior;
+    const LearnedPrior& prior = rows_.is_dependent()     ? kDependentWarpPrior
+                                : rows_.plan.has_classes ? kClassWarpPrior
+                                                         : kWarpPrior;
     if (numeric_ > 0) warps(gradient) = 2 * warps(theta) / prior.variance(warps(theta).cwiseAbs2().mean());
     return gradient;
   }
@@ -146,15 +147,16 @@ class LearnedFamily final : public KernelFamily {
   template <class Theta>
   using Table = Eigen::Map<std::conditional_t<std::is_const_v<Theta>, const RowMatrix, RowMatrix>>;
 
-  [[nodiscard]] std::optional<Index> input_of(std::optional<Index> column) const {
-    Index input = 0;
-    for (const RowList* columns : {&coding_.numeric, &coding_.categorical}) {
-      for (const Index each : *columns) {
-        if (each == column) return input;
-        ++input;
-      }
-    }
-    return std::nullopt;
+  // A logarithmic weight is its term's mean, plus its column's relevance, plus a part of its own.
+  [[nodiscard]] RowMatrix pull_on_weights(RowMatrix own, double done) const {
+    own.rowwise() -= own.colwise().mean().eval();
+    const Eigen::ArrayXd relevance = own.rowwise().mean();
+    own.colwise() -= relevance.matrix();
+    const Vector by_relevance = relevance / (weight_variance(rows_, relevance.square().mean(), done) +
+                                             relevance.square() / learning::kRelevanceFreedom);
+    const RowMatrix pull =
+        (own / weight_variance(rows_, own.cwiseAbs2().mean(), done)).colwise() + by_relevance / kLearnedTerms;
+    return 2 * (pull.rowwise() - pull.colwise().mean());
   }
 
   [[nodiscard]] Index first_warp() const { return inputs_.cols() * kLearnedTerms + kRadialTerms; }

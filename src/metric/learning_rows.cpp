@@ -165,7 +165,8 @@ void normalise_targets(LearningRows& rows, const Vector& weights) {
 // Under a log link a weight is an exposure. Otherwise the rows must show whether it is a precision.
 void add_noise_design(LearningRows& rows, const Vector& weights) {
   for (Index j = 0; j < rows.x.cols() && !rows.x.is_sparse(); ++j) {
-    if (column_of(rows.x, j).hasNaN() && std::ranges::count(rows.plan.categorical, j) == 0) {
+    const Eigen::ArrayX<bool> is_gap = column_of(rows.x, j).array().isNaN();
+    if (is_gap.any() && !is_gap.all() && std::ranges::count(rows.plan.categorical, j) == 0) {
       rows.gappy.push_back(j);
     }
   }

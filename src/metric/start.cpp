@@ -94,7 +94,8 @@ Start find_start(const LearningRows& rows, const KernelFamily& family, Random& r
   // may not fill their dimensions.
   const double halvings =
       std::log2(static_cast<double>(rows.training)) / static_cast<double>(std::min<Index>(rows.x.cols(), 3));
-  std::vector<Lengths> candidates = ripple_lengths(rows, family);
+  const std::vector<Lengths> ripples = ripple_lengths(rows, family);
+  std::vector<Lengths> candidates = ripples;
   std::ranges::move(standardising_lengths(family), std::back_inserter(candidates));
   for (int step = -2; step < halvings; ++step) candidates.push_back({step * std::log(4.0)});
   std::vector<Trial> trials;
@@ -103,13 +104,18 @@ Start find_start(const LearningRows& rows, const KernelFamily& family, Random& r
       trials.push_back({lengths, log_noise + std::log(lengths.share)});
     }
   }
-  const Trial noiseless{{}, -10};  // so that the block holds neighbourhoods
-  const Block block = draw_block(rows, family, at(noiseless), rows.training, true, random);
+  // Without noise, a block holds neighbourhoods. Rows that are close in one column alone seldom meet in those
+  // of the usual lengths, so a ripple has a block of its own, on which all the trials are judged too.
+  std::vector<Block> blocks{draw_block(rows, family, at({{}, -10}), rows.training, true, random)};
+  if (!ripples.empty() && rows.training > block_rows(rows)) {
+    blocks.push_back(draw_block(rows, family, at({ripples.back(), -10}), rows.training, false, random));
+  }
   parallel_for(std::ssize(trials), [&](Index i) {
     const Hyperparameters trial = at(trials[i]);
     const double surprise = (trials[i].lengths.common - learning::kUsualLogWeight) / learning::kLengthPrior;
-    trials[i].deviance = BlockFit(rows, family, block, trial, true).deviance() +
-                         caution(rows, family, trial) * surprise * surprise;
+    trials[i].deviance = caution(rows, family, trial) * surprise * surprise;
+    for (const Block& block : blocks)
+      trials[i].deviance += BlockFit(rows, family, block, trial, true).deviance();
   });
   const Trial best = std::ranges::min(trials, {}, &Trial::deviance);
   return {at(best), best.lengths.common};

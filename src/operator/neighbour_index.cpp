@@ -2,35 +2,13 @@
 
 #include <algorithm>
 #include <limits>
-#include <span>
 #include <tuple>
 
 #include "core/context.hpp"
-#include "core/random.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
 namespace {
-
-// Orders the rows so that each run of `leaf_rows` is a leaf.
-void split_into_leaves(std::span<Index> rows, const Columns& points, Index leaf_rows) {
-  const Index count = std::ssize(rows);
-  if (count <= leaf_rows || points.cols() == 0) return;
-  // The mean deviation, so that a few far rows do not choose the column.
-  Vector spreads(points.cols());
-  for (Index j = 0; j < points.cols(); ++j) {
-    const Eigen::ArrayXd values =
-        Eigen::ArrayXd::NullaryExpr(count, [&](Index i) { return points(rows[i], j); });
-    spreads(j) = (values - values.mean()).abs().mean();
-  }
-  const double widest = (1 - 1e-6) * spreads.maxCoeff();  // the first, if only rounding parts them
-  const Index column =
-      std::ranges::find_if(spreads, [&](double each) { return !(each < widest); }) - spreads.begin();
-  std::ranges::stable_sort(rows, {}, [&](Index i) { return points(i, column); });
-  const Index half = (count + leaf_rows - 1) / leaf_rows / 2 * leaf_rows;
-  split_into_leaves(rows.first(half), points, leaf_rows);
-  split_into_leaves(rows.subspan(half), points, leaf_rows);
-}
 
 // |a|^2 + |b|^2 - 2 a.b, about one of the rows. Distances that drown in the rounding of those norms are taken
 // from differences.
@@ -97,25 +75,22 @@ class BestMatches {
 
 }  // namespace
 
-NeighbourIndex::NeighbourIndex(const Columns& points, Index leaf_rows, std::uint64_t seed) {
-  Random random(seed, static_cast<std::uint64_t>(Stream::span));
-  RowList rows = random.permutation(points.rows());
-  split_into_leaves(rows, points, leaf_rows);
-  RowList order = random.permutation(points.rows() / leaf_rows);
-  if (points.rows() % leaf_rows > 0) order.push_back(std::ssize(order));
-  for (const Index leaf : order) {
-    const RowList own(rows.begin() + leaf * leaf_rows,
-                      rows.begin() + std::min((leaf + 1) * leaf_rows, points.rows()));
+NeighbourIndex::NeighbourIndex(const Columns& points, Index leaf_rows) {
+  KdPartition parts = partition_points(points, leaf_rows);
+  tree_ = std::move(parts.tree);
+  for (RowList& own : parts.leaves) {
+    if (own.empty()) continue;  // there are no points at all
     const Matrix values = take(points, own);
-    leaves_.push_back({own, values, values.colwise().minCoeff(), values.colwise().maxCoeff()});
+    leaves_.push_back({std::move(own), values, values.colwise().minCoeff(), values.colwise().maxCoeff()});
   }
 }
 
-void NeighbourIndex::search(const Columns& points, Index leaves, const Visit& visit) const {
+void NeighbourIndex::search(const Columns& points, const LeafFilter& admits, const Visit& visit) const {
   const Eigen::ArrayXd lowest = points.colwise().minCoeff();
   const Eigen::ArrayXd highest = points.colwise().maxCoeff();
   std::vector<std::tuple<double, double, Index>> boxes;  // of those that touch, the more central first
-  for (Index i = 0; i < leaves; ++i) {
+  for (Index i = 0; i < leaves(); ++i) {
+    if (admits && !admits(i)) continue;
     const Leaf& leaf = leaves_[i];
     boxes.emplace_back((leaf.lowest - highest).max(lowest - leaf.highest).max(0).square().sum(),
                        (leaf.lowest + leaf.highest - lowest - highest).square().sum(), i);
@@ -133,7 +108,7 @@ std::vector<NeighbourIndex::Matches> NeighbourIndex::nearest(const Columns& poin
   Vector bounds = Vector::Constant(points.rows(), std::numeric_limits<double>::infinity());
   Eigen::ArrayXd to_box(points.rows());
   RowList near;
-  search(points, leaves(), [&](const Leaf& leaf) {
+  search(points, {}, [&](const Leaf& leaf) {
     to_box.setZero();
     for (Index j = 0; j < points.cols(); ++j) {
       to_box += (leaf.lowest(j) - points.col(j).array())
@@ -169,9 +144,9 @@ void NeighbourIndex::for_nearest(const Columns& points, Index count,
   });
 }
 
-NeighbourIndex::Matches NeighbourIndex::nearest_before(Index leaf, Index count) const {
+NeighbourIndex::Matches NeighbourIndex::nearest_to(Index leaf, Index count, const LeafFilter& admits) const {
   BestMatches best(count);
-  search(leaves_[leaf].points, leaf, [&](const Leaf& other) {
+  search(leaves_[leaf].points, admits, [&](const Leaf& other) {
     const Matrix squares = squares_between(other.points, leaves_[leaf].points);
     Vector least = squares.col(0);
     for (const auto column : squares.colwise()) least = least.cwiseMin(column);

@@ -9,7 +9,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/sample.hpp"
+#include "data/kd_tree.hpp"
 
 namespace gramian::detail {
 
@@ -25,9 +25,9 @@ class NeighbourIndex {
 
   static constexpr Index kLeafRows = 256;
 
-  // The seed shuffles the leaves. Only the last may have fewer than `leaf_rows`.
-  explicit NeighbourIndex(const Columns& points, Index leaf_rows = kLeafRows, std::uint64_t seed = 0);
+  explicit NeighbourIndex(const Columns& points, Index leaf_rows = kLeafRows);
 
+  [[nodiscard]] const KdTree& tree() const { return tree_; }
   [[nodiscard]] Index leaves() const { return std::ssize(leaves_); }
   [[nodiscard]] const RowList& rows_of(Index leaf) const { return leaves_[leaf].rows; }
 
@@ -37,8 +37,9 @@ class NeighbourIndex {
 
   // The next two run on the calling thread. The `count` rows nearest to each of a block of points:
   [[nodiscard]] std::vector<Matches> nearest(const Columns& points, Index count) const;
-  // Of the rows of earlier leaves, the `count` that come nearest to any of this leaf's.
-  [[nodiscard]] Matches nearest_before(Index leaf, Index count) const;
+  // Of the rows of the leaves that it `admits`, the `count` that come nearest to any of this leaf's.
+  using LeafFilter = std::function<bool(Index leaf)>;
+  [[nodiscard]] Matches nearest_to(Index leaf, Index count, const LeafFilter& admits) const;
 
  private:
   struct Leaf {
@@ -50,8 +51,9 @@ class NeighbourIndex {
   // Returns the squared distance beyond which it wants no more.
   using Visit = std::function<double(const Leaf&)>;
 
-  void search(const Columns& points, Index leaves, const Visit& visit) const;
+  void search(const Columns& points, const LeafFilter& admits, const Visit& visit) const;
 
+  KdTree tree_;
   std::vector<Leaf> leaves_;
 };
 

@@ -9,6 +9,7 @@
 #include "kernel/single_tiles.hpp"
 #include "kernel/traits.hpp"
 #include "operator/neighbour_index.hpp"
+#include "select/regions.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -71,6 +72,10 @@ constexpr double kLeastRegularization = 1e-13;  // over the kernel's variance
 constexpr double kMostStoredBytes = 7e8;
 constexpr double kMostRadialBytes = 2.5e8;
 
+// With its border. Its approximate inverses take 0.6 GB, and where patches will not do, its exact solve some
+// seconds.
+constexpr Index kRegionRows = 50'000;
+
 // Candidates for landmarks: when `tol` sets the rank, and when the whole span is expected to take over.
 constexpr Index kPoolRows = 30'000;
 constexpr Index kSpanCandidates = 8000;
@@ -95,6 +100,10 @@ Index affordable_rank(const Facts& facts) {
 
 Index rank_for_work(double work, const Facts& facts) {
   return static_cast<Index>(std::sqrt(work / static_cast<double>(facts.rows)));
+}
+
+Index newton_rank(const Facts& facts) {
+  return std::clamp(rank_for_work(kNewtonWork, facts), kNewtonRanks[0], kNewtonRanks[1]);
 }
 
 VecchiaPlan halved(const VecchiaPlan& plan) {
@@ -154,6 +163,9 @@ void offer_whole_span(RegressionRoute& route, const RegressionOptions& options, 
 
   const bool is_quick = !facts.noise && iteration_work(n) <= kPatientWork;
   plan->solver_tol = is_exact || is_quick ? options.solver_tol.value_or(kSolverTol) : options.solver_tol;
+  plan->may_use_patches = facts.has_places && !facts.is_dependent && options.n_blocks == 1 &&
+                          !plan->solver_tol && plan->preconditioner.rank > 0 &&
+                          iteration_work(n) > kPatientWork;
   route.whole_span = plan;
   route.skips_projection = is_exact;
   projection.has_fallback = true;
@@ -176,6 +188,8 @@ Facts facts_of(const Inputs& inputs) {
   facts.needs_held_out = inputs.needs_held_out;
   facts.has_classes = inputs.has_classes;
   facts.has_single_tiles = SingleTiles::serve(kernel) && !is_wide_sparse(inputs.x);
+  facts.has_places = kernel.is<Learned>() && facts.has_single_tiles;
+  facts.is_dependent = inputs.sample.is_dependent();
   // No projection can hold that many columns, so for the planner there is no end to them.
   if (is_wide_sparse(inputs.x) && facts.dimension > kRankCap) {
     facts.dimension = std::numeric_limits<double>::infinity();
@@ -342,13 +356,13 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
     route.parts_targets = true;
     projection.cheap_rank = rank_for_work(kFreeWork / kNewtonSteps, facts);
     if (facts.noise && !projection.is_fixed) {
-      projection.largest_rank =
-          std::min(projection.largest_rank,
-                   std::clamp(rank_for_work(kNewtonWork, facts), kNewtonRanks[0], kNewtonRanks[1]));
+      projection.largest_rank = std::min(projection.largest_rank, newton_rank(facts));
       projection.has_fallback = true;
     }
   } else if (is_ridge) {
     offer_whole_span(route, options, facts, strengths);
+    // Regions would have taken over, had they promised more.
+    if (facts.has_places && facts.rows > kRegionRows && !options.solver_tol) projection.has_fallback = true;
   }
   // The energy that a row loses bounds what the lost directions could explain of its target. So where the
   // noise is known, `tol` is a share of that.
@@ -358,6 +372,35 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
     projection.asked.tol = std::min(projection.asked.tol * *facts.noise, 0.1);
   }
   return route;
+}
+
+LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
+                     const std::vector<Strength>& strengths) {
+  const bool has_rates = has_log_link(options.loss) && facts.targets == 1;
+  if (!facts.has_places || !facts.noise || options.solver_tol ||
+      (options.loss != Loss::squared && !has_rates))
+    return {};
+  // The route of least squares in one region must be the span's, and need no coordinates.
+  RegressionOptions of_region = options;
+  of_region.loss = Loss::squared;
+  Facts in_region = facts;
+  in_region.rows = std::min(facts.rows, kRegionRows);
+  const RegressionRoute route = plan_regression(of_region, in_region, strengths);
+  if (!route.whole_span || route.skips_projection ||
+      route.stages.any_policy(&RowPolicyDefinition::works_in_whole_span, false)) {
+    return {};
+  }
+  LargePlan plan;
+  if (facts.rows > kRegionRows) plan.region_rows = kRegionRows;
+  // A search builds three inverses or more, so boxes save time once they are two thirds of the rows. Whole
+  // groups and later rows are held out of all the rows for as long as that is affordable.
+  plan.chooses_on_boxes =
+      strengths.empty() && (plan.region_rows || (2 * facts.rows > 3 * kRowsInBoxes && !facts.is_dependent));
+  if (has_rates || plan.region_rows) {
+    plan.low_rank = {has_rates ? newton_rank(facts) : std::min(kRankCap, affordable_rank(facts)),
+                     *route.whole_span};
+  }
+  return plan;
 }
 
 Projection projection_of_part(Projection whole) {

@@ -5,6 +5,7 @@
 #include "features/project.hpp"
 #include "gramian/gram_operator.hpp"
 #include "plan/stages.hpp"
+#include "select/low_rank.hpp"
 #include "select/span_selector.hpp"
 #include "solve/krylov_span.hpp"
 
@@ -23,6 +24,8 @@ struct Facts {
   bool needs_folds = false;
   bool has_classes = false;
   bool has_single_tiles = false;
+  bool has_places = false;  // the kernel is the Learned one, so rows can be divided by where they lie
+  bool is_dependent = false;
   Index targets = 1;
   double energy = 1;  // a typical k(x, x), which tells whether a lambda is tiny
 };
@@ -57,6 +60,13 @@ struct RegressionRoute {
   bool parts_targets = false;  // each has its own row weights or its own Sigma, so they cannot share a solve
 };
 
+// What the Learned kernel does in the place of one fit to all the rows. All are unset for any other.
+struct LargePlan {
+  std::optional<LowRankPlan> low_rank{};  // if that is expected to do as well, the rest does not apply
+  bool chooses_on_boxes = false;          // lambda
+  std::optional<Index> region_rows{};     // with a region's border
+};
+
 [[nodiscard]] ProjectionPlan plan_projection(const Projection& asked, std::optional<double> contamination,
                                              const Facts& facts);
 [[nodiscard]] CovarianceRoute plan_covariance(const GramOptions& options, const Facts& facts);
@@ -65,6 +75,8 @@ struct RegressionRoute {
 // `strengths` has one for each target, unless they are still to be chosen.
 [[nodiscard]] RegressionRoute plan_regression(const RegressionOptions& options, const Facts& facts,
                                               const std::vector<Strength>& strengths);
+[[nodiscard]] LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
+                                   const std::vector<Strength>& strengths);
 [[nodiscard]] Stages regression_stages(const RegressionOptions& options, const KernelTraits& traits);
 // The cheapest way to solve in the whole span: at a given lambda, or else choosing one. Nothing if none fits
 // the memory, or if lambda is too small for the system to be definite in floating point. The kernel

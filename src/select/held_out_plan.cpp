@@ -119,6 +119,17 @@ Index HeldOutPlan::observation_of(Index live_position) const {
   return grouping().observations.empty() ? live_position : grouping().observations[live_position];
 }
 
+RowList HeldOutPlan::originals() const {
+  if (grouping().has_made_rows) return {};
+  RowList firsts;
+  RowList found;
+  for (const Index number : grouping().observations) {
+    if (number == std::ssize(firsts)) firsts.push_back(std::ssize(found));
+    found.push_back(firsts[number]);
+  }
+  return found;
+}
+
 Index HeldOutPlan::observation_count() const {
   return grouping().observations.empty() ? sample_.live_rows()
                                          : std::ranges::max(grouping().observations) + 1;

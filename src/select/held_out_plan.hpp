@@ -44,6 +44,9 @@ class HeldOutPlan {
   // The number of a live row's observation, by their first appearance in the whole sample.
   [[nodiscard]] Index observation_of(Index live_position) const;
   [[nodiscard]] Index observation_count() const;
+  // For each live position, the first row that it is a copy of, up to rounding. Empty if none is a copy, or
+  // if some were made from others.
+  [[nodiscard]] RowList originals() const;
   // Each row's fold, and -1 for a row without weight. The folds are equal runs of the live rows, in time if
   // they have any; or at random, each `count` neighbouring groups or observations being dealt one to a fold.
   [[nodiscard]] Vector folds(Index count) const;

@@ -65,14 +65,32 @@ class SpanSelector {
     // At a given lambda, a close solve leaves its held-out residuals to refits, as coordinates do.
     const bool leaves_out =
         !has_folds() && (fits.front().held_out || (selection_.gives_residuals && !solver_tol));
-    const Goal goal = goal_for(targets, regularization, solver_tol);
     std::vector<Observations> observations;
     for (const Index t : targets) {
       if (leaves_out) observations.push_back(rows_.observations(t));
     }
 
+    const bool is_local = smoother_->takes_patches(regularization);
+    if (is_local) diagnostics.filter.solver = "patches";
     const auto [found, held_out] =
-        smoother_->solve(y_(Eigen::indexing::all, targets), regularization, goal, observations);
+        is_local
+            ? smoother_->solve_on_patches(y_(Eigen::indexing::all, targets), regularization, observations)
+            : solve_exactly(targets, regularization, observations, diagnostics);
+    for (Index j = 0; j < std::ssize(targets); ++j) {
+      Filtered& fit = fits[targets[j]];
+      fit.solution = {found.dual.col(j), found.intercept(j), {regularization}};
+      if (leaves_out) enter_held_out(held_out.col(j), targets[j], fit);
+    }
+  }
+
+ private:
+  [[nodiscard]] SpanSmoother::Solved solve_exactly(const RowList& targets, double regularization,
+                                                   const std::vector<Observations>& observations,
+                                                   Diagnostics& diagnostics) const {
+    const std::optional<double>& solver_tol = span_.plan().solver_tol;
+    const Goal goal = goal_for(targets, regularization, solver_tol);
+    auto solved = smoother_->solve(y_(Eigen::indexing::all, targets), regularization, goal, observations);
+    const Iterated& found = solved.found;
     const bool is_direct = span_.plan().preconditioner.rank == 0;  // the steps then only refine
     diagnostics.filter.solver = is_direct ? "cholesky" : "conjugate gradients";
     std::optional<Index>& steps = diagnostics.filter.solver_steps;
@@ -84,14 +102,9 @@ class SpanSelector {
                        "regularization, solver_tol or memory",
                        found.residual, limit);
     }
-    for (Index j = 0; j < std::ssize(targets); ++j) {
-      Filtered& fit = fits[targets[j]];
-      fit.solution = {found.dual.col(j), found.intercept(j), {regularization}};
-      if (leaves_out) enter_held_out(held_out.col(j), targets[j], fit);
-    }
+    return solved;
   }
 
- private:
   [[nodiscard]] bool has_folds() const { return selection_.criterion == Criterion::folds; }
   [[nodiscard]] double mean_of(const Vector& values, const Vector& weights) const {
     return span_.sample().sum((weights.array() > 0).select(weights.cwiseProduct(values), 0.0).sum()) /
@@ -174,20 +187,27 @@ class SpanSelector {
 
 }  // namespace
 
+std::vector<Filtered> select_in_span(WholeSpan& span, const CountedRows& rows, const HeldOutPlan& plan,
+                                     const FilterOptions& options, const Selection& selection,
+                                     Diagnostics& diagnostics) {
+  Context::begin_stage("choosing lambda");
+  diagnostics.filter.selection = name_of(selection.criterion);
+  SpanSelector selector(span, rows, plan, options, selection);
+  std::vector<Filtered> fits;
+  for (Index t = 0; t < rows.targets.count(); ++t) fits.push_back(selector.choose(t));
+  return fits;
+}
+
 std::vector<Filtered> select_and_solve(WholeSpan& span, const CountedRows& rows, const HeldOutPlan& plan,
                                        const FilterOptions& options, const Selection& selection,
                                        const std::vector<Strength>& given, Diagnostics& diagnostics) {
-  SpanSelector selector(span, rows, plan, options, selection);
-  if (given.empty()) {
-    Context::begin_stage("choosing lambda");
-    diagnostics.filter.selection = name_of(selection.criterion);
-  }
   std::vector<Filtered> fits;
+  if (given.empty()) fits = select_in_span(span, rows, plan, options, selection, diagnostics);
+  for (const Strength& each : given) fits.push_back({{Vector(), 0, each}});
   std::map<double, RowList> targets_at;
-  for (Index t = 0; t < rows.targets.count(); ++t) {
-    fits.push_back(given.empty() ? selector.choose(t) : Filtered{{Vector(), 0, given[t]}});
-    targets_at[fits.back().solution.strength.regularization].push_back(t);
-  }
+  for (Index t = 0; t < std::ssize(fits); ++t)
+    targets_at[fits[t].solution.strength.regularization].push_back(t);
+  const SpanSelector selector(span, rows, plan, options, selection);
   for (const auto& [regularization, targets] : targets_at) {
     selector.solve(targets, regularization, fits, diagnostics);
   }

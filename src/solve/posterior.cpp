@@ -8,6 +8,7 @@
 #include "core/quantile.hpp"
 #include "features/inputs.hpp"
 #include "kernel/evaluate.hpp"
+#include "kernel/learned.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
@@ -15,6 +16,7 @@ namespace {
 
 constexpr Index kMostPivots = 256;
 constexpr Index kNearestPoints = 32;
+constexpr Index kPointsForPatches = 4096;
 constexpr Index kCountedRows = 512;  // they are dealt to the points
 // Over the mean k(z, z): the least noise, which keeps the systems well within double precision; and the
 // intercept's prior variance, which is as good as infinite.
@@ -32,6 +34,17 @@ Matrix kernel_between(const Kernel& kernel, const AnyRows& a, const AnyRows& b) 
   Matrix values(a.rows(), b.rows());
   evaluate_kernel(kernel, a, b, values);
   return values;
+}
+
+// The positions of the least distances, but for one that is left out.
+RowList nearest_of(const Vector& distances, std::optional<Index> left_out) {
+  RowList nearest(distances.size());
+  std::iota(nearest.begin(), nearest.end(), 0);
+  if (left_out) nearest.erase(nearest.begin() + *left_out);
+  const Index count = std::min(kNearestPoints, std::ssize(nearest));
+  std::ranges::partial_sort(nearest, nearest.begin() + count, {}, [&](Index j) { return distances(j); });
+  nearest.resize(count);
+  return nearest;
 }
 
 // They have the rows' mean and covariance, which is all that the linear kernel sees; and are no one's row.
@@ -76,8 +89,8 @@ Design design_of(const FeatureMap& map, const Inputs& inputs, double observation
     return map.stored_inputs(gather_stored(sample, inputs.x, drawn));
   };
   if (map.raw != FeatureMap::Raw::landmarks) {
-    RowMatrix points =
-        to_dense(drawn_inputs(sample.draw(is_linear ? kCountedRows : kMostPivots, Stream::pilot)));
+    const Index count = is_linear ? kCountedRows : map.patches ? kPointsForPatches : kMostPivots;
+    RowMatrix points = to_dense(drawn_inputs(sample.draw(count, Stream::pilot)));
     if (is_linear) points = sigma_points(points);
     const Index size = points.rows();
     return {std::move(points), Vector::Constant(size, observations / static_cast<double>(size))};
@@ -93,14 +106,16 @@ Design design_of(const FeatureMap& map, const Inputs& inputs, double observation
 
 Posterior::Posterior(const FeatureMap& map, const Design& design, double regularization)
     : base_(map.base()),
+      patches_(map.patches),
       points_(design.points.rows() > 0 ? AnyRows(RowMatrix(design.points)) : own_copy(map.landmark_points())),
       counts_(design.counts),
       energies_(kernel_diagonal(base_.kernel, points_)),
       noise_(std::max(regularization * counts_.sum(), kLeastPosteriorNoise * energies_.mean() + 1e-300)),
-      pivots_(evenly_spaced(kMostPivots, points_.rows())) {
+      pivots_(evenly_spaced(kMostPivots, points_.rows())),
+      pivot_points_(take_stored(points_, pivots_)) {
   const Index m = points_.rows();
   require_memory(matrix_bytes(m, 2 * std::ssize(pivots_)), "the posterior variance", "lower rank");
-  const AnyRows pivots = take_stored(points_, pivots_);
+  const AnyRows& pivots = pivot_points_;
   const Spectrum spectrum = linalg::symmetric_eigen(kernel_between(base_.kernel, pivots, pivots));
   const Index rank = (spectrum.values.array() > 1e-12 * std::abs(spectrum.values(0))).count();
   whitening_ =
@@ -134,41 +149,56 @@ Matrix Posterior::smooth_features(const Matrix& on_pivots) const {
   return features;
 }
 
-// `values` is the kernel against each point. With r what the features leave of it, and A = (r_NN + D)^-1 r_N
-// on the nearest points, the variance is r(x, x) - r_N' A, and that of the coefficients along features - F_N
-// A.
-double Posterior::variance(const Vector& values, double energy, Vector features, bool leaves_out) const {
-  const Index rank = whitening_.cols();
+// `values` is the kernel against each point. The pivots leave nothing local if they are all the points.
+Posterior::Neighbourhood Posterior::among_points(const Vector& values, double energy, bool leaves_out) const {
   const Vector distances = energies_ - 2 * values;
   Index own = 0;
   const bool is_left_out =
       energy + distances.minCoeff(&own) <= kSamePoint * energy && leaves_out && counts_(own) == 1;
-  double local = energy - features.head(rank).squaredNorm();
+  const auto left_out = is_left_out ? std::optional(own) : std::nullopt;
+  if (points_.rows() <= kMostPivots) return {.left_out = left_out};
+  const RowList nearest = nearest_of(distances, left_out);
+  return {take_stored(points_, nearest), values(nearest), features_(Eigen::indexing::all, nearest),
+          counts_(nearest), left_out};
+}
 
-  if (points_.rows() > kMostPivots && local > kSamePoint * energy) {
-    RowList nearest(points_.rows());
-    std::iota(nearest.begin(), nearest.end(), 0);
-    if (is_left_out) nearest.erase(nearest.begin() + own);
-    std::ranges::partial_sort(nearest, nearest.begin() + kNearestPoints, {},
-                              [&](Index j) { return distances(j); });
-    nearest.resize(kNearestPoints);
-    const AnyRows near = take_stored(points_, nearest);
-    const Matrix known = features_(Eigen::indexing::all, nearest);
-    Matrix block = kernel_between(base_.kernel, near, near) -
-                   linalg::transpose_times(known.topRows(rank), known.topRows(rank));
-    block.diagonal() += noise_ * counts_(nearest).cwiseInverse();
+// A member is taken to be one observation. One that is also a pivot is listed twice.
+Posterior::Neighbourhood Posterior::within_patch(const Rows& input, double energy, bool leaves_out) const {
+  const Index patch = patches_->patch_of_each(*learned_of(base_.kernel), input).front();
+  const RowMatrix members = patches_->points_at(patches_->members_of(patch));
+  const Vector values = kernel_between(base_.kernel, members, input);
+  Vector distances = (kernel_diagonal(base_.kernel, members) - 2 * values).array() + energy;
+  if (leaves_out) distances = (distances.array() > kSamePoint * energy).select(distances, HUGE_VAL);
+  RowList nearest = nearest_of(distances, std::nullopt);
+  std::erase_if(nearest, [&](Index j) { return std::isinf(distances(j)); });
+  if (nearest.empty()) return {};
+  const AnyRows near = take_stored(members, nearest);
+  return {near, values(nearest), smooth_features(kernel_between(base_.kernel, pivot_points_, near)),
+          Vector::Ones(near.rows())};
+}
+
+// With r what the features leave of the kernel, and A = (r_NN + D)^-1 r_N on the nearest points, the variance
+// is r(x, x) - r_N' A, and that of the coefficients along features - F_N A.
+double Posterior::variance(const Neighbourhood& near, double energy, Vector features) const {
+  const Index rank = whitening_.cols();
+  double local = energy - features.head(rank).squaredNorm();
+  if (near.counts.size() > 0 && local > kSamePoint * energy) {
+    const auto known = near.features.topRows(rank);
+    Matrix block =
+        kernel_between(base_.kernel, near.points, near.points) - linalg::transpose_times(known, known);
+    block.diagonal() += noise_ * near.counts.cwiseInverse();
     if (linalg::cholesky_in_place(block)) {
-      const Vector cross =
-          values(nearest) - linalg::transpose_times(known.topRows(rank), features.head(rank));
+      const Vector cross = near.values - linalg::transpose_times(known, features.head(rank));
       Vector weights = cross;
       linalg::solve_cholesky(block, weights);
       local -= cross.dot(weights);
-      features -= linalg::times(known, weights);
+      features -= linalg::times(near.features, weights);
     }
   }
   const Vector whitened = linalg::times(root_, features);
   double smooth = whitened.squaredNorm();
-  if (is_left_out) {  // by Sherman and Morrison's formula
+  if (near.left_out) {  // by Sherman and Morrison's formula
+    const Index own = *near.left_out;
     const Vector of_own = linalg::times(root_, features_.col(own));
     smooth += std::pow(whitened.dot(of_own), 2) /
               std::max(noises_(own) - of_own.squaredNorm(), 1e-12 * noises_(own));
@@ -180,11 +210,14 @@ Vector Posterior::variances_of_inputs(const AnyRows& inputs, bool leaves_out) co
   Vector found(inputs.rows());
   parallel_ranges(inputs.rows(), 32, [&](Range r) {
     const AnyRows block = inputs.middleRows(r.begin, r.size);
-    const Matrix values = kernel_between(base_.kernel, points_, block);
-    const Matrix features = smooth_features(take(values, pivots_));
+    const Matrix values = kernel_between(base_.kernel, patches_ ? pivot_points_ : points_, block);
+    const Matrix features = smooth_features(patches_ ? values : take(values, pivots_));
     const Vector energies = kernel_diagonal(base_.kernel, block);
     for (Index i = 0; i < r.size; ++i) {
-      found(r.begin + i) = variance(values.col(i), energies(i), features.col(i), leaves_out);
+      const Neighbourhood near = patches_
+                                     ? within_patch(to_dense(block.middleRows(i, 1)), energies(i), leaves_out)
+                                     : among_points(values.col(i), energies(i), leaves_out);
+      found(r.begin + i) = variance(near, energies(i), features.col(i));
     }
   });
   return found;
@@ -199,7 +232,7 @@ Vector Posterior::variances(const AnyRows& x, bool leaves_out) const {
     found.segment(first, size) =
         variances_of_inputs(base_.stored_inputs(x.middleRows(first, size)), leaves_out);
   }
-  return base_.kernel.is<Linear>() ? found : found.cwiseMax(least);
+  return base_.kernel.is<Linear>() || patches_ ? found : found.cwiseMax(least);
 }
 
 // No lock is held while one is made, since a user's kernel may wait for a lock of its own.

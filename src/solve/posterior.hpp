@@ -5,7 +5,8 @@
 // The training rows are stood for by a design of weighted points. A few hundred pivots among them give the
 // smooth part of the kernel, which all points inform. What they leave is local, and is informed by the
 // nearest points alone. So a row costs its kernel values against the points, as its prediction does, and a
-// fixed amount more. Up to 256 points, the result is exact.
+// fixed amount more. Up to 256 points, the result is exact. Under a map of patches the design is a subsample,
+// and the nearest points are sought among the members of a row's patch.
 #pragma once
 
 #include <map>
@@ -42,14 +43,27 @@ class Posterior {
  private:
   [[nodiscard]] Matrix smooth_features(const Matrix& on_pivots) const;
   [[nodiscard]] Vector variances_of_inputs(const AnyRows& inputs, bool leaves_out) const;
-  [[nodiscard]] double variance(const Vector& values, double energy, Vector features, bool leaves_out) const;
+
+  // The points nearest to a row, which inform the local part.
+  struct Neighbourhood {
+    AnyRows points{};
+    Vector values{};    // the kernel between them and the row
+    Matrix features{};  // a column for each
+    Vector counts{};
+    std::optional<Index> left_out{};  // of the design's points
+  };
+  [[nodiscard]] Neighbourhood among_points(const Vector& values, double energy, bool leaves_out) const;
+  [[nodiscard]] Neighbourhood within_patch(const Rows& input, double energy, bool leaves_out) const;
+  [[nodiscard]] double variance(const Neighbourhood& near, double energy, Vector features) const;
 
   FeatureMap base_;
+  std::shared_ptr<const Patches> patches_;
   AnyRows points_;
   Vector counts_;
   Vector energies_;  // k(z, z) of each point
   double noise_;     // n lambda
   RowList pivots_;
+  AnyRows pivot_points_;
   Matrix whitening_;  // from the kernel against the pivots to the smooth features
   Matrix features_;   // a column for each point; the last row is the intercept's
   Vector noises_;     // each point's, with the energy that its features leave

@@ -1,6 +1,5 @@
 #include "solve/vecchia.hpp"
 
-#include <bit>
 #include <cmath>
 
 #include "core/quantile.hpp"
@@ -8,116 +7,107 @@
 #include "gramian/error.hpp"
 #include "kernel/learned.hpp"
 #include "linalg/linalg.hpp"
-#include "operator/neighbour_index.hpp"
 
 namespace gramian::detail {
 namespace {
 
 // The index offers this many candidates for each neighbour, and the kernel chooses among them.
-constexpr Index kCandidatesPerNeighbour = 4;
+constexpr Index kCandidatesPerNeighbour = 2;
 constexpr Index kPlacingCoordinates = 32;
 
-// Points whose distances roughly follow the kernel's. A level gets a random place, so that its rows stay
-// together. Members without dense inputs are placed by their leading coordinates.
-Matrix places_of(const Pool& pool, const Matrix& factor) {
+// Points whose distances roughly follow the kernel's. Members without dense inputs are placed by their
+// leading coordinates.
+Matrix places_in(const Pool& pool, const Matrix& factor) {
   if (pool.inputs().cols() == 0 || pool.inputs().is_sparse()) {
     return factor.topRows(std::min(factor.rows(), kPlacingCoordinates)).transpose();
   }
-  Matrix places = pool.inputs().doubles();
   const Learned* learned = learned_of(pool.kernel());
-  if (learned == nullptr) return places;
-  for (Index j = 0; j < places.cols(); ++j) {
-    double weight = learned->weights.row(j).head(kRadialTerms).dot(learned->variances);
-    if (j >= learned->numeric) {
-      weight += learned->weights(j, kRadialTerms);
-      for (double& code : places.col(j)) code = 2 * Random(std::bit_cast<std::uint64_t>(code), j).uniform();
-    }
-    places.col(j) *= std::sqrt(weight);
-  }
-  return places;
-}
-
-// By the least k(a, a) + k(b, b) - 2 k(a, b) between a candidate and the cluster.
-RowList nearest_in_feature_space(const Pool& pool, const Vector& energies, const RowList& cluster,
-                                 const RowList& candidates, Index count) {
-  if (candidates.empty()) return {};
-  Matrix values(std::ssize(cluster), std::ssize(candidates));
-  pool.subset(cluster).tile({0, values.rows()}, pool.subset(candidates), {0, values.cols()}, values);
-  values.colwise() -= Vector(energies(cluster) / 2);
-  RowList nearest =
-      ascending_order(Vector(energies(candidates) - 2 * values.colwise().maxCoeff().transpose()));
-  nearest.resize(std::min(count, values.cols()));
-  for (Index& each : nearest) each = candidates[each];
-  return nearest;
-}
-
-Matrix columns_at(const Matrix& all, const RowList& columns) {
-  Matrix taken(all.rows(), std::ssize(columns));
-  for (Index j = 0; j < taken.cols(); ++j) taken.col(j) = all.col(columns[j]);
-  return taken;
-}
-
-// With L L' the members' block of K - F F' + D, the last `own` rows of L^-1.
-Matrix last_rows_of_inverse_root(const Pool& members, const Matrix& known, const Vector& noises, Index own) {
-  const Index size = members.size();
-  // Rounding in F can leave a tiny noise too little to keep the block definite.
-  for (const double jitter : {1e-13, 1e-10, 1e-7, 1e-4}) {
-    Matrix block = Matrix::Zero(size, size);
-    parallel_ranges(size, 64, [&](Range r) {
-      const Range below{r.begin, size - r.begin};
-      members.tile(below, members, r, block.block(r.begin, r.begin, below.size, r.size));
-    });
-    block.diagonal() += noises + jitter * block.diagonal();
-    if (known.rows() > 0) {
-      linalg::gram_lower_into(block, known, -1);
-      block = -block;
-    }
-    if (linalg::cholesky_in_place(block)) return linalg::last_rows_of_inverse(block, own);
-  }
-  refuse_indefinite_kernel();
+  if (learned == nullptr) return pool.inputs().doubles();
+  return places_of(*learned, place_scales(*learned), pool.inputs().doubles());
 }
 
 }  // namespace
 
 VecchiaPattern::VecchiaPattern(const Pool& members, const VecchiaPlan& plan, std::uint64_t seed)
-    : pool(members), factor(0, pool.size()) {
+    : pool_(members),
+      energies_(pool_.diagonal()),
+      factor_(find_smooth_part(plan, seed)),
+      index_(places_in(pool_, factor_), plan.cluster_rows),
+      turns_(Random(seed, static_cast<std::uint64_t>(Stream::span)).permutation(clusters())),
+      usual_count_(plan.neighbours) {
+  std::vector<RowList> found(clusters());
+  parallel_for(clusters(), [&](Index c) { found[c] = neighbours(c, usual_count_); });
+  usual_neighbours_ = std::move(found);
+}
+
+Matrix VecchiaPattern::find_smooth_part(const VecchiaPlan& plan, std::uint64_t seed) {
   Context::begin_stage("preconditioner");
-  if (plan.rank > 0) {
-    PivotedCholesky cholesky(pool, {pool.size(), std::min(plan.rank, pool.size())}, seed);
-    while (cholesky.grow(plan.tol) && cholesky.lost() > plan.tol) Context::poll();
-    factor = cholesky.take_coordinates().transpose();
+  if (plan.rank == 0) return Matrix::Zero(0, pool_.size());
+  PivotedCholesky cholesky(pool_, {pool_.size(), std::min(plan.rank, pool_.size())}, seed);
+  while (cholesky.grow(plan.tol) && cholesky.lost() > plan.tol) Context::poll();
+  pivots_ = cholesky.pivots();
+  return cholesky.take_coordinates().transpose();
+}
+
+RowList VecchiaPattern::neighbours(Index c, Index count) const {
+  if (count == usual_count_ && !usual_neighbours_.empty()) return usual_neighbours_[c];
+  return nearest(c, count, [&](Index other) { return turns_[other] < turns_[c]; });
+}
+
+RowList VecchiaPattern::border(Index c, Index count) const {
+  return nearest(c, count, [&](Index other) { return other != c; });
+}
+
+// By the least k(a, a) + k(b, b) - 2 k(a, b) between a candidate and the cluster.
+RowList VecchiaPattern::nearest(Index c, Index count, const NeighbourIndex::LeafFilter& admits) const {
+  RowList candidates;
+  for (const auto& match : index_.nearest_to(c, kCandidatesPerNeighbour * count, admits)) {
+    candidates.push_back(match.row);
   }
-  const NeighbourIndex index(places_of(pool, factor), plan.cluster_rows, seed);
-  const Vector energies = pool.diagonal();
-  clusters.resize(index.leaves());
-  neighbours.resize(index.leaves());
-  parallel_for(index.leaves(), [&](Index leaf) {
-    RowList candidates;
-    for (const auto& match : index.nearest_before(leaf, kCandidatesPerNeighbour * plan.most_neighbours)) {
-      candidates.push_back(match.row);
-    }
-    clusters[leaf] = index.rows_of(leaf);
-    neighbours[leaf] =
-        nearest_in_feature_space(pool, energies, clusters[leaf], candidates, plan.most_neighbours);
-  });
+  if (candidates.empty()) return {};
+  const RowList& own = cluster(c);
+  Matrix values(std::ssize(own), std::ssize(candidates));
+  pool_.subset(own).tile({0, values.rows()}, pool_.subset(candidates), {0, values.cols()}, values);
+  values.colwise() -= Vector(energies_(own) / 2);
+  RowList best = ascending_order(Vector(energies_(candidates) - 2 * values.colwise().maxCoeff().transpose()));
+  best.resize(std::min(count, values.cols()));
+  for (Index& each : best) each = candidates[each];
+  return best;
+}
+
+VecchiaPattern::LocalFactor VecchiaPattern::local_factor(const RowList& members, const Vector& noises) const {
+  const Index size = std::ssize(members);
+  const Pool part = pool_.subset(members);
+  LocalFactor found{Matrix(factor_.rows(), size), Matrix(size, size)};
+  for (Index j = 0; j < size; ++j) found.known.col(j) = factor_.col(members[j]);
+  Matrix& block = found.lower;
+  // Rounding in F can leave a tiny noise too little to keep the block definite.
+  for (const double jitter : {1e-13, 1e-10, 1e-7, 1e-4}) {
+    parallel_ranges(size, 64, [&](Range r) {
+      const Range below{r.begin, size - r.begin};
+      part.tile(below, part, r, block.block(r.begin, r.begin, below.size, r.size));
+    });
+    block.diagonal() += noises(members) + jitter * block.diagonal();
+    linalg::subtract_gram_lower(block, found.known);
+    if (linalg::cholesky_in_place(block)) return found;
+  }
+  refuse_indefinite_kernel();
 }
 
 // By Woodbury's identity, C^-1 = G' (I - B (I + B' B)^-1 B') G with B = G F.
 VecchiaInverse::VecchiaInverse(const VecchiaPattern& pattern, Index neighbours, const Vector& noises,
                                bool intercept, bool with_diagonal)
-    : factor_(pattern.factor), strips_(pattern.clusters.size()), diagonal_(Vector::Zero(noises.size())) {
+    : factor_(pattern.factor()), strips_(pattern.clusters()), local_diagonal_(Vector::Zero(noises.size())) {
   const Index k = factor_.rows();
   inner_.setIdentity(k, k);
   Matrix pulled = Matrix::Zero(k, with_diagonal ? noises.size() : 0);  // B' G
   parallel_ordered(std::ssize(strips_), [&](Index cluster) {
-    const RowList& own = pattern.clusters[cluster];
-    const RowList& nearest = pattern.neighbours[cluster];
+    const RowList& own = pattern.cluster(cluster);
     Strip& strip = strips_[cluster];
-    strip.members.assign(nearest.begin(), nearest.begin() + std::min(neighbours, std::ssize(nearest)));
+    strip.members = pattern.neighbours(cluster, neighbours);
     strip.members.insert(strip.members.end(), own.begin(), own.end());
-    const Matrix known = columns_at(factor_, strip.members);
-    strip.entries = last_rows_of_inverse_root(pattern.pool.subset(strip.members), known,
-                                              noises(strip.members), std::ssize(own));
+    const auto [known, lower] = pattern.local_factor(strip.members, noises);
+    strip.entries = linalg::last_rows_of_inverse(lower, std::ssize(own));
 
     const Matrix whitened = linalg::times_transpose(strip.entries, known);
     Matrix square = Matrix::Zero(k, k);
@@ -129,7 +119,7 @@ VecchiaInverse::VecchiaInverse(const VecchiaPattern& pattern, Index neighbours, 
       log_determinant_ -= 2 * done.entries.rightCols(done.entries.rows()).diagonal().array().log().sum();
       for (Index j = 0; j < part.cols(); ++j) {
         pulled.col(done.members[j]) += part.col(j);
-        diagonal_(done.members[j]) += done.entries.col(j).squaredNorm();
+        local_diagonal_(done.members[j]) += done.entries.col(j).squaredNorm();
       }
     };
   });
@@ -138,13 +128,17 @@ VecchiaInverse::VecchiaInverse(const VecchiaPattern& pattern, Index neighbours, 
   }
   log_determinant_ += 2 * inner_.diagonal().array().log().sum();
   linalg::solve_lower(inner_, linalg::Op::plain, pulled);
-  if (with_diagonal) diagonal_ -= pulled.colwise().squaredNorm();
+  if (with_diagonal) diagonal_ = local_diagonal_ - pulled.colwise().squaredNorm().transpose();
 
   if (!intercept) return;
   const Vector pull = times(Vector::Ones(noises.size()));
   log_determinant_ += std::log(pull.sum());
   mean_ = pull / std::sqrt(pull.sum());
   if (with_diagonal) diagonal_ -= mean_.cwiseAbs2();
+}
+
+Vector VecchiaInverse::intercept(const Columns& y) const {
+  return mean_.size() > 0 ? Vector(linalg::transpose_times(y, mean_) / mean_.sum()) : Vector::Zero(y.cols());
 }
 
 Matrix VecchiaInverse::local_times(const Columns& v) const {

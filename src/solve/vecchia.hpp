@@ -9,6 +9,7 @@
 #pragma once
 
 #include "features/pool.hpp"
+#include "operator/neighbour_index.hpp"
 
 namespace gramian::detail {
 
@@ -21,26 +22,57 @@ struct VecchiaPlan {
 };
 
 // All that does not depend on D.
-struct VecchiaPattern {
+class VecchiaPattern {
+ public:
   // The pool must outlive it.
   VecchiaPattern(const Pool& members, const VecchiaPlan& plan, std::uint64_t seed);
 
-  const Pool& pool;
-  Matrix factor;                    // F'
-  std::vector<RowList> clusters;    // in a random order
-  std::vector<RowList> neighbours;  // of each, among the earlier ones' members; the nearest first
+  [[nodiscard]] const Pool& pool() const { return pool_; }
+  [[nodiscard]] const Matrix& factor() const { return factor_; }  // F'
+  [[nodiscard]] const RowList& pivots() const { return pivots_; }
+  // The clusters are its leaves.
+  [[nodiscard]] const KdTree& tree() const { return index_.tree(); }
+  [[nodiscard]] Index clusters() const { return index_.leaves(); }
+  [[nodiscard]] const RowList& cluster(Index c) const { return index_.rows_of(c); }
+
+  // The rest run on the calling thread. A cluster's nearest rows, the nearest first: among those of the
+  // clusters before it in a random order, and among all the others.
+  [[nodiscard]] RowList neighbours(Index c, Index count) const;
+  [[nodiscard]] RowList border(Index c, Index count) const;
+
+  struct LocalFactor {
+    Matrix known;  // the members' columns of F'
+    Matrix lower;  // the Cholesky factor of their block of K - F F' + D
+  };
+  [[nodiscard]] LocalFactor local_factor(const RowList& members, const Vector& noises) const;
+
+ private:
+  [[nodiscard]] Matrix find_smooth_part(const VecchiaPlan& plan, std::uint64_t seed);
+  [[nodiscard]] RowList nearest(Index c, Index count, const NeighbourIndex::LeafFilter& admits) const;
+
+  const Pool& pool_;
+  Vector energies_;
+  RowList pivots_;
+  Matrix factor_;
+  NeighbourIndex index_;
+  RowList turns_;  // each cluster's place in the order
+  Index usual_count_;
+  std::vector<RowList> usual_neighbours_;
 };
 
 // With an intercept, the inverse P is that on the vectors that sum to 0.
 class VecchiaInverse {
  public:
-  // The pattern must outlive it. Each cluster depends on the first `neighbours` of its list. A mere
+  // The pattern must outlive it. Each cluster depends on so many `neighbours`. A mere
   // preconditioner needs no diagonal, which is nearly half the work.
   VecchiaInverse(const VecchiaPattern& pattern, Index neighbours, const Vector& noises, bool intercept,
                  bool with_diagonal = true);
 
   [[nodiscard]] Matrix times(const Columns& v) const;
   [[nodiscard]] const Vector& diagonal() const { return diagonal_; }
+  [[nodiscard]] const Vector& local_diagonal() const { return local_diagonal_; }  // of G' G
+  // Of each column's generalised least squares; 0 without an intercept.
+  [[nodiscard]] Vector intercept(const Columns& y) const;
   // Of C; with an intercept, times 1' C^-1 1.
   [[nodiscard]] double log_determinant() const { return log_determinant_; }
 
@@ -57,6 +89,7 @@ class VecchiaInverse {
   std::vector<Strip> strips_;
   Matrix inner_;  // the Cholesky factor of I + F' G' G F
   Vector mean_;   // C^-1 1 over the root of its sum, or empty
+  Vector local_diagonal_;
   Vector diagonal_;
   double log_determinant_ = 0;
 };

@@ -33,10 +33,11 @@ RowMatrix comparable_rows(const AnyRows& x, const Sample& sample) {
 
 }  // namespace
 
-DistinctRows distinct_rows(const Inputs& inputs) {
+DistinctRows distinct_rows(const Inputs& inputs, const RowList& originals) {
   const Sample& sample = inputs.sample;
   const RowList live = sample.live();
-  const RowMatrix x = comparable_rows(inputs.x, sample);
+  RowMatrix x = comparable_rows(inputs.x, sample);
+  for (Index i = 0; const Index original : originals) x.row(i++) = x.row(original);
   const auto are_equal = [&](Index i, Index j) {
     return (x.row(i).array() == x.row(j).array() || (x.row(i).array().isNaN() && x.row(j).array().isNaN()))
         .all();
@@ -59,9 +60,20 @@ WholeSpan::WholeSpan(DistinctRows rows, const Sample& sample, const SpanPlan& pl
       intercept_(intercept),
       rows_(std::move(rows)),
       pattern_(pool(), plan.preconditioner, sample.seed()),
-      kernel_(pool(), sample, plan.products),
-      unit_(kernel_.diagonal().mean() / static_cast<double>(pool().size())),
+      unit_(pool().diagonal().mean() / static_cast<double>(pool().size())),
       last_regularization_(first_guess.value_or(kUsualNoise * unit_)) {}
+
+const KernelOperator& WholeSpan::kernel() {
+  if (!kernel_) kernel_.emplace(pool(), sample_, plan_.products);
+  return *kernel_;
+}
+
+FeatureMap WholeSpan::map() const {
+  if (!patches_) return pool().as_landmarks();
+  FeatureMap local = pool().base();
+  local.set_patches(patches_->patches());
+  return local;
+}
 
 SmootherSource WholeSpan::smoothers() {
   return [this](const Vector& weights) { return smoother(weights); };
@@ -154,7 +166,7 @@ SmoothFit SpanSmoother::fit(const Observations& rows, const Vector& target,
 }
 
 Matrix SpanSmoother::predictions(const Iterated& found) const {
-  return at_rows(span_.kernel_.exact_times(found.dual).rowwise() + found.intercept.transpose());
+  return at_rows(span_.kernel().exact_times(found.dual).rowwise() + found.intercept.transpose());
 }
 
 // For leverages, a random probe z is solved for beside the targets. z' C^-1 z over z' P z is then the factor
@@ -170,7 +182,7 @@ SpanSmoother::Solved SpanSmoother::solve(const Columns& targets, double regulari
   }
   const VecchiaInverse& approximate = own ? *own : inverse(regularization);
   const auto precondition = [&](const Columns& v) { return approximate.times(v); };
-  const RidgeSystem system{span_.kernel_, precondition, noise, shares_, has_intercept()};
+  const RidgeSystem system{span_.kernel(), precondition, noise, shares_, has_intercept()};
   if (observations.empty()) return {conjugate_gradients(system, merged_means(targets), goal), {}};
 
   Random random(span_.sample_.seed() + 1, static_cast<std::uint64_t>(Stream::span));
@@ -178,16 +190,42 @@ SpanSmoother::Solved SpanSmoother::solve(const Columns& targets, double regulari
       [&](double entry) { return (random.uniform() < 0.5 ? 1 : -1) / std::sqrt(std::max(entry, 1e-100)); });
   Matrix right(shares_.size(), targets.cols() + 1);
   right << merged_means(targets), probe;
-  Solved solved{conjugate_gradients(system, right, goal), targets};
+  Solved solved{conjugate_gradients(system, right, goal), {}};
   const Matrix& dual = solved.found.dual;
   const double ratio = probe.dot(dual.col(targets.cols())) / probe.dot(approximate.times(probe).col(0));
-  const Vector leverages = leverages_from((ratio > 0 ? ratio : 1) * approximate.diagonal(), regularization);
-  const Matrix values = at_rows(right - noise.asDiagonal() * dual);
-  for (Index t = 0; t < targets.cols(); ++t) {
-    solved.held_out.col(t) -=
-        (targets.col(t) - values.col(t)).cwiseQuotient(one_less_leverages(observations[t], leverages));
-  }
+  solved.held_out =
+      held_out_from(targets, dual.leftCols(targets.cols()), (ratio > 0 ? ratio : 1) * approximate.diagonal(),
+                    regularization, observations);
   return solved;
+}
+
+Matrix SpanSmoother::held_out_from(const Columns& targets, const Columns& dual, const Vector& diagonal,
+                                   double regularization,
+                                   const std::vector<Observations>& observations) const {
+  const Vector leverages = leverages_from(diagonal, regularization);
+  Matrix residuals = targets - at_rows(merged_means(targets) - noises(regularization).asDiagonal() * dual);
+  for (Index t = 0; t < targets.cols(); ++t) {
+    residuals.col(t).array() /= one_less_leverages(observations[t], leverages).array();
+  }
+  return targets - residuals;
+}
+
+bool SpanSmoother::takes_patches(double regularization) const {
+  if (std::exchange(span_.plan_.may_use_patches, false)) {
+    if (const auto border = sufficient_border(span_.pattern_, noises(regularization))) {
+      span_.patches_.emplace(span_.pattern_, *border);
+    }
+  }
+  return span_.patches_.has_value();
+}
+
+SpanSmoother::Solved SpanSmoother::solve_on_patches(const Columns& targets, double regularization,
+                                                    const std::vector<Observations>& observations) const {
+  auto [coefficients, intercept, dual, diagonal] =
+      span_.patches_.value().solve(inverse(regularization), noises(regularization), merged_means(targets));
+  return {
+      {std::move(coefficients), std::move(intercept)},
+      observations.empty() ? Matrix() : held_out_from(targets, dual, diagonal, regularization, observations)};
 }
 
 }  // namespace gramian::detail

@@ -9,8 +9,8 @@
 #include <memory>
 
 #include "solve/conjugate_gradients.hpp"
+#include "solve/patch_solve.hpp"
 #include "solve/smoother.hpp"
-#include "solve/vecchia.hpp"
 
 namespace gramian::detail {
 
@@ -19,13 +19,16 @@ struct SpanPlan {
   OperatorPlan products;
   // Of a solve's residual, over the target's spread. Unset: a small part of the held-out error will do.
   std::optional<double> solver_tol;
+  bool may_use_patches = false;  // for the last solve, if they come close to the exact one
 };
 
 struct DistinctRows {
   Pool pool;
   RowList of_row;  // the member that each of this process's rows equals; 0 for a row without weight
 };
-[[nodiscard]] DistinctRows distinct_rows(const Inputs& inputs);
+// Rows count as their `originals`, if there are any. A rough kernel could tell two roundings of a row apart,
+// and they could then not be left out as one.
+[[nodiscard]] DistinctRows distinct_rows(const Inputs& inputs, const RowList& originals);
 
 class SpanSmoother;
 
@@ -34,8 +37,8 @@ class WholeSpan {
   // The sample must outlive it. A search for lambda starts at `first_guess`, if there is one.
   WholeSpan(DistinctRows rows, const Sample& sample, const SpanPlan& plan, bool intercept,
             std::optional<double> first_guess = {});
-  WholeSpan(const Inputs& inputs, const SpanPlan& plan, bool intercept)
-      : WholeSpan(distinct_rows(inputs), inputs.sample, plan, intercept,
+  WholeSpan(const Inputs& inputs, const SpanPlan& plan, bool intercept, const RowList& originals = {})
+      : WholeSpan(distinct_rows(inputs, originals), inputs.sample, plan, intercept,
                   inputs.learned ? std::optional(inputs.learned->regularization) : std::nullopt) {}
   WholeSpan(const WholeSpan&) = delete;
   WholeSpan& operator=(const WholeSpan&) = delete;
@@ -44,6 +47,8 @@ class WholeSpan {
   [[nodiscard]] const SpanPlan& plan() const { return plan_; }
   [[nodiscard]] const Sample& sample() const { return sample_; }
   [[nodiscard]] const Pool& pool() const { return rows_.pool; }
+  // To the features that the last solve's coefficients multiply.
+  [[nodiscard]] FeatureMap map() const;
   // The same one as last time, with all that it has factorised, if the weights are the same.
   [[nodiscard]] std::shared_ptr<const SpanSmoother> smoother(const Vector& weights);
 
@@ -57,12 +62,15 @@ class WholeSpan {
  private:
   friend class SpanSmoother;
 
+  [[nodiscard]] const KernelOperator& kernel();
+
   const Sample& sample_;
   SpanPlan plan_;
   bool intercept_;
   DistinctRows rows_;
   VecchiaPattern pattern_;
-  KernelOperator kernel_;
+  std::optional<KernelOperator> kernel_;
+  std::optional<PatchSolver> patches_;
   double unit_;  // the lambda at which a mean row's noise equals the kernel's variance
   double last_regularization_;
   std::shared_ptr<const SpanSmoother> last_;
@@ -86,6 +94,11 @@ class SpanSmoother final : public Smoother {
   // `observations` has an entry for each target, or none.
   [[nodiscard]] Solved solve(const Columns& targets, double regularization, const Goal& goal,
                              const std::vector<Observations>& observations = {}) const;
+  // Whether the fit's last solves are on patches. The first call settles it for all targets.
+  [[nodiscard]] bool takes_patches(double regularization) const;
+  // In place of solve(), and on the features of the patches.
+  [[nodiscard]] Solved solve_on_patches(const Columns& targets, double regularization,
+                                        const std::vector<Observations>& observations) const;
   // Of a solution, at every live row of the sample, whatever its weight here.
   [[nodiscard]] Matrix predictions(const Iterated& found) const;
 
@@ -100,6 +113,9 @@ class SpanSmoother final : public Smoother {
   [[nodiscard]] Vector noises(double regularization) const { return regularization * shares_.cwiseInverse(); }
   [[nodiscard]] const VecchiaInverse& inverse(double regularization) const;
   [[nodiscard]] Vector leverages_from(const Vector& diagonal, double regularization) const;
+  [[nodiscard]] Matrix held_out_from(const Columns& targets, const Columns& dual, const Vector& diagonal,
+                                     double regularization,
+                                     const std::vector<Observations>& observations) const;
   [[nodiscard]] SmoothFit fit_at(const Observations& rows, const Vector& target, double regularization) const;
 
   WholeSpan& span_;

@@ -80,7 +80,8 @@ TEST_CASE("the index finds what brute force does, in narrow and wide rows, with 
     detail::RowList earlier;
     for (Index leaf = 0; leaf < index.leaves(); ++leaf) {
       const detail::RowList& own = index.rows_of(leaf);
-      check_matches(index.nearest_before(leaf, 40), x, earlier, detail::take(x, own), 40);
+      check_matches(index.nearest_to(leaf, 40, [&](Index other) { return other < leaf; }), x, earlier,
+                    detail::take(x, own), 40);
       earlier.insert(earlier.end(), own.begin(), own.end());
     }
     REQUIRE(earlier.size() == 300);

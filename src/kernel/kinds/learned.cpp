@@ -1,12 +1,15 @@
 #include "kernel/learned.hpp"
 
+#include <bit>
+
 #include "core/checks.hpp"
+#include "core/random.hpp"
 
 namespace gramian::detail {
 
 simd::LearnedFormula formula_of(const Learned& kernel) {
   return {static_cast<std::size_t>(kernel.numeric), static_cast<std::size_t>(kernel.weights.rows()),
-          kernel.weights.data(), kernel.variances.data()};
+          kernel.weights.data(), kernel.variances.data(), kernel.is_euclidean};
 }
 
 void evaluate_learned(const Learned& kernel, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
@@ -54,6 +57,24 @@ Vector diagonal_of(const Learned& kernel, const Rows& x) {
   const Vector linear = kernel.weights.col(kRadialTerms);
   return (x.leftCols(kernel.numeric).cwiseAbs2().lazyProduct(linear.head(kernel.numeric))).array() +
          kernel.variances.sum() + linear.tail(linear.size() - kernel.numeric).sum();
+}
+
+Vector place_scales(const Learned& kernel) {
+  RowMatrix weights = kernel.weights.leftCols(kRadialTerms);
+  if (!kernel.is_euclidean) weights.col(2) = weights.col(2).cwiseAbs2();
+  Vector squares = weights.lazyProduct(kernel.variances);
+  const Index codes = squares.size() - kernel.numeric;
+  squares.tail(codes) += kernel.weights.col(kRadialTerms).tail(codes);
+  return squares.cwiseSqrt();
+}
+
+RowMatrix places_of(const Learned& kernel, const Vector& scales, const Rows& inputs) {
+  RowMatrix places = inputs;
+  for (Index j = kernel.numeric; j < places.cols(); ++j) {
+    for (double& code : places.col(j))
+      code = 2 * Random(std::bit_cast<std::uint64_t>(code + 0.0), j).uniform();
+  }
+  return places * scales.asDiagonal();
 }
 
 LearnedGradient gradient_of(const Learned& kernel, const Rows& x, const Columns& m) {

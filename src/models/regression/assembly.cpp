@@ -96,7 +96,9 @@ std::vector<Strength> RegressionFit::strengths() const {
 
 Matrix fitted_predictors(const RegressionFit& fit, const Inputs& inputs) {
   const Index count = std::ssize(fit.outputs);
-  Matrix predictors = Coordinates(inputs.x, inputs.sample, fit.map).times(Matrix::Identity(count, count));
+  Matrix predictors =
+      fit.map.patches ? fit.map.apply(inputs.x)
+                      : Coordinates(inputs.x, inputs.sample, fit.map).times(Matrix::Identity(count, count));
   for (Index j = 0; j < count; ++j) predictors.col(j).array() += fit.outputs[j].solution.intercept;
   return predictors;
 }

@@ -93,22 +93,6 @@ FeatureMap shared_features(const Inputs& inputs, RegressionOptions& options, Dia
   return map;
 }
 
-// Every process's warnings, in order of rank. A cluster carries numbers, so each character travels as one.
-void share_warnings(const Sample& sample, const std::vector<Remark>& own, Diagnostics& diagnostics) {
-  std::string text;
-  for (const auto& [warning, topic] : own) {
-    text += fmt::format("{}\n{}\nin a block, {}\n", static_cast<int>(warning.kind), topic, warning.message);
-  }
-  RowMatrix codes(std::ssize(text), 1);
-  std::copy(text.begin(), text.end(), codes.data());
-  codes = sample.stack(std::move(codes));
-  std::istringstream lines(std::string(codes.data(), codes.data() + codes.size()));
-  for (std::string kind, topic, message;
-       std::getline(std::getline(std::getline(lines, kind), topic), message);) {
-    diagnostics.warn({{static_cast<Warning::Kind>(std::stoi(kind)), message}, topic});
-  }
-}
-
 // The mean of the blocks' paths for one target.
 class MeanPath {
  public:
@@ -181,6 +165,23 @@ void append_rows(Matrix& all, const Matrix& more) {
 
 }  // namespace
 
+// In order of rank. A cluster carries numbers, so each character travels as one.
+void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
+                    Diagnostics& diagnostics) {
+  std::string text;
+  for (const auto& [warning, topic] : own) {
+    text += fmt::format("{}\n{}\n{}, {}\n", static_cast<int>(warning.kind), topic, where, warning.message);
+  }
+  RowMatrix codes(std::ssize(text), 1);
+  std::copy(text.begin(), text.end(), codes.data());
+  codes = sample.stack(std::move(codes));
+  std::istringstream lines(std::string(codes.data(), codes.data() + codes.size()));
+  for (std::string kind, topic, message;
+       std::getline(std::getline(std::getline(lines, kind), topic), message);) {
+    diagnostics.warn({{static_cast<Warning::Kind>(std::stoi(kind)), message}, topic});
+  }
+}
+
 RegressionFit fit_blocks(const Problem& problem, std::vector<Strength> given, Diagnostics& diagnostics) {
   const auto& [inputs, y, options, held_out] = problem;
   const Sample& sample = inputs.sample;
@@ -234,7 +235,7 @@ RegressionFit fit_blocks(const Problem& problem, std::vector<Strength> given, Di
     average.outputs[t].path = std::move(paths[t]).finish(inputs);
   }
   if (keeps_total) restore_totals(average, problem);
-  share_warnings(sample, of_blocks.warnings, diagnostics);
+  share_warnings(sample, of_blocks.warnings, "in a block", diagnostics);
   diagnostics.stages.n_blocks = options.n_blocks;
   if (map.raw != FeatureMap::Raw::fourier) {
     diagnostics.projection = {"one for each block", map.raw_size(), means(0, 2)};

@@ -18,7 +18,8 @@ FeatureSpace::FeatureSpace(const Problem& problem, const RegressionRoute& route,
     }
     z_ = std::move(projected.z);
   }
-  span_.emplace(inputs, route.whole_span.value(), intercept);
+  const SpanPlan& plan = route.whole_span.value();
+  span_.emplace(inputs, plan, intercept, plan.solver_tol ? RowList() : problem.held_out.originals());
   describe_exact_projection(inputs.sample, z_.has_value(), diagnostics);
 }
 
@@ -35,13 +36,17 @@ std::vector<OutputFit> FeatureSpace::solve(TargetGroup& group, Diagnostics& diag
   return solve_in_span(problem_, route_, span_.value(), group, diagnostics);
 }
 
+std::vector<OutputFit> FeatureSpace::choose(TargetGroup& group, Diagnostics& diagnostics) {
+  return span_ ? choose_in_span(problem_, route_, *span_, group, diagnostics) : solve(group, diagnostics);
+}
+
 void FeatureSpace::warn_of_far_rows(Diagnostics& diagnostics) const {
   if (z_) detail::warn_of_far_rows(problem_.inputs, *z_, route_.stages, diagnostics);
 }
 
 FeatureMap FeatureSpace::map() const {
   if (principal_) return principal_->z.map();
-  return span_ ? span_->pool().as_landmarks() : z_.value().map();
+  return span_ ? span_->map() : z_.value().map();
 }
 
 }  // namespace gramian::detail

@@ -14,6 +14,8 @@ class FeatureSpace {
   void apply_row_policies(TargetGroup& group, Diagnostics& diagnostics);
   // By the solver that suits the loss and the space.
   [[nodiscard]] std::vector<OutputFit> solve(TargetGroup& group, Diagnostics& diagnostics);
+  // The same, but in the span it stops once lambda is chosen.
+  [[nodiscard]] std::vector<OutputFit> choose(TargetGroup& group, Diagnostics& diagnostics);
   void warn_of_far_rows(Diagnostics& diagnostics) const;
   // To the features that the solutions' coefficients multiply.
   [[nodiscard]] FeatureMap map() const;

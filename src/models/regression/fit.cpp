@@ -7,6 +7,7 @@
 #include "models/regression/feature_space.hpp"
 #include "models/regression/held_out_rows.hpp"
 #include "models/regression/intervals.hpp"
+#include "models/regression/large.hpp"
 #include "models/regression/response.hpp"
 #include "options/validate.hpp"
 
@@ -22,6 +23,17 @@ Regressor fit_regression(const AnyRows& x, const Columns& y, const RegressionOpt
 }
 
 namespace detail {
+namespace {
+
+RegressionRoute route_of(const Problem& problem, const std::vector<Strength>& given,
+                         Diagnostics& diagnostics) {
+  Facts facts = facts_of(problem.inputs, problem.y.cols());
+  facts.needs_folds = given.empty() && problem.needs_folds();
+  if (facts.needs_folds && !facts.is_dependent) diagnostics.held_out_rows = "near copies together";
+  return plan_regression(problem.options, facts, given);
+}
+
+}  // namespace
 
 FittedRegression run_regression(const AnyRows& x, const Columns& totals, const RegressionOptions& options,
                                 bool of_errors) {
@@ -58,19 +70,20 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
 RegressionFit fit_at_kernel(const Problem& problem, std::vector<Strength> given, Diagnostics& diagnostics) {
   const auto own = given_strength(filter_part(problem.options), problem.inputs.sample.total_weight());
   if (given.empty() && own) given.assign(problem.y.cols(), *own);
-  return problem.options.n_blocks > 1 ? fit_blocks(problem, given, diagnostics)
-                                      : fit_whole(problem, given, diagnostics);
+  if (problem.options.n_blocks > 1) return fit_blocks(problem, given, diagnostics);
+  const LargePlan plan = plan_large(problem.options, facts_of(problem.inputs, problem.y.cols()), given);
+  if (plan.low_rank && low_rank_suffices(problem.inputs, *plan.low_rank))
+    return fit_whole(problem, given, diagnostics);
+  if (problem.options.loss == Loss::squared) return fit_without_low_rank(problem, given, diagnostics);
+  RegressionFit on_coordinates = fit_whole(problem, given, diagnostics);
+  return plan.low_rank ? fit_local_rates(problem, given, std::move(on_coordinates), diagnostics)
+                       : on_coordinates;
 }
 
 RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
                         Diagnostics& diagnostics) {
-  Facts facts = facts_of(problem.inputs, problem.y.cols());
-  facts.needs_folds = given.empty() && problem.needs_folds();
-  const RegressionRoute route = plan_regression(problem.options, facts, given);
+  const RegressionRoute route = route_of(problem, given, diagnostics);
   std::vector<TargetGroup> groups = group_targets(problem, route, given);
-  if (facts.needs_folds && !problem.inputs.sample.is_dependent()) {
-    diagnostics.held_out_rows = "near copies together";
-  }
   FeatureSpace space(problem, route, diagnostics);
 
   std::vector<OutputFit> outputs;
@@ -80,6 +93,17 @@ RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& giv
   }
   space.warn_of_far_rows(diagnostics);
   return RegressionFit::of(space.map(), std::move(outputs));
+}
+
+std::vector<OutputFit> choose_strengths(const Problem& problem, Diagnostics& diagnostics) {
+  const RegressionRoute route = route_of(problem, {}, diagnostics);
+  FeatureSpace space(problem, route, diagnostics);
+  std::vector<OutputFit> outputs;
+  for (TargetGroup& group : group_targets(problem, route, {})) {
+    space.apply_row_policies(group, diagnostics);
+    std::ranges::move(space.choose(group, diagnostics), std::back_inserter(outputs));
+  }
+  return outputs;
 }
 
 }  // namespace detail

@@ -91,9 +91,11 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
 // Every later stage. `given` has a strength for each output; without any, the options' own counts.
 [[nodiscard]] RegressionFit fit_at_kernel(const Problem& problem, std::vector<Strength> given,
                                           Diagnostics& diagnostics);
-// The same, but never in blocks, and without `given` the strengths are chosen.
+// The same, but never in blocks or regions, and without `given` the strengths are chosen.
 [[nodiscard]] RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
                                       Diagnostics& diagnostics);
+// As far as that choice: the outputs may have no coefficients.
+[[nodiscard]] std::vector<OutputFit> choose_strengths(const Problem& problem, Diagnostics& diagnostics);
 
 // between_groups.cpp. Nothing for quantiles, or unless the kernel takes groups. Its lambdas are those of any
 // `earlier` one.
@@ -103,6 +105,10 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
 // blocks.cpp
 [[nodiscard]] RegressionFit fit_blocks(const Problem& problem, std::vector<Strength> given,
                                        Diagnostics& diagnostics);
+
+// Every process's warnings of the fits within this one, each after the words that say `where`.
+void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
+                    Diagnostics& diagnostics);
 
 // quantiles.cpp. The second gives a fit the intervals of the mean.
 [[nodiscard]] bool takes_guide(const Problem& problem);

@@ -27,7 +27,7 @@ double share_in(const Problem& problem, const Sample& fewer) {
 }
 
 // Lambda is the noise over the total weight, so fewer rows take a larger one.
-std::vector<Strength> at_same_noise(const RegressionFit& fit, const Problem& problem, const Sample& fewer) {
+std::vector<Strength> strengths_for(const RegressionFit& fit, const Problem& problem, const Sample& fewer) {
   std::vector<Strength> strengths = fit.strengths();
   if (!problem.inputs.sample.is_dependent() || !definition_of(problem.options.filter).is_ridge) {
     return strengths;
@@ -74,7 +74,7 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
     if (has_log_link(options.loss) && !has_rates(rest.sample, y)) continue;
     Diagnostics of_split;
     const Problem smaller(rest, targets, of_refit);
-    RegressionFit part = fit_at_kernel(smaller, at_same_noise(fit, problem, rest.sample), of_split);
+    RegressionFit part = fit_at_kernel(smaller, strengths_for(fit, problem, rest.sample), of_split);
     part.between = fit_between_groups(part, smaller, fit.between);
     if (finds_q) {
       give_design(part, rest, options.filter, share_in(problem, rest.sample) * observations_of(fit, sample));
@@ -158,7 +158,11 @@ HeldOutResiduals held_out_residuals(const RegressionFit& fit, const Problem& pro
     return refitted(fit, problem, splits, sample.is_dependent() ? sample.live_rows() : kCalibrationRows,
                     wants_q, diagnostics);
   }
-  HeldOutResiduals found{Matrix(problem.y.rows(), problem.y.cols()), {}, {}};
+  return own_residuals(fit);
+}
+
+HeldOutResiduals own_residuals(const RegressionFit& fit) {
+  HeldOutResiduals found{Matrix(fit.outputs.front().influence.size(), std::ssize(fit.outputs)), {}, {}};
   for (Index j = 0; const OutputFit& output : fit.outputs) {
     found.residuals.col(j++) = (output.influence.array() > 0).select(output.residuals.value(), std::nan(""));
   }

@@ -26,5 +26,7 @@ void enter_held_out_loss(RegressionFit& fit, const Problem& problem, const HeldO
 void compare_with_stretches(const RegressionFit& fit, const Problem& problem, const Matrix& of_single_rows,
                             Diagnostics& diagnostics);
 void warn_of_dependence(Diagnostics& diagnostics);
+// Those that the solver itself gave, each without its own row.
+[[nodiscard]] HeldOutResiduals own_residuals(const RegressionFit& fit);
 
 }  // namespace gramian::detail

@@ -130,6 +130,16 @@ std::vector<OutputFit> solve_on_coordinates(const Problem& problem, const Regres
                           select_and_filter(evidence, filter, route.selection, group.given, diagnostics));
 }
 
+std::vector<OutputFit> choose_in_span(const Problem& problem, const RegressionRoute& route, WholeSpan& span,
+                                      const TargetGroup& group, Diagnostics& diagnostics) {
+  std::vector<OutputFit> outputs;
+  for (Filtered& fit : select_in_span(span, group.rows, problem.held_out, filter_part(problem.options),
+                                      route.selection, diagnostics)) {
+    outputs.push_back(in_users_units(std::move(fit), group.rows, std::ssize(outputs), route.stages, {}));
+  }
+  return outputs;
+}
+
 std::vector<OutputFit> solve_in_span(const Problem& problem, const RegressionRoute& route, WholeSpan& span,
                                      const TargetGroup& group, Diagnostics& diagnostics) {
   const CountedRows& rows = group.rows;

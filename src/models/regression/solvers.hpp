@@ -21,6 +21,10 @@ namespace gramian::detail {
 [[nodiscard]] std::vector<OutputFit> solve_in_span(const Problem& problem, const RegressionRoute& route,
                                                    WholeSpan& span, const TargetGroup& group,
                                                    Diagnostics& diagnostics);
+// Its choice of lambda alone.
+[[nodiscard]] std::vector<OutputFit> choose_in_span(const Problem& problem, const RegressionRoute& route,
+                                                    WholeSpan& span, const TargetGroup& group,
+                                                    Diagnostics& diagnostics);
 
 // Any other loss, by Newton's method, for a group of one output. Its coefficients are on `z`'s map.
 [[nodiscard]] OutputFit solve_by_newton(const Problem& problem, const PrincipalCoordinates& z,

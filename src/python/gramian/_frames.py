@@ -118,7 +118,8 @@ def _seen_levels(column: nw.Series[Any]) -> list[str]:
 
 def _text_levels(column: nw.Series[Any]) -> list[str]:
     if not any(isinstance(cell, str) for cell in column.drop_nulls().unique().to_list()):
-        return []
+        # Text without any value gets a level that no row has, so that later words are new levels.
+        return [""] if column.dtype == nw.String else []
     levels = _seen_levels(column)
     numeric = [level for level in levels if _NUMBER_OR_DATE.fullmatch(level)]
     if 2 * len(numeric) > len(levels):

@@ -1,0 +1,35 @@
+// Features that are local. A tree divides the places of the Learned kernel's inputs into patches. Each patch
+// has a constant feature, and one for the kernel against each of its members; all are 0 outside it. So a row
+// costs as many kernel values as its patch has members, however many points there are.
+#pragma once
+
+#include "core/context.hpp"
+#include "data/kd_tree.hpp"
+#include "gramian/kernel.hpp"
+
+namespace gramian::detail {
+
+// Its whole numbers are held as they travel between processes and into files.
+struct Patches {
+  Vector scales;     // of the places
+  KdTree tree;       // a leaf for each patch
+  RowMatrix points;  // as the kernel sees them
+  Vector members;    // rows of `points`, patch after patch
+  Vector ends;       // of each patch's members
+
+  // One patch, of all these points.
+  [[nodiscard]] static Patches whole(RowMatrix points);
+
+  [[nodiscard]] Index count() const { return ends.size(); }
+  [[nodiscard]] Index feature_count() const { return members.size() + count(); }
+  [[nodiscard]] Range members_of(Index patch) const;
+  // Those of its members follow.
+  [[nodiscard]] Index constant_feature(Index patch) const { return members_of(patch).begin + patch; }
+  [[nodiscard]] RowMatrix points_at(Range of_members) const;
+  [[nodiscard]] RowList patch_of_each(const Learned& kernel, const Rows& inputs) const;
+
+  // The features of some inputs times a matrix, on the calling thread.
+  [[nodiscard]] Matrix times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const;
+};
+
+}  // namespace gramian::detail
