@@ -32,6 +32,7 @@ struct Entry {
   Number smooth;  // its weight in each term
   Number medium;
   Number rough;
+  Number product;
   Number linear;  // times the value, if that is a number
 };
 
@@ -43,49 +44,42 @@ class Pairer {
       const auto weight = [&](std::size_t t) {
         return static_cast<Number>(formula.weights[c * kLearnedTerms + t]);
       };
-      entries_[c] = {0, weight(0), weight(1), weight(2), weight(3)};
+      entries_[c] = {0, weight(0), weight(1), weight(2), weight(3), weight(4)};
     }
   }
 
   void choose(const Number* row) {
     for (std::size_t c = 0; c < formula_.columns; ++c) entries_[c].value = row[c * kPanelRows<Number>];
     for (std::size_t c = 0; c < formula_.numeric; ++c) {
-      entries_[c].linear = entries_[c].value * static_cast<Number>(formula_.weights[c * kLearnedTerms + 3]);
+      entries_[c].linear =
+          entries_[c].value * static_cast<Number>(formula_.weights[c * kLearnedTerms + kRadialTerms]);
     }
   }
 
   // Writes each term's sum over the columns, against `height` packed rows, as one run for each term.
-  void pair(const Number* packed, std::size_t height, Number* sums) const {
-    formula_.is_euclidean ? pair_by<true>(packed, height, sums) : pair_by<false>(packed, height, sums);
-  }
-
- private:
-  template <bool kIsEuclidean>
-  void pair_by(const Number* packed, std::size_t height, Number* HWY_RESTRICT sums) const {
+  void pair(const Number* packed, std::size_t height, Number* HWY_RESTRICT sums) const {
     const PanelTag<Number> tag;
     using Vec = hn::Vec<PanelTag<Number>>;
     const std::size_t lanes = hn::Lanes(tag);
     for (std::size_t i = 0; i < height; i += 2 * lanes) {
       const Number* column = row_start(packed, formula_.columns, i);
-      Vec low0 = hn::Zero(tag), low1 = low0, low2 = low0, low3 = low0;
-      Vec high0 = low0, high1 = low0, high2 = low0, high3 = low0;
+      Vec low0 = hn::Zero(tag), low1 = low0, low2 = low0, low3 = low0, low4 = low0;
+      Vec high0 = low0, high1 = low0, high2 = low0, high3 = low0, high4 = low0;
       const Entry<Number>* entry = entries_.data();
       for (; entry != entries_.data() + formula_.numeric; ++entry, column += kPanelRows<Number>) {
         Vec low = hn::LoadU(tag, column), high = hn::LoadU(tag, column + lanes);
         const Vec value = hn::Set(tag, entry->value), linear = hn::Set(tag, entry->linear);
-        low3 = hn::MulAdd(low, linear, low3), high3 = hn::MulAdd(high, linear, high3);
+        low4 = hn::MulAdd(low, linear, low4), high4 = hn::MulAdd(high, linear, high4);
         low = hn::Sub(low, value), high = hn::Sub(high, value);
-        const Vec rough = hn::Set(tag, entry->rough);
-        if constexpr (!kIsEuclidean) {
-          low2 = hn::MulAdd(hn::Abs(low), rough, low2), high2 = hn::MulAdd(hn::Abs(high), rough, high2);
-        }
+        const Vec product = hn::Set(tag, entry->product);
+        low3 = hn::MulAdd(hn::Abs(low), product, low3), high3 = hn::MulAdd(hn::Abs(high), product, high3);
         low = hn::Mul(low, low), high = hn::Mul(high, high);
         const Vec smooth = hn::Set(tag, entry->smooth);
         low0 = hn::MulAdd(low, smooth, low0), high0 = hn::MulAdd(high, smooth, high0);
         const Vec medium = hn::Set(tag, entry->medium);
         low1 = hn::MulAdd(low, medium, low1), high1 = hn::MulAdd(high, medium, high1);
-        if constexpr (kIsEuclidean)
-          low2 = hn::MulAdd(low, rough, low2), high2 = hn::MulAdd(high, rough, high2);
+        const Vec rough = hn::Set(tag, entry->rough);
+        low2 = hn::MulAdd(low, rough, low2), high2 = hn::MulAdd(high, rough, high2);
       }
       for (; entry != entries_.data() + formula_.columns; ++entry, column += kPanelRows<Number>) {
         const Vec value = hn::Set(tag, entry->value);
@@ -98,17 +92,20 @@ class Pairer {
         add_unless_equal(low0, high0, entry->smooth);
         add_unless_equal(low1, high1, entry->medium);
         add_unless_equal(low2, high2, entry->rough);
-        low3 = hn::Add(low3, hn::IfThenElseZero(low, hn::Set(tag, entry->linear)));
-        high3 = hn::Add(high3, hn::IfThenElseZero(high, hn::Set(tag, entry->linear)));
+        add_unless_equal(low3, high3, entry->product);
+        low4 = hn::Add(low4, hn::IfThenElseZero(low, hn::Set(tag, entry->linear)));
+        high4 = hn::Add(high4, hn::IfThenElseZero(high, hn::Set(tag, entry->linear)));
       }
       Number* run = sums + i;
       hn::StoreU(low0, tag, run), hn::StoreU(high0, tag, run + lanes);
       hn::StoreU(low1, tag, run + height), hn::StoreU(high1, tag, run + height + lanes);
       hn::StoreU(low2, tag, run + 2 * height), hn::StoreU(high2, tag, run + 2 * height + lanes);
       hn::StoreU(low3, tag, run + 3 * height), hn::StoreU(high3, tag, run + 3 * height + lanes);
+      hn::StoreU(low4, tag, run + 4 * height), hn::StoreU(high4, tag, run + 4 * height + lanes);
     }
   }
 
+ private:
   const LearnedFormula& formula_;
   std::vector<Entry<Number>> entries_;
 };
@@ -121,16 +118,18 @@ void fill_tile(const LearnedFormula& formula, PackedRows<Number> a, PackedRows<N
   const auto smooth = hn::Set(tag, static_cast<Number>(formula.variances[0]));
   const auto medium = hn::Set(tag, static_cast<Number>(formula.variances[1]));
   const auto rough = hn::Set(tag, static_cast<Number>(formula.variances[2]));
+  const auto product = hn::Set(tag, static_cast<Number>(formula.variances[3]));
   Pairer<Number> pairer(formula);
   std::vector<Number> sums(kLearnedTerms * height);
   for (std::size_t j = 0; j < b.rows; ++j, out += out_stride) {
     pairer.choose(row_start(b.data, formula.columns, j));
     pairer.pair(a.data, height, sums.data());
-    // One short loop for each term keeps its constants in registers, and lets the processor overlap turns.
+    // Short loops keep their constants in registers, and let the processor overlap turns.
     const Number* run = sums.data();
     for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
-      const auto linear = hn::LoadU(tag, run + 3 * height + i);
-      hn::StoreU(hn::MulAdd(smooth, decay(tag, hn::LoadU(tag, run + i)), linear), tag, out + i);
+      const auto first =
+          hn::MulAdd(smooth, decay(tag, hn::LoadU(tag, run + i)), hn::LoadU(tag, run + 4 * height + i));
+      hn::StoreU(hn::MulAdd(product, decay(tag, hn::LoadU(tag, run + 3 * height + i)), first), tag, out + i);
     }
     for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
       const auto r = hn::Sqrt(hn::LoadU(tag, run + height + i));
@@ -138,8 +137,7 @@ void fill_tile(const LearnedFormula& formula, PackedRows<Number> a, PackedRows<N
                  out + i);
     }
     for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
-      auto r = hn::LoadU(tag, run + 2 * height + i);
-      if (formula.is_euclidean) r = hn::Sqrt(r);
+      const auto r = hn::Sqrt(hn::LoadU(tag, run + 2 * height + i));
       hn::StoreU(hn::MulAdd(rough, decay(tag, r), hn::LoadU(tag, out + i)), tag, out + i);
     }
   }
@@ -156,7 +154,7 @@ HWY_INLINE double lane_sum(hn::Vec<PanelTag<double>> v) {
 void to_slopes(const LearnedFormula& formula, const double* m, std::size_t height, double* HWY_RESTRICT runs,
                double* by_variance) {
   const PanelTag<double> tag;
-  auto sum0 = hn::Zero(tag), sum1 = sum0, sum2 = sum0;
+  auto sum0 = hn::Zero(tag), sum1 = sum0, sum2 = sum0, sum3 = sum0;
   for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
     const auto weight = hn::LoadU(tag, m + i);
     const auto smooth = hn::Mul(weight, decay(tag, hn::LoadU(tag, runs + i)));
@@ -168,35 +166,44 @@ void to_slopes(const LearnedFormula& formula, const double* m, std::size_t heigh
     sum1 = hn::Add(sum1, hn::MulAdd(medium, r1, medium));
     hn::StoreU(hn::Mul(medium, hn::Set(tag, -formula.variances[1] / 2)), tag, runs + height + i);
 
-    const auto rough = hn::Mul(weight, decay(tag, hn::LoadU(tag, runs + 2 * height + i)));
+    // The slope is infinite between equal rows, where every difference that it multiplies is 0.
+    const auto r2 = hn::Sqrt(hn::Max(hn::LoadU(tag, runs + 2 * height + i), hn::Set(tag, 1e-40)));
+    const auto rough = hn::Mul(weight, decay(tag, r2));
     sum2 = hn::Add(sum2, rough);
-    hn::StoreU(hn::Mul(rough, hn::Set(tag, -formula.variances[2])), tag, runs + 2 * height + i);
+    hn::StoreU(hn::Div(hn::Mul(rough, hn::Set(tag, -formula.variances[2] / 2)), r2), tag,
+               runs + 2 * height + i);
+
+    const auto product = hn::Mul(weight, decay(tag, hn::LoadU(tag, runs + 3 * height + i)));
+    sum3 = hn::Add(sum3, product);
+    hn::StoreU(hn::Mul(product, hn::Set(tag, -formula.variances[3])), tag, runs + 3 * height + i);
   }
-  by_variance[0] += lane_sum(sum0), by_variance[1] += lane_sum(sum1), by_variance[2] += lane_sum(sum2);
+  by_variance[0] += lane_sum(sum0), by_variance[1] += lane_sum(sum1);
+  by_variance[2] += lane_sum(sum2), by_variance[3] += lane_sum(sum3);
 }
 
 // For one row's value in one column, and each radial term, the sum of slope times difference over the other
-// rows, or times its sign for the last; and for the linear term, of m times value. A code's difference is 0
-// or 1, and its value the reverse.
+// rows, or times its sign for the product; and for the linear term, of m times value. A code's difference is
+// 0 or 1, and its value the reverse.
 template <bool kIsNumeric>
 void sum_differences(const double* column, std::size_t columns, double own, const double* slopes,
                      const double* m, std::size_t height, double* sums) {
   const PanelTag<double> tag;
   const auto value = hn::Set(tag, own);
   const auto one = hn::Set(tag, 1);
-  auto sum0 = hn::Zero(tag), sum1 = sum0, sum2 = sum0, sum3 = sum0;
+  auto sum0 = hn::Zero(tag), sum1 = sum0, sum2 = sum0, sum3 = sum0, sum4 = sum0;
   for (std::size_t i = 0; i < height; i += hn::Lanes(tag)) {
     const auto others = hn::LoadU(tag, row_start(column, columns, i));
     const auto difference =
         kIsNumeric ? hn::Sub(value, others) : hn::IfThenZeroElse(hn::Eq(others, value), one);
     sum0 = hn::MulAdd(hn::LoadU(tag, slopes + i), difference, sum0);
     sum1 = hn::MulAdd(hn::LoadU(tag, slopes + height + i), difference, sum1);
-    const auto sign =
-        kIsNumeric ? hn::IfThenZeroElse(hn::Eq(others, value), hn::CopySign(one, difference)) : difference;
-    sum2 = hn::MulAdd(hn::LoadU(tag, slopes + 2 * height + i), sign, sum2);
-    sum3 = hn::MulAdd(hn::LoadU(tag, m + i), kIsNumeric ? others : hn::Sub(one, difference), sum3);
+    sum2 = hn::MulAdd(hn::LoadU(tag, slopes + 2 * height + i), difference, sum2);
+    const auto sign = hn::IfThenZeroElse(hn::Eq(others, value), hn::CopySign(one, difference));
+    sum3 = hn::MulAdd(hn::LoadU(tag, slopes + 3 * height + i), sign, sum3);
+    sum4 = hn::MulAdd(hn::LoadU(tag, m + i), kIsNumeric ? others : hn::Sub(one, difference), sum4);
   }
   sums[0] = lane_sum(sum0), sums[1] = lane_sum(sum1), sums[2] = lane_sum(sum2), sums[3] = lane_sum(sum3);
+  sums[4] = lane_sum(sum4);
 }
 
 void differentiate_here(const LearnedFormula& formula, PackedRows<double> x, const double* m,
@@ -226,7 +233,7 @@ void differentiate_here(const LearnedFormula& formula, PackedRows<double> x, con
       for (std::size_t t = 0; t < kLearnedTerms; ++t) {
         const double twice = t < kRadialTerms ? 2 * sums[t] : sums[t];
         by_weight[t] += own * twice;
-        out.inputs[i * formula.numeric + c] += (t == 2 ? 1 : 2) * weights[t] * twice;
+        out.inputs[i * formula.numeric + c] += (t == kProductTerm ? 1 : 2) * weights[t] * twice;
       }
     }
   }

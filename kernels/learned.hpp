@@ -5,7 +5,8 @@
 
 namespace gramian::simd {
 
-inline constexpr std::size_t kRadialTerms = 3;
+inline constexpr std::size_t kRadialTerms = 4;
+inline constexpr std::size_t kProductTerm = 3;  // of absolute differences; those before it take squared ones
 inline constexpr std::size_t kLearnedTerms = kRadialTerms + 1;  // the last is linear
 
 struct LearnedFormula {
@@ -13,7 +14,6 @@ struct LearnedFormula {
   std::size_t columns;
   const double* weights;    // for each column, one for each term
   const double* variances;  // one for each radial term
-  bool is_euclidean;        // the last radial term's distance; else it is a sum of absolute differences
 };
 
 // out[i + j * out_stride] = k(a_i, b_j), for the padding of `a` too. In single precision, the error is under
@@ -30,8 +30,7 @@ struct LearnedDerivatives {
   double* inputs;  // by rows, of the numeric columns
 };
 
-// Of the sum of m_ij k(x_i, x_j), for a formula that is not Euclidean. The matrix m is symmetric, and its
-// columns are padded with zeros as x is.
+// Of the sum of m_ij k(x_i, x_j). The matrix m is symmetric, and its columns are padded with zeros as x is.
 void differentiate_learned(const LearnedFormula& formula, PackedRows<double> x, const double* m,
                            const LearnedDerivatives& out);
 

@@ -74,19 +74,19 @@ struct CustomKernel {
   std::string name{};
 };
 
-/// Regression's default: the RBF kernel, Matern's for nu = 3/2, a product of Laplace kernels and the linear
-/// one, each with its own weight for each input.
+/// Regression's default: the RBF kernel, Matern's for nu = 3/2 and 1/2, a product of Laplace kernels, and the
+/// linear one, each with its own weight for each input.
 ///
-///     k(u, u') = v_0 exp(-r_0^2) + v_1 (1 + r_1) exp(-r_1) + v_2 exp(-r_2) + sum_j w_j3 u_j u'_j
-///     r_t^2 = sum_j w_jt (u_j - u'_j)^2 for t < 2,    r_2 = sum_j w_j2 |u_j - u'_j|
+///     k(u, u') = v_0 exp(-r_0^2) + v_1 (1 + r_1) exp(-r_1) + v_2 exp(-r_2) + v_3 exp(-r_3)
+///                + sum_j w_j4 u_j u'_j
+///     r_t^2 = sum_j w_jt (u_j - u'_j)^2 for t < 3,    r_3 = sum_j w_j3 |u_j - u'_j|
 ///
 /// Without weights it is still to be learned from a target, along with a warp that turns each column into an
 /// input. Between a category's codes, the difference is 1 if they differ, and the product 1 if not.
 struct Learned {
-  Index numeric = 0;          ///< the first inputs; the others hold codes
-  RowMatrix weights{};        ///< w: inputs x 4
-  Vector variances{};         ///< v
-  bool is_euclidean = false;  ///< r_2 is like the other two, as in a model from version 1.1
+  Index numeric = 0;    ///< the first inputs; the others hold codes
+  RowMatrix weights{};  ///< w: inputs x 5
+  Vector variances{};   ///< v
 };
 
 /// One of the kernels that a FittedKernel adds up or multiplies.

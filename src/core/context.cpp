@@ -122,12 +122,6 @@ double Context::memory() { return current_context != nullptr ? current_context->
 
 void Context::begin_stage(std::string_view stage) {
   if (current_context == nullptr) return;
-  if (getenv("TRACE") && omp_in_parallel() == 0) {
-    static auto t0 = std::chrono::steady_clock::now();
-    fprintf(stderr, "[%.2f %.*s]",
-            std::chrono::duration<double>(std::chrono::steady_clock::now() - t0).count(), int(stage.size()),
-            stage.data());
-  }
   if (current_context->hushes_ == 0) current_context->stage_ = stage;
   report(0);
 }

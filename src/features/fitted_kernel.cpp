@@ -21,11 +21,11 @@ double typical_slope(const Warp& warp) {
 std::vector<KernelTerm> learned_terms(const Learned& kernel, const FeatureMap& base) {
   std::vector<KernelTerm> terms{{"rbf", kernel.variances(0), {}, {}},
                                 {"matern", kernel.variances(1), {{"nu", 1.5}}, {}},
-                                {"laplacian", kernel.variances(2), {}, {}},
+                                {"matern", kernel.variances(2), {{"nu", 0.5}}, {}},
+                                {"laplacian", kernel.variances(kProductTerm), {}, {}},
                                 {"linear", kernel.weights.col(kRadialTerms).sum(), {}, {}}};
-  if (kernel.is_euclidean) terms[2] = {"matern", kernel.variances(2), {{"nu", 0.5}}, {}};
   for (Index t = 0; t < kLearnedTerms; ++t) {
-    const Vector of_inputs = kernel.weights.col(t).array().pow(terms[t].name == "laplacian" ? -1 : -0.5);
+    const Vector of_inputs = kernel.weights.col(t).array().pow(t == kProductTerm ? -1 : -0.5);
     Vector& lengths = terms[t].length_scales;
     if (!base.coding) {
       if (of_inputs.size() == base.n_columns()) lengths = of_inputs.cwiseProduct(base.scale);

@@ -38,8 +38,7 @@ json described(const Kernel& kernel) {
     return {{"name", "learned"},
             {"numeric", learned->numeric},
             {"weights", list(learned->weights)},
-            {"variances", list(learned->variances)},
-            {"euclidean", learned->is_euclidean}};
+            {"variances", list(learned->variances)}};
   }
   const Leaf leaf = leaf_of(kernel);
   json entry = {{"name", leaf.definition.name}};
@@ -108,14 +107,19 @@ class KernelParser {
     const auto weights = entry.at("weights").get<std::vector<double>>();
     const auto variances = entry.at("variances").get<std::vector<double>>();
     const auto numeric = entry.at("numeric").get<double>();
-    const Index inputs = std::ssize(weights) / kLearnedTerms;
-    require_of_kernel(inputs > 0 && inputs * kLearnedTerms == std::ssize(weights) &&
-                          std::ssize(variances) == kRadialTerms && numeric >= 0 &&
+    // Format version 2 has no product term.
+    const Index radial = std::ssize(variances);
+    const Index inputs = std::ssize(weights) / (radial + 1);
+    require_of_kernel(inputs > 0 && inputs * (radial + 1) == std::ssize(weights) &&
+                          (radial == kRadialTerms || radial == kProductTerm) && numeric >= 0 &&
                           numeric <= static_cast<double>(inputs),
                       "shape");
-    Learned kernel{static_cast<Index>(numeric),
-                   Eigen::Map<const RowMatrix>(weights.data(), inputs, kLearnedTerms),
-                   Eigen::Map<const Vector>(variances.data(), kRadialTerms), entry.value("euclidean", true)};
+    const Eigen::Map<const RowMatrix> stored(weights.data(), inputs, radial + 1);
+    Learned kernel{static_cast<Index>(numeric), RowMatrix::Zero(inputs, kLearnedTerms),
+                   Vector::Zero(kRadialTerms)};
+    kernel.weights.leftCols(radial) = stored.leftCols(radial);
+    kernel.weights.rightCols(1) = stored.rightCols(1);
+    kernel.variances.head(radial) = Eigen::Map<const Vector>(variances.data(), radial);
     require_of_kernel(kernel.weights.minCoeff() >= 0 && kernel.variances.minCoeff() >= 0, "weight");
     return kernel;
   }

@@ -9,6 +9,7 @@
 namespace gramian::detail {
 
 inline constexpr Index kRadialTerms = simd::kRadialTerms;
+inline constexpr Index kProductTerm = simd::kProductTerm;
 inline constexpr Index kLearnedTerms = simd::kLearnedTerms;
 
 // Rows as the inner loops read them.

@@ -66,9 +66,6 @@ struct LearnedPrior {
 // steps also seek features; later, that would let a few noisy regions rule the kernel.
 inline constexpr LearnedPrior kWeightPrior{0.7, 6, 1.5};
 inline constexpr double kFreeShare = 0.3;
-// A column that matters does so in every term, so its mean over the terms is one value with that prior, and
-// not four. Student's tails let the few columns that a rule rests on go far.
-inline constexpr double kRelevanceFreedom = 4;
 inline constexpr LearnedPrior kWarpPrior{0.03, 0.2, 3};
 // Student's priors on the form, so that a clear signal can leave them: the scales of a term's logarithmic
 // variance and of its logarithmic mean weight, and where that lies against the median distance's.
@@ -84,7 +81,7 @@ inline constexpr double kParameterPrior = 6;
 // are far from Gaussian. A floor under it, in units of their variance, keeps a block within one class from
 // counting as much as any other.
 inline constexpr LearnedPrior kClassWeightPrior{0.3, 6, 0.7};
-inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.5, 3};
+inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.5, 1.6};
 inline constexpr double kClassLossFloor = 0.3;
 inline constexpr Index kMostClasses = 32;
 
@@ -93,8 +90,8 @@ inline constexpr Index kMostClasses = 32;
 // each term start at these values, and have a prior of their own about them. The roughest term is mostly a
 // group's own, or lasts a fifth of the span; a smooth trend must earn its place, since it is the part that
 // goes on.
-inline constexpr std::array<double, 4> kGroupLogWeights{-2, -1, 0, -1.5};
-inline constexpr std::array<double, 4> kTimeLogWeights{-6, -4, 1, -5};
+inline constexpr std::array<double, 5> kGroupLogWeights{-2, -1, 0, -1, -1.5};
+inline constexpr std::array<double, 5> kTimeLogWeights{-6, -4, 1, -2, -5};
 inline constexpr double kEffectPrior = 1;
 inline constexpr LearnedPrior kDependentWarpPrior{0.03, 0.05, 3};
 inline constexpr Index kRowsOfGroup = 4;  // that enter a block together, or it could not show what they share

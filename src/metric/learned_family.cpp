@@ -9,6 +9,8 @@
 namespace gramian::detail {
 namespace {
 
+using ByTerm = Eigen::Array<double, kLearnedTerms, 1>;
+
 class LearnedFamily final : public KernelFamily {
  public:
   LearnedFamily(FeatureMap base, const LearningRows& rows, ColumnCoding coding, const RowMatrix& filled)
@@ -28,20 +30,20 @@ class LearnedFamily final : public KernelFamily {
     return 1 / (2 * static_cast<double>(numeric_) + 0.5 * static_cast<double>(inputs_.cols() - numeric_));
   }
 
-  // The roughest term and the linear one start weaker, so that the descent explains the broad shape first.
+  // The rough terms and the linear one start weaker, so that the descent explains the broad shape first.
   // But rates are mostly products of one factor for each column, which is what the linear term fits.
   [[nodiscard]] Vector at_lengths(const Lengths& lengths) const override {
     Vector theta = Vector::Zero(first_warp() + numeric_ * Warp::kBends);
     auto weights = log_weights(theta);
     weights.setConstant(std::log(median_weight()) + lengths.common);
     weights.col(0).head(lengths.own.size()) += lengths.own;
-    weights.col(1).array() += 1;                   // Matern's kernel then falls as fast near 0
-    weights.col(2).array() -= lengths.common / 2;  // these are inverse lengths, and not their squares
+    weights.col(1).array() += 1;                              // Matern's kernel then falls as fast near 0
+    weights.col(kProductTerm).array() -= lengths.common / 2;  // inverse lengths, and not their squares
     weights.col(kRadialTerms)
         .setConstant((rows_.has_log_link() ? 0.5 : -1) - std::log(static_cast<double>(inputs_.cols())));
-    theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -1.5;
-    if (group_) weights.row(*group_) = Eigen::RowVector4d(learning::kGroupLogWeights.data());
-    if (time_) weights.row(*time_) = Eigen::RowVector4d(learning::kTimeLogWeights.data());
+    theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -2.5, -0.5;
+    if (group_) weights.row(*group_) = ByTerm(learning::kGroupLogWeights.data());
+    if (time_) weights.row(*time_) = ByTerm(learning::kTimeLogWeights.data());
     return theta;
   }
 
@@ -76,8 +78,10 @@ class LearnedFamily final : public KernelFamily {
     }
     log_weights(gradient) = 2 * log_weights(moved) / (kEffectPrior * kEffectPrior);
     if (!usual.empty()) {
+      RowMatrix offsets = log_weights(theta)(usual, Eigen::indexing::all);
+      offsets.rowwise() -= offsets.colwise().mean().eval();
       log_weights(gradient)(usual, Eigen::indexing::all) =
-          pull_on_weights(log_weights(theta)(usual, Eigen::indexing::all), done);
+          2 * offsets / weight_variance(rows_, offsets.cwiseAbs2().mean(), done);
     }
     const LearnedPrior& prior = rows_.is_dependent()     ? kDependentWarpPrior
                                 : rows_.plan.has_classes ? kClassWarpPrior
@@ -92,15 +96,15 @@ class LearnedFamily final : public KernelFamily {
     using namespace learning;
     const Vector offsets = theta - at_lengths({kUsualLogWeight});
     const Eigen::ArrayXXd factors = log_weights(offsets).array().exp();
-    const Eigen::Array4d sizes = factors.colwise().mean().log();
-    const auto pull = [](const Eigen::Array4d& values, double spread) -> Eigen::Array4d {
+    const ByTerm sizes = factors.colwise().mean().log();
+    const auto pull = [](const ByTerm& values, double spread) -> ByTerm {
       return 2 * values / (spread * spread + values.square() / kFormFreedom);
     };
-    Eigen::Array4d variances;
+    ByTerm variances;
     variances << offsets.segment<kRadialTerms>(factors.size()), sizes(kRadialTerms);
-    Eigen::Array4d by_variance = pull(variances - variances.mean(), kVariancePrior);
+    ByTerm by_variance = pull(variances - variances.mean(), kVariancePrior);
     by_variance -= by_variance.mean();
-    Eigen::Array4d by_size = pull(sizes, kLengthPrior);
+    ByTerm by_size = pull(sizes, kLengthPrior);
     by_size(kRadialTerms) = by_variance(kRadialTerms);
 
     Vector gradient = Vector::Zero(theta.size());
@@ -146,18 +150,6 @@ class LearnedFamily final : public KernelFamily {
  private:
   template <class Theta>
   using Table = Eigen::Map<std::conditional_t<std::is_const_v<Theta>, const RowMatrix, RowMatrix>>;
-
-  // A logarithmic weight is its term's mean, plus its column's relevance, plus a part of its own.
-  [[nodiscard]] RowMatrix pull_on_weights(RowMatrix own, double done) const {
-    own.rowwise() -= own.colwise().mean().eval();
-    const Eigen::ArrayXd relevance = own.rowwise().mean();
-    own.colwise() -= relevance.matrix();
-    const Vector by_relevance = relevance / (weight_variance(rows_, relevance.square().mean(), done) +
-                                             relevance.square() / learning::kRelevanceFreedom);
-    const RowMatrix pull =
-        (own / weight_variance(rows_, own.cwiseAbs2().mean(), done)).colwise() + by_relevance / kLearnedTerms;
-    return 2 * (pull.rowwise() - pull.colwise().mean());
-  }
 
   [[nodiscard]] Index first_warp() const { return inputs_.cols() * kLearnedTerms + kRadialTerms; }
   template <class Theta>

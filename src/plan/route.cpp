@@ -106,6 +106,12 @@ Index newton_rank(const Facts& facts) {
   return std::clamp(rank_for_work(kNewtonWork, facts), kNewtonRanks[0], kNewtonRanks[1]);
 }
 
+// The model then holds every row, with some more in the borders, and a few coefficients for each.
+bool may_take_regions(const RegressionOptions& options, const Facts& facts) {
+  return facts.places > 0 && facts.rows > kRegionRows && !options.solver_tol &&
+         matrix_bytes(facts.rows, 2 * facts.places + 12 * (1 + facts.targets)) <= facts.memory;
+}
+
 VecchiaPlan halved(const VecchiaPlan& plan) {
   const Index neighbours = std::max(plan.neighbours / 2, kSmallestPart);
   return {plan.rank / 2, 2 * neighbours, neighbours, neighbours, plan.tol};
@@ -163,7 +169,7 @@ void offer_whole_span(RegressionRoute& route, const RegressionOptions& options, 
 
   const bool is_quick = !facts.noise && iteration_work(n) <= kPatientWork;
   plan->solver_tol = is_exact || is_quick ? options.solver_tol.value_or(kSolverTol) : options.solver_tol;
-  plan->may_use_patches = facts.has_places && !facts.is_dependent && options.n_blocks == 1 &&
+  plan->may_use_patches = facts.places > 0 && !facts.is_dependent && options.n_blocks == 1 &&
                           !plan->solver_tol && plan->preconditioner.rank > 0 &&
                           iteration_work(n) > kPatientWork;
   route.whole_span = plan;
@@ -188,7 +194,7 @@ Facts facts_of(const Inputs& inputs) {
   facts.needs_held_out = inputs.needs_held_out;
   facts.has_classes = inputs.has_classes;
   facts.has_single_tiles = SingleTiles::serve(kernel) && !is_wide_sparse(inputs.x);
-  facts.has_places = kernel.is<Learned>() && facts.has_single_tiles;
+  if (kernel.is<Learned>() && facts.has_single_tiles) facts.places = inputs.base.input_size();
   facts.is_dependent = inputs.sample.is_dependent();
   // No projection can hold that many columns, so for the planner there is no end to them.
   if (is_wide_sparse(inputs.x) && facts.dimension > kRankCap) {
@@ -362,7 +368,7 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
   } else if (is_ridge) {
     offer_whole_span(route, options, facts, strengths);
     // Regions would have taken over, had they promised more.
-    if (facts.has_places && facts.rows > kRegionRows && !options.solver_tol) projection.has_fallback = true;
+    if (may_take_regions(options, facts)) projection.has_fallback = true;
   }
   // The energy that a row loses bounds what the lost directions could explain of its target. So where the
   // noise is known, `tol` is a share of that.
@@ -376,10 +382,14 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
 
 LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
                      const std::vector<Strength>& strengths) {
-  const bool has_rates = has_log_link(options.loss) && facts.targets == 1;
-  if (!facts.has_places || !facts.noise || options.solver_tol ||
-      (options.loss != Loss::squared && !has_rates))
+  const bool has_rates = has_log_link(options.loss) && facts.targets == 1 &&
+                         facts.rows > newton_rank(facts) && !options.folds &&
+                         !std::holds_alternative<std::vector<double>>(options.regularization);
+  const bool is_divided = may_take_regions(options, facts);
+  if (facts.places == 0 || !facts.noise || options.solver_tol || (facts.rows > kRegionRows && !is_divided) ||
+      (options.loss != Loss::squared && !has_rates)) {
     return {};
+  }
   // The route of least squares in one region must be the span's, and need no coordinates.
   RegressionOptions of_region = options;
   of_region.loss = Loss::squared;
@@ -391,7 +401,7 @@ LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
     return {};
   }
   LargePlan plan;
-  if (facts.rows > kRegionRows) plan.region_rows = kRegionRows;
+  if (is_divided) plan.region_rows = kRegionRows;
   // A search builds three inverses or more, so boxes save time once they are two thirds of the rows. Whole
   // groups and later rows are held out of all the rows for as long as that is affordable.
   plan.chooses_on_boxes =

@@ -24,7 +24,8 @@ struct Facts {
   bool needs_folds = false;
   bool has_classes = false;
   bool has_single_tiles = false;
-  bool has_places = false;  // the kernel is the Learned one, so rows can be divided by where they lie
+  // The inputs of the Learned kernel, by which rows can be divided. None under any other kernel.
+  Index places = 0;
   bool is_dependent = false;
   Index targets = 1;
   double energy = 1;  // a typical k(x, x), which tells whether a lambda is tiny

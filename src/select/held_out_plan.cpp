@@ -194,9 +194,12 @@ std::vector<Split> HeldOutPlan::splits_by(Index count, bool by_folds, bool by_or
 }
 
 std::vector<Split> HeldOutPlan::stretch_splits(const Values& order, Index count, Index runs) const {
-  const Eigen::ArrayX<bool> is_live = sample_.weights().array() > 0;
   const Vector ranks = sample_.ranks(order);
-  std::vector<Split> all(count, {is_live, Eigen::ArrayX<bool>::Constant(is_live.size(), false)});
+  std::vector<Split> all(count);
+  for (Split& each : all) {
+    each.is_fitted = sample_.weights().array() > 0;
+    each.is_held.setConstant(sample_.rows(), false);
+  }
   for (const Index row : sample_.live()) {
     Split& split =
         all[(static_cast<Index>(ranks(row)) * count * runs / sample_.live_rows() + count / 2) % count];

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <thread>
 
+#include "support/regions.hpp"
 #include "support/support.hpp"
 
 using namespace gramian;
@@ -156,6 +157,24 @@ TEST_CASE("intervals do not depend on processes") {
     return fit_regression(rows, targets, {.intervals = true, .resources = resources}).predict_interval(x);
   };
   CHECK(relative_error(run_spread(job, x, y), job(x, y, {})) < 1e-3);
+}
+
+TEST_CASE("regions, and the weights of their rows, do not depend on processes or threads") {
+  const RowMatrix x = uniform(200, 2, 1);
+  const Vector y = (7 * x.col(0)).array().sin() + 0.1 * student(200, 1, 2, 2).col(0).array();
+  const FittedKernel kernel = fit_regression(x.topRows(60), y.head(60)).fitted_kernel();
+  const Job job = [&](const RowMatrix& rows, const Vector& targets, const Resources& resources) {
+    const Regressor model =
+        fit_in_regions(rows, targets, 50, {.kernel = kernel, .regularization = 1e-4, .resources = resources});
+    const detail::Sample own(rows.rows(), {}, 0, resources.cluster);
+    Matrix results(x.rows(), 2);
+    results << model.predict(x), own.stack(model.weights());
+    return results;
+  };
+  const Matrix alone = job(x, y, {.n_jobs = 1});
+  CHECK(alone.col(1).minCoeff() < 0.5);
+  CHECK(job(x, y, {.n_jobs = 3}) == alone);
+  CHECK(relative_error(run_spread(job, x, y), alone) < 1e-6);
 }
 
 TEST_CASE("several processes share out the exact kernel matrix alike") {

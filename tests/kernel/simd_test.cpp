@@ -67,7 +67,7 @@ RowMatrix coded_rows(Index rows, std::uint64_t seed) {
   return x;
 }
 
-Learned some_learned() { return {2, uniform(3, detail::kLearnedTerms, 7), vector_of({0.5, 0.3, 0.2})}; }
+Learned some_learned() { return {2, uniform(3, detail::kLearnedTerms, 7), vector_of({0.4, 0.3, 0.2, 0.1})}; }
 
 Matrix literal_learned(const Learned& kernel, const RowMatrix& a, const RowMatrix& b) {
   return Matrix::NullaryExpr(a.rows(), b.rows(), [&](Index i, Index j) {
@@ -77,8 +77,9 @@ Matrix literal_learned(const Learned& kernel, const RowMatrix& a, const RowMatri
     squares(2) = 1 - products(2);
     const auto r = [&](Index term) { return std::sqrt(kernel.weights.col(term).dot(squares)); };
     return kernel.variances.dot(
-               vector_of({std::exp(-r(0) * r(0)), (1 + r(1)) * std::exp(-r(1)), std::exp(-r(2))})) +
-           kernel.weights.col(3).dot(products);
+               vector_of({std::exp(-r(0) * r(0)), (1 + r(1)) * std::exp(-r(1)), std::exp(-r(2)),
+                          std::exp(-kernel.weights.col(3).dot(squares.cwiseSqrt()))})) +
+           kernel.weights.col(4).dot(products);
   });
 }
 
@@ -118,8 +119,8 @@ TEST_CASE("the learned kernel's derivatives match finite differences") {
     return difference / 2e-6;
   };
   const Matrix weights =
-      Matrix::NullaryExpr(3, 4, [&](Index j, Index t) { return slope(kernel.weights(j, t)); });
-  const Vector variances = Vector::NullaryExpr(3, [&](Index t) { return slope(kernel.variances(t)); });
+      Matrix::NullaryExpr(3, 5, [&](Index j, Index t) { return slope(kernel.weights(j, t)); });
+  const Vector variances = Vector::NullaryExpr(4, [&](Index t) { return slope(kernel.variances(t)); });
   const Matrix inputs = Matrix::NullaryExpr(19, 2, [&](Index i, Index j) { return slope(x(i, j)); });
   on_every_target([&] {
     const auto found = detail::gradient_of(kernel, x, m);

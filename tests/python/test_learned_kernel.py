@@ -193,3 +193,31 @@ def test_a_gap_has_an_effect(rng):
     assert np.isnan(sizes[-1])
     assert list(shops) == ["a", "b", "(missing)"]
     assert [by_size[-1] - by_size[:-1].mean(), by_shop[-1] - by_shop[0]] == pytest.approx([3, 5], abs=0.3)
+
+
+def test_classes_that_are_cut_at_thresholds_get_sure_and_right_probabilities():
+    x = np.random.default_rng(0).lognormal(size=(3500, 10))
+    y = np.where(x[:, 0] > 1.3, x[:, 1] > 0.6, 2 * (x[:, 2] > 2))
+    chances = gramian.KernelClassifier().fit(x[:1500], y[:1500]).predict_proba(x[1500:])
+    assert -np.log(chances[np.arange(2000), y[1500:]]).mean() < 0.03
+
+
+@pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+def test_a_column_without_any_value_changes_nothing_whatever_it_holds_later():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame({"a": rng.normal(size=300), "b": rng.normal(size=300)})
+    y = np.sin(x.a) + x.b + 0.1 * rng.normal(size=300)
+    model = gramian.KernelRidge(missing="impute").fit(
+        x.assign(c=np.nan, d=pd.array([None] * 300, "string")), y
+    )
+    expected = gramian.KernelRidge().fit(x, y).predict(x)
+    np.testing.assert_allclose(model.predict(x.assign(c=5.0, d="word")), expected, atol=0.1)
+
+
+def test_rounded_copies_leave_together_though_a_rough_kernel_could_part_them():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (3000, 3))
+    x[900:1000] = x[:100] + 1e-4 * rng.uniform(-1, 1, (100, 3))
+    y = (x[:, 0] > 0.2) + 1.0 * (x[:, 1] > -0.3)
+    model = gramian.KernelRidge(method="empirical").fit(x[:1000], y[:1000])
+    assert model.report_["held_out_loss"] < 3 * np.mean((model.predict(x[1000:]) - y[1000:]) ** 2)

@@ -76,7 +76,7 @@ TEST_CASE("the index finds what brute force does, in narrow and wide rows, with 
     Matrix x = gaussian(300, columns, 4).array() + 1e6;
     x(7, 0) = 1e50;
     x.row(9) = x.row(8).array() + 1e-7;
-    const NeighbourIndex index(x, 32, 1);
+    const NeighbourIndex index(x, 32);
     detail::RowList earlier;
     for (Index leaf = 0; leaf < index.leaves(); ++leaf) {
       const detail::RowList& own = index.rows_of(leaf);

@@ -29,7 +29,7 @@ struct RoughProblem {
 
   [[nodiscard]] detail::WholeSpan span(const detail::VecchiaPlan& plan, double store_bytes,
                                        bool intercept) const {
-    return {distinct_rows(inputs), inputs.sample, {plan, {store_bytes}, {}}, intercept};
+    return {distinct_rows(inputs, {}), inputs.sample, {plan, {store_bytes}, {}}, intercept};
   }
   // The inverse of K + lambda / s, on the vectors that sum to 0 if there is an intercept.
   [[nodiscard]] Matrix dense_inverse(bool intercept) const {

@@ -9,7 +9,7 @@ namespace gramian::detail {
 
 simd::LearnedFormula formula_of(const Learned& kernel) {
   return {static_cast<std::size_t>(kernel.numeric), static_cast<std::size_t>(kernel.weights.rows()),
-          kernel.weights.data(), kernel.variances.data(), kernel.is_euclidean};
+          kernel.weights.data(), kernel.variances.data()};
 }
 
 void evaluate_learned(const Learned& kernel, const Rows& a, const Rows& b, Eigen::Ref<Matrix> out) {
@@ -61,7 +61,7 @@ Vector diagonal_of(const Learned& kernel, const Rows& x) {
 
 Vector place_scales(const Learned& kernel) {
   RowMatrix weights = kernel.weights.leftCols(kRadialTerms);
-  if (!kernel.is_euclidean) weights.col(2) = weights.col(2).cwiseAbs2();
+  weights.col(kProductTerm) = weights.col(kProductTerm).cwiseAbs2();
   Vector squares = weights.lazyProduct(kernel.variances);
   const Index codes = squares.size() - kernel.numeric;
   squares.tail(codes) += kernel.weights.col(kRadialTerms).tail(codes);

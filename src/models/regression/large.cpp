@@ -14,13 +14,24 @@ std::vector<OutputFit> choose_on_boxes(const Problem& problem, Diagnostics& diag
   const Sample& sample = problem.inputs.sample;
   const Part part(problem, rows_of_some_boxes(problem.inputs));
   const Sample& fewer = part.inputs.sample;
+  const double share = fewer.total_weight() / sample.total_weight();
   Diagnostics of_trial;
-  std::vector<OutputFit> outputs = choose_strengths({part.inputs, part.y, problem.options}, of_trial);
+  RegressionOptions options = problem.options;
+  const auto* listed = std::get_if<std::vector<double>>(&problem.options.regularization);
+  if (auto* scaled = std::get_if<std::vector<double>>(&options.regularization)) {
+    for (double& each : *scaled) each /= share;
+  }
+  std::vector<OutputFit> outputs = choose_strengths({part.inputs, part.y, options}, of_trial);
   diagnostics.filter.selection = of_trial.filter.selection;
   diagnostics.held_out_rows = of_trial.held_out_rows;
+  // One from the user's list comes back as it was given, without any rounding.
+  const auto of_whole = [&](double each) {
+    if (listed == nullptr) return each * share;
+    return std::ranges::min(*listed, {}, [&](double given) { return std::abs(given / share - each); });
+  };
   for (OutputFit& output : outputs) {
-    output.solution.strength = at_same_noise({output.solution.strength}, fewer, sample).front();
-    output.losses.regularization *= fewer.total_weight() / sample.total_weight();
+    output.solution.strength.regularization = of_whole(output.solution.strength.regularization);
+    output.losses.regularization = output.losses.regularization.unaryExpr(of_whole);
     output.held_out.value().count *=
         static_cast<double>(sample.live_rows()) / static_cast<double>(fewer.live_rows());
   }
@@ -43,11 +54,6 @@ void enter_choice(const std::vector<OutputFit>& chosen, bool go_out_singly, cons
 }
 
 }  // namespace
-
-std::vector<Strength> at_same_noise(std::vector<Strength> strengths, const Sample& from, const Sample& to) {
-  for (Strength& each : strengths) each.regularization *= from.total_weight() / to.total_weight();
-  return strengths;
-}
 
 RegressionFit fit_without_low_rank(const Problem& problem, const std::vector<Strength>& given,
                                    Diagnostics& diagnostics) {

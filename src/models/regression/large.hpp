@@ -14,10 +14,6 @@ struct Part {
   Matrix y;
 };
 
-// Lambda is the noise over the total weight.
-[[nodiscard]] std::vector<Strength> at_same_noise(std::vector<Strength> strengths, const Sample& from,
-                                                  const Sample& to);
-
 // large.cpp. Least squares. As far as the plan says, lambda is chosen on a few boxes of the rows, and they
 // are fitted in regions.
 [[nodiscard]] RegressionFit fit_without_low_rank(const Problem& problem, const std::vector<Strength>& given,

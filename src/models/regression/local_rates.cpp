@@ -32,14 +32,14 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
   Eigen::ArrayXd predictor = fitted_predictors(start, inputs);
   RegressionFit fit = std::move(start);
   std::vector<Strength> strengths = fit.strengths();
+  double to_step = 1;  // from lambda to that of a step, whose weights have another total
   bool is_settled = false;
   Diagnostics of_fit;
   for (int step = 0; step < kMostScoringSteps && !is_settled; ++step) {
     const Eigen::ArrayXd means = means_of(predictor.matrix());
     Inputs weighted = inputs;
     weighted.sample = sample.reweighted(sample.weights().array() * (means / mean).pow(2 - power));
-    // The penalty is the same as a share of the sample's own weight.
-    const double to_step = sample.total_weight() / weighted.sample.total_weight();
+    to_step = sample.total_weight() / weighted.sample.total_weight();
     weighted.learned.value().regularization = to_step * strengths.front().regularization;
     const Eigen::ArrayXd residuals = rates / means - 1;
     const Matrix working = (predictor + residuals).matrix();
@@ -61,6 +61,12 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
   }
 
   OutputFit& output = fit.outputs.front();
+  // The working residuals are Pearson's, of the rates over their mean.
+  if (output.held_out && !diagnostics.loss.dispersion.empty()) {
+    const double exposure = diagnostics.loss.total_exposure.value_or(sample.total_weight());
+    diagnostics.loss.dispersion = {output.held_out->of_fit.raw / to_step * std::pow(mean, 2 - power) *
+                                   exposure / static_cast<double>(sample.live_rows())};
+  }
   // A mean of logarithms lies below the logarithm of the mean.
   const double shift = options.fit_intercept ? std::log(mean / sample.mean(means_of(predictor.matrix()))) : 0;
   output = {
@@ -73,7 +79,6 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
   diagnostics.filter.solver = "Fisher's scoring";
   if (given.empty()) diagnostics.filter.selection = "leave-one-out";
   diagnostics.loss.degrees_of_freedom.clear();
-  diagnostics.loss.dispersion.clear();
   return fit;
 }
 

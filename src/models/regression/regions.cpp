@@ -40,13 +40,14 @@ RowMatrix side_by_side(const RegressionFit& fit, const std::function<Vector(cons
   return all;
 }
 
-RegionFit fit_region(Part part, const Problem& whole, const std::vector<Strength>& given,
-                     const Vector& scales, Diagnostics& diagnostics) {
+RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> strengths, const Vector& scales,
+                     Diagnostics& diagnostics) {
   const Context::Hush hush;
   part.inputs.needs_held_out = true;
-  const RegressionFit fit =
-      fit_whole({part.inputs, part.y, whole.options},
-                at_same_noise(given, whole.inputs.sample, part.inputs.sample), diagnostics);
+  for (Strength& each : strengths) {  // lambda is the noise over the total weight
+    each.regularization *= whole.inputs.sample.total_weight() / part.inputs.sample.total_weight();
+  }
+  const RegressionFit fit = fit_whole({part.inputs, part.y, whole.options}, strengths, diagnostics);
   const Patches patches = fit.map.patches ? *fit.map.patches : Patches::whole(fit.map.landmarks);
   RegionFit found(scales.size(), part.y.cols());
   found.splits = patches.tree.splits;
