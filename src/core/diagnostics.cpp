@@ -48,6 +48,7 @@ void write_features(ReportWriter& out, const Diagnostics& d) {
     out.report.set("projection", d.projection->name);
     out.report.set("rank", d.projection->rank);
     out.entry("lost_energy", d.projection->lost_energy);
+    out.entry("regions", d.projection->regions);
     out.entry("kernel_error", d.projection->kernel_error);
     out.entry("eigenvalue_error", d.projection->eigenvalue_error);
     out.entry("folded_rank", d.projection->ritz_rank);
@@ -64,7 +65,6 @@ void write_estimate(ReportWriter& out, const Diagnostics& d) {
   out.entry("center", d.stages.center);
   out.entry("fit_intercept", d.stages.fit_intercept);
   out.entry("n_blocks", d.stages.n_blocks);
-  out.entry("regions", d.stages.regions);
   out.entry("rows_set_aside", d.rows.set_aside);
   out.each("robustness", d.rows.robustness);
   out.each("tail_paid", d.rows.bias_correction);

@@ -38,6 +38,7 @@ struct ProjectionSummary {
   std::optional<double> kernel_error{};      // in its place, for Fourier features
   std::optional<Index> ritz_rank{};          // the size of the span in which PCA looked for its directions
   std::optional<double> eigenvalue_error{};  // relative, and estimated, where PCA was judged by it
+  std::optional<Index> regions{};
 };
 
 struct StageSummary {
@@ -50,7 +51,6 @@ struct StageSummary {
   std::optional<bool> center{};
   std::optional<bool> fit_intercept{};
   std::optional<Index> n_blocks{};
-  std::optional<Index> regions{};
 };
 
 struct RowSummary {

@@ -42,6 +42,23 @@ void visit_near(const KdTree& tree, Subtree at, const double* point, double dist
   visit(at.first_leaf, distance);
 }
 
+void visit_shares(const KdTree& tree, Subtree at, const double* point, const double* guess, double share,
+                  const std::function<void(Index, double)>& visit) {
+  constexpr double kLeastDividedShare = 0.2;  // so a point has about eight leaves at most
+  while (at.leaves > 1) {
+    if (std::isnan(beyond_threshold(tree, at, point)) && share > kLeastDividedShare) {
+      const Subtree left = child_of(tree, at, true);
+      const double on_left = share * static_cast<double>(left.leaves) / static_cast<double>(at.leaves);
+      visit_shares(tree, left, point, guess, on_left, visit);
+      share -= on_left;
+      at = child_of(tree, at, false);
+    } else {
+      at = child_of(tree, at, beyond_threshold(tree, at, guess) <= 0);
+    }
+  }
+  visit(at.first_leaf, share);
+}
+
 // Returns the leaves that it has written the splits of.
 Index graft(const KdTree& tree, const Subtree& at, const std::vector<KdTree>& subtrees,
             std::vector<double>& splits) {
@@ -76,14 +93,14 @@ Index widest_column(const Columns& points, std::span<const Index> rows) {
   return std::ranges::find_if(spreads, [&](double each) { return !(each < widest); }) - spreads.begin();
 }
 
-// Between two different values, with about `wanted` of them below. Their value, if all are equal.
+// Between two different values, with about `wanted` of them below. Above any value, if all are equal.
 double threshold_among(Eigen::ArrayXd values, Index wanted) {
   constexpr double kFar = std::numeric_limits<double>::infinity();
   std::nth_element(values.begin(), values.begin() + wanted, values.end());
   const double middle = values(wanted);
   const Index below = (values < middle).count();
   const Index above = (values > middle).count();
-  if (below + above == 0) return middle;
+  if (below + above == 0) return std::numeric_limits<double>::max();
   const bool cuts_below = above == 0 || (below > 0 && wanted - below <= values.size() - above - wanted);
   const double low = cuts_below ? (values < middle).select(values, -kFar).maxCoeff() : middle;
   const double high = cuts_below ? middle : (values > middle).select(values, kFar).minCoeff();
@@ -122,6 +139,11 @@ Index KdTree::leaf_of(const double* point) const {
   Subtree at = whole(*this);
   while (at.leaves > 1) at = child_of(*this, at, beyond_threshold(*this, at, point) <= 0);
   return at.first_leaf;
+}
+
+void KdTree::for_leaves_of(const double* point, const double* guess,
+                           const std::function<void(Index, double)>& visit) const {
+  visit_shares(*this, whole(*this), point, guess, 1, visit);
 }
 
 void KdTree::for_leaves_near(const double* point, double reach,

@@ -74,6 +74,7 @@ void FeatureMap::set_landmarks(const AnyRows& points) {
 
 void FeatureMap::set_patches(Patches local) {
   raw = Raw::patches;
+  if (const Learned* learned = learned_of(kernel)) local.find_levels(*learned);
   patches = std::make_shared<const Patches>(std::move(local));
 }
 
@@ -108,6 +109,8 @@ RowMatrix FeatureMap::kernel_inputs(const AnyRows& x) const {
 void FeatureMap::raw_features(const AnyRows& x, Eigen::Ref<Matrix> out) const {
   if (raw == Raw::columns) {
     out = kernel_inputs(x);
+  } else if (raw == Raw::patches) {
+    throw DataError("only a regression or a classifier can have patches");
   } else if (raw == Raw::additive) {
     additive_features(*coding, to_dense(x), repaired(x), out);
   } else if (raw == Raw::fourier) {

@@ -1,6 +1,7 @@
 #include "features/patches.hpp"
 
 #include <map>
+#include <set>
 
 #include "data/rows.hpp"
 #include "kernel/learned.hpp"
@@ -16,6 +17,14 @@ Patches Patches::whole(RowMatrix points) {
           std::move(points),
           Vector::NullaryExpr(count, [](Index i) { return static_cast<double>(i); }),
           Vector::Constant(1, static_cast<double>(count))};
+}
+
+void Patches::find_levels(const Learned& kernel) {
+  levels.clear();
+  for (Index j = kernel.numeric; j < points.cols(); ++j) {
+    const std::set<double> codes(points.col(j).begin(), points.col(j).end());
+    levels.emplace_back(codes.begin(), codes.end());
+  }
 }
 
 Range Patches::members_of(Index patch) const {
@@ -40,10 +49,21 @@ RowList Patches::patch_of_each(const Learned& kernel, const Rows& inputs) const 
 
 Matrix Patches::times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const {
   constexpr Index kMembersAtOnce = 512;
-  std::map<Index, RowList> rows_in;
-  for (Index i = 0; const Index patch : patch_of_each(kernel, inputs)) rows_in[patch].push_back(i++);
-  Matrix product(inputs.rows(), coefficients.cols());
-  for (const auto& [patch, rows] : rows_in) {
+  const RowMatrix places = places_of(kernel, scales, inputs);
+  std::map<Index, std::pair<RowList, std::vector<double>>> rows_in;
+  for (Index i = 0; i < inputs.rows(); ++i) {
+    Vector known = places.row(i);
+    for (Index j = kernel.numeric; j < inputs.cols(); ++j) {
+      if (!std::ranges::binary_search(levels[j - kernel.numeric], inputs(i, j))) known(j) = std::nan("");
+    }
+    tree.for_leaves_of(known.data(), places.row(i).data(), [&](Index patch, double share) {
+      rows_in[patch].first.push_back(i);
+      rows_in[patch].second.push_back(share);
+    });
+  }
+  Matrix product = Matrix::Zero(inputs.rows(), coefficients.cols());
+  for (const auto& [patch, entries] : rows_in) {
+    const auto& [rows, shares] = entries;
     const RowMatrix own = inputs(rows, Eigen::indexing::all);
     const Range all = members_of(patch);
     const Index first = constant_feature(patch);
@@ -54,7 +74,7 @@ Matrix Patches::times(const Learned& kernel, const Rows& inputs, const Matrix& c
       linalg::multiply_into(sums, values, linalg::Op::transposed,
                             coefficients.middleRows(first + 1 + at, values.rows()), linalg::Op::plain, 1, 1);
     }
-    product(rows, Eigen::indexing::all) = sums;
+    for (Index k = 0; k < own.rows(); ++k) product.row(rows[k]) += shares[k] * sums.row(k);
   }
   return product;
 }

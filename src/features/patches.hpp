@@ -16,9 +16,13 @@ struct Patches {
   RowMatrix points;  // as the kernel sees them
   Vector members;    // rows of `points`, patch after patch
   Vector ends;       // of each patch's members
+  // The codes that the points have in each column of codes, increasing. See find_levels().
+  std::vector<std::vector<double>> levels{};
 
   // One patch, of all these points.
   [[nodiscard]] static Patches whole(RowMatrix points);
+
+  void find_levels(const Learned& kernel);
 
   [[nodiscard]] Index count() const { return ends.size(); }
   [[nodiscard]] Index feature_count() const { return members.size() + count(); }
@@ -28,7 +32,8 @@ struct Patches {
   [[nodiscard]] RowMatrix points_at(Range of_members) const;
   [[nodiscard]] RowList patch_of_each(const Learned& kernel, const Rows& inputs) const;
 
-  // The features of some inputs times a matrix, on the calling thread.
+  // The features of some inputs times a matrix, on the calling thread. A new level has no place, so
+  // it gets the mean over patches of several others.
   [[nodiscard]] Matrix times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const;
 };
 

@@ -44,7 +44,6 @@ void check_patches(const FeatureMap& map) {
   expect(map.kernel.is<Learned>() && map.is_mixed() && map.cholesky.size() == 0,
          "its patches do not suit the rest");
   expect_finite("patches.scales", patches.scales, map.input_size());
-  expect_finite("patches.points", patches.points, kAnyExtent, map.input_size());
   expect(patches.tree.is_sound(map.input_size()), "its patches have no tree");
   expect_finite("patches.ends", patches.ends, patches.tree.leaves());
   const auto are_below = [](const Vector& numbers, Index end) {
@@ -208,6 +207,7 @@ FeatureMap read_map(const TensorReader& file, const UserCode& code) {
   if (map.raw == FeatureMap::Raw::patches) {
     Patches patches;
     transfer_patches(file, patches);
+    expect_finite("patches.points", patches.points, kAnyExtent, map.input_size());
     map.set_patches(std::move(patches));
   }
   check_map(map);

@@ -254,9 +254,12 @@ Matrix BlockFit::held_out_slopes(const Matrix& residuals) const {
   Vector counts = weights;
   if (units_.empty()) counts.tail(n - block_.near) *= kFarErrorWeight;
   counts *= static_cast<double>(n) / counts.sum();
+  // A label says no more for being heavy, so uneven weights leave fewer observations to move the priors.
+  if (rows_.plan.has_classes) counts *= std::pow(weights.mean(), 2) / weights.cwiseAbs2().mean();
   // Zeros that stand for others have no noise of their own, so under a log link the scale is the sandwich's.
   const Vector judged = rows_.has_log_link() ? Vector(counts.cwiseProduct(weights) / weights.mean()) : counts;
-  Vector scales = linalg::transpose_times(residuals.cwiseAbs2(), judged) / static_cast<double>(n);
+  Vector scales = linalg::transpose_times(residuals.cwiseAbs2(), judged) /
+                  (rows_.plan.has_classes ? counts.sum() : static_cast<double>(n));
   if (rows_.plan.has_classes) scales.setConstant(scales.mean() + kClassLossFloor);
   return counts.asDiagonal() * residuals * (scales.array() + 1e-300).inverse().matrix().asDiagonal();
 }

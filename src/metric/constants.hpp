@@ -61,6 +61,11 @@ struct LearnedPrior {
     return std::min(narrowest * narrowest + growth * mean_square, widest * widest);
   }
 };
+// Where the radial terms' logarithmic variances start. The product of Laplace kernels suits more tables than
+// Matern's roughest term does; but that one carries the dependence of rows, if they have any.
+inline constexpr std::array<double, 4> kLogVariances{0, 0, -2.5, -0.5};
+inline constexpr std::array<double, 4> kDependentLogVariances{0, 0, -1.5, -1.5};
+
 // Of a logarithmic weight about its term's mean. It can grow wide, since most columns of a wide table are
 // idle, and is so for the first share of the steps, or a few columns among many would never get away. Those
 // steps also seek features; later, that would let a few noisy regions rule the kernel.
@@ -81,7 +86,7 @@ inline constexpr double kParameterPrior = 6;
 // are far from Gaussian. A floor under it, in units of their variance, keeps a block within one class from
 // counting as much as any other.
 inline constexpr LearnedPrior kClassWeightPrior{0.3, 6, 0.7};
-inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.5, 1.6};
+inline constexpr LearnedPrior kClassWarpPrior{0.03, 0.5, 1.4};
 inline constexpr double kClassLossFloor = 0.3;
 inline constexpr Index kMostClasses = 32;
 
@@ -91,7 +96,7 @@ inline constexpr Index kMostClasses = 32;
 // group's own, or lasts a fifth of the span; a smooth trend must earn its place, since it is the part that
 // goes on.
 inline constexpr std::array<double, 5> kGroupLogWeights{-2, -1, 0, -1, -1.5};
-inline constexpr std::array<double, 5> kTimeLogWeights{-6, -4, 1, -2, -5};
+inline constexpr std::array<double, 5> kTimeLogWeights{-6, -4, 1, -5, -5};
 inline constexpr double kEffectPrior = 1;
 inline constexpr LearnedPrior kDependentWarpPrior{0.03, 0.05, 3};
 inline constexpr Index kRowsOfGroup = 4;  // that enter a block together, or it could not show what they share

@@ -6,13 +6,14 @@
 
 namespace gramian::detail {
 
-Descent::Descent(const LearningRows& rows, const KernelFamily& family, Hyperparameters start, int planned,
+Descent::Descent(const LearningRows& rows, const KernelFamily& family, const Start& start, int planned,
                  std::uint64_t seed)
     : rows_(rows),
       family_(family),
-      at_(std::move(start)),
+      at_(start.at),
       start_(at_.kernel),
       planned_(planned),
+      seeking_steps_((start.is_ripple ? 1 : learning::kFreeShare) * planned),
       seed_(seed),
       mean_(Vector::Zero(at_.kernel.size() + at_.log_noises.size())),
       square_(mean_) {}
@@ -24,7 +25,7 @@ Vector Descent::gradient_on(Index available) const {
   Matrix gradients(mean_.size(), count);
   parallel_for(count, [&](Index b) {
     Random random(seed_, static_cast<std::uint64_t>(step_ * kBlocksPerStep + b));
-    const Block block = draw_block(rows_, family_, at_, available, step_ < kFreeShare * planned_, random);
+    const Block block = draw_block(rows_, family_, at_, available, step_ < seeking_steps_, random);
     const Hyperparameters gradient = BlockFit(rows_, family_, block, at_).gradient();
     gradients.col(b) << gradient.kernel, gradient.log_noises;
     gradients.col(b) /= static_cast<double>(block.rows.size());

@@ -72,7 +72,7 @@ void learn_kernel(Inputs& inputs, const Columns& y, const LearningPlan& plan, Di
   const bool is_gamma_alone = plan.learns_gamma && !plan.learns_parameters;
   const int most_steps = plan.learns_lengths || plan.learns_parameters ? kSteps : kStepsForFew;
   const auto steps = static_cast<int>(most_steps * (1 - caution(rows, *family, start.at) / 2));
-  Descent descent(rows, *family, start.at, steps, seed + 1);
+  Descent descent(rows, *family, start, steps, seed + 1);
   double optimism = 1;
   if (rows.size() >= kFewestRows && !rows.clipped.isZero(0)) {
     descent.run(steps * 3 / 5, rows.training);

@@ -41,7 +41,9 @@ class LearnedFamily final : public KernelFamily {
     weights.col(kProductTerm).array() -= lengths.common / 2;  // inverse lengths, and not their squares
     weights.col(kRadialTerms)
         .setConstant((rows_.has_log_link() ? 0.5 : -1) - std::log(static_cast<double>(inputs_.cols())));
-    theta.segment<kRadialTerms>(weights.size()) << std::log(lengths.share), 0, -2.5, -0.5;
+    theta.segment<kRadialTerms>(weights.size()) = Eigen::Vector4d(
+        (rows_.is_dependent() ? learning::kDependentLogVariances : learning::kLogVariances).data());
+    theta(weights.size()) += std::log(lengths.share);
     if (group_) weights.row(*group_) = ByTerm(learning::kGroupLogWeights.data());
     if (time_) weights.row(*time_) = ByTerm(learning::kTimeLogWeights.data());
     return theta;

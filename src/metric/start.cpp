@@ -118,7 +118,7 @@ Start find_start(const LearningRows& rows, const KernelFamily& family, Random& r
       trials[i].deviance += BlockFit(rows, family, block, trial, true).deviance();
   });
   const Trial best = std::ranges::min(trials, {}, &Trial::deviance);
-  return {at(best), best.lengths.common};
+  return {at(best), best.lengths.common, best.lengths.share < 1};
 }
 
 }  // namespace gramian::detail

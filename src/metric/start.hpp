@@ -8,7 +8,8 @@ namespace gramian::detail {
 
 struct Start {
   Hyperparameters at;
-  double common;  // as in Lengths
+  double common;           // as in Lengths
+  bool is_ripple = false;  // along one column, which may show in few of the rows
 };
 
 [[nodiscard]] Start find_start(const LearningRows& rows, const KernelFamily& family, Random& random);

@@ -111,7 +111,7 @@ template <class Options>
                              "up to 0.25; at 0, none is"
                            : "The share of rows that may be arbitrary, up to 0.25; at 0, none is set aside, "
                              "and no cell is repaired",
-       in_range(0, 0.25)},
+       in_range(0, kLargestContamination)},
       {"row_policy", FIELD(row_policy), "NAME", "In place of the method's own: " + policies_for(task)},
       {"estimator", FIELD(estimator), "NAME",
        "Of the Gram operator, in place of the method's own: " + estimators_for(task)},

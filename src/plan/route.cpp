@@ -365,10 +365,10 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
       projection.largest_rank = std::min(projection.largest_rank, newton_rank(facts));
       projection.has_fallback = true;
     }
+  } else if (facts.low_rank_suffices) {
+    projection.has_fallback = true;
   } else if (is_ridge) {
     offer_whole_span(route, options, facts, strengths);
-    // Regions would have taken over, had they promised more.
-    if (may_take_regions(options, facts)) projection.has_fallback = true;
   }
   // The energy that a row loses bounds what the lost directions could explain of its target. So where the
   // noise is known, `tol` is a share of that.
@@ -402,10 +402,13 @@ LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
   }
   LargePlan plan;
   if (is_divided) plan.region_rows = kRegionRows;
-  // A search builds three inverses or more, so boxes save time once they are two thirds of the rows. Whole
-  // groups and later rows are held out of all the rows for as long as that is affordable.
+  // A search builds three inverses or more, so boxes save time once they are two thirds of the rows. Folds
+  // are held out of all the rows for as long as that is affordable, since their loss is also the one
+  // reported.
   plan.chooses_on_boxes =
-      strengths.empty() && (plan.region_rows || (2 * facts.rows > 3 * kRowsInBoxes && !facts.is_dependent));
+      strengths.empty() &&
+      (is_divided || (2 * facts.rows > 3 * kRowsInBoxes && route.selection.criterion != Criterion::folds &&
+                      !facts.is_dependent));
   if (has_rates || plan.region_rows) {
     plan.low_rank = {has_rates ? newton_rank(facts) : std::min(kRankCap, affordable_rank(facts)),
                      *route.whole_span};

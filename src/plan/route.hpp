@@ -27,6 +27,7 @@ struct Facts {
   // The inputs of the Learned kernel, by which rows can be divided. None under any other kernel.
   Index places = 0;
   bool is_dependent = false;
+  bool low_rank_suffices = false;  // even the largest rank may miss `tol`, but local solves promise no more
   Index targets = 1;
   double energy = 1;  // a typical k(x, x), which tells whether a lambda is tiny
 };

@@ -10,6 +10,8 @@
 
 namespace gramian::detail {
 
+inline constexpr double kLargestContamination = 0.25;
+
 enum class Task { features, covariance, pca, regression, outliers, cells, embedding, clustering };
 
 // The options that bear on those two stages.

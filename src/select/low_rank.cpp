@@ -41,14 +41,15 @@ bool low_rank_suffices(const Inputs& inputs, const LowRankPlan& plan) {
   double lost = 1;
   for (Index rank = 0; cholesky.grow(0); rank = cholesky.rank()) {
     const auto added = static_cast<double>(cholesky.rank() - rank);
+    if (added == 0) continue;
     const double eigenvalue = (std::exchange(lost, cholesky.lost()) - cholesky.lost()) / added;
     freedom += added * eigenvalue / (eigenvalue + regularization);
     const double truncation = lost / (n * regularization);
     if (truncation <= kLeastLocalGain) return true;
     // The lost energy seldom falls faster than the square of the rank, and a leverage is seldom above a half.
-    const double hope =
+    const double at_best =
         truncation * std::pow(static_cast<double>(cholesky.rank()) / static_cast<double>(plan.rank), 2);
-    if (hope > local.value_or(1) + kLeastLocalGain) return false;
+    if (at_best > local.value_or(1) + kLeastLocalGain) return false;
     if (!local && truncation < 1) local = local_variance(inputs, plan.of_boxes);
     if (local && truncation + freedom / n <= *local + kLeastLocalGain) return true;
   }

@@ -18,15 +18,12 @@ constexpr Index kDrawnInBox = 16;
 // Rows on a lattice are equally far from a box, so chance must choose those that its border has room for.
 constexpr double kJitterOfDistance = 0.01;
 
-// Rows that only share a group or a time say little of new groups and later rows. So those columns divide the
-// rows only where no other can.
+// A forecast needs the whole past of its place, so time divides the rows only where no other column can.
 Vector scales_of_regions(const Inputs& inputs) {
   constexpr double kLastResort = 1e-6;
   Vector scales = place_scales(*learned_of(inputs.base.kernel));
-  if (!inputs.base.coding) return scales;
-  for (const auto& column : {inputs.effects.group, inputs.effects.time}) {
-    if (const auto input = inputs.base.coding->input_of(column)) scales(*input) *= kLastResort;
-  }
+  const auto time = inputs.base.coding ? inputs.base.coding->input_of(inputs.effects.time) : std::nullopt;
+  if (time) scales(*time) *= kLastResort;
   return scales;
 }
 

@@ -134,7 +134,11 @@ Posterior::Posterior(const FeatureMap& map, const Design& design, double regular
       Matrix::Identity(rank + 1, rank + 1);
   root_.setIdentity(rank + 1, rank + 1);
   linalg::solve_lower(Matrix(linalg::qr_triangle(std::move(stacked)).transpose()), linalg::Op::plain, root_);
-  typical_ = variances_of_inputs(pivots, true).dot(counts_(pivots_)) / counts_(pivots_).sum();
+  // A pivot stands for many of the patches' points, and so cannot be left out. The point after it can.
+  RowList typical = pivots_;
+  for (Index& each : typical) each = patches_ ? (each + 1) % m : each;
+  typical_ =
+      variances_of_inputs(take_stored(points_, typical), true).dot(counts_(typical)) / counts_(typical).sum();
 }
 
 double Posterior::interpolation_error() const {

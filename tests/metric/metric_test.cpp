@@ -145,7 +145,9 @@ TEST_CASE("a gap is filled with its conditional mean") {
   CHECK(relative_error(filled.col(2).head(200).array() - 100, 3 * x.col(0).head(200)) < 0.06);
   CHECK(filled.bottomRows(1800) == x.bottomRows(1800));
   x.col(1).setConstant(std::nan(""));
-  CHECK_ERROR(DataError, detail::fit_cell_model(x, sample, {}), "column 2 of x has no value");
+  const RowMatrix beside_empty = detail::fit_cell_model(x, sample, {}).filled(x);
+  CHECK(beside_empty.col(1).isZero(0));
+  CHECK(relative_error(beside_empty.col(2), filled.col(2)) < 1e-3);
 }
 
 TEST_CASE("rounded copies are one observation, and dense rows are not") {

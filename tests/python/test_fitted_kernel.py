@@ -32,7 +32,7 @@ def test_it_shows_its_terms_lengths_and_warps(model):
     lengths = dict(zip(kernel.columns, kernel.length_scales, strict=True))
     assert lengths["idle"] > 10
     assert 10 < lengths["size"] < 300  # the median size is 55
-    assert [term.name for term in kernel.terms] == ["rbf", "matern", "matern", "linear"]
+    assert [term.name for term in kernel.terms] == ["rbf", "matern", "matern", "laplacian", "linear"]
     assert sum(term.weight for term in kernel.terms) == pytest.approx(1)
     sizes = np.geomspace(20, 300, 30)
     assert np.corrcoef(kernel.warp("size", sizes), np.log(sizes))[0, 1] > 0.97

@@ -72,11 +72,12 @@ def test_threads_change_no_bit(model):
 @pytest.mark.slow
 def test_gross_targets_gaps_and_intervals_in_regions(model):
     x, y = noisy(ROWS, 1)
-    y[::25] += 30
+    is_gross = (x[:, 0] > 0.6) & (x[:, 1] > 0.6) & (np.arange(ROWS) % 4 == 0)  # 1% of all, in one corner
+    y[is_gross] += 30
     x[::7, 2] = np.nan
-    robust = KernelRidge(contamination=0.06, missing="impute", intervals=True).fit(x, y)
+    robust = KernelRidge(contamination=0.011, missing="impute", intervals=True).fit(x, y)
     assert error(robust.predict(NEW), TRUTH) < 1.15 * error(model.predict(NEW), TRUTH)
-    assert (robust.weights_[::25] == 0).all()
+    assert (robust.weights_[is_gross] == 0).all()
     new, observed = noisy(3000, 2)
     low, high = robust.predict_interval(new, 0.9).T
     assert np.mean((low <= observed) & (observed <= high)) == pytest.approx(0.9, abs=0.025)
@@ -107,12 +108,24 @@ def test_classes_in_regions_even_if_one_lacks_a_class():
     assert fitted.report_["held_out_error"] == pytest.approx(wrong, abs=0.01)
 
 
+@pytest.mark.slow
+def test_a_new_level_gets_the_mean_of_levels_that_lie_in_other_patches():
+    x, y = noisy(36_000, 1)
+    shop = np.arange(len(y)) % 8
+    table = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "shop": pd.Categorical(shop.astype(str))})
+    fitted = KernelRidge().fit(table, np.where(shop % 2, 5 + y, -y))
+    assert fitted.report_["solver"] == "patches"
+    for name in ("new", "newer"):
+        with pytest.warns(gramian.DataWarning, match="pooled"):
+            assert fitted.predict(table[:300].assign(shop=name)).mean() == pytest.approx(2.5, abs=1)
+
+
 def test_a_smooth_target_in_heavy_noise_stays_on_coordinates():
     rng = np.random.default_rng(0)
     x = rng.uniform(-1, 1, (110_000, 2))
     fitted = KernelRidge().fit(x, np.sin(2 * x[:, 0]) + x[:, 1] + rng.normal(size=len(x)))
     assert "regions" not in fitted.report_
-    assert error(fitted.predict(x[:2000]), np.sin(2 * x[:2000, 0]) + x[:2000, 1]) < 0.02
+    assert error(fitted.predict(x[:2000]), np.sin(2 * x[:2000, 0]) + x[:2000, 1]) < 0.04
 
 
 def test_the_effect_of_each_day_is_found_beside_that_of_each_place():

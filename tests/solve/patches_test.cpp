@@ -72,6 +72,25 @@ TEST_CASE("the tree sends each point to its own leaf, and finds the boxes near i
   CHECK(!detail::KdTree{tree.splits.topRows(2)}.is_sound(3));
 }
 
+TEST_CASE("many equal points are parted, but leave no box without points") {
+  const RowMatrix x = RowMatrix::Zero(100, 2);
+  const detail::KdPartition parts = detail::partition_points(Matrix(x), 16);
+  CHECK(parts.leaves.size() >= 6);
+  CHECK(parts.tree.leaf_of(vector_of({5, 5}).data()) == 0);
+}
+
+TEST_CASE("a point that lacks a value is shared between the leaves that it may lie in") {
+  const RowMatrix x = uniform(400, 2, 1);
+  const detail::KdTree tree = detail::partition_points(Matrix(x), 25).tree;
+  const Vector guess = vector_of({0.9, 0.1});
+  Vector shares = Vector::Zero(tree.leaves());
+  tree.for_leaves_of(vector_of({std::nan(""), 0.1}).data(), guess.data(),
+                     [&](Index leaf, double share) { shares(leaf) += share; });
+  CHECK(shares.sum() == doctest::Approx(1));
+  for (const double first : {0.1, 0.4, 0.6, 0.9})
+    CHECK(shares(tree.leaf_of(vector_of({first, 0.1}).data())) == 0.25);
+}
+
 TEST_CASE("a grafted tree numbers the leaves of its subtrees in order") {
   const RowMatrix x = tied_points();
   const detail::KdPartition coarse = detail::partition_points(Matrix(x), 100);
@@ -110,7 +129,8 @@ TEST_CASE("patches are exact with all the rows in their borders, and close with 
     const detail::VecchiaPattern pattern(*surface.pool, {24, 50, near, near}, 0);
     const detail::PatchSolver solver(pattern, near);
     const auto found = solver.solve({pattern, near, surface.noises, true}, surface.noises, surface.y);
-    const detail::Patches patches = solver.patches();
+    detail::Patches patches = solver.patches();
+    patches.find_levels(surface.kernel);
     CHECK(patches.count() >= 8);
     const Matrix predictions =
         patches.times(surface.kernel, fresh, found.coefficients).array() + found.intercept(0);

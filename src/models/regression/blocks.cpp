@@ -158,11 +158,6 @@ void restore_totals(RegressionFit& average, const Problem& problem) {
   }
 }
 
-void append_rows(Matrix& all, const Matrix& more) {
-  all.conservativeResize(all.rows() + more.rows(), Eigen::NoChange);
-  all.bottomRows(more.rows()) = more;
-}
-
 }  // namespace
 
 // In order of rank. A cluster carries numbers, so each character travels as one.

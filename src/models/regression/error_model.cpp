@@ -173,9 +173,14 @@ ErrorRows add_error_model(RegressionFit& fit, const Problem& problem, const Samp
   const RowMatrix columns =
       has_columns ? gather_dense(sample, inputs.x, drawn) : RowMatrix(totals - residuals);
   const Sample even(totals.rows(), {}, sample.seed());
-  const RowMatrix x = scale_inputs(
-      columns, width, dithered(totals - residuals, offsets, {columns, totals, even}, sample.seed()));
-  const Matrix logs = (sizes.rowwise() + offsets.transpose()).array().log();
+  const HeldOutPlan copies(columns, totals, even);
+  RowMatrix x = scale_inputs(columns, width, dithered(totals - residuals, offsets, copies, sample.seed()));
+  Matrix logs = (sizes.rowwise() + offsets.transpose()).array().log();
+  // Rounding parts the residuals of a few copies, which would then predict each other.
+  for (Index i = 0; const Index original : copies.originals()) {
+    x.row(i) = x.row(original);
+    logs.row(i++) = logs.row(original);
+  }
   const FittedRegression scale = fit_scale(problem, x, width, logs, sample.gather(once_each(problem), drawn),
                                            held_out_units(problem, found, drawn));
   pass_on_convergence(scale.diagnostics, "the size of the errors", diagnostics);

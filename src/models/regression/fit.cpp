@@ -25,9 +25,10 @@ Regressor fit_regression(const AnyRows& x, const Columns& y, const RegressionOpt
 namespace detail {
 namespace {
 
-RegressionRoute route_of(const Problem& problem, const std::vector<Strength>& given,
+RegressionRoute route_of(const Problem& problem, const std::vector<Strength>& given, bool low_rank_suffices,
                          Diagnostics& diagnostics) {
   Facts facts = facts_of(problem.inputs, problem.y.cols());
+  facts.low_rank_suffices = low_rank_suffices;
   facts.needs_folds = given.empty() && problem.needs_folds();
   if (facts.needs_folds && !facts.is_dependent) diagnostics.held_out_rows = "near copies together";
   return plan_regression(problem.options, facts, given);
@@ -73,16 +74,16 @@ RegressionFit fit_at_kernel(const Problem& problem, std::vector<Strength> given,
   if (problem.options.n_blocks > 1) return fit_blocks(problem, given, diagnostics);
   const LargePlan plan = plan_large(problem.options, facts_of(problem.inputs, problem.y.cols()), given);
   if (plan.low_rank && low_rank_suffices(problem.inputs, *plan.low_rank))
-    return fit_whole(problem, given, diagnostics);
-  if (problem.options.loss == Loss::squared) return fit_without_low_rank(problem, given, diagnostics);
+    return fit_whole(problem, given, diagnostics, true);
+  if (problem.options.loss == Loss::squared) return fit_least_squares(problem, plan, given, diagnostics);
   RegressionFit on_coordinates = fit_whole(problem, given, diagnostics);
   return plan.low_rank ? fit_local_rates(problem, given, std::move(on_coordinates), diagnostics)
                        : on_coordinates;
 }
 
-RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
-                        Diagnostics& diagnostics) {
-  const RegressionRoute route = route_of(problem, given, diagnostics);
+RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given, Diagnostics& diagnostics,
+                        bool low_rank_suffices) {
+  const RegressionRoute route = route_of(problem, given, low_rank_suffices, diagnostics);
   std::vector<TargetGroup> groups = group_targets(problem, route, given);
   FeatureSpace space(problem, route, diagnostics);
 
@@ -96,7 +97,7 @@ RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& giv
 }
 
 std::vector<OutputFit> choose_strengths(const Problem& problem, Diagnostics& diagnostics) {
-  const RegressionRoute route = route_of(problem, {}, diagnostics);
+  const RegressionRoute route = route_of(problem, {}, false, diagnostics);
   FeatureSpace space(problem, route, diagnostics);
   std::vector<OutputFit> outputs;
   for (TargetGroup& group : group_targets(problem, route, {})) {

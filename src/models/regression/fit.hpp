@@ -93,7 +93,7 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
                                           Diagnostics& diagnostics);
 // The same, but never in blocks or regions, and without `given` the strengths are chosen.
 [[nodiscard]] RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& given,
-                                      Diagnostics& diagnostics);
+                                      Diagnostics& diagnostics, bool low_rank_suffices = false);
 // As far as that choice: the outputs may have no coefficients.
 [[nodiscard]] std::vector<OutputFit> choose_strengths(const Problem& problem, Diagnostics& diagnostics);
 
@@ -106,6 +106,11 @@ void choose_kernel(Inputs& inputs, const Columns& y, const RegressionOptions& op
 [[nodiscard]] RegressionFit fit_blocks(const Problem& problem, std::vector<Strength> given,
                                        Diagnostics& diagnostics);
 
+// For joining the fits to parts of the rows.
+void append_rows(auto& all, const auto& more) {
+  all.conservativeResize(all.rows() + more.rows(), Eigen::NoChange);
+  all.bottomRows(more.rows()) = more;
+}
 // Every process's warnings of the fits within this one, each after the words that say `where`.
 void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
                     Diagnostics& diagnostics);

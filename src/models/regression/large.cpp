@@ -1,77 +1,123 @@
 #include "models/regression/large.hpp"
 
-#include "models/regression/feature_space.hpp"
 #include "models/regression/held_out_rows.hpp"
 #include "select/regions.hpp"
 
 namespace gramian::detail {
 namespace {
 
-// The outputs have no coefficients. The rest is scaled to the whole sample.
-std::vector<OutputFit> choose_on_boxes(const Problem& problem, Diagnostics& diagnostics) {
-  Context::begin_stage("choosing lambda");
-  const Context::Hush hush;
+// Over the lambda that learning the kernel found. Boxes that want more may have missed the signal.
+constexpr double kLargestRise = 20;
+
+// Of lambda, as it bears on the whole sample.
+struct Choice {
+  std::vector<OutputFit> outputs;  // without coefficients, unless a low rank held the rows
+  Diagnostics diagnostics{};
+
+  [[nodiscard]] std::vector<Strength> strengths() const { return RegressionFit{{}, outputs}.strengths(); }
+};
+
+// Each process makes the same choice, so all work within the least of their memories.
+Choice choose_on(const RowList& rows, const Problem& problem) {
   const Sample& sample = problem.inputs.sample;
-  const Part part(problem, rows_of_some_boxes(problem.inputs));
-  const Sample& fewer = part.inputs.sample;
-  const double share = fewer.total_weight() / sample.total_weight();
-  Diagnostics of_trial;
+  const Context context({.memory = static_cast<std::size_t>(sample.shared_memory())});
+  const Context::Hush hush;
+  const Part part(problem, rows);
+  const double share = part.inputs.sample.total_weight() / sample.total_weight();
   RegressionOptions options = problem.options;
-  const auto* listed = std::get_if<std::vector<double>>(&problem.options.regularization);
   if (auto* scaled = std::get_if<std::vector<double>>(&options.regularization)) {
     for (double& each : *scaled) each /= share;
   }
-  std::vector<OutputFit> outputs = choose_strengths({part.inputs, part.y, options}, of_trial);
-  diagnostics.filter.selection = of_trial.filter.selection;
-  diagnostics.held_out_rows = of_trial.held_out_rows;
+  Choice choice;
+  choice.outputs = choose_strengths({part.inputs, part.y, options}, choice.diagnostics);
+
   // One from the user's list comes back as it was given, without any rounding.
   const auto of_whole = [&](double each) {
+    const auto* listed = std::get_if<std::vector<double>>(&problem.options.regularization);
     if (listed == nullptr) return each * share;
     return std::ranges::min(*listed, {}, [&](double given) { return std::abs(given / share - each); });
   };
-  for (OutputFit& output : outputs) {
+  for (OutputFit& output : choice.outputs) {
     output.solution.strength.regularization = of_whole(output.solution.strength.regularization);
     output.losses.regularization = output.losses.regularization.unaryExpr(of_whole);
     output.held_out.value().count *=
-        static_cast<double>(sample.live_rows()) / static_cast<double>(fewer.live_rows());
+        static_cast<double>(sample.live_rows()) / static_cast<double>(part.y.rows());
   }
-  return outputs;
+  return choice;
 }
 
-// Where rows go out singly, the whole sample's own held-out loss replaces that of the boxes.
-void enter_choice(const std::vector<OutputFit>& chosen, bool go_out_singly, const Problem& problem,
-                  RegressionFit& fit) {
-  for (std::size_t t = 0; t < chosen.size(); ++t) {
-    fit.outputs[t].losses = chosen[t].losses;
-    fit.outputs[t].held_out = chosen[t].held_out;
+// Where rows go out singly, the whole sample's own held-out loss replaces that of the rows that chose. Either
+// may show that the fit beats the mean: those were scored robustly, and these are all the rows.
+void enter_choice(const Choice& choice, const Problem& problem, RegressionFit& fit,
+                  Diagnostics& diagnostics) {
+  diagnostics.filter.selection = choice.diagnostics.filter.selection;
+  diagnostics.held_out_rows = choice.diagnostics.held_out_rows;
+  for (std::size_t t = 0; t < fit.outputs.size(); ++t) {
+    fit.outputs[t].losses = choice.outputs[t].losses;
+    fit.outputs[t].held_out = choice.outputs[t].held_out;
   }
-  if (!go_out_singly || !fit.outputs.front().residuals) return;
+  if (diagnostics.held_out_rows || problem.inputs.sample.is_dependent() || !fit.outputs.front().residuals)
+    return;
   enter_held_out_loss(fit, problem, own_residuals(fit));
-  for (std::size_t t = 0; t < chosen.size(); ++t) {
-    const double before = chosen[t].held_out.value().of_fit.raw;
-    if (before > 0) fit.outputs[t].losses.error *= fit.outputs[t].held_out.value().of_fit.raw / before;
+  for (std::size_t t = 0; t < fit.outputs.size(); ++t) {
+    const HeldOutLoss& before = choice.outputs[t].held_out.value();
+    HeldOutLoss& loss = fit.outputs[t].held_out.value();
+    if (before.of_fit.raw > 0) fit.outputs[t].losses.error *= loss.of_fit.raw / before.of_fit.raw;
+    if (before.of_mean.fitted > 0) {
+      loss.of_fit.fitted =
+          std::min(loss.of_fit.fitted, loss.of_mean.fitted * before.of_fit.fitted / before.of_mean.fitted);
+    }
   }
+}
+
+// Errors may crowd into a few regions. So each may set aside as many rows as the whole sample may, for as
+// long as their total stays within that.
+RegressionFit fit_contaminated_regions(const Problem& problem, Index region_rows,
+                                       const std::vector<Strength>& given, Diagnostics& diagnostics) {
+  const Sample& sample = problem.inputs.sample;
+  const auto n = static_cast<double>(sample.live_rows());
+  const double share = problem.options.contamination.value_or(0);
+  if (share > 0) {
+    RegressionOptions crowded = problem.options;
+    crowded.contamination = std::min(share * n / static_cast<double>(region_rows), kLargestContamination);
+    Diagnostics of_trial = diagnostics;
+    RegressionFit fit = fit_regions({problem.inputs, problem.y, crowded}, region_rows, given, of_trial);
+    const auto is_within = [&](const OutputFit& output) {
+      return sample.mean((output.influence.array() == 0).cast<double>().matrix()) <=
+             share + 3 * std::sqrt(share / n);
+    };
+    if (std::ranges::all_of(fit.outputs, is_within)) {
+      diagnostics = std::move(of_trial);
+      return fit;
+    }
+  }
+  return fit_regions(problem, region_rows, given, diagnostics);
 }
 
 }  // namespace
 
-RegressionFit fit_without_low_rank(const Problem& problem, const std::vector<Strength>& given,
-                                   Diagnostics& diagnostics) {
-  const LargePlan plan = plan_large(problem.options, facts_of(problem.inputs, problem.y.cols()), given);
+RegressionFit fit_least_squares(const Problem& problem, const LargePlan& plan,
+                                const std::vector<Strength>& given, Diagnostics& diagnostics) {
   const auto fit_at = [&](const Problem& posed, const std::vector<Strength>& strengths) {
-    return plan.region_rows ? fit_regions(posed, *plan.region_rows, strengths, diagnostics)
+    return plan.region_rows ? fit_contaminated_regions(posed, *plan.region_rows, strengths, diagnostics)
                             : fit_whole(posed, strengths, diagnostics);
   };
-  if (!plan.chooses_on_boxes) return fit_at(problem, given);
+  if (!plan.chooses_on_boxes || (!plan.region_rows && problem.needs_folds())) return fit_at(problem, given);
 
-  const std::vector<OutputFit> chosen = choose_on_boxes(problem, diagnostics);
-  std::vector<Strength> strengths;
-  std::ranges::transform(chosen, std::back_inserter(strengths),
-                         [](const OutputFit& each) { return each.solution.strength; });
+  Context::begin_stage("choosing lambda");
+  Choice choice = choose_on(rows_of_some_boxes(problem.inputs), problem);
+  const bool is_doubtful = std::ranges::any_of(choice.strengths(), [&](const Strength& each) {
+    return each.regularization > kLargestRise * problem.inputs.learned.value().regularization;
+  });
+  const bool has_low_rank = choice.outputs.front().solution.coefficients.size() > 0;
+  if (!plan.region_rows && (is_doubtful || has_low_rank)) return fit_at(problem, given);
+  if (is_doubtful)
+    choice = choose_on(problem.inputs.sample.draw(plan.region_rows.value(), Stream::regions), problem);
+
   Inputs inputs = problem.inputs;
   inputs.needs_held_out = true;
-  RegressionFit fit = fit_at({inputs, problem.y, problem.options}, strengths);
-  enter_choice(chosen, !diagnostics.held_out_rows && !inputs.sample.is_dependent(), problem, fit);
+  RegressionFit fit = fit_at({inputs, problem.y, problem.options}, choice.strengths());
+  enter_choice(choice, problem, fit, diagnostics);
   return fit;
 }
 

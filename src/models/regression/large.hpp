@@ -16,8 +16,8 @@ struct Part {
 
 // large.cpp. Least squares. As far as the plan says, lambda is chosen on a few boxes of the rows, and they
 // are fitted in regions.
-[[nodiscard]] RegressionFit fit_without_low_rank(const Problem& problem, const std::vector<Strength>& given,
-                                                 Diagnostics& diagnostics);
+[[nodiscard]] RegressionFit fit_least_squares(const Problem& problem, const LargePlan& plan,
+                                              const std::vector<Strength>& given, Diagnostics& diagnostics);
 
 // regions.cpp
 [[nodiscard]] RegressionFit fit_regions(const Problem& problem, Index region_rows,

@@ -7,7 +7,7 @@ namespace gramian::detail {
 namespace {
 
 constexpr int kMostScoringSteps = 12;
-constexpr double kLongestScoringStep = 1.5;  // in the logarithm; from below, a full one overshoots
+constexpr double kLongestScoringStep = 1;  // in the logarithm; from below, a full one overshoots
 // Of the mean square of a step's change, over that of the working residuals. The next would be about its
 // square.
 constexpr double kSettledScoring = 0.02;
@@ -46,14 +46,16 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
     if (given.empty()) strengths.clear();  // and chosen anew, from the last one on
     for (Strength& each : strengths) each.regularization *= to_step;
     of_fit = {};
-    fit = fit_without_low_rank({weighted, working, of_step}, strengths, of_fit);
+    fit = fit_least_squares({weighted, working, of_step},
+                            plan_large(of_step, facts_of(weighted, 1), strengths), strengths, of_fit);
     strengths = fit.strengths();
     strengths.front().regularization /= to_step;
 
     const Eigen::ArrayXd change = fitted_predictors(fit, inputs).array() - predictor;
     const double ratio =
         weighted.sample.mean(change.square().matrix()) / weighted.sample.mean(residuals.square().matrix());
-    is_settled = !(ratio > kSettledScoring);
+    const Vector rises = (sample.weights().array() > 0).select(change.max(0), 0.0);
+    is_settled = !(ratio > kSettledScoring) && !(sample.largest_size(rises) > kLongestScoringStep);
     predictor += change.min(kLongestScoringStep);
   }
   if (!is_settled) {
@@ -75,9 +77,8 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
       .path = {.missing = "its rates were fitted by scoring on all the rows; fit again at each lambda"}};
   for (Remark& remark : of_fit.warnings) diagnostics.warn(std::move(remark));
   diagnostics.projection = of_fit.projection;
-  diagnostics.stages.regions = of_fit.stages.regions;
   diagnostics.filter.solver = "Fisher's scoring";
-  if (given.empty()) diagnostics.filter.selection = "leave-one-out";
+  if (given.empty()) diagnostics.filter.selection = of_fit.filter.selection;
   diagnostics.loss.degrees_of_freedom.clear();
   return fit;
 }

@@ -67,11 +67,6 @@ RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> stre
   return found;
 }
 
-void append(auto& all, const RowMatrix& more) {
-  all.conservativeResize(all.rows() + more.rows(), Eigen::NoChange);
-  all.bottomRows(more.rows()) = more;
-}
-
 // The regions' fits, joined in order.
 class JoinedFit {
  public:
@@ -108,10 +103,10 @@ class JoinedFit {
       fit.coefficients.setZero(1, std::ssize(outputs_));
     }
     subtrees_.push_back({fit.splits});
-    append(patches_.ends, fit.ends.array() + static_cast<double>(patches_.members.size()));
-    append(patches_.members, fit.members.array() + static_cast<double>(patches_.points.rows()));
-    append(patches_.points, fit.points);
-    append(coefficients_, fit.coefficients);
+    append_rows(patches_.ends, fit.ends.array() + static_cast<double>(patches_.members.size()));
+    append_rows(patches_.members, fit.members.array() + static_cast<double>(patches_.points.rows()));
+    append_rows(patches_.points, fit.points);
+    append_rows(coefficients_, fit.coefficients);
   }
 
   [[nodiscard]] RegressionFit finish(const std::vector<Strength>& strengths) && {
@@ -150,8 +145,8 @@ void describe_regions(const Problem& problem, const Diagnostics& of_regions, con
                       Index count, Diagnostics& diagnostics) {
   const Sample& sample = problem.inputs.sample;
   share_warnings(sample, of_regions.warnings, "in a region", diagnostics);
-  diagnostics.stages.regions = count;
-  diagnostics.projection = {"one for each region", fit.map.patches->points.rows()};
+  diagnostics.projection = {
+      .name = "one for each region", .rank = fit.map.patches->points.rows(), .regions = count};
   diagnostics.filter.solver = fit.map.patches->count() > count ? "patches" : "conjugate gradients";
   diagnostics.rows.robustness = mean_over_regions(sample, of_regions.rows.robustness, problem.y.cols());
   diagnostics.rows.bias_correction =
