@@ -74,7 +74,7 @@ void FeatureMap::set_landmarks(const AnyRows& points) {
 
 void FeatureMap::set_patches(Patches local) {
   raw = Raw::patches;
-  if (const Learned* learned = learned_of(kernel)) local.find_levels(*learned);
+  local.survey(*learned_of(kernel));
   patches = std::make_shared<const Patches>(std::move(local));
 }
 

@@ -8,6 +8,37 @@
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
+namespace {
+
+constexpr Index kSearchedPoints = 4096;  // evenly spaced, so that a far row costs no more as the points grow
+
+// The rows' own places, but for those that lie beyond their patch's points by over half of their widest
+// spread.
+RowMatrix routed_places(const Patches& patches, const Learned& kernel, const Rows& inputs) {
+  RowMatrix places = places_of(kernel, patches.scales, inputs);
+  RowList far;
+  for (Index i = 0; i < places.rows() && kernel.numeric > 0; ++i) {
+    const Index patch = patches.tree.leaf_of(places.row(i).data());
+    const auto low = patches.lowest.row(patch);
+    const auto high = patches.highest.row(patch);
+    const double beyond =
+        (low - places.row(i)).cwiseMax(places.row(i) - high).head(kernel.numeric).maxCoeff();
+    if (beyond > (high - low).maxCoeff() / 2) far.push_back(i);
+  }
+  if (far.empty() || patches.points.rows() == 0) return places;
+  const Index step = (patches.points.rows() - 1) / kSearchedPoints + 1;
+  const RowMatrix some = patches.points(Eigen::seq(0, Eigen::indexing::last, step), Eigen::indexing::all);
+  Matrix values(some.rows(), std::ssize(far));
+  evaluate_learned(kernel, some, RowMatrix(inputs(far, Eigen::indexing::all)), values);
+  const Vector energies = diagonal_of(kernel, some);
+  for (Index k = 0, nearest = 0; k < values.cols(); ++k) {
+    (energies - 2 * values.col(k)).minCoeff(&nearest);
+    places.row(far[k]) = places_of(kernel, patches.scales, some.middleRows(nearest, 1));
+  }
+  return places;
+}
+
+}  // namespace
 
 Patches Patches::whole(RowMatrix points) {
   const Index count = points.rows();
@@ -19,11 +50,23 @@ Patches Patches::whole(RowMatrix points) {
           Vector::Constant(1, static_cast<double>(count))};
 }
 
-void Patches::find_levels(const Learned& kernel) {
+void Patches::survey(const Learned& kernel) {
   levels.clear();
   for (Index j = kernel.numeric; j < points.cols(); ++j) {
     const std::set<double> codes(points.col(j).begin(), points.col(j).end());
     levels.emplace_back(codes.begin(), codes.end());
+  }
+  lowest.setConstant(count(), points.cols(), HUGE_VAL);
+  highest = -lowest;
+  const Partition parts(points.rows(), 4096);
+  for (Index p = 0; p < parts.count(); ++p) {
+    const RowMatrix places = places_of(kernel, scales, points.middleRows(parts[p].begin, parts[p].size));
+    for (const auto place : places.rowwise()) {
+      const Index patch = tree.leaf_of(place.data());
+      lowest.row(patch) = lowest.row(patch).cwiseMin(place);
+      highest.row(patch) = highest.row(patch).cwiseMax(place);
+    }
+    Context::poll();
   }
 }
 
@@ -41,7 +84,7 @@ RowMatrix Patches::points_at(Range of_members) const {
 }
 
 RowList Patches::patch_of_each(const Learned& kernel, const Rows& inputs) const {
-  const RowMatrix places = places_of(kernel, scales, inputs);
+  const RowMatrix places = routed_places(*this, kernel, inputs);
   RowList found(places.rows());
   for (Index i = 0; i < places.rows(); ++i) found[i] = tree.leaf_of(places.row(i).data());
   return found;
@@ -49,7 +92,7 @@ RowList Patches::patch_of_each(const Learned& kernel, const Rows& inputs) const 
 
 Matrix Patches::times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const {
   constexpr Index kMembersAtOnce = 512;
-  const RowMatrix places = places_of(kernel, scales, inputs);
+  const RowMatrix places = routed_places(*this, kernel, inputs);
   std::map<Index, std::pair<RowList, std::vector<double>>> rows_in;
   for (Index i = 0; i < inputs.rows(); ++i) {
     Vector known = places.row(i);

@@ -16,13 +16,16 @@ struct Patches {
   RowMatrix points;  // as the kernel sees them
   Vector members;    // rows of `points`, patch after patch
   Vector ends;       // of each patch's members
-  // The codes that the points have in each column of codes, increasing. See find_levels().
+  // These follow from the rest, by survey(). The codes that the points have in each column of codes,
+  // increasing; and for each patch, the bounds of the places of the points in it.
   std::vector<std::vector<double>> levels{};
+  RowMatrix lowest{};
+  RowMatrix highest{};
 
   // One patch, of all these points.
   [[nodiscard]] static Patches whole(RowMatrix points);
 
-  void find_levels(const Learned& kernel);
+  void survey(const Learned& kernel);
 
   [[nodiscard]] Index count() const { return ends.size(); }
   [[nodiscard]] Index feature_count() const { return members.size() + count(); }
@@ -33,7 +36,8 @@ struct Patches {
   [[nodiscard]] RowList patch_of_each(const Learned& kernel, const Rows& inputs) const;
 
   // The features of some inputs times a matrix, on the calling thread. A new level has no place, so
-  // it gets the mean over patches of several others.
+  // it gets the mean over patches of several others. A row far beyond its patch's points takes the patch of
+  // the nearest point, since one wild value would choose a patch that has nothing else in common with it.
   [[nodiscard]] Matrix times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const;
 };
 

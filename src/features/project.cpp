@@ -27,7 +27,7 @@ void describe_exact_projection(const Sample& sample, bool was_tried, Diagnostics
   if (const auto& tried = diagnostics.projection; was_tried && tried) {
     diagnostics.notes.push_back(
         fmt::format("the kernel matrix has no low rank for the accuracy needed (rank {} loses {:.3g} of its "
-                    "trace), so the fit is exact",
+                    "trace), so the fit is in the span of all the rows",
                     tried->rank, tried->lost_energy.value_or(0)));
   }
   diagnostics.projection = {"exact", sample.live_rows(), 0.0};

@@ -43,8 +43,9 @@ class EnergySearches {
       Context::report(static_cast<double>(r.begin) / static_cast<double>(roots.size()));
       std::vector<Task> tasks;
       tasks.reserve(r.size);
-      for (Index i = r.begin; i < r.begin + r.size; ++i)
+      for (Index i = r.begin; i < r.begin + r.size; ++i) {
         tasks.push_back({directions[i], start(directions[i]), {}});
+      }
       in_place_ ? solve_in_place(tasks) : solve_by_sweeps(tasks);
       for (Index i = 0; i < r.size; ++i) roots(r.begin + i) = tasks[i].search.root();
     };
@@ -52,8 +53,9 @@ class EnergySearches {
       parallel_ranges(roots.size(), std::clamp<Index>(roots.size() / 16, 1, 128), solve);
       return roots;
     }
-    for (Index at = 0; at < roots.size(); at += batch_size_)
+    for (Index at = 0; at < roots.size(); at += batch_size_) {
       solve({at, std::min(batch_size_, roots.size() - at)});
+    }
     return roots;
   }
 

@@ -39,10 +39,11 @@ void transfer_patches(auto& file, MaybeConst<Patches> auto& patches) {
   file.array("patches.ends", patches.ends);
 }
 
-void check_patches(const FeatureMap& map) {
-  const Patches& patches = *map.patches;
-  expect(map.kernel.is<Learned>() && map.is_mixed() && map.cholesky.size() == 0,
+void check_patches(const Patches& patches, const FeatureMap& map) {
+  expect(map.kernel.is<Learned>() && learned_of(map.kernel)->weights.rows() == map.input_size() &&
+             map.is_mixed() && map.cholesky.size() == 0,
          "its patches do not suit the rest");
+  expect_finite("patches.points", patches.points, kAnyExtent, map.input_size());
   expect_finite("patches.scales", patches.scales, map.input_size());
   expect(patches.tree.is_sound(map.input_size()), "its patches have no tree");
   expect_finite("patches.ends", patches.ends, patches.tree.leaves());
@@ -63,7 +64,7 @@ void check_raw_features(const FeatureMap& map) {
                map.coding->levels.size() == map.coding->categorical.size(),
            "the additive model lacks its coding");
   } else if (map.raw == FeatureMap::Raw::patches) {
-    check_patches(map);
+    check_patches(*map.patches, map);
   } else if (map.raw == FeatureMap::Raw::fourier) {
     expect_finite("frequencies", map.frequencies, kAnyExtent, map.input_size());
     expect_finite("phases", map.phases, map.frequencies.rows());
@@ -207,7 +208,7 @@ FeatureMap read_map(const TensorReader& file, const UserCode& code) {
   if (map.raw == FeatureMap::Raw::patches) {
     Patches patches;
     transfer_patches(file, patches);
-    expect_finite("patches.points", patches.points, kAnyExtent, map.input_size());
+    check_patches(patches, map);
     map.set_patches(std::move(patches));
   }
   check_map(map);

@@ -68,10 +68,16 @@ inline constexpr std::array<double, 4> kDependentLogVariances{0, 0, -1.5, -1.5};
 
 // Of a logarithmic weight about its term's mean. It can grow wide, since most columns of a wide table are
 // idle, and is so for the first share of the steps, or a few columns among many would never get away. Those
-// steps also seek features; later, that would let a few noisy regions rule the kernel.
+// steps also seek features; later, unless the start has found one, that would let a few noisy regions rule
+// the kernel.
 inline constexpr LearnedPrior kWeightPrior{0.7, 6, 1.5};
 inline constexpr double kFreeShare = 0.3;
 inline constexpr LearnedPrior kWarpPrior{0.03, 0.2, 3};
+// A warp that turns back lays distant rows on each other, which no block of neighbours shows. So its whole
+// fall over so many quantiles, in deviations of its column, costs each row the square of what exceeds a
+// little.
+inline constexpr Index kWarpQuantiles = 32;
+inline constexpr double kHarmlessFall = 0.25;
 // Student's priors on the form, so that a clear signal can leave them: the scales of a term's logarithmic
 // variance and of its logarithmic mean weight, and where that lies against the median distance's.
 inline constexpr double kVariancePrior = 0.5;

@@ -1,5 +1,6 @@
 // The Learned kernel. Theta holds the logarithms of its weights and of its variances, and then each warp's
 // coefficients.
+#include "core/quantile.hpp"
 #include "kernel/bandwidth.hpp"
 #include "kernel/learned.hpp"
 #include "kernel/traits.hpp"
@@ -21,7 +22,9 @@ class LearnedFamily final : public KernelFamily {
         values_(coding_.with_cycles(filled)(Eigen::indexing::all, coding_.numeric)),
         inputs_(coding_.inputs(to_dense(rows.x), filled)),
         time_(coding_.input_of(rows.plan.effects.time)),
-        group_(coding_.input_of(rows.plan.effects.group)) {}
+        group_(coding_.input_of(rows.plan.effects.group)) {
+    for (Index j = 0; j < numeric_; ++j) rises_.push_back(rises_of(j));
+  }
 
   [[nodiscard]] Rows columns() const override { return inputs_.leftCols(numeric_); }
 
@@ -89,6 +92,7 @@ class LearnedFamily final : public KernelFamily {
                                 : rows_.plan.has_classes ? kClassWarpPrior
                                                          : kWarpPrior;
     if (numeric_ > 0) warps(gradient) = 2 * warps(theta) / prior.variance(warps(theta).cwiseAbs2().mean());
+    for (Index j = 0; j < numeric_; ++j) warps(gradient).row(j) += pull_against_fall(j, warps(theta).row(j));
     return gradient;
   }
 
@@ -153,6 +157,26 @@ class LearnedFamily final : public KernelFamily {
   template <class Theta>
   using Table = Eigen::Map<std::conditional_t<std::is_const_v<Theta>, const RowMatrix, RowMatrix>>;
 
+  // From each quantile of a column to the next: the rise of what each bend multiplies, and last, that of z.
+  [[nodiscard]] Matrix rises_of(Index j) const {
+    constexpr Index kCount = learning::kWarpQuantiles;
+    const RowList order = ascending_order(Vector(values_.col(j)));
+    Matrix levels(kCount + 1, Warp::kBends + 1);
+    for (Index k = 0; k <= kCount; ++k) {
+      const Index row = order[k * (values_.rows() - 1) / kCount];
+      levels.row(k) << coding_.warps[j].basis(values_(row, j), inputs_(row, j)).transpose(), inputs_(row, j);
+    }
+    return levels.bottomRows(kCount) - levels.topRows(kCount);
+  }
+
+  [[nodiscard]] Vector pull_against_fall(Index j, const Vector& bends) const {
+    const auto of_bends = rises_[j].leftCols(Warp::kBends);
+    const Vector rises = of_bends.lazyProduct(bends) + rises_[j].col(Warp::kBends);
+    const double excess = std::max(-rises.cwiseMin(0).sum() - learning::kHarmlessFall, 0.0);
+    return -2 * static_cast<double>(rows_.size()) * excess *
+           of_bends.transpose().lazyProduct((rises.array() < 0).cast<double>().matrix());
+  }
+
   [[nodiscard]] Index first_warp() const { return inputs_.cols() * kLearnedTerms + kRadialTerms; }
   template <class Theta>
   [[nodiscard]] Table<Theta> log_weights(Theta& theta) const {
@@ -198,6 +222,7 @@ class LearnedFamily final : public KernelFamily {
   RowMatrix inputs_;
   std::optional<Index> time_;  // the inputs that carry the rows' dependence
   std::optional<Index> group_;
+  std::vector<Matrix> rises_;  // for each numeric column
 };
 
 }  // namespace

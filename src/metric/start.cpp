@@ -114,8 +114,9 @@ Start find_start(const LearningRows& rows, const KernelFamily& family, Random& r
     const Hyperparameters trial = at(trials[i]);
     const double surprise = (trials[i].lengths.common - learning::kUsualLogWeight) / learning::kLengthPrior;
     trials[i].deviance = caution(rows, family, trial) * surprise * surprise;
-    for (const Block& block : blocks)
+    for (const Block& block : blocks) {
       trials[i].deviance += BlockFit(rows, family, block, trial, true).deviance();
+    }
   });
   const Trial best = std::ranges::min(trials, {}, &Trial::deviance);
   return {at(best), best.lengths.common, best.lengths.share < 1};

@@ -31,8 +31,9 @@ bool low_rank_suffices(const Inputs& inputs, const LowRankPlan& plan) {
   const auto n = static_cast<double>(sample.live_rows());
   Pool pool(inputs, sample.draw(kRankCandidates, Stream::pool));
   const Index candidates = pool.size();
-  if (candidates < sample.live_rows())
+  if (candidates < sample.live_rows()) {
     pool.append(Pool(inputs, sample.draw(kRankValidationRows, Stream::validation)));
+  }
   const double regularization = inputs.learned.value().regularization / pool.diagonal().mean();
 
   PivotedCholesky cholesky(pool, {candidates, std::min(plan.rank, candidates)}, sample.seed());

@@ -90,8 +90,9 @@ Regions divide_into_regions(const Inputs& inputs, Index size) {
       const Index own = found.tree.leaf_of(places.row(i).data());
       const double jitter = jitter_of(sample.seed(), sample.first_row() + rows[i]);
       found.tree.for_leaves_near(places.row(i).data(), farthest, [&](Index leaf, double distance) {
-        if (leaf == own || jitter * distance < reaches(leaf))
+        if (leaf == own || jitter * distance < reaches(leaf)) {
           entries.emplace_back(leaf, rows[i], leaf == own);
+        }
       });
     }
     return [&found, entries = std::move(entries)] {

@@ -70,7 +70,10 @@ class SpanSelector {
       if (leaves_out) observations.push_back(rows_.observations(t));
     }
 
-    const bool is_local = smoother_->takes_patches(regularization);
+    const bool is_local = smoother_->takes_patches(regularization, [&] {
+      const Index t = targets.front();
+      return mean_square(deviations(t)) / (mean_square(y_.col(t) - left_out(t, regularization)) + 1e-300) - 1;
+    });
     if (is_local) diagnostics.filter.solver = "patches";
     const auto [found, held_out] =
         is_local
@@ -205,8 +208,9 @@ std::vector<Filtered> select_and_solve(WholeSpan& span, const CountedRows& rows,
   if (given.empty()) fits = select_in_span(span, rows, plan, options, selection, diagnostics);
   for (const Strength& each : given) fits.push_back({{Vector(), 0, each}});
   std::map<double, RowList> targets_at;
-  for (Index t = 0; t < std::ssize(fits); ++t)
+  for (Index t = 0; t < std::ssize(fits); ++t) {
     targets_at[fits[t].solution.strength.regularization].push_back(t);
+  }
   const SpanSelector selector(span, rows, plan, options, selection);
   for (const auto& [regularization, targets] : targets_at) {
     selector.solve(targets, regularization, fits, diagnostics);

@@ -210,9 +210,9 @@ Matrix SpanSmoother::held_out_from(const Columns& targets, const Columns& dual, 
   return targets - residuals;
 }
 
-bool SpanSmoother::takes_patches(double regularization) const {
+bool SpanSmoother::takes_patches(double regularization, const std::function<double()>& explained) const {
   if (std::exchange(span_.plan_.may_use_patches, false)) {
-    if (const auto border = sufficient_border(span_.pattern_, noises(regularization))) {
+    if (const auto border = sufficient_border(span_.pattern_, noises(regularization), explained())) {
       span_.patches_.emplace(span_.pattern_, *border);
     }
   }

@@ -94,8 +94,9 @@ class SpanSmoother final : public Smoother {
   // `observations` has an entry for each target, or none.
   [[nodiscard]] Solved solve(const Columns& targets, double regularization, const Goal& goal,
                              const std::vector<Observations>& observations = {}) const;
-  // Whether the fit's last solves are on patches. The first call settles it for all targets.
-  [[nodiscard]] bool takes_patches(double regularization) const;
+  // Whether the fit's last solves are on patches. The first call settles it for all targets, and may ask for
+  // what sufficient_border() needs.
+  [[nodiscard]] bool takes_patches(double regularization, const std::function<double()>& explained) const;
   // In place of solve(), and on the features of the patches.
   [[nodiscard]] Solved solve_on_patches(const Columns& targets, double regularization,
                                         const std::vector<Observations>& observations) const;

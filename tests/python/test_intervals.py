@@ -50,8 +50,8 @@ def test_they_cover_around_any_regression(options, rng):
     if options.get("kernel") == "precomputed":
         X, new = gramian.kernel_matrix(X, gamma=2), gramian.kernel_matrix(new, X, gamma=2)
     below, within = truth.cdf(SpectralRegressor(intervals=True, **options).fit(X, y).predict_interval(new).T)
-    # The folds' fits have fewer rows, and so larger errors. Where a fit interpolates its noise, neighbours share
-    # their held-out errors, which flatters the model of their size.
+    # The folds' fits have fewer rows, and so larger errors. Where a fit interpolates its noise, neighbours
+    # share their held-out errors, which flatters the model of their size.
     least = 0.82 if options.get("gamma") == 30 else 0.86
     assert least < (within - below).mean() < 0.96
 

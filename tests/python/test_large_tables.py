@@ -137,6 +137,25 @@ def test_the_effect_of_each_day_is_found_beside_that_of_each_place():
     assert error(fitted.predict(x[6000:]), f[6000:]) < 0.2
 
 
+@pytest.mark.slow
+def test_crossed_effects_of_many_levels_are_not_left_to_patches():
+    rng = np.random.default_rng(0)
+    reader, book = rng.integers(0, 3000, 34_000), rng.integers(0, 1200, 34_000)
+    f = 0.35 * rng.normal(size=3000)[reader] + 0.5 * rng.normal(size=1200)[book]
+    x = pd.DataFrame({"reader": pd.Categorical(reader), "book": pd.Categorical(book)})
+    fitted = KernelRidge().fit(x[:32_000], (f + rng.normal(size=len(f)))[:32_000])
+    assert error(fitted.predict(x[32_000:]), f[32_000:]) < 0.32  # the posterior's own is about 0.3
+
+
+@pytest.mark.slow
+def test_a_warp_does_not_fold_a_constant_stretch_onto_the_signal():
+    for seed in range(3):
+        x = np.random.default_rng(seed).uniform(-2, 2, (12_000, 2))
+        waves = np.sin(9 * x[:, 0] * x[:, 1]) + np.abs(np.sin(5 * x[:, 1] + 3 * x[:, 0]))
+        y = (x[:, 0] > 1) * (waves + 0.1 * np.random.default_rng(seed).normal(size=len(x)))
+        assert error(KernelRidge().fit(x[:10_000], y[:10_000]).predict(x[10_000:]), y[10_000:]) < 0.1
+
+
 def test_lambda_from_a_list_is_one_of_the_list_when_boxes_choose_it():
     listed = [1e-9, 3e-8, 1e-6, 1e-3]
     fitted = gramian.SpectralRegressor(regularization=listed).fit(*noisy(13_000, 1))

@@ -87,8 +87,9 @@ TEST_CASE("a point that lacks a value is shared between the leaves that it may l
   tree.for_leaves_of(vector_of({std::nan(""), 0.1}).data(), guess.data(),
                      [&](Index leaf, double share) { shares(leaf) += share; });
   CHECK(shares.sum() == doctest::Approx(1));
-  for (const double first : {0.1, 0.4, 0.6, 0.9})
+  for (const double first : {0.1, 0.4, 0.6, 0.9}) {
     CHECK(shares(tree.leaf_of(vector_of({first, 0.1}).data())) == 0.25);
+  }
 }
 
 TEST_CASE("a grafted tree numbers the leaves of its subtrees in order") {
@@ -130,7 +131,7 @@ TEST_CASE("patches are exact with all the rows in their borders, and close with 
     const detail::PatchSolver solver(pattern, near);
     const auto found = solver.solve({pattern, near, surface.noises, true}, surface.noises, surface.y);
     detail::Patches patches = solver.patches();
-    patches.find_levels(surface.kernel);
+    patches.survey(surface.kernel);
     CHECK(patches.count() >= 8);
     const Matrix predictions =
         patches.times(surface.kernel, fresh, found.coefficients).array() + found.intercept(0);
@@ -146,7 +147,7 @@ TEST_CASE("patches are refused where rows far apart share an effect along one co
   for (const bool is_local : {true, false}) {
     const Surface surface(1500, is_local ? local_kernel() : shared);
     const detail::VecchiaPattern pattern(*surface.pool, {24, 32, 32, 32}, 0);
-    CHECK(detail::sufficient_border(pattern, surface.noises) ==
+    CHECK(detail::sufficient_border(pattern, surface.noises, 1) ==
           (is_local ? std::optional<Index>(128) : std::nullopt));
   }
 }

@@ -71,8 +71,9 @@ Vector place_scales(const Learned& kernel) {
 RowMatrix places_of(const Learned& kernel, const Vector& scales, const Rows& inputs) {
   RowMatrix places = inputs;
   for (Index j = kernel.numeric; j < places.cols(); ++j) {
-    for (double& code : places.col(j))
+    for (double& code : places.col(j)) {
       code = 2 * Random(std::bit_cast<std::uint64_t>(code + 0.0), j).uniform();
+    }
   }
   return places * scales.asDiagonal();
 }

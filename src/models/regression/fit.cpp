@@ -73,8 +73,9 @@ RegressionFit fit_at_kernel(const Problem& problem, std::vector<Strength> given,
   if (given.empty() && own) given.assign(problem.y.cols(), *own);
   if (problem.options.n_blocks > 1) return fit_blocks(problem, given, diagnostics);
   const LargePlan plan = plan_large(problem.options, facts_of(problem.inputs, problem.y.cols()), given);
-  if (plan.low_rank && low_rank_suffices(problem.inputs, *plan.low_rank))
+  if (plan.low_rank && low_rank_suffices(problem.inputs, *plan.low_rank)) {
     return fit_whole(problem, given, diagnostics, true);
+  }
   if (problem.options.loss == Loss::squared) return fit_least_squares(problem, plan, given, diagnostics);
   RegressionFit on_coordinates = fit_whole(problem, given, diagnostics);
   return plan.low_rank ? fit_local_rates(problem, given, std::move(on_coordinates), diagnostics)

@@ -56,8 +56,9 @@ void enter_choice(const Choice& choice, const Problem& problem, RegressionFit& f
     fit.outputs[t].losses = choice.outputs[t].losses;
     fit.outputs[t].held_out = choice.outputs[t].held_out;
   }
-  if (diagnostics.held_out_rows || problem.inputs.sample.is_dependent() || !fit.outputs.front().residuals)
+  if (diagnostics.held_out_rows || problem.inputs.sample.is_dependent() || !fit.outputs.front().residuals) {
     return;
+  }
   enter_held_out_loss(fit, problem, own_residuals(fit));
   for (std::size_t t = 0; t < fit.outputs.size(); ++t) {
     const HeldOutLoss& before = choice.outputs[t].held_out.value();
@@ -111,8 +112,9 @@ RegressionFit fit_least_squares(const Problem& problem, const LargePlan& plan,
   });
   const bool has_low_rank = choice.outputs.front().solution.coefficients.size() > 0;
   if (!plan.region_rows && (is_doubtful || has_low_rank)) return fit_at(problem, given);
-  if (is_doubtful)
+  if (is_doubtful) {
     choice = choose_on(problem.inputs.sample.draw(plan.region_rows.value(), Stream::regions), problem);
+  }
 
   Inputs inputs = problem.inputs;
   inputs.needs_held_out = true;

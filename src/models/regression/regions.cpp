@@ -58,8 +58,9 @@ RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> stre
   found.coefficients.bottomRows(fit.map.mixing.rows()) = fit.map.mixing;
   const RowMatrix intercepts =
       side_by_side(fit, [](const OutputFit& each) { return Vector::Constant(1, each.solution.intercept); });
-  for (Index p = 0; p < patches.count(); ++p)
+  for (Index p = 0; p < patches.count(); ++p) {
     found.coefficients.row(patches.constant_feature(p)) = intercepts;
+  }
   found.influence = side_by_side(fit, [](const OutputFit& each) { return each.influence; });
   found.residuals =
       side_by_side(fit, [](const OutputFit& each) { return each.residuals.value_or(Vector()); });
