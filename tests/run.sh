@@ -70,6 +70,7 @@ stage_peers() {
   done
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/dependent.py --small \
     --only groups-shared forecasts-shared plant cost --data "$GRAMIAN_SHARED/data"
+  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/large.py --small --only sizes exact
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only clean gaps large \
     --data "$GRAMIAN_SHARED/data"
 }

@@ -6,8 +6,10 @@
 namespace gramian::detail {
 namespace {
 
-// Over the lambda that learning the kernel found. Boxes that want more may have missed the signal.
+// Boxes may have missed the signal if they want so many times the lambda that learning the kernel found, and
+// then leave over this share of their variance.
 constexpr double kLargestRise = 20;
+constexpr double kMostUnexplained = 0.5;
 
 // Of lambda, as it bears on the whole sample.
 struct Choice {
@@ -107,8 +109,11 @@ RegressionFit fit_least_squares(const Problem& problem, const LargePlan& plan,
 
   Context::begin_stage("choosing lambda");
   Choice choice = choose_on(rows_of_some_boxes(problem.inputs), problem);
-  const bool is_doubtful = std::ranges::any_of(choice.strengths(), [&](const Strength& each) {
-    return each.regularization > kLargestRise * problem.inputs.learned.value().regularization;
+  const bool is_doubtful = std::ranges::any_of(choice.outputs, [&](const OutputFit& each) {
+    const HeldOutLoss& loss = each.held_out.value();
+    return each.solution.strength.regularization >
+               kLargestRise * problem.inputs.learned.value().regularization &&
+           loss.of_fit.fitted > kMostUnexplained * loss.of_mean.fitted;
   });
   const bool has_low_rank = choice.outputs.front().solution.coefficients.size() > 0;
   if (!plan.region_rows && (is_doubtful || has_low_rank)) return fit_at(problem, given);
