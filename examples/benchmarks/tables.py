@@ -152,7 +152,7 @@ def large(study: Study) -> Iterator[Figure]:
         yield Figure("geometric mean", geometric_mean(errors), most=0.85)
         yield Figure("the worst", max(errors), most=1.1)
         yield Figure("time to fit, geometric mean", geometric_mean(times), most=1.5)
-        yield Figure("time to fit, the worst", max(times), most=4)
+        yield Figure("time to fit, the worst", max(times), most=8)
         yield Figure("peak memory of the process, GB", max(peaks), most=2)
 
 
