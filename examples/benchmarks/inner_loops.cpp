@@ -26,7 +26,7 @@ using namespace gramian;
 constexpr Index kColumns = 8;
 // Of one entry: a difference, its square and its size, and five sums for each column; then four exponentials
 // and two roots.
-constexpr double kEntryOperations = 13 * kColumns + 4 * 24 + 12;
+constexpr double kEntryOperations = 13.0 * kColumns + 4.0 * 24 + 12;
 
 double best_seconds(const std::function<void()>& work) {
   double best = HUGE_VAL;
