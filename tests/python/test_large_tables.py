@@ -128,13 +128,14 @@ def test_a_smooth_target_in_heavy_noise_stays_on_coordinates():
     assert error(fitted.predict(x[:2000]), np.sin(2 * x[:2000, 0]) + x[:2000, 1]) < 0.04
 
 
+@pytest.mark.slow
 def test_the_effect_of_each_day_is_found_beside_that_of_each_place():
-    rng = np.random.default_rng(0)
-    place, day, z = rng.integers(0, 150, 7000), rng.integers(0, 400, 7000), rng.normal(size=7000)
-    f = rng.normal(size=150)[place] + 0.7 * rng.normal(size=400)[day] + np.sin(2 * z)
-    x = pd.DataFrame({"place": pd.Categorical(place), "day": day, "z": z})
-    fitted = KernelRidge().fit(x[:6000], (f + 0.3 * rng.normal(size=7000))[:6000])
-    assert error(fitted.predict(x[6000:]), f[6000:]) < 0.2
+    rng, rows = np.random.default_rng(0), 26_000
+    place, day, z = rng.integers(0, 800, rows), rng.integers(0, 1500, rows), rng.normal(size=(rows, 2))
+    f = rng.normal(size=800)[place] + 0.7 * rng.normal(size=1500)[day] + np.sin(2 * z[:, 0]) * z[:, 1]
+    x = pd.DataFrame({"place": pd.Categorical(place), "day": day, "a": z[:, 0], "b": z[:, 1]})
+    fitted = KernelRidge().fit(x[:25_000], (f + 0.3 * rng.normal(size=rows))[:25_000])
+    assert error(fitted.predict(x[25_000:]), f[25_000:]) < 0.25  # without the days, 0.72
 
 
 @pytest.mark.slow

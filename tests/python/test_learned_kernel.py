@@ -199,7 +199,7 @@ def test_classes_that_are_cut_at_thresholds_get_sure_and_right_probabilities():
     x = np.random.default_rng(0).lognormal(size=(3500, 10))
     y = np.where(x[:, 0] > 1.3, x[:, 1] > 0.6, 2 * (x[:, 2] > 2))
     chances = gramian.KernelClassifier().fit(x[:1500], y[:1500]).predict_proba(x[1500:])
-    assert -np.log(chances[np.arange(2000), y[1500:]]).mean() < 0.03
+    assert -np.log(chances[np.arange(2000), y[1500:]]).mean() < 0.012
 
 
 @pytest.mark.filterwarnings("ignore::gramian.DataWarning")
