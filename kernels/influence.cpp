@@ -7,7 +7,6 @@
 #define HWY_TARGET_INCLUDE "kernels/influence.cpp"
 #include <hwy/foreach_target.h>
 // Highway's own headers must follow foreach_target.h.
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -32,6 +31,22 @@ HWY_INLINE Vec load_some(const double* values, std::size_t at, std::size_t count
   return hn::LoadU(tag, padded);
 }
 
+// log(1 + d) = 2 atanh(d / (2 + d)). For d from -1/2 to 0 that argument is within 1/3 of 0, where 16 terms of
+// the series leave less than the rounding. They are summed in two chains, which overlap.
+HWY_INLINE Vec twice_atanh(Vec s) {
+  const Tag tag;
+  const Vec square = hn::Mul(s, s);
+  const Vec fourth = hn::Mul(square, square);
+  Vec even = hn::Zero(tag);
+  Vec odd = even;
+  HWY_UNROLL(8)
+  for (int k = 7; k >= 0; --k) {
+    even = hn::MulAdd(even, fourth, hn::Set(tag, 2.0 / (4 * k + 1)));
+    odd = hn::MulAdd(odd, fourth, hn::Set(tag, 2.0 / (4 * k + 3)));
+  }
+  return hn::Mul(s, hn::MulAdd(odd, square, even));
+}
+
 InfluenceSum influence_sum_here(const double* squares, const double* weights, std::size_t count, double rate,
                                 double sharpness) {
   const Tag tag;
@@ -44,8 +59,10 @@ InfluenceSum influence_sum_here(const double* squares, const double* weights, st
     const Vec t = hn::Sub(scaled, hn::Set(tag, sharpness));
     const Vec size = hn::Min(hn::Abs(t), one);
     const Vec drop = hn::Mul(size, hn::MulSub(size, hn::Set(tag, 0.5), one));
-    value = hn::MulAdd(weight, hn::CopySign(hn::Log1p(tag, drop), t), value);
-    const Vec derivative = hn::Div(hn::Sub(one, size), hn::Add(one, drop));
+    const Vec argument = hn::Add(one, drop);
+    const Vec shared = hn::Div(one, hn::Mul(argument, hn::Add(one, argument)));  // one division serves both
+    value = hn::MulAdd(weight, hn::CopySign(twice_atanh(hn::Mul(hn::Mul(drop, argument), shared)), t), value);
+    const Vec derivative = hn::Mul(hn::Mul(hn::Sub(one, size), hn::Add(one, argument)), shared);
     slope = hn::MulAdd(hn::Mul(weight, derivative), hn::IfThenElseZero(hn::Lt(size, one), scaled), slope);
   }
   return {lane_sum(value), lane_sum(slope)};

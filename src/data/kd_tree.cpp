@@ -7,6 +7,7 @@
 #include <span>
 
 #include "core/context.hpp"
+#include "core/parse.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -159,15 +160,11 @@ KdTree KdTree::grafted(const std::vector<KdTree>& subtrees) const {
 
 bool KdTree::is_sound(Index columns) const {
   if (splits.cols() != 3 || !splits.allFinite()) return false;
-  const auto is_count = [](double value, Index least, Index end) {
-    return value >= static_cast<double>(least) && value < static_cast<double>(end) &&
-           value == std::floor(value);
-  };
   for (std::vector<Subtree> open{whole(*this)}; !open.empty();) {
     const Subtree at = open.back();
     open.pop_back();
     if (at.leaves == 1) continue;
-    if (!is_count(splits(at.split, 0), 0, columns) || !is_count(splits(at.split, 2), 1, at.leaves)) {
+    if (!is_index(splits(at.split, 0), columns) || !is_index(splits(at.split, 2) - 1, at.leaves - 1)) {
       return false;
     }
     open.insert(open.end(), {child_of(*this, at, true), child_of(*this, at, false)});

@@ -282,7 +282,7 @@ Inputs Inputs::gathered(const RowList& rows) const {
   part.effects = effects;
   part.has_classes = has_classes;
   if (!learned) return part;
-  part.learned = {learned->regularization * sample.total_weight() / part.sample.total_weight(), {}, 1};
+  part.learned = {at_same_noise(learned->regularization, sample, part.sample), {}, 1};
   if (!sample.everywhere(learned->gap_factors.size() == 0)) {
     part.learned->gap_factors = sample.gather(learned->gap_factors, rows);
   }
@@ -296,10 +296,8 @@ Inputs part_of(const Inputs& whole, const AnyRows& kernel_inputs, const Vector& 
   Inputs part{kernel_inputs, Sample(kernel_inputs.rows(), weights, whole.sample.seed()), std::move(base),
               whole.traits};
   part.effects = whole.effects;
-  if (whole.learned) {  // the noise is the same, so lambda grows as the rows fall
-    part.learned = {
-        whole.learned->regularization * whole.sample.total_weight() / part.sample.total_weight(), {}, 1};
-  }
+  if (whole.learned)
+    part.learned = {at_same_noise(whole.learned->regularization, whole.sample, part.sample), {}, 1};
   return part;
 }
 

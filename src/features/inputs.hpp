@@ -21,6 +21,11 @@ struct LearnedNoise {
   double optimism;
 };
 
+// Lambda is the noise's variance over the total weight. This carries it from one sample to another.
+[[nodiscard]] inline double at_same_noise(double regularization, const Sample& from, const Sample& to) {
+  return regularization * from.total_weight() / to.total_weight();
+}
+
 // The rows must outlive it, and it must outlive any coordinates made from it.
 struct Inputs {
   AnyRows x;  // the user's, or a copy with its gaps drawn

@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 
-#include "data/rows.hpp"
 #include "kernel/learned.hpp"
 #include "linalg/linalg.hpp"
 
@@ -83,11 +82,8 @@ RowMatrix Patches::points_at(Range of_members) const {
   return taken;
 }
 
-RowList Patches::patch_of_each(const Learned& kernel, const Rows& inputs) const {
-  const RowMatrix places = routed_places(*this, kernel, inputs);
-  RowList found(places.rows());
-  for (Index i = 0; i < places.rows(); ++i) found[i] = tree.leaf_of(places.row(i).data());
-  return found;
+Index Patches::patch_of(const Learned& kernel, const Rows& input) const {
+  return tree.leaf_of(routed_places(*this, kernel, input).data());
 }
 
 Matrix Patches::times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const {

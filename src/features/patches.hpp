@@ -33,7 +33,7 @@ struct Patches {
   // Those of its members follow.
   [[nodiscard]] Index constant_feature(Index patch) const { return members_of(patch).begin + patch; }
   [[nodiscard]] RowMatrix points_at(Range of_members) const;
-  [[nodiscard]] RowList patch_of_each(const Learned& kernel, const Rows& inputs) const;
+  [[nodiscard]] Index patch_of(const Learned& kernel, const Rows& input) const;
 
   // The features of some inputs times a matrix, on the calling thread. A new level has no place, so
   // it gets the mean over patches of several others. A row far beyond its patch's points takes the patch of

@@ -71,9 +71,9 @@ class EnergySearches {
     const Matrix sums = w_.sum_blocks(w_.rank(), 1, [&](Range r, const Columns& z, Matrix& total) {
       for (Index j = 0; j < z.cols(); ++j) {
         if (empirical_(j, j) < 1e-300) continue;
-        total(j) += (weights_.segment(r.begin, r.size).array() *
-                     (z.col(j).array().square() * (1 / empirical_(j, j)) - 1).square().min(1e200))
-                        .sum();
+        const auto squares = (z.col(j).array().square() * (1 / empirical_(j, j)) - 1).square();
+        const double sum = (weights_.segment(r.begin, r.size).array() * squares).sum();
+        total(j) += std::isfinite(sum) ? sum : 1e200;
       }
     });
     deviations_ = (sums / setting_.total_weight).cwiseSqrt().cwiseProduct(empirical_.diagonal().cwiseAbs());

@@ -86,8 +86,8 @@ class SummaryModel {
     if (most > kSeriesRadius) return 1;
     const PowerSums t = powers(root);
     const double truncation = most * most * most * t[4] / 100;
-    const double kink = std::min(0.105 * std::pow(sharpness_, 3) * bulk_, most * t[2]) * sharpness_ *
-                        std::abs(root / window_.centre - 1);
+    const double kink = std::min(0.105 * sharpness_ * sharpness_ * sharpness_ * bulk_, most * t[2]) *
+                        sharpness_ * std::abs(root / window_.centre - 1);
     return (truncation + kink) / (sharpness_ * bulk_total() / root);  // over the slope of the bulk
   }
 
@@ -157,17 +157,15 @@ RootSearch::RootSearch(const SearchSetting& setting, double mean, double deviati
 }
 
 bool RootSearch::tune(const simd::SquareSummary& summary) {
-  double first = summary.sums[0];
-  double second = summary.sums[1];
-  const double* weights = weights_of(summary);
-  for (std::size_t i = 0; i < summary.tail.size(); ++i) {
-    const double u = (summary.tail[i] - window_.centre) / window_.width;
-    const double weighted = weights != nullptr ? weights[i] * u : u;
-    first += weighted;
-    second += weighted * u;
-  }
-  first /= setting_->total_weight;
-  second /= setting_->total_weight;
+  using Tail = Eigen::Map<const Eigen::ArrayXd>;
+  const auto u = (Tail(summary.tail.data(), std::ssize(summary.tail)) - window_.centre) * (1 / window_.width);
+  const Tail weights(summary.tail_weights.data(), std::ssize(summary.tail_weights));
+  const auto mean_of = [&](const auto& of_tail, double of_bulk) {
+    return (of_bulk + (weights.size() > 0 ? (weights * of_tail).sum() : of_tail.sum())) /
+           setting_->total_weight;
+  };
+  const double first = mean_of(u, summary.sums[0]);
+  const double second = mean_of(u.square(), summary.sums[1]);
   const double mean = std::max(window_.centre + window_.width * first, 0.0);
   const double variance = second - first * first;
   const bool centred = variance > 1e-4 * second;  // or else the subtraction has lost digits

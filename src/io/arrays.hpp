@@ -9,6 +9,7 @@
 #include <concepts>
 #include <optional>
 
+#include "core/parse.hpp"
 #include "core/sample.hpp"
 #include "gramian/error.hpp"
 #include "io/safetensors.hpp"
@@ -68,8 +69,7 @@ RowList read_columns(const TensorReader& file, const std::string& name, Index wi
   const auto stored = file.read<Array>(name);
   RowList columns;
   for (const double column : stored.reshaped()) {
-    expect(column >= 0 && column < static_cast<double>(width) && column == std::floor(column),
-           "a column's number is out of range");
+    expect(is_index(column, width), "a column's number is out of range");
     columns.push_back(static_cast<Index>(column));
   }
   return columns;

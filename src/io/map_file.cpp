@@ -48,9 +48,7 @@ void check_patches(const Patches& patches, const FeatureMap& map) {
   expect(patches.tree.is_sound(map.input_size()), "its patches have no tree");
   expect_finite("patches.ends", patches.ends, patches.tree.leaves());
   const auto are_below = [](const Vector& numbers, Index end) {
-    return (numbers.array() >= 0 && numbers.array() < static_cast<double>(end) &&
-            numbers.array() == numbers.array().floor())
-        .all();
+    return std::ranges::all_of(numbers, [&](double each) { return is_index(each, end); });
   };
   expect(are_below(patches.members, patches.points.rows()) &&
              are_below(patches.ends, patches.members.size() + 1) && std::ranges::is_sorted(patches.ends),
@@ -58,13 +56,11 @@ void check_patches(const Patches& patches, const FeatureMap& map) {
 }
 
 void check_raw_features(const FeatureMap& map) {
-  if (map.raw == FeatureMap::Raw::columns) return;
+  if (map.raw == FeatureMap::Raw::columns || map.raw == FeatureMap::Raw::patches) return;
   if (map.raw == FeatureMap::Raw::additive) {
     expect(map.coding && map.coding->cycles.empty() &&
                map.coding->levels.size() == map.coding->categorical.size(),
            "the additive model lacks its coding");
-  } else if (map.raw == FeatureMap::Raw::patches) {
-    check_patches(*map.patches, map);
   } else if (map.raw == FeatureMap::Raw::fourier) {
     expect_finite("frequencies", map.frequencies, kAnyExtent, map.input_size());
     expect_finite("phases", map.phases, map.frequencies.rows());

@@ -121,7 +121,7 @@ BlockFit::BlockFit(const LearningRows& rows, const KernelFamily& family, const B
       working_(y_) {
   const Matrix kernel = family.matrix(at.kernel, block.rows);
   if (rows.has_log_link()) {
-    fit_rates(kernel, is_rough ? 0 : learning::kScoringSteps);
+    fit_rates(kernel, is_rough ? 0 : learning::kMostBlockScorings);
   } else {
     invert(kernel);
     for (Index t = 0; t < y_.cols() && !rows.plan.has_classes && !is_rough; ++t) fit_pseudo_observations(t);
@@ -168,7 +168,7 @@ void BlockFit::invert(const Matrix& kernel) {
 }
 
 // Fisher's scoring: u = eta + (y - mu) / mu, whose variance follows mu^(power - 2). It starts from each row's
-// own rate, drawn towards the mean as far as the rates vary.
+// own rate, drawn towards the mean as if all its spread were noise.
 void BlockFit::fit_rates(const Matrix& kernel, int steps) {
   const double power = std::get<Deviance>(rows_.plan.losses.front()).power;
   const Eigen::ArrayXd y = y_.col(block_.target);
@@ -188,7 +188,9 @@ void BlockFit::fit_rates(const Matrix& kernel, int steps) {
     solved << working_, Vector::Ones(y.size());
     linalg::solve_cholesky(factor, solved);
     const Vector dual = solved.col(0) - solved.col(0).sum() / solved.col(1).sum() * solved.col(1);
-    predictor += ((working_ - noises.cwiseProduct(dual)).array() - predictor).max(-2).min(2);
+    const Eigen::ArrayXd change = ((working_ - noises.cwiseProduct(dual)).array() - predictor).max(-2).min(2);
+    predictor += change;
+    if (change.square().mean() < std::pow(learning::kLastBlockChange, 2)) steps = step + 1;
   }
 }
 

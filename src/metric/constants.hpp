@@ -26,10 +26,21 @@ inline constexpr Index kFewestRows = 10;
 inline constexpr double kZerosPerClaim = 3;
 inline constexpr double kFewestZeros = 300;
 inline constexpr double kLeastExposure = 0.03;  // of the mean one
-// Of Fisher's scoring in a block. Three give the same errors.
-inline constexpr int kScoringSteps = 1;
+// Of Fisher's scoring in a block. It ends after a step of this root mean square, which for rare claims is the
+// first. Rates that span orders of magnitude need several, or the descent takes the rest for noise.
+inline constexpr int kMostBlockScorings = 5;
+inline constexpr double kLastBlockChange = 0.5;
 // A third of a column's spread. The descent finds longer lengths itself.
 inline constexpr double kShortLogWeight = 2;
+// A ripple's covariance is so many standard errors, over at most so many lags. So many cells are sorted.
+inline constexpr double kRippleErrors = 4;
+inline constexpr Index kMostRippleLags = 32;
+inline constexpr Index kRippleCells = 200'000;
+// A ripple with so many ups and downs is an effect of its column, such as each day's, which no warp can
+// follow. The two largest start as the two Matern terms, in which the other columns are idle.
+inline constexpr double kFewestStretches = 50;
+inline constexpr std::array<Index, 2> kEffectTerms{2, 1};
+inline constexpr double kIdleLogWeight = -6;
 // A standard deviation of this many robust ones: only the target can tell which is the column's scale.
 inline constexpr double kAmbiguousScale = 10;
 

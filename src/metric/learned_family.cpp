@@ -6,11 +6,21 @@
 #include "kernel/traits.hpp"
 #include "metric/constants.hpp"
 #include "metric/family.hpp"
+#include "metric/ripples.hpp"
 
 namespace gramian::detail {
 namespace {
 
 using ByTerm = Eigen::Array<double, kLearnedTerms, 1>;
+
+// The ripples that get a term to themselves. Under dependence, those terms are the group's and the time's.
+std::vector<Ripple> column_effects(const LearningRows& rows, const Rows& columns) {
+  using namespace learning;
+  std::vector<Ripple> effects = rows.is_dependent() ? std::vector<Ripple>() : find_ripples(rows, columns);
+  std::erase_if(effects, [](const Ripple& each) { return each.stretches < kFewestStretches; });
+  effects.resize(std::min(effects.size(), kEffectTerms.size()));
+  return effects;
+}
 
 class LearnedFamily final : public KernelFamily {
  public:
@@ -22,7 +32,8 @@ class LearnedFamily final : public KernelFamily {
         values_(coding_.with_cycles(filled)(Eigen::indexing::all, coding_.numeric)),
         inputs_(coding_.inputs(to_dense(rows.x), filled)),
         time_(coding_.input_of(rows.plan.effects.time)),
-        group_(coding_.input_of(rows.plan.effects.group)) {
+        group_(coding_.input_of(rows.plan.effects.group)),
+        effects_(column_effects(rows, inputs_.leftCols(numeric_))) {
     for (Index j = 0; j < numeric_; ++j) rises_.push_back(rises_of(j));
   }
 
@@ -47,6 +58,12 @@ class LearnedFamily final : public KernelFamily {
     theta.segment<kRadialTerms>(weights.size()) = Eigen::Vector4d(
         (rows_.is_dependent() ? learning::kDependentLogVariances : learning::kLogVariances).data());
     theta(weights.size()) += std::log(lengths.share);
+    for (std::size_t k = 0; k < effects_.size(); ++k) {
+      const Index term = learning::kEffectTerms.at(k);
+      weights.col(term).setConstant(std::log(median_weight()) + learning::kIdleLogWeight);
+      weights(effects_[k].column, term) = effects_[k].log_weight + 2;
+      theta(weights.size() + term) = std::log(effects_[k].share) + 1;  // the others' sum is about e
+    }
     if (group_) weights.row(*group_) = ByTerm(learning::kGroupLogWeights.data());
     if (time_) weights.row(*time_) = ByTerm(learning::kTimeLogWeights.data());
     return theta;
@@ -71,8 +88,8 @@ class LearnedFamily final : public KernelFamily {
     return gradient;
   }
 
-  // Weights stay near those of their term's other columns; those of the group and the time, and the warps,
-  // near their start.
+  // The weights of a term move together from their start. Those of the group and the time, and the warps,
+  // stay near it.
   [[nodiscard]] Vector prior_gradient(const Vector& theta, double done) const override {
     using namespace learning;
     const Vector moved = theta - at_lengths({});
@@ -83,7 +100,7 @@ class LearnedFamily final : public KernelFamily {
     }
     log_weights(gradient) = 2 * log_weights(moved) / (kEffectPrior * kEffectPrior);
     if (!usual.empty()) {
-      RowMatrix offsets = log_weights(theta)(usual, Eigen::indexing::all);
+      RowMatrix offsets = log_weights(moved)(usual, Eigen::indexing::all);
       offsets.rowwise() -= offsets.colwise().mean().eval();
       log_weights(gradient)(usual, Eigen::indexing::all) =
           2 * offsets / weight_variance(rows_, offsets.cwiseAbs2().mean(), done);
@@ -125,14 +142,19 @@ class LearnedFamily final : public KernelFamily {
     return rates;
   }
 
-  // Squared, in feature space.
+  // Squared, in feature space. But an effect takes an anchor, whose neighbours are those in its column alone.
   [[nodiscard]] Matrix distances(const Vector& theta, Index count, const RowList& anchors) const override {
     const Learned kernel = kernel_at(theta);
     const RowMatrix centres = take_rows(inputs_, anchors);
     Matrix values(count, centres.rows());
     evaluate_learned(kernel, inputs_.topRows(count), centres, values);
-    return ((-2 * values).colwise() + diagonal_of(kernel, inputs_.topRows(count))).rowwise() +
-           diagonal_of(kernel, centres).transpose();
+    Matrix found = ((-2 * values).colwise() + diagonal_of(kernel, inputs_.topRows(count))).rowwise() +
+                   diagonal_of(kernel, centres).transpose();
+    for (Index a = found.cols(); const Ripple& each : effects_) {
+      --a;
+      found.col(a) = (inputs_.col(each.column).head(count).array() - centres(a, each.column)).abs();
+    }
+    return found;
   }
 
   // With variance 1, so that lambda means what it does under the other kernels.
@@ -222,6 +244,7 @@ class LearnedFamily final : public KernelFamily {
   RowMatrix inputs_;
   std::optional<Index> time_;  // the inputs that carry the rows' dependence
   std::optional<Index> group_;
+  std::vector<Ripple> effects_;
   std::vector<Matrix> rises_;  // for each numeric column
 };
 

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "core/context.hpp"
-#include "core/quantile.hpp"
 #include "metric/constants.hpp"
+#include "metric/ripples.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -16,57 +16,14 @@ struct Trial {
   double deviance = std::numeric_limits<double>::infinity();
 };
 
-// What a cubic in the column leaves of the target.
-Vector detrended(const Vector& x, const Vector& y) {
-  Matrix powers = Matrix::Ones(x.size(), 4);
-  Vector left = y;
-  for (Index k = 0; k < powers.cols(); ++k) {
-    if (k > 0) powers.col(k) = powers.col(k - 1).cwiseProduct(x);
-    for (Index before = 0; before < k; ++before) {
-      powers.col(k) -= powers.col(before).dot(powers.col(k)) * powers.col(before);
-    }
-    powers.col(k).stableNormalize();
-    left -= powers.col(k).dot(left) * powers.col(k);
-  }
-  return left;
-}
-
-struct Ripple {
-  double log_weight;
-  double share;  // of the target's variance
-};
-
-// Structure along one column alone, beside its trend. Its length is the distance at which the covariance of
-// rows that are close in that column has halved. Nothing if there is no such covariance.
-std::optional<Ripple> ripple_along(const Vector& column, const Vector& y) {
-  const RowList order = ascending_order(column);
-  const Vector x = column(order);
-  const Vector left = detrended(x, y(order));
-  const Index n = x.size();
-  const auto covariance = [&](Index lag) { return left.head(n - lag).dot(left.tail(n - lag)); };
-  const double nearest = covariance(1);
-  if (!(nearest > 4 * left.squaredNorm() / std::sqrt(static_cast<double>(n)))) return std::nullopt;
-  Index lag = 2;
-  while (2 * lag < n / 2 && covariance(lag) > nearest / 2) lag *= 2;
-  const double distance = positive_median(x.tail(n - lag) - x.head(n - lag), Vector::Ones(n - lag));
-  if (distance == 0) return std::nullopt;
-  return Ripple{-2 * std::log(distance), nearest / (y.array() - y.mean()).square().sum()};
-}
-
 // Short structure in one column is invisible at any common length, if the other columns are idle.
 std::vector<Lengths> ripple_lengths(const LearningRows& rows, const KernelFamily& family) {
-  const Rows columns = family.columns();
-  const Index count = std::min<Index>(rows.training, 5000);
-  Vector own = Vector::Zero(columns.cols());
-  Vector shares = own;
-  parallel_for(own.size(), [&](Index j) {
-    const auto ripple = ripple_along(columns.col(j).head(count), rows.clipped.col(0).head(count));
-    if (!ripple || ripple->log_weight <= learning::kShortLogWeight) return;
-    own(j) = ripple->log_weight + 2 - std::log(family.median_weight());
-    shares(j) = ripple->share;
-  });
-  if (own.isZero(0)) return {};
-  return {{-2, own, shares.maxCoeff()}, {-3.5, own, shares.maxCoeff()}};
+  const std::vector<Ripple> ripples = find_ripples(rows, family.columns());
+  if (ripples.empty()) return {};
+  Vector own = Vector::Zero(family.columns().cols());
+  for (const Ripple& each : ripples)
+    own(each.column) = each.log_weight + 2 - std::log(family.median_weight());
+  return {{-2, own, ripples.front().share}, {-3.5, own, ripples.front().share}};
 }
 
 // A robust scale may be that of a sensor at rest, whose far values are the signal.

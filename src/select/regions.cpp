@@ -18,15 +18,6 @@ constexpr Index kDrawnInBox = 16;
 // Rows on a lattice are equally far from a box, so chance must choose those that its border has room for.
 constexpr double kJitterOfDistance = 0.01;
 
-// A forecast needs the whole past of its place, so time divides the rows only where no other column can.
-Vector scales_of_regions(const Inputs& inputs) {
-  constexpr double kLastResort = 1e-6;
-  Vector scales = place_scales(*learned_of(inputs.base.kernel));
-  const auto time = inputs.base.coding ? inputs.base.coding->input_of(inputs.effects.time) : std::nullopt;
-  if (time) scales(*time) *= kLastResort;
-  return scales;
-}
-
 RowMatrix places_at(const Inputs& inputs, const Vector& scales, const RowList& rows) {
   if (rows.empty()) return RowMatrix::Zero(0, scales.size());
   return places_of(*learned_of(inputs.base.kernel), scales,
@@ -76,7 +67,7 @@ Regions divide_into_regions(const Inputs& inputs, Index size) {
   const Sample& sample = inputs.sample;
   const auto count = static_cast<Index>(
       std::ceil(static_cast<double>(sample.live_rows()) / (kOwnShare * static_cast<double>(size))));
-  Regions found{scales_of_regions(inputs), {}, {}};
+  Regions found{place_scales(*learned_of(inputs.base.kernel)), {}, {}};
   const RowMatrix drawn = drawn_places(inputs, found.scales, count * kDrawnInRegion);
   found.tree = partition_points(drawn, (drawn.rows() + count - 1) / count).tree;
   found.regions.resize(found.tree.leaves());
@@ -107,7 +98,7 @@ Regions divide_into_regions(const Inputs& inputs, Index size) {
 
 RowList rows_of_some_boxes(const Inputs& inputs) {
   if (inputs.sample.live_rows() <= kRowsInBoxes) return inputs.sample.live();
-  const Vector scales = scales_of_regions(inputs);
+  const Vector scales = place_scales(*learned_of(inputs.base.kernel));
   const Index boxes = kSomeBoxes * inputs.sample.live_rows() / kRowsInBoxes + 1;
   const RowMatrix drawn = drawn_places(inputs, scales, boxes * kDrawnInBox);
   const KdTree tree = partition_points(drawn, (drawn.rows() + boxes - 1) / boxes).tree;

@@ -70,7 +70,7 @@ class SpanSelector {
       if (leaves_out) observations.push_back(rows_.observations(t));
     }
 
-    const bool is_local = smoother_->takes_patches(regularization, [&] {
+    const bool is_local = span_.takes_patches(smoother_->noises(regularization), [&] {
       const Index t = targets.front();
       return mean_square(deviations(t)) / (mean_square(y_.col(t) - left_out(t, regularization)) + 1e-300) - 1;
     });

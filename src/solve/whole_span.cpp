@@ -4,6 +4,7 @@
 
 #include "core/quantile.hpp"
 #include "core/random.hpp"
+#include "solve/patch_border.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -100,6 +101,14 @@ std::shared_ptr<const SpanSmoother> WholeSpan::smoother(const Vector& weights) {
     last_ = std::make_shared<const SpanSmoother>(*this, weights);
   }
   return last_;
+}
+
+bool WholeSpan::takes_patches(const Vector& noises, const std::function<double()>& explained) {
+  if (std::exchange(plan_.may_use_patches, false)) {
+    if (const auto border = sufficient_border(pattern_, noises, explained()))
+      patches_.emplace(pattern_, *border);
+  }
+  return patches_.has_value();
 }
 
 SpanSmoother::SpanSmoother(WholeSpan& span, Vector weights)
@@ -208,15 +217,6 @@ Matrix SpanSmoother::held_out_from(const Columns& targets, const Columns& dual, 
     residuals.col(t).array() /= one_less_leverages(observations[t], leverages).array();
   }
   return targets - residuals;
-}
-
-bool SpanSmoother::takes_patches(double regularization, const std::function<double()>& explained) const {
-  if (std::exchange(span_.plan_.may_use_patches, false)) {
-    if (const auto border = sufficient_border(span_.pattern_, noises(regularization), explained())) {
-      span_.patches_.emplace(span_.pattern_, *border);
-    }
-  }
-  return span_.patches_.has_value();
 }
 
 SpanSmoother::Solved SpanSmoother::solve_on_patches(const Columns& targets, double regularization,

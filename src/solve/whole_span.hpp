@@ -58,6 +58,9 @@ class WholeSpan {
   [[nodiscard]] double search(const std::function<double(double regularization)>& score, double indifference);
   // For a deviance, or the observations times the logarithm of a loss: less does not repay a harder solve.
   [[nodiscard]] static double indifference(const Observations& rows) { return 1 + 0.002 * rows.count; }
+  // Whether the fit's last solves are on patches. The first call settles it for all targets, and may ask for
+  // what sufficient_border() needs.
+  [[nodiscard]] bool takes_patches(const Vector& noises, const std::function<double()>& explained);
 
  private:
   friend class SpanSmoother;
@@ -94,9 +97,6 @@ class SpanSmoother final : public Smoother {
   // `observations` has an entry for each target, or none.
   [[nodiscard]] Solved solve(const Columns& targets, double regularization, const Goal& goal,
                              const std::vector<Observations>& observations = {}) const;
-  // Whether the fit's last solves are on patches. The first call settles it for all targets, and may ask for
-  // what sufficient_border() needs.
-  [[nodiscard]] bool takes_patches(double regularization, const std::function<double()>& explained) const;
   // In place of solve(), and on the features of the patches.
   [[nodiscard]] Solved solve_on_patches(const Columns& targets, double regularization,
                                         const std::vector<Observations>& observations) const;
@@ -106,12 +106,12 @@ class SpanSmoother final : public Smoother {
   [[nodiscard]] const Vector& row_weights() const { return weights_; }
   // These have an entry for each distinct row.
   [[nodiscard]] const Vector& shares() const { return shares_; }
+  [[nodiscard]] Vector noises(double regularization) const { return regularization * shares_.cwiseInverse(); }
   [[nodiscard]] Matrix merged_means(const Columns& targets) const;
 
  private:
   [[nodiscard]] Matrix merged_sums(const Columns& values) const;
   [[nodiscard]] Matrix at_rows(const Columns& merged) const { return take(merged, span_.rows_.of_row); }
-  [[nodiscard]] Vector noises(double regularization) const { return regularization * shares_.cwiseInverse(); }
   [[nodiscard]] const VecchiaInverse& inverse(double regularization) const;
   [[nodiscard]] Vector leverages_from(const Vector& diagonal, double regularization) const;
   [[nodiscard]] Matrix held_out_from(const Columns& targets, const Columns& dual, const Vector& diagonal,

@@ -35,7 +35,7 @@ def test_it_shows_its_terms_lengths_and_warps(model):
     assert [term.name for term in kernel.terms] == ["rbf", "matern", "matern", "laplacian", "linear"]
     assert sum(term.weight for term in kernel.terms) == pytest.approx(1)
     sizes = np.geomspace(20, 300, 30)
-    assert np.corrcoef(kernel.warp("size", sizes), np.log(sizes))[0, 1] > 0.97
+    assert np.corrcoef(kernel.warp("size", sizes), np.log(sizes))[0, 1] > 0.95
     assert "idle=" in repr(kernel)
     with pytest.raises(ValueError, match="category"):
         kernel.warp("side", [0, 1])

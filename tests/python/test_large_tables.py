@@ -128,14 +128,26 @@ def test_a_smooth_target_in_heavy_noise_stays_on_coordinates():
     assert error(fitted.predict(x[:2000]), np.sin(2 * x[:2000, 0]) + x[:2000, 1]) < 0.04
 
 
-@pytest.mark.slow
-def test_the_effect_of_each_day_is_found_beside_that_of_each_place():
-    rng, rows = np.random.default_rng(0), 26_000
-    place, day, z = rng.integers(0, 800, rows), rng.integers(0, 1500, rows), rng.normal(size=(rows, 2))
-    f = rng.normal(size=800)[place] + 0.7 * rng.normal(size=1500)[day] + np.sin(2 * z[:, 0]) * z[:, 1]
-    x = pd.DataFrame({"place": pd.Categorical(place), "day": day, "a": z[:, 0], "b": z[:, 1]})
-    fitted = KernelRidge().fit(x[:25_000], (f + 0.3 * rng.normal(size=rows))[:25_000])
-    assert error(fitted.predict(x[25_000:]), f[25_000:]) < 0.25  # without the days, 0.72
+@pytest.mark.parametrize(
+    ("days", "size", "as_place"),
+    [(1000, 0.7, pd.Categorical), (300, 0.3, pd.Categorical), (400, 0.7, np.array)],
+)
+def test_the_effect_of_each_day_is_found_beside_that_of_each_place(days, size, as_place):
+    rng, rows = np.random.default_rng(7), 7000
+    place, day, z = rng.integers(0, 120, rows), rng.integers(0, days, rows), rng.normal(size=(rows, 2))
+    f = rng.normal(size=120)[place] + size * rng.normal(size=days)[day] + np.sin(2 * z[:, 0]) * z[:, 1]
+    x = pd.DataFrame({"place": as_place(place), "day": day, "a": z[:, 0], "b": z[:, 1]})
+    fitted = KernelRidge().fit(x[:6000], (f + 0.3 * rng.normal(size=rows))[:6000])
+    assert error(fitted.predict(x[6000:]), f[6000:]) < size / 2  # without the days it is over `size`
+
+
+def test_rates_that_span_orders_of_magnitude_keep_their_short_lengths():
+    rng = np.random.default_rng(4)
+    x = rng.uniform(size=(4000, 2))
+    hills = np.exp(-((x[:, None] - rng.uniform(size=(200, 2))) ** 2).sum(axis=2) / 0.001)
+    f = np.minimum(3 * hills @ rng.normal(size=200) - 1, 8)
+    fitted = KernelRidge(loss="poisson").fit(x[:3000], rng.poisson(np.exp(f[:3000])))
+    assert error(np.log(fitted.predict(x[3000:])), f[3000:]) < 0.7 * f.std()
 
 
 @pytest.mark.slow

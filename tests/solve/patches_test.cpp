@@ -1,5 +1,6 @@
 // The tree that divides rows, and the solve on its patches against a dense one.
 #include "linalg/linalg.hpp"
+#include "solve/patch_border.hpp"
 #include "solve/whole_span.hpp"
 #include "support/support.hpp"
 

@@ -1,5 +1,6 @@
 // From the outputs' fits to a model: how far it may extrapolate, and what it says of its own reliability.
 #include <limits>
+#include <sstream>
 
 #include "core/checks.hpp"
 #include "features/subsample.hpp"
@@ -87,7 +88,7 @@ RegressionFit RegressionFit::of(const FeatureMap& features, std::vector<OutputFi
   return {features.then(coefficients), std::move(outputs)};
 }
 
-std::vector<Strength> RegressionFit::strengths() const {
+std::vector<Strength> strengths_of(const std::vector<OutputFit>& outputs) {
   std::vector<Strength> all;
   all.reserve(outputs.size());
   for (const OutputFit& output : outputs) all.push_back(output.solution.strength);
@@ -95,11 +96,9 @@ std::vector<Strength> RegressionFit::strengths() const {
 }
 
 Matrix fitted_predictors(const RegressionFit& fit, const Inputs& inputs) {
-  const Index count = std::ssize(fit.outputs);
-  Matrix predictors =
-      fit.map.patches ? fit.map.apply(inputs.x)
-                      : Coordinates(inputs.x, inputs.sample, fit.map).times(Matrix::Identity(count, count));
-  for (Index j = 0; j < count; ++j) predictors.col(j).array() += fit.outputs[j].solution.intercept;
+  Matrix predictors = fit.map.apply(inputs.x);
+  for (Index j = 0; const OutputFit& output : fit.outputs)
+    predictors.col(j++).array() += output.solution.intercept;
   return predictors;
 }
 
@@ -161,6 +160,36 @@ void pass_on_convergence(const Diagnostics& inner, std::string_view what, Diagno
   }
 }
 
+// In order of rank. A cluster carries numbers, so each character travels as one.
+void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
+                    Diagnostics& diagnostics) {
+  std::string text;
+  for (const auto& [warning, topic] : own) {
+    text += fmt::format("{}\n{}\n{}, {}\n", static_cast<int>(warning.kind), topic, where, warning.message);
+  }
+  RowMatrix codes(std::ssize(text), 1);
+  std::copy(text.begin(), text.end(), codes.data());
+  codes = sample.stack(std::move(codes));
+  std::istringstream lines(std::string(codes.data(), codes.data() + codes.size()));
+  for (std::string kind, topic, message;
+       std::getline(std::getline(std::getline(lines, kind), topic), message);) {
+    diagnostics.warn({{static_cast<Warning::Kind>(std::stoi(kind)), message}, topic});
+  }
+}
+
+// A mean of logarithms lies below the logarithm of the mean.
+void restore_totals(RegressionFit& fit, const Problem& problem) {
+  const Sample& sample = problem.inputs.sample;
+  const Matrix predictors = fitted_predictors(fit, problem.inputs);
+  for (Index t = 0; OutputFit & output : fit.outputs) {
+    const auto total = [&](const Vector& rates) {
+      return sample.mean((output.influence.array() > 0).select(rates, 0.0));
+    };
+    output.solution.intercept += std::log(total(problem.y.col(t)) / total(means_of(predictors.col(t))));
+    ++t;
+  }
+}
+
 Regressor::State state_of(RegressionFit fit, const Response& response) {
   const Index count = std::ssize(fit.outputs);
   Regressor::State state{.map = std::move(fit.map),
@@ -191,8 +220,8 @@ Regressor::State state_of(RegressionFit fit, const Response& response) {
 
 Regressor conclude(RegressionFit fit, const Inputs& inputs, const Columns& y, const Response& response,
                    const Filter& filter, const Stages& stages, Diagnostics& diagnostics, Report earlier) {
-  describe_filter(filter, fit.strengths(), diagnostics.filter);
-  for (const Strength& each : fit.strengths()) {
+  describe_filter(filter, strengths_of(fit.outputs), diagnostics.filter);
+  for (const Strength& each : strengths_of(fit.outputs)) {
     if (definition_of(filter).is_ridge) {
       diagnostics.filter.alpha.push_back(each.regularization * inputs.sample.total_weight());
     }

@@ -1,7 +1,6 @@
 // Divide and average. The blocks share the whole sample's scaling, kernel and lambda: averaging cuts the
 // variance of their fits but not the bias, so each must be regularized as lightly as the whole would be.
 #include <cmath>
-#include <sstream>
 
 #include "core/checks.hpp"
 #include "core/random.hpp"
@@ -36,7 +35,7 @@ std::vector<Strength> whole_sample_strengths(const Inputs& inputs, const Columns
     average[t].losses = fit.outputs[t].losses;
     average[t].held_out = fit.outputs[t].held_out;
   }
-  std::vector<Strength> strengths = fit.strengths();
+  std::vector<Strength> strengths = strengths_of(fit.outputs);
   diagnostics.filter.selection = of_pilot.filter.selection;
   for (Remark& remark : of_pilot.warnings) {
     if (remark.warning.kind == Warning::Kind::data) diagnostics.warn(std::move(remark));
@@ -145,37 +144,7 @@ void check_blocks_have_rates(const Problem& problem, const std::vector<RowList>&
                "y is 0 throughout a block, which then has no rate to fit; take fewer");
 }
 
-// A mean of logarithms lies below the logarithm of the mean.
-void restore_totals(RegressionFit& average, const Problem& problem) {
-  const Sample& sample = problem.inputs.sample;
-  const Matrix predictors = fitted_predictors(average, problem.inputs);
-  for (Index t = 0; OutputFit & output : average.outputs) {
-    const auto total = [&](const Vector& rates) {
-      return sample.mean((output.influence.array() > 0).select(rates, 0.0));
-    };
-    output.solution.intercept += std::log(total(problem.y.col(t)) / total(means_of(predictors.col(t))));
-    ++t;
-  }
-}
-
 }  // namespace
-
-// In order of rank. A cluster carries numbers, so each character travels as one.
-void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
-                    Diagnostics& diagnostics) {
-  std::string text;
-  for (const auto& [warning, topic] : own) {
-    text += fmt::format("{}\n{}\n{}, {}\n", static_cast<int>(warning.kind), topic, where, warning.message);
-  }
-  RowMatrix codes(std::ssize(text), 1);
-  std::copy(text.begin(), text.end(), codes.data());
-  codes = sample.stack(std::move(codes));
-  std::istringstream lines(std::string(codes.data(), codes.data() + codes.size()));
-  for (std::string kind, topic, message;
-       std::getline(std::getline(std::getline(lines, kind), topic), message);) {
-    diagnostics.warn({{static_cast<Warning::Kind>(std::stoi(kind)), message}, topic});
-  }
-}
 
 RegressionFit fit_blocks(const Problem& problem, std::vector<Strength> given, Diagnostics& diagnostics) {
   const auto& [inputs, y, options, held_out] = problem;

@@ -34,6 +34,17 @@ RegressionRoute route_of(const Problem& problem, const std::vector<Strength>& gi
   return plan_regression(problem.options, facts, given);
 }
 
+// The row policies, and then a step of the solver.
+std::vector<OutputFit> for_each_group(std::vector<TargetGroup>& groups, FeatureSpace& space,
+                                      decltype(&FeatureSpace::solve) step, Diagnostics& diagnostics) {
+  std::vector<OutputFit> outputs;
+  for (TargetGroup& group : groups) {
+    space.apply_row_policies(group, diagnostics);
+    std::ranges::move((space.*step)(group, diagnostics), std::back_inserter(outputs));
+  }
+  return outputs;
+}
+
 }  // namespace
 
 FittedRegression run_regression(const AnyRows& x, const Columns& totals, const RegressionOptions& options,
@@ -87,25 +98,16 @@ RegressionFit fit_whole(const Problem& problem, const std::vector<Strength>& giv
   const RegressionRoute route = route_of(problem, given, low_rank_suffices, diagnostics);
   std::vector<TargetGroup> groups = group_targets(problem, route, given);
   FeatureSpace space(problem, route, diagnostics);
-
-  std::vector<OutputFit> outputs;
-  for (TargetGroup& group : groups) {
-    space.apply_row_policies(group, diagnostics);
-    std::ranges::move(space.solve(group, diagnostics), std::back_inserter(outputs));
-  }
+  std::vector<OutputFit> outputs = for_each_group(groups, space, &FeatureSpace::solve, diagnostics);
   space.warn_of_far_rows(diagnostics);
   return RegressionFit::of(space.map(), std::move(outputs));
 }
 
 std::vector<OutputFit> choose_strengths(const Problem& problem, Diagnostics& diagnostics) {
   const RegressionRoute route = route_of(problem, {}, false, diagnostics);
+  std::vector<TargetGroup> groups = group_targets(problem, route, {});
   FeatureSpace space(problem, route, diagnostics);
-  std::vector<OutputFit> outputs;
-  for (TargetGroup& group : group_targets(problem, route, {})) {
-    space.apply_row_policies(group, diagnostics);
-    std::ranges::move(space.choose(group, diagnostics), std::back_inserter(outputs));
-  }
-  return outputs;
+  return for_each_group(groups, space, &FeatureSpace::choose, diagnostics);
 }
 
 }  // namespace detail

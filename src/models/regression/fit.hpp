@@ -46,6 +46,8 @@ struct OutputFit {
   std::optional<double> mean{};  // of the fitted values, if it is known without predicting
 };
 
+[[nodiscard]] std::vector<Strength> strengths_of(const std::vector<OutputFit>& outputs);
+
 struct RegressionFit {
   FeatureMap map;  // to the outputs' linear predictors, less their intercepts
   std::vector<OutputFit> outputs;
@@ -58,7 +60,6 @@ struct RegressionFit {
 
   // With the outputs' coefficients multiplied into `features`. Paths are dropped if they keep too much alive.
   [[nodiscard]] static RegressionFit of(const FeatureMap& features, std::vector<OutputFit> outputs);
-  [[nodiscard]] std::vector<Strength> strengths() const;
 };
 
 // The rows that an error model was learned from. All but the first field cover every process's.
@@ -111,9 +112,6 @@ void append_rows(auto& all, const auto& more) {
   all.conservativeResize(all.rows() + more.rows(), Eigen::NoChange);
   all.bottomRows(more.rows()) = more;
 }
-// Every process's warnings of the fits within this one, each after the words that say `where`.
-void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
-                    Diagnostics& diagnostics);
 
 // quantiles.cpp. The second gives a fit the intervals of the mean.
 [[nodiscard]] bool takes_guide(const Problem& problem);
@@ -154,6 +152,11 @@ void limit_extrapolation(RegressionFit& fit, const Problem& problem);
 [[nodiscard]] Regressor::State state_of(RegressionFit fit, const Response& response);
 // Repeats the convergence warnings of a fit within this one, which learned `what`.
 void pass_on_convergence(const Diagnostics& inner, std::string_view what, Diagnostics& diagnostics);
+// Every process's warnings of the fits within this one, each after the words that say `where`.
+void share_warnings(const Sample& sample, const std::vector<Remark>& own, std::string_view where,
+                    Diagnostics& diagnostics);
+// Under a log link, moves the intercepts until the fitted rates have the targets' totals.
+void restore_totals(RegressionFit& fit, const Problem& problem);
 // Enters the filter, the held-out loss and, unless `y` is empty, the totals; and renders the report.
 [[nodiscard]] Regressor conclude(RegressionFit fit, const Inputs& inputs, const Columns& y,
                                  const Response& response, const Filter& filter, const Stages& stages,

@@ -28,7 +28,7 @@ double share_in(const Problem& problem, const Sample& fewer) {
 
 // Lambda is the noise over the total weight, so fewer rows take a larger one.
 std::vector<Strength> strengths_for(const RegressionFit& fit, const Problem& problem, const Sample& fewer) {
-  std::vector<Strength> strengths = fit.strengths();
+  std::vector<Strength> strengths = strengths_of(fit.outputs);
   if (!problem.inputs.sample.is_dependent() || !definition_of(problem.options.filter).is_ridge) {
     return strengths;
   }

@@ -15,8 +15,6 @@ constexpr double kMostUnexplained = 0.5;
 struct Choice {
   std::vector<OutputFit> outputs;  // without coefficients, unless a low rank held the rows
   Diagnostics diagnostics{};
-
-  [[nodiscard]] std::vector<Strength> strengths() const { return RegressionFit{{}, outputs}.strengths(); }
 };
 
 // Each process makes the same choice, so all work within the least of their memories.
@@ -25,10 +23,10 @@ Choice choose_on(const RowList& rows, const Problem& problem) {
   const Context context({.memory = static_cast<std::size_t>(sample.shared_memory())});
   const Context::Hush hush;
   const Part part(problem, rows);
-  const double share = part.inputs.sample.total_weight() / sample.total_weight();
+  const auto of_part = [&](double each) { return at_same_noise(each, sample, part.inputs.sample); };
   RegressionOptions options = problem.options;
   if (auto* scaled = std::get_if<std::vector<double>>(&options.regularization)) {
-    for (double& each : *scaled) each /= share;
+    for (double& each : *scaled) each = of_part(each);
   }
   Choice choice;
   choice.outputs = choose_strengths({part.inputs, part.y, options}, choice.diagnostics);
@@ -36,8 +34,8 @@ Choice choose_on(const RowList& rows, const Problem& problem) {
   // One from the user's list comes back as it was given, without any rounding.
   const auto of_whole = [&](double each) {
     const auto* listed = std::get_if<std::vector<double>>(&problem.options.regularization);
-    if (listed == nullptr) return each * share;
-    return std::ranges::min(*listed, {}, [&](double given) { return std::abs(given / share - each); });
+    if (listed == nullptr) return at_same_noise(each, part.inputs.sample, sample);
+    return std::ranges::min(*listed, {}, [&](double given) { return std::abs(of_part(given) - each); });
   };
   for (OutputFit& output : choice.outputs) {
     output.solution.strength.regularization = of_whole(output.solution.strength.regularization);
@@ -123,7 +121,7 @@ RegressionFit fit_least_squares(const Problem& problem, const LargePlan& plan,
 
   Inputs inputs = problem.inputs;
   inputs.needs_held_out = true;
-  RegressionFit fit = fit_at({inputs, problem.y, problem.options}, choice.strengths());
+  RegressionFit fit = fit_at({inputs, problem.y, problem.options}, strengths_of(choice.outputs));
   enter_choice(choice, problem, fit, diagnostics);
   return fit;
 }

@@ -31,7 +31,7 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
 
   Eigen::ArrayXd predictor = fitted_predictors(start, inputs);
   RegressionFit fit = std::move(start);
-  std::vector<Strength> strengths = fit.strengths();
+  std::vector<Strength> strengths = strengths_of(fit.outputs);
   double to_step = 1;  // from lambda to that of a step, whose weights have another total
   bool is_settled = false;
   Diagnostics of_fit;
@@ -48,7 +48,7 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
     of_fit = {};
     fit = fit_least_squares({weighted, working, of_step},
                             plan_large(of_step, facts_of(weighted, 1), strengths), strengths, of_fit);
-    strengths = fit.strengths();
+    strengths = strengths_of(fit.outputs);
     strengths.front().regularization /= to_step;
 
     const Eigen::ArrayXd change = fitted_predictors(fit, inputs).array() - predictor;
@@ -69,12 +69,11 @@ RegressionFit fit_local_rates(const Problem& problem, const std::vector<Strength
     diagnostics.loss.dispersion = {output.held_out->of_fit.raw / to_step * std::pow(mean, 2 - power) *
                                    exposure / static_cast<double>(sample.live_rows())};
   }
-  // A mean of logarithms lies below the logarithm of the mean.
-  const double shift = options.fit_intercept ? std::log(mean / sample.mean(means_of(predictor.matrix()))) : 0;
   output = {
-      .solution = {{}, output.solution.intercept + shift, strengths.front()},
+      .solution = {{}, output.solution.intercept, strengths.front()},
       .influence = influence,
       .path = {.missing = "its rates were fitted by scoring on all the rows; fit again at each lambda"}};
+  if (options.fit_intercept) restore_totals(fit, problem);
   for (Remark& remark : of_fit.warnings) diagnostics.warn(std::move(remark));
   diagnostics.projection = of_fit.projection;
   diagnostics.filter.solver = "Fisher's scoring";

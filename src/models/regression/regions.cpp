@@ -44,14 +44,14 @@ RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> stre
                      Diagnostics& diagnostics) {
   const Context::Hush hush;
   part.inputs.needs_held_out = true;
-  for (Strength& each : strengths) {  // lambda is the noise over the total weight
-    each.regularization *= whole.inputs.sample.total_weight() / part.inputs.sample.total_weight();
+  for (Strength& each : strengths) {
+    each.regularization = at_same_noise(each.regularization, whole.inputs.sample, part.inputs.sample);
   }
   const RegressionFit fit = fit_whole({part.inputs, part.y, whole.options}, strengths, diagnostics);
-  const Patches patches = fit.map.patches ? *fit.map.patches : Patches::whole(fit.map.landmarks);
+  Patches patches = fit.map.patches ? *fit.map.patches : Patches::whole(fit.map.landmarks);
   RegionFit found(scales.size(), part.y.cols());
   found.splits = patches.tree.splits;
-  found.points = patches.points;
+  found.points = std::move(patches.points);
   found.members = patches.members;
   found.ends = patches.ends;
   found.coefficients.resize(patches.feature_count(), Eigen::NoChange);
