@@ -1,7 +1,7 @@
 """Default Poisson and Tweedie fits against a ridge GLM and LightGBM, and quantiles against LightGBM.
 
 Needs lightgbm. Prints each figure beside its target, and exits with status 1 if one is missed.
-docs/counts-and-amounts.md and docs/intervals.md explain the workloads and hold the results.
+docs/claims.md and docs/intervals.md explain the workloads and hold the results.
 """
 
 import time

@@ -1,7 +1,7 @@
 """Times in units of one dgemm of order 4,000; and of sparse rows and of reading, against their peers.
 
 Needs pandas and polars, and the gramian command on the path. Prints each figure beside its target, and exits
-with status 1 if one is missed. docs/performance.md holds the results.
+with status 1 if one is missed. docs/large-data.md holds the results.
 """
 
 import subprocess

@@ -1,6 +1,6 @@
 """Default regression from a thousand rows to ten million, against CatBoost. Needs catboost and pandas.
 
-Prints each figure beside its target, and exits with status 1 if one is missed. docs/performance.md holds the
+Prints each figure beside its target, and exits with status 1 if one is missed. docs/large-data.md holds the
 results. Each fit runs in a process of its own.
 """
 

@@ -1,7 +1,7 @@
 """Default covariance and outlier detection against their peers on real files.
 
 Prints each figure beside its target, and exits with status 1 if one is missed.
-docs/covariance-methods.md and docs/outlier-scores.md explain the workloads and hold the results.
+docs/covariance.md and docs/outliers.md explain the workloads and hold the results.
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Kernel PCA, clusters and embeddings of real tables with spoiled cells or rows, against scikit-learn.
 
-No method sees a clean value or a label. docs/cells.md and docs/graphs.md hold the results.
+No method sees a clean value or a label. docs/pca.md and docs/clusters.md hold the results.
 """
 
 import time

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -18,17 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The pages that a reader follows from top to bottom, with nothing but the installed package.
 TASKS = [
     ROOT / f"docs/{name}.md"
-    for name in (
-        "denoising",
-        "clusters",
-        "tables",
-        "groups",
-        "forecasts",
-        "claims",
-        "covariance",
-        "outliers",
-        "stages",
-    )
+    for name in ("pca", "clusters", "tables", "dependent-rows", "claims", "covariance", "outliers", "stages")
 ]
 COMMAND = Path(os.environ.get("GRAMIAN_CLI", ROOT / "build/bin/gramian")).resolve()
 
@@ -69,6 +60,8 @@ def follow(page):
     """Runs the blocks in page order, and returns the variables. A `text` block is the last one's output."""
     variables, printed = {}, io.StringIO()
     for language, text in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        if "skfolio" in text and not find_spec("skfolio"):
+            continue  # the wheel is tried without it
         if language == "python":
             with contextlib.redirect_stdout(io.StringIO()) as printed:
                 exec(compile(text, page.name, "exec"), variables)
