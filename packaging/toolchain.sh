@@ -5,7 +5,7 @@ use_toolchain() {
   local prefix=$1
   shift
   command -v micromamba >/dev/null || { echo "micromamba was not found; see https://mamba.readthedocs.io" >&2 && exit 1; }
-  [ -d "$prefix" ] || micromamba create -y -p "$prefix" -c conda-forge cli11 cmake fmt ninja nlohmann_json zlib "$@" >/dev/null
+  [ -d "$prefix" ] || micromamba create -y -p "$prefix" -c conda-forge cli11 cmake fmt libutf8proc ninja nlohmann_json zlib "$@" >/dev/null
 
   # conda-forge has neither Spectra, which is all headers, nor libcsv, whose Debian build needs only glibc 2.2.
   "$(dirname "${BASH_SOURCE[0]}")/../.ci/install" build

@@ -8,7 +8,7 @@ gramian_add_folders(gramian_objects stages operator solve solve/filters robust r
 gramian_add_folders(gramian_objects learning metric loss outliers)
 gramian_add_folders(gramian_objects regression models/regression models/classes models/running)
 gramian_add_folders(gramian_objects models plan options models models/pca models/covariance models/outliers)
-gramian_add_folders(gramian_objects plumbing core io explain theory)
+gramian_add_folders(gramian_objects plumbing core io table explain theory)
 # Highway includes these files once for each instruction set, so they stay out of unity builds.
 file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*.cpp)
 target_sources(gramian_objects PRIVATE ${simd_sources})
@@ -21,9 +21,10 @@ target_compile_options(gramian_objects PRIVATE -fno-semantic-interposition $<$<C
 set_source_files_properties(${simd_sources} PROPERTIES COMPILE_OPTIONS -O2)
 set_source_files_properties(linalg/platform.cpp PROPERTIES COMPILE_DEFINITIONS GRAMIAN_VERSION="${PROJECT_VERSION}")
 target_include_directories(gramian_objects PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(gramian_objects SYSTEM PRIVATE ${GRAMIAN_SPECTRA_INCLUDE} ${GRAMIAN_OPENBLAS_INCLUDE})
+target_include_directories(gramian_objects SYSTEM PRIVATE ${GRAMIAN_SPECTRA_INCLUDE} ${GRAMIAN_OPENBLAS_INCLUDE}
+                                                  ${GRAMIAN_UTF8PROC_INCLUDE})
 target_link_libraries(gramian_objects PUBLIC gramian_internal
-                      PRIVATE OpenMP::OpenMP_CXX hwy::hwy ZLIB::ZLIB ${GRAMIAN_OPENBLAS} ${CMAKE_DL_LIBS})
+                      PRIVATE OpenMP::OpenMP_CXX hwy::hwy ZLIB::ZLIB ${GRAMIAN_UTF8PROC} ${GRAMIAN_OPENBLAS} ${CMAKE_DL_LIBS})
 target_link_libraries(gramian_internal INTERFACE Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json)
 
 if(SKBUILD OR GRAMIAN_BUILD_PYTHON)

@@ -6,7 +6,7 @@ function(gramian_require found what package)
                         "  sudo apt-get install ${package}\n"
                         "or install all that the library needs with\n"
                         "  sudo apt-get install g++ libeigen3-dev libopenblas-openmp-dev libspectra-dev "
-                        "libhwy-dev libfmt-dev nlohmann-json3-dev zlib1g-dev\n")
+                        "libhwy-dev libfmt-dev nlohmann-json3-dev zlib1g-dev libutf8proc-dev\n")
   endif()
 endfunction()
 
@@ -26,6 +26,9 @@ find_package(nlohmann_json 3.11 CONFIG QUIET)
 gramian_require("${nlohmann_json_FOUND}" "nlohmann-json" nlohmann-json3-dev)
 find_package(ZLIB QUIET GLOBAL)
 gramian_require("${ZLIB_FOUND}" "zlib" zlib1g-dev)
+find_library(GRAMIAN_UTF8PROC utf8proc)
+find_path(GRAMIAN_UTF8PROC_INCLUDE utf8proc.h)
+gramian_require("${GRAMIAN_UTF8PROC}" "utf8proc" libutf8proc-dev)
 find_path(GRAMIAN_SPECTRA_INCLUDE Spectra/SymEigsSolver.h)
 gramian_require("${GRAMIAN_SPECTRA_INCLUDE}" "Spectra" libspectra-dev)
 

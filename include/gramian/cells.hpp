@@ -11,7 +11,7 @@
 namespace gramian {
 
 struct CellOptions {
-  Missing missing = Missing::impute;
+  std::optional<Missing> missing{};
   /// A value that a group of rows shares is real, unless they are no more than this share. At 0, every cell
   /// is.
   std::optional<double> contamination{};

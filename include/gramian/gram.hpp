@@ -15,7 +15,7 @@ struct GramOptions {
   // The features.
   Kernel kernel = Linear{};
   std::optional<Scale> scale{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   Projection projection{};
   /// Estimate the covariance, about a centre that is as robust as the method.
   bool center = false;

@@ -39,6 +39,10 @@ struct Schema {
     /// Without codes, dates become the days since `origin`, and then the inputs of each of their cycles.
     double origin = 0;
     std::vector<Cycle> cycles{};
+    std::string date_format{};  ///< strptime's, if its text was not in a form such as 2024-03-01
+    /// Why the model does not use it, if so. Its cells are then 0, and without codes it becomes no column.
+    std::optional<std::string> left_out{};
+    Index gaps = 0;  ///< among the training cells
   };
 
   /// In the model's order. Empty if the model was fitted to a bare matrix.
@@ -65,8 +69,8 @@ struct Schema {
   [[nodiscard]] std::vector<Index> categorical() const;
   /// Those of the columns of dates.
   [[nodiscard]] std::vector<Index> dates() const;
-  /// Whether there are neither, so that the cells are the model's rows as they stand.
-  [[nodiscard]] bool is_plain() const { return categorical().empty() && dates().empty(); }
+  /// Whether all hold numbers and none is left out, so that the cells are the model's rows as they stand.
+  [[nodiscard]] bool is_plain() const;
   /// The position among the model's columns of a column's first one.
   [[nodiscard]] Index position_of(Index column) const;
   /// Whether a level that the fit did not see gets the pooled prediction; if not, it is an error.
@@ -89,8 +93,9 @@ struct StoredModel {
 };
 
 /// Writes a temporary file, flushes it to disk and renames it, so `path` holds the old model or the
-/// whole new one whatever happens. Throws DataError if that fails or the schema does not fit the model.
-void save_model(const StoredModel& stored, const std::filesystem::path& path);
+/// whole new one whatever happens. Throws DataError if that fails or the schema does not fit the model; and
+/// unless `overwrite` is set, if `path` holds something else than a model.
+void save_model(const StoredModel& stored, const std::filesystem::path& path, bool overwrite = false);
 
 /// Throws DataError, with the reason, for a file that is truncated, altered, inconsistent or of a
 /// newer format. A CustomKernel is stored by name only: pass each one again, in the order in which

@@ -16,7 +16,7 @@ struct OutlierOptions {
   /// The share of training rows that may be faulty, up to 0.25; those found do not raise the limit. Unset:
   /// only a few rows far beyond all others are left out. At 0, every row is ordinary.
   std::optional<double> contamination{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   /// A row of weight 2 counts as two rows.
   std::optional<Vector> sample_weight{};
   /// A row's weight halves for each so many rows that come after it.

@@ -19,7 +19,7 @@ struct PcaOptions {
   Kernel kernel = Rbf{};
   /// Default: pooled for rbf, laplacian and matern, none for the others.
   std::optional<Scale> scale{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   Projection projection{};
 
   // The components.

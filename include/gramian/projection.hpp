@@ -23,7 +23,7 @@ enum class Scale {
   pooled,    ///< robust, but where many columns span the same values, as pixels do, quiet ones stay quiet
 };
 
-/// What NaN in a row means.
+/// What NaN in a row means. If it is unset: a gap, but for a precomputed kernel and wide sparse rows.
 enum class Missing {
   error,
   impute,  ///< a gap, which gets its expected value given the rest of its row, in fitting and afterwards
@@ -71,7 +71,7 @@ struct FeatureOptions {
   Kernel kernel = Rbf{};
   /// Default: robust for rbf, laplacian and matern, none for the others.
   std::optional<Scale> scale{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   Projection projection{};
   /// The share of rows that may be arbitrary, up to 0.25. They then cannot attract the landmarks.
   std::optional<double> contamination{};

@@ -36,7 +36,7 @@ struct RegressionOptions {
   /// Under the Learned kernel: the columns that hold dates, as seconds since 1970 on the local clock. Each
   /// gives a trend, and the daily, weekly and yearly cycles that its values can show.
   std::vector<Index> dates{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   Projection projection{};
 
   // What is fitted.

@@ -30,6 +30,8 @@ class Report {
   void set(std::string_view name, Value value);
   /// Adds a sentence that explains a choice.
   void note(std::string sentence);
+  /// Adds what was done with a column of the table.
+  void describe_column(std::string name, std::string treatment);
   void warn(Warning::Kind kind, std::string message);
 
   [[nodiscard]] bool contains(std::string_view name) const;
@@ -39,15 +41,18 @@ class Report {
   [[nodiscard]] const std::string& text(std::string_view name) const;
 
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+  [[nodiscard]] const std::vector<std::pair<std::string, std::string>>& columns() const { return columns_; }
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
   [[nodiscard]] const std::vector<Warning>& warnings() const { return warnings_; }
 
-  /// One JSON object: the entries, then "notes" and "warnings" (each with "kind" and "message").
+  /// One JSON object: the entries, any "columns", then "notes" and "warnings" (each with "kind" and
+  /// "message").
   [[nodiscard]] std::string to_json() const;
   [[nodiscard]] static Report from_json(std::string_view json);
 
  private:
   std::vector<Entry> entries_;
+  std::vector<std::pair<std::string, std::string>> columns_;
   std::vector<std::string> notes_;
   std::vector<Warning> warnings_;
 };

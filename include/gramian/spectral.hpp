@@ -23,7 +23,7 @@ struct EmbeddingOptions {
   // The graph.
   /// Default: pooled.
   std::optional<Scale> scale{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   /// Unset: 15; fewer on under 120 rows or for small clusters, and up to 22 on 10,000.
   std::optional<Index> n_neighbors{};
   /// Unset: 10,000, or fewer if the rows are very wide.
@@ -55,7 +55,7 @@ struct ClusteringOptions {
 
   // The rest are as in EmbeddingOptions.
   std::optional<Scale> scale{};
-  Missing missing = Missing::error;
+  std::optional<Missing> missing{};
   std::optional<Index> n_neighbors{};
   std::optional<Index> graph_rows{};
   Method method = Method::automatic;

@@ -264,6 +264,19 @@ class RobustFit {
   JudgedCells cells_;
 };
 
+// Every model learns these, in case new rows have gaps. So they must cost little.
+std::vector<GaussianLaw> laws_of_whole_rows(const MergedRows& distinct) {
+  const Index d = distinct.values.cols();
+  const Index runs = (d + kLawColumns - 1) / kLawColumns;
+  const Index width = (d + runs - 1) / runs;
+  std::vector<GaussianLaw> laws((d + width - 1) / width);
+  parallel_for(std::ssize(laws), [&](Index k) {
+    laws[k] = fit_law_of_whole_rows(distinct.values.middleCols(k * width, std::min(width, d - k * width)),
+                                    distinct.weights / distinct.weights.sum());
+  });
+  return laws;
+}
+
 }  // namespace
 
 bool can_judge_cells(const AnyRows& x, const Sample& sample) {
@@ -274,10 +287,11 @@ bool can_judge_cells(const AnyRows& x, const Sample& sample) {
 
 CellModel fit_cell_model(const AnyRows& x, const Sample& sample, const CellPlan& plan) {
   Context::begin_stage("cells");
-  const bool is_wide = x.cols() > kJointColumns;
+  const bool is_wide = plan.has_gaps && x.cols() > kJointColumns;
   const bool is_robust = plan.finds_wild_cells || is_wide;
   // Fewer rows if they are very wide, so that a copy stays within 32 MB.
-  const Index size = is_robust ? std::clamp<Index>(4'000'000 / x.cols(), 200, kRobustRows) : kImputerRows;
+  const Index size =
+      is_robust || !plan.has_gaps ? std::clamp<Index>(4'000'000 / x.cols(), 200, kRobustRows) : kImputerRows;
   const RowList drawn = rows_to_learn_from(x, sample, size);
   RowMatrix rows = gather_dense(sample, x, drawn);
   for (auto column : rows.colwise()) {
@@ -295,7 +309,11 @@ CellModel fit_cell_model(const AnyRows& x, const Sample& sample, const CellPlan&
     }
   }
   CellModel model{fit_column_warps(rows, weights, plan.categorical, false)};
-  model.laws = {fit_gaussian_law(model.warps.forward(rows), weights / weights.sum())};
+  if (plan.has_gaps) {
+    model.laws = {fit_gaussian_law(model.warps.forward(rows), weights / weights.sum())};
+  } else {
+    model.laws = laws_of_whole_rows(merge_copies(model.warps.forward(rows), weights));
+  }
   return model;
 }
 

@@ -16,9 +16,10 @@ struct CellPlan {
   double contamination = 0;       // a group of no more rows than this share does not vouch for its cells
   RowList categorical{};          // these columns hold codes, and are left as they are
   GramEstimator estimator{};      // in place of the empirical one
+  bool has_gaps = true;
 };
 
-// It has no tolerance if the rows are too few. Throws DataError for a column without any value.
+// It has no tolerance if the rows are too few.
 [[nodiscard]] CellModel fit_cell_model(const AnyRows& x, const Sample& sample, const CellPlan& plan);
 
 }  // namespace gramian::detail

@@ -4,6 +4,7 @@
 // bear.
 #include "cells/gaussian_law.hpp"
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -22,7 +23,8 @@ constexpr double kMostHeldInRow = 40;  // a row's cost is the cube of its gaps
 constexpr int kMostThresholds = 24;
 constexpr int kStepsAtThreshold = 2;
 constexpr int kFinalSteps = 8;
-constexpr double kClearlyWorse = 0.01;  // in the mean log error
+constexpr double kClearlyWorse = 0.01;      // in the mean log error
+constexpr std::array kRidgePowers{-24, 8};  // of 2
 constexpr double kLeastVariance = 1e-12;
 
 struct Scatter {
@@ -198,6 +200,33 @@ void GaussianLaw::add_noise(Matrix& rows, const std::vector<GapPattern>& pattern
     linalg::solve_lower(factor_on(pattern.columns), linalg::Op::transposed, draws);
     rows(pattern.rows, pattern.columns) += draws.transpose();
   }
+}
+
+// With P = (R + ridge)^-1, column j's residual from the others has the mean square (P R P)_jj / P_jj^2. So
+// one decomposition of the correlations R serves every ridge, and generalised cross-validation chooses it.
+GaussianLaw fit_law_of_whole_rows(const Matrix& rows, const Vector& counts) {
+  const Vector mean = linalg::transpose_times(rows, counts);
+  const Matrix offsets = counts.cwiseSqrt().asDiagonal() * (rows.rowwise() - mean.transpose());
+  const Matrix scatter = linalg::transpose_times(offsets, offsets);
+  const Vector per_scale = (scatter.diagonal().array() + kLeastVariance).rsqrt();
+  const Spectrum pairs = linalg::symmetric_eigen(per_scale.asDiagonal() * scatter * per_scale.asDiagonal());
+  const Eigen::ArrayXd values = pairs.values.cwiseMax(0);
+  const Matrix squares = pairs.vectors.cwiseAbs2();
+  const auto score = [&](int power) {
+    const Eigen::ArrayXd inverses = (values + std::ldexp(1.0, power)).inverse();
+    const Eigen::ArrayXd left = linalg::times(squares, (values * inverses.square()).matrix()).array() /
+                                linalg::times(squares, inverses.matrix()).array().square();
+    const double freedom = 1 - ((values * inverses).sum() + 1) / static_cast<double>(rows.rows());
+    return (left + kLeastVariance).log().mean() - 2 * std::log(std::max(freedom, 1e-300));
+  };
+  int best = kRidgePowers[1];
+  double least = score(best);
+  for (int power = best - 1; power >= kRidgePowers[0]; --power) {
+    if (const double found = score(power); found < least) std::tie(best, least) = std::pair(power, found);
+  }
+  const double ridge = std::ldexp(1.0, best);
+  const Matrix inverse = linalg::compose({(1 + ridge) / (values + ridge), pairs.vectors});
+  return {mean, per_scale.asDiagonal() * inverse * per_scale.asDiagonal()};
 }
 
 GaussianLaw fit_gaussian_law(const Matrix& rows, const Vector& counts) {

@@ -33,4 +33,7 @@ struct GaussianLaw {
 // `counts` are the rows' weights, and sum to 1. Each column needs a value.
 [[nodiscard]] GaussianLaw fit_gaussian_law(const Matrix& rows, const Vector& counts);
 
+// The same for distinct rows without any gap, at a small share of the cost.
+[[nodiscard]] GaussianLaw fit_law_of_whole_rows(const Matrix& rows, const Vector& counts);
+
 }  // namespace gramian::detail

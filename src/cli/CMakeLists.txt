@@ -31,14 +31,25 @@ else()
   target_sources(gramian_cli PRIVATE mpi/without_mpi.cpp)
 endif()
 
+# Parquet and Arrow files are read by a Python program beside the command. pip gives it its own interpreter.
+file(READ gramian_arrow.py arrow_reader)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gramian_arrow.py)
+if(Python_EXECUTABLE)
+  string(REPLACE "/usr/bin/env python3" "${Python_EXECUTABLE}" arrow_reader "${arrow_reader}")
+endif()
+file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/gramian-arrow CONTENT "${arrow_reader}" 
+     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
 set_target_properties(gramian_cli PROPERTIES OUTPUT_NAME gramian INSTALL_RPATH_USE_LINK_PATH ON)
 if(SKBUILD)
   # A wheel has no place for a shared library that both the command and the module could find.
   target_link_libraries(gramian_cli PRIVATE gramian_objects)
   install(TARGETS gramian_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(PROGRAMS gramian_arrow.py DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME gramian-arrow)
   return()
 endif()
 target_link_libraries(gramian_cli PRIVATE gramian)
 file(RELATIVE_PATH to_library ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gramian_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
 install(TARGETS gramian_cli)
+install(PROGRAMS gramian_arrow.py TYPE BIN RENAME gramian-arrow)

@@ -9,12 +9,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
-#include "cli/table/cells.hpp"
-#include "cli/table/dates.hpp"
 #include "cli/table/records.hpp"
 #include "gramian/error.hpp"
 #include "gramian/explain.hpp"
 #include "models/states.hpp"
+#include "table/cells.hpp"
+#include "table/dates.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -50,7 +50,7 @@ RowPolicy policy_for(const StoredModel& stored, const Arguments& arguments) {
   const bool imputes =
       std::visit([](const auto& model) { return detail::map_of(model).fills_gaps; }, stored.model);
   RowPolicy policy = arguments.policy;
-  if (policy.keeps_gaps && !imputes) throw OptionError("--missing impute: the model was not fitted with it");
+  if (policy.keeps_gaps && !imputes) throw OptionError("--missing impute: the model was fitted without it");
   policy.keeps_gaps = imputes && arguments.missing.value_or("impute") == "impute";
   return policy;
 }
@@ -80,7 +80,7 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Re
     session.close(*table);
   }
   session.count_rows(batch.labels());
-  RowMatrix cells = batch.take_cells(schema);
+  RowMatrix cells = batch.take_cells();
   warn_of_new_levels(session, batch, stored);
   return cells;
 }
@@ -128,6 +128,12 @@ void explain(Session& session, const StoredModel& stored, const Model& model, co
   if (arguments.effects) write_effects(session, model, cells, schema, targets);
 }
 
+Report report_of(const StoredModel& stored) {
+  Report report = std::visit([](const auto& model) { return model.report(); }, stored.model);
+  describe_columns(stored.schema, report);
+  return report;
+}
+
 std::string description_of(const StoredModel& stored) {
   constexpr std::array kinds{"kernel PCA",  "regression",         "kernel features",
                              "Gram matrix", "outlier detector",   "classifier",
@@ -150,7 +156,7 @@ std::string description_of(const StoredModel& stored) {
   for (const Schema::Column& column : stored.schema.columns) {
     if (!column.levels.empty()) line("levels of " + shown(column.name), quoted(column.levels));
   }
-  std::visit([&](const auto& model) { text << model.report(); }, stored.model);
+  text << report_of(stored);
   return text.str();
 }
 
@@ -225,9 +231,7 @@ void run_info(Session& session) {
     session.outputs().open(arguments.output).write(description_of(stored));
   }
   if (arguments.report) {
-    const std::string json =
-        std::visit([](const auto& model) { return model.report().to_json(); }, stored.model);
-    session.outputs().open(*arguments.report).write(json + "\n");
+    session.outputs().open(*arguments.report).write(report_of(stored).to_json() + "\n");
   }
   session.outputs().commit();
 }

@@ -111,9 +111,8 @@ void add_format_options(CLI::App& app, Arguments& arguments) {
                 [&](const std::string& text) { format.decimal = character("--decimal", text, ".,"); });
   options.value("--thousands", "CHAR", "The thousands separator, if any: , . ' or space",
                 [&](const std::string& text) { format.thousands = character("--thousands", text, ",.' "); });
-  options.value(
-      "--date-format", "FORMAT", "Of dates that do not start with the year, such as %d/%m/%Y",
-      [&](const std::string& text) { arguments.choice.date_format = arguments.policy.date_format = text; });
+  options.value("--date-format", "FORMAT", "Of dates whose form is in doubt, such as %d/%m/%Y",
+                [&](const std::string& text) { arguments.policy.use.date_format = text; });
   options.flag("--header", "Whether the first line holds names",
                [&](bool header) { format.header = header; });
   options.value(
@@ -149,12 +148,11 @@ void add_missing_option(OptionList& options, Command command, Arguments& argumen
     arguments.missing = text;
     arguments.policy.drop_missing = text != "error";  // under impute, for want of a target or a weight
     arguments.policy.keeps_gaps = text == "impute";
-    if (text == "impute" && !reads_model(command)) arguments.settings["missing"] = text;
+    if (text != "drop" && can_impute && !reads_model(command)) arguments.settings["missing"] = text;
   };
   options.value("--missing", can_impute ? "error|drop|impute" : "error|drop",
-                reads_model(command)
-                    ? "What to do about a row with a missing cell; default: impute if the fit did, else error"
-                    : "What to do about a row with a missing cell; default: error",
+                can_impute ? "What to do about a row with a missing cell; default: impute, if the model can"
+                           : "What to do about a row with a missing cell; default: error",
                 set);
 }
 
@@ -191,9 +189,9 @@ void add_column_options(CLI::App& app, Command command, Arguments& arguments) {
       choice.columns);
   options.columns("--ignore", "Use all but these", choice.ignore);
   if (!reads_model(command)) {
-    options.columns("--categorical", "These hold levels, not numbers", choice.categorical);
-    options.flag("--categorize-text", "Treat every column of text as categorical",
-                 choice.text_is_categorical);
+    options.columns("--categorical", "These hold levels, even if they are numbers or look like ids",
+                    choice.categorical);
+    options.flag("--categorize-text", "So does every column of words", choice.text_is_categorical);
   }
   if (!reads_model(command) && command != Command::bounds) {
     options.columns("--weights", "A row of weight 2 counts as two rows", choice.weights)->type_name("COLUMN");
@@ -251,6 +249,8 @@ void add_output_options(CLI::App& app, Command command, Arguments& arguments) {
                  arguments.effects);
   }
   options.file("--report", "Write the summary as JSON", arguments.report);
+  options.flag("--overwrite", "Let an output replace an input, or the model a file that is no model",
+               arguments.overwrite);
   if (command != Command::info) options.flag("-q,--quiet", "Print only warnings and errors", arguments.quiet);
 }
 
@@ -294,7 +294,10 @@ void add_command(CLI::App& program, const CommandDefinition& definition, Argumen
   CLI::App& app = *program.add_subcommand(definition.name, definition.summary)->group("Commands");
   app.callback([&] {
     arguments.command = definition.command;
-    arguments.choice.needs_target = has_target(definition.command);
+    arguments.choice.needs_target = arguments.policy.use.takes_dates = has_target(definition.command);
+    if (!arguments.missing && !reads_model(definition.command) && definition.command != Command::bounds) {
+      arguments.policy.drop_missing = arguments.policy.keeps_gaps = true;
+    }
     arguments.policy.has_classes = definition.command == Command::classify;
   });
   if (reads_model(definition.command) || definition.command == Command::info) {
@@ -302,7 +305,7 @@ void add_command(CLI::App& program, const CommandDefinition& definition, Argumen
   }
   if (definition.command != Command::info) {
     app.add_option("DATA", arguments.data,
-                   "CSV, TSV, LIBSVM or .npy; several are read as one; - is standard input")
+                   "CSV, TSV, Parquet, Arrow, LIBSVM or .npy; several are read as one; - is standard input")
         ->required(definition.command != Command::explain)
         ->type_name("FILE");
     add_column_options(app, definition.command, arguments);

@@ -27,6 +27,7 @@ struct Arguments {
   std::optional<std::string> class_weight;
   std::optional<Index> first_index;
   bool quiet = false;
+  bool overwrite = false;
 
   TableFormat format;
   ColumnChoice choice;

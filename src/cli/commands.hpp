@@ -38,7 +38,7 @@ struct CommandDefinition {
 inline constexpr std::array<CommandDefinition, 11> kCommands{{
     {Command::gram, "gram", run_gram, describe_options<GramOptions>,
      "Estimate the Gram matrix E[xx'] or, with --center, the covariance",
-     "  gramian gram returns.csv --center --method auto --missing impute -o covariance.csv\n"
+     "  gramian gram returns.csv --center --method auto -o covariance.csv\n"
      "  gramian gram returns.csv --center --method auto --contamination 0.05 --row-weights weights.csv"},
     {Command::pca, "pca", run_pca, describe_options<PcaOptions>,
      "Robust kernel PCA: write the scores of each row",
@@ -58,7 +58,7 @@ inline constexpr std::array<CommandDefinition, 11> kCommands{{
      "  gramian outliers good-days.csv --false-alarms 0.001 --model line.safetensors"},
     {Command::fit, "fit", run_fit, describe_options<RegressionOptions>,
      "Robust kernel regression: write a model",
-     "  gramian fit houses.csv --target price --categorical district --model price.safetensors\n"
+     "  gramian fit houses.csv --target price --model price.safetensors\n"
      "  gramian fit policies.csv --target amount --exposure years --loss tweedie --model "
      "premium.safetensors\n"
      "  gramian fit visits.csv --target pressure --groups patient --intervals --model p.safetensors\n"
@@ -93,7 +93,8 @@ inline constexpr const char* kMainFooter =
     "  gramian outliers data.csv\n"
     "  gramian fit train.csv --target price --model price.safetensors\n"
     "  gramian predict price.safetensors new.csv\n\n"
-    "Input is CSV, TSV, LIBSVM or .npy; - is standard input. `gramian COMMAND --help` lists the options.\n"
+    "Input is CSV, TSV, Parquet, Arrow, LIBSVM or .npy; - is standard input.\n"
+    "`gramian COMMAND --help` lists the options.\n"
     "Exit status: 0, 1 for bad data or a failed fit, 2 for bad usage.";
 
 }  // namespace gramian::cli

@@ -6,12 +6,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
-#include "cli/table/cells.hpp"
 #include "cli/training_rows.hpp"
 #include "gramian/error.hpp"
 #include "gramian/theory/bounds.hpp"
 #include "models/states.hpp"
 #include "options/reader.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -30,14 +30,14 @@ Task<Options> read_task(Session& session, Settings settings) {
   without_files.erase("grid");
   [[maybe_unused]] const Options early = options_from<Options>(without_files);
 
-  Levels levels = std::is_same_v<Options, OutlierOptions> ? Levels::codes : Levels::columns;
+  bool has_codes = std::is_same_v<Options, OutlierOptions>;
   detail::Response response;
   if constexpr (requires { early.learn_kernel; }) {
     response = detail::response_of(early);
     const bool has_landmarks = settings.contains("landmarks") && !settings.contains("kernel");
-    levels = takes_codes(early) && !has_landmarks ? Levels::codes : Levels::pooled;
+    has_codes = takes_codes(early) && !has_landmarks;
   }
-  TrainingRows sample = read_training_rows(session, levels, response);
+  TrainingRows sample = read_training_rows(session, has_codes, response);
   read_setting_files(settings, session, sample.schema);
   Options options = options_from<Options>(settings);
   if constexpr (requires { options.kernel; }) {
@@ -100,7 +100,9 @@ void write_model_and_conclude(Session& session, const TrainingRows& sample, cons
                              sample.schema};
     session.outputs().open(*arguments.model).write(model_to_bytes(stored));
   }
-  session.conclude(model.report());
+  Report report = model.report();
+  describe_columns(sample.schema, report);
+  session.conclude(std::move(report));
 }
 
 // The fit has placed its rows already.
@@ -227,6 +229,7 @@ void run_bounds(Session& session) {
 
   const auto [sample, features] = read_task<FeatureOptions>(session, settings);
   bounds_options.features = features;
+  bounds_options.features.missing = Missing::error;
   if (detail::is_wide_sparse(sample.x)) {
     throw DataError(
         fmt::format("bounds takes sparse rows of at most {} columns", detail::kMostSpelledOutColumns));
@@ -237,7 +240,9 @@ void run_bounds(Session& session) {
   Matrix intervals(bounds.estimate.size(), 3);
   intervals << bounds.estimate, bounds.lower, bounds.upper;
   write_table(session, session.arguments().output, {"estimate", "lower", "upper"}, intervals);
-  session.conclude(bounds.report);
+  Report report = bounds.report;
+  describe_columns(sample.schema, report);
+  session.conclude(std::move(report));
 }
 
 }  // namespace gramian::cli

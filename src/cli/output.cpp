@@ -7,7 +7,7 @@
 #include <charconv>
 #include <csignal>
 
-#include "cli/table/cells.hpp"
+#include "cli/table/records.hpp"
 
 namespace gramian::cli {
 namespace {

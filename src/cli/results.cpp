@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cli/table/cells.hpp"
+#include "cli/table/records.hpp"
 #include "gramian/error.hpp"
 #include "models/states.hpp"
 

@@ -9,17 +9,19 @@
 #include <thread>
 
 #include "cli/results.hpp"
-#include "cli/table/cells.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
+#include "io/safetensors.hpp"
 #include "options/reader.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
 
 bool is_same_file(const std::string& a, const std::string& b) {
   namespace fs = std::filesystem;
-  if (a == "-" || b == "-") return false;
+  if (a == "-") return false;
+  if (b == "-") return is_same_file(a, "/dev/stdin");
   std::error_code unusable;  // such a path is reported when it is opened
   if (fs::exists(a, unusable)) return fs::is_regular_file(a, unusable) && fs::equivalent(a, b, unusable);
   return fs::absolute(a, unusable).lexically_normal() == fs::absolute(b, unusable).lexically_normal();
@@ -56,11 +58,18 @@ void Session::check_paths() const {
   if (std::count(written.begin(), written.end(), "-") > 1 && !report_replaces_text) {
     throw OptionError("only one result can go to standard output; pass -o FILE");
   }
+  if (given.model && !is_model_read && !given.overwrite && detail::holds_other_than_model(*given.model)) {
+    throw OptionError(
+        fmt::format("--model {}: that file is not a model, and would be overwritten; choose another name, or "
+                    "pass --overwrite",
+                    *given.model));
+  }
+  if (given.overwrite) inputs.clear();
   for (const std::string& path : written) {
     if (std::ranges::any_of(inputs, [&](const std::string& input) { return is_same_file(path, input); })) {
       throw OptionError(fmt::format("{} is named twice, and would be overwritten", path));
     }
-    inputs.push_back(path);
+    if (path != "-") inputs.push_back(path);
     // Opening and closing a named pipe would end its reader.
     std::error_code unusable;
     if (!std::filesystem::is_fifo(path, unusable)) Outputs().open(path);
@@ -105,7 +114,10 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
       format.named_columns = joined(format.named_columns, detail::split_trimmed(item, ','));
     }
   }
-  if (!trained.headerless_width) format.model_columns = column_names(trained);
+  // pandas calls columns without names 0, 1 and so on, which a row of data could hold too.
+  if (!trained.headerless_width && !trained.columns.empty() && trained.columns.front().name != "0") {
+    format.model_columns = column_names(trained);
+  }
   format.expects_libsvm = trained.first_index.has_value();
   std::unique_ptr<Table> table = open_table(Input::open(path), format);
   for (const std::string& text : table->heading().notes) note(text);

@@ -41,6 +41,8 @@ class Session {
   // The names of the columns that start each row of output.
   [[nodiscard]] std::vector<std::string> label_names(const Heading& heading, const Roles& roles) const;
   void count_rows(const RowLabels& labels);
+  // Among the rows that were not kept.
+  void count_totals(Index rows) { rows_dropped_ -= rows; }
   void warn(std::string message) { warnings_.push_back(std::move(message)); }
 
   // Writes the report, puts all outputs in place and prints the summary. Every process must call it.

@@ -5,10 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <set>
 
-#include "cli/table/cells.hpp"
+#include "cli/settle.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
 #include "options/reader.hpp"
@@ -16,10 +14,12 @@
 namespace gramian::cli {
 namespace {
 
-std::optional<AnyRows> features_in_place(const Table& table, const Roles& roles, const RowPolicy& policy) {
+std::optional<AnyRows> features_in_place(const Table& table, const Roles& roles, const Batch& batch,
+                                         const RowPolicy& policy) {
   if (roles.features.empty()) return std::nullopt;
   for (std::size_t j = 0; j < roles.features.size(); ++j) {
-    if (roles.is_categorical[j] || roles.features[j] != roles.features[0] + Index(j)) return std::nullopt;
+    if (!batch.readers()[j].reads_numbers() || roles.features[j] != roles.features[0] + Index(j))
+      return std::nullopt;
   }
   std::vector<Index> others = roles.targets;
   if (roles.weights) others.push_back(*roles.weights);
@@ -31,64 +31,32 @@ std::optional<AnyRows> features_in_place(const Table& table, const Roles& roles,
   return table.in_place(roles.features[0], std::ssize(roles.features));
 }
 
-// Sorted, so that neither the order of the rows nor their division between ranks matters.
-void agree_on_levels(Schema& schema, const Batch& batch, const Job& job) {
-  std::vector<double> counts;
-  for (Index j = 0; j < std::ssize(schema.columns); ++j) {
-    counts.push_back(static_cast<double>(batch.levels(j).size()));
-  }
-  job.sum(counts);
-  for (Index j = 0; j < std::ssize(schema.columns); ++j) {
-    if (counts[j] == 0) continue;
-    const std::vector<std::string> seen = pool_words(job, batch.levels(j));
-    const std::set<std::string> levels(seen.begin(), seen.end());
-    if (levels.size() > kMaxLevels) {
-      throw DataError(fmt::format("column {} has more than the limit of {} levels",
-                                  shown(schema.columns[j].name), kMaxLevels));
-    }
-    schema.columns[j].levels.assign(levels.begin(), levels.end());
-  }
+// The first file settles the columns. Only rank 0 opens it, and tells the others.
+void share_first_look(FirstLook& look, std::optional<Index>& time_column, const Job& job) {
+  look.schema = detail::schema_from_json(pool_words(job, {detail::schema_to_json(look.schema)})[0]);
+  look.readings.resize(look.schema.columns.size());
+  std::vector<double> numbers{static_cast<double>(time_column.value_or(-1) + 1)};
+  for (const Reading reading : look.readings) numbers.push_back(static_cast<int>(reading));
+  job.sum(numbers);
+  if (numbers[0] > 0) time_column = static_cast<Index>(numbers[0]) - 1;
+  for (std::size_t j = 0; j < look.readings.size(); ++j)
+    look.readings[j] = static_cast<Reading>(numbers[j + 1]);
 }
 
-// In the order of their values if all are numbers, and else of the alphabet.
-Labels agree_on_classes(const Batch& batch, const Job& job) {
-  std::vector<std::string> seen;
-  for (const auto& [name, code] : batch.class_codes()) seen.push_back(name);
-  Labels labels{{}, Labels::of(pool_words(job, seen)).classes};
-  const std::set<std::string> spellings(labels.classes.begin(), labels.classes.end());
-  const auto class_of = [&](const std::string& name) {
-    return spellings.contains(without_zero_fraction(name)) ? without_zero_fraction(name) : name;
-  };
-  std::erase_if(labels.classes, [&](const std::string& name) { return class_of(name) != name; });
-  if (std::ranges::all_of(labels.classes,
-                          [](const std::string& name) { return parse_number(name).has_value(); })) {
-    std::ranges::stable_sort(labels.classes, {}, [](const std::string& name) { return parse_number(name); });
-  }
-  std::vector<Index> positions(seen.size());
-  std::map<std::string, Index> places;
-  for (const std::string& name : labels.classes) places.emplace(name, std::ssize(places));
-  for (const auto& [name, code] : batch.class_codes()) {
-    positions[static_cast<std::size_t>(code)] = places.at(class_of(name));
-  }
-  const Matrix codes = batch.targets();
-  for (const double code : codes.reshaped()) {
-    labels.codes.push_back(positions[static_cast<std::size_t>(code)]);
-  }
-  return labels;
-}
-
-// "North", "north" and "north." are most likely one level typed in three ways.
-void warn_of_similar_levels(Session& session, const Schema::Column& column) {
-  std::map<std::wstring, const std::string*> first_spelling;
-  for (const std::string& level : column.levels) {
-    std::wstring key = folded(level);
-    std::erase_if(key, [](wchar_t c) { return c <= L' ' || c == L'\u00A0'; });
-    if (key.ends_with(L'.')) key.pop_back();
-    const auto [entry, is_new] = first_spelling.emplace(key, &level);
-    if (is_new) continue;
-    return session.warn(fmt::format("in column {}, {} and {} look alike, but count as different levels",
-                                    shown(column.name), shown(*entry->second), shown(level)));
-  }
+// Under --lines, the user has said where the table ends.
+void review_last_rows(Batch& batch, Index first_row, const Table& table, Session& session) {
+  if (session.arguments().format.last_line) return;
+  const auto [count, has_totals] = batch.summary_rows(first_row);
+  if (count == 0) return;
+  const std::string rows = count > 1 ? fmt::format("last {} rows", count) : "last row";
+  if (has_totals) batch.leave_out_last(count);
+  if (has_totals) session.count_totals(count);
+  session.warn(
+      fmt::format(has_totals ? fmt::runtime("{}: the {} went unused, as totals: there is the sum of the "
+                                            "rows above; if that is chance, pass --lines with its last line")
+                             : fmt::runtime("{}: in the {} stands the mean of the rows above; if that is "
+                                            "a summary, end the table above it with --lines"),
+                  shown(table.heading().source), rows));
 }
 
 void refuse_empty_sample(Session& session, Batch& batch) {
@@ -117,85 +85,77 @@ AnyRows agree_on_sparse_rows(Schema& schema, SparseBatch& rows, Session& session
   return rows.take(first, std::max<Index>(static_cast<Index>(ranges.col(1).maxCoeff()) + 1 - first, 0));
 }
 
-RowMatrix model_rows(Batch& batch, Schema& schema, Levels levels, const Job& job) {
-  RowMatrix cells = batch.take_cells(schema);
-  if (schema.is_plain()) return cells;
-  schema.has_codes = levels == Levels::codes;
-  if (levels == Levels::pooled) schema.count_levels(cells, &job);
-  return schema.expand(cells);
-}
-
 RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
   if (table.heading().is_sparse) {
     throw DataError(fmt::format("{} must be a table, and not a LIBSVM file", table.heading().source));
   }
-  Batch batch(schema, {});
+  Batch batch(schema, RowPolicy{});
   batch.read(table, roles);
   return batch.take_features(schema);
 }
 
 }  // namespace
 
-TrainingRows read_training_rows(Session& session, Levels levels, const detail::Response& response) {
+TrainingRows read_training_rows(Session& session, bool takes_codes, const detail::Response& response) {
   const Arguments& arguments = session.arguments();
   const Job& job = session.job();
   TrainingRows sample;
 
-  // The first file settles the columns. Only rank 0 opens it, and tells the others.
+  RowPolicy policy = arguments.policy;
+  policy.response = response;
+  policy.use.takes_codes = takes_codes;
+
   std::unique_ptr<Table> table;
-  std::array time_column{0.0};  // counted from 1
+  FirstLook look;
   if (job.is_leader()) {
     table = session.open(arguments.data[0]);
     const Roles roles = choose_roles(table->heading(), arguments.choice);
-    sample.schema = schema_of(table->heading(), roles, arguments.choice.date_format);
-    time_column[0] =
-        static_cast<double>(time_feature(table->heading(), roles, arguments.choice).value_or(-1) + 1);
-    sample.schema.gap_codes = arguments.format.gap_codes;
+    look = first_look(table->heading(), roles, arguments.choice, policy.use);
+    look.schema.gap_codes = arguments.format.gap_codes;
+    sample.time_column = time_feature(table->heading(), roles, arguments.choice);
     sample.label_names = session.label_names(table->heading(), roles);
   }
-  sample.schema = detail::schema_from_json(pool_words(job, {detail::schema_to_json(sample.schema)})[0]);
-  job.sum(time_column);
-  if (time_column[0] > 0) sample.time_column = static_cast<Index>(time_column[0]) - 1;
-
-  RowPolicy policy = arguments.policy;
-  policy.response = response;
+  share_first_look(look, sample.time_column, job);
+  Schema& schema = sample.schema = look.schema;
   if (policy.has_classes && sample.schema.targets.size() > 1) {
     throw OptionError("--target takes one column of labels");
   }
-  Batch batch(sample.schema, policy);
+  Batch batch(look, policy);
   std::optional<AnyRows> mapped;
   const auto files = own_files(job, arguments.data);
   for (const std::string& file : files) {
     if (!table) table = session.open(file);
     Roles roles = choose_roles(table->heading(), arguments.choice);
     align_roles(roles, table->heading(), sample.schema, arguments.data[0]);
-    if (files.size() == 1) mapped = features_in_place(*table, roles, arguments.policy);
+    if (files.size() == 1) mapped = features_in_place(*table, roles, batch, policy);
     const Index first_row = batch.size();
     while (batch.read(*table, roles, !mapped, 100'000) > 0) {
       session.progress().show(fmt::format("reading: {} rows", batch.size()));
     }
     session.close(*table);
-    if (!mapped && !table->heading().is_sparse && batch.ends_in_totals(first_row, roles)) {
-      session.warn(fmt::format("{}: the last row is the sum of those above it; if it holds totals, remove it",
-                               shown(table->heading().source)));
-    }
+    if (!mapped && !table->heading().is_sparse) review_last_rows(batch, first_row, *table, session);
     if (mapped) sample.mapped_table = std::move(table);
     table.reset();
   }
 
   refuse_empty_sample(session, batch);
-  agree_on_levels(sample.schema, batch, job);
-  for (const Schema::Column& column : sample.schema.columns) warn_of_similar_levels(session, column);
-  if (sample.schema.columns.empty()) {
-    sample.x = agree_on_sparse_rows(sample.schema, batch.sparse(), session);
+  if (schema.columns.empty()) {
+    sample.x = agree_on_sparse_rows(schema, batch.sparse(), session);
   } else {
-    sample.x = mapped ? *mapped : model_rows(batch, sample.schema, levels, job);
+    RowMatrix cells = mapped ? RowMatrix(0, mapped->cols()) : batch.take_cells();
+    settle_columns(schema, cells, look, batch,
+                   {policy.use, !arguments.choice.columns.empty(), sample.time_column}, job);
+    complete_schema(schema, cells, policy.use, &job);
+    if (!schema.is_plain() && !schema.has_codes) cells = schema.expand(cells);
+    sample.x = mapped ? *mapped : AnyRows(std::move(cells));
   }
   sample.targets = batch.targets();
 
   if (policy.has_classes) {
-    sample.classes = agree_on_classes(batch, job);
-    warn_of_similar_levels(session, {sample.schema.targets.front(), sample.classes.classes});
+    sample.classes = settle_classes(batch, job);
+    for (std::string& doubt : doubts_about(schema.targets.front(), sample.classes.classes)) {
+      session.warn(std::move(doubt));
+    }
   }
   if (!arguments.choice.weights.empty()) sample.weights = batch.weights();
   if (!arguments.choice.exposure.empty()) sample.exposure = batch.exposure();
@@ -220,7 +180,7 @@ void read_setting_files(Settings& settings, Session& session, const Schema& sche
   if (given.contains("grid") && !is_number_list(given.at("grid"))) {
     const auto table = open_table(Input::open(given.at("grid")), format);
     const Roles roles = choose_roles(table->heading(), {});
-    const RowMatrix grid = read_whole(*table, roles, schema_of(table->heading(), roles));
+    const RowMatrix grid = read_whole(*table, roles, first_look(table->heading(), roles, {}, {}).schema);
     if (grid.rows() != 1 && grid.cols() != 1) {
       throw DataError(fmt::format("--grid {}: it is {} x {}, and must be one row or one column",
                                   given.at("grid"), grid.rows(), grid.cols()));

@@ -27,14 +27,7 @@ struct TrainingRows {
   AnyRows x;
 };
 
-// How a model takes a category.
-enum class Levels {
-  columns,  // a 0/1 column for each level
-  pooled,   // the same, and a new level gets their shares
-  codes,
-};
-
-[[nodiscard]] TrainingRows read_training_rows(Session& session, Levels levels,
+[[nodiscard]] TrainingRows read_training_rows(Session& session, bool takes_codes,
                                               const detail::Response& response);
 
 // Replaces a "landmarks" or "grid" setting that names a file by that file's numbers.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
 
@@ -40,6 +41,21 @@ Report::Value value_from(const Json& json) {
   return list;
 }
 
+// A line for each treatment, with the first few of its columns.
+void print_columns(std::ostream& out, const Report& report) {
+  constexpr std::size_t kMostShown = 12;
+  std::map<std::string_view, std::vector<std::string>> names;
+  for (const auto& [name, treatment] : report.columns()) {
+    names[treatment].push_back(Json(name).dump(-1, ' ', false, Json::error_handler_t::replace));
+  }
+  for (auto& [treatment, all] : names) {
+    const std::size_t others = all.size() - std::min(all.size(), kMostShown);
+    all.resize(all.size() - others);
+    out << fmt::format("{:<20} {}{}: {}\n", "columns", fmt::join(all, ", "),
+                       others > 0 ? fmt::format(" and {} more", others) : "", treatment);
+  }
+}
+
 }  // namespace
 
 void Report::set(std::string_view name, Value value) {
@@ -53,6 +69,10 @@ void Report::set(std::string_view name, Value value) {
 
 void Report::note(std::string sentence) {
   if (std::ranges::count(notes_, sentence) == 0) notes_.push_back(std::move(sentence));
+}
+
+void Report::describe_column(std::string name, std::string treatment) {
+  columns_.emplace_back(std::move(name), std::move(treatment));
 }
 
 void Report::warn(Warning::Kind kind, std::string message) {
@@ -87,6 +107,9 @@ std::string Report::to_json() const {
   for (const Entry& entry : entries_) {
     json[entry.first] = std::visit([](const auto& value) { return Json(value); }, entry.second);
   }
+  if (!columns_.empty()) {  // from a range, since each insertion would search all the earlier ones
+    json["columns"] = Json::object_t(columns_.begin(), columns_.end());
+  }
   json["notes"] = notes_;
   json["warnings"] = Json::array();
   for (const Warning& warning : warnings_) {
@@ -107,8 +130,11 @@ Report Report::from_json(std::string_view json) {
            warning.at("message").get<std::string>()});
     }
     for (const auto& item : object.items()) {
-      if (item.key() == "notes" || item.key() == "warnings") continue;
-      report.entries_.emplace_back(item.key(), value_from(item.value()));
+      if (item.key() == "columns" && item.value().is_object()) {
+        for (const auto& column : item.value().items()) report.describe_column(column.key(), column.value());
+      } else if (item.key() != "notes" && item.key() != "warnings") {
+        report.entries_.emplace_back(item.key(), value_from(item.value()));
+      }
     }
     return report;
   } catch (const Json::exception& error) {
@@ -120,6 +146,7 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
   for (const auto& [name, value] : report.entries()) {
     out << fmt::format("{:<20} {}\n", name, summary_of(value));
   }
+  print_columns(out, report);
   for (const std::string& note : report.notes()) out << "note: " << note << '\n';
   for (const Warning& warning : report.warnings()) out << "warning: " << warning.message << '\n';
   return out;

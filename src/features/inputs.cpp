@@ -19,9 +19,15 @@ namespace {
 // What a matrix or a basis may be off by if it was computed in single precision.
 constexpr double kSinglePrecision = 1e-5;
 
+// By default it does, wherever there are columns to impute from.
+bool imputes(const AnyRows& x, const FeatureOptions& options) {
+  const bool has_columns = !options.kernel.is<Precomputed>() && !is_wide_sparse(x);
+  return options.missing.value_or(has_columns ? Missing::impute : Missing::error) == Missing::impute;
+}
+
 Sample checked_sample(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan) {
   if (x.cols() == 0) throw DataError("x has no columns; at least 1 is needed");
-  check_cells(x, "x", options.missing == Missing::impute);
+  check_cells(x, "x", imputes(x, options));
   if (options.kernel.is<Precomputed>() && x.rows() != x.cols()) {
     throw DataError(
         fmt::format("a precomputed kernel must be square to fit, but x is {} x {}", x.rows(), x.cols()));
@@ -61,15 +67,16 @@ void check_categorical(const AnyRows& x, const RowList& columns) {
 FeatureMap cell_steps(const AnyRows& x, const Sample& sample, const FeatureOptions& options,
                       const InputPlan& plan, Diagnostics& diagnostics) {
   FeatureMap base;
-  base.fills_gaps = options.missing == Missing::impute;
+  base.fills_gaps = imputes(x, options);
   if (base.fills_gaps) {
     diagnostics.imputed_cells = static_cast<Index>(sample.sum(static_cast<double>(count_gaps(x))));
   }
   const bool finds_wild_cells = plan.repairs_cells && can_judge_cells(x, sample);
   if (!base.fills_gaps && !finds_wild_cells) return base;
-  base.cells = std::make_shared<const CellModel>(fit_cell_model(
-      x, sample,
-      {finds_wild_cells, options.contamination.value_or(0), plan.categorical, plan.cell_estimator}));
+  base.cells = std::make_shared<const CellModel>(
+      fit_cell_model(x, sample,
+                     {finds_wild_cells, options.contamination.value_or(0), plan.categorical,
+                      plan.cell_estimator, diagnostics.imputed_cells > 0}));
   base.repairs_cells = finds_wild_cells && base.cells->tolerance;
   if (!base.fills_gaps && !base.repairs_cells) base.cells.reset();
   return base;

@@ -53,6 +53,7 @@ json described(const Kernel& kernel) {
 json described(const Schema::Column& dates) {
   json entry = {{"zone", dates.clock.value().zone}, {"origin", dates.origin}, {"cycles", json::array()}};
   if (const auto offset = dates.clock.value().utc_offset) entry["utc_offset"] = *offset;
+  if (!dates.date_format.empty()) entry["format"] = dates.date_format;
   for (const Cycle cycle : dates.cycles) entry["cycles"].push_back(name_of(cycle));
   return entry;
 }
@@ -60,6 +61,7 @@ json described(const Schema::Column& dates) {
 void read_dates(const json& entry, Schema::Column& dates) {
   Clock& clock = dates.clock.emplace(Clock{entry.at("zone").get<std::string>()});
   if (entry.contains("utc_offset")) clock.utc_offset = entry.at("utc_offset").get<double>();
+  dates.date_format = entry.value("format", "");
   dates.origin = entry.at("origin").get<double>();
   const Names known = names_of(Cycle{});
   for (const json& name : entry.at("cycles")) {
@@ -180,6 +182,8 @@ std::string schema_to_json(const Schema& schema) {
     if (!column.levels.empty()) columns.back()["levels"] = column.levels;
     if (!column.shares.empty()) columns.back()["shares"] = column.shares;
     if (column.clock) columns.back()["dates"] = described(column);
+    if (column.left_out) columns.back()["left_out"] = *column.left_out;
+    if (column.gaps > 0) columns.back()["gaps"] = column.gaps;
   }
   json object = {{"columns", std::move(columns)}, {"targets", schema.targets}};
   if (schema.headerless_width) object["headerless_width"] = *schema.headerless_width;
@@ -200,6 +204,9 @@ Schema schema_from_json(std::string_view text) {
       schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Texts{}),
                                 column.value("shares", std::vector<double>{})});
       if (column.contains("dates")) read_dates(column.at("dates"), schema.columns.back());
+      if (column.contains("left_out"))
+        schema.columns.back().left_out = column.at("left_out").get<std::string>();
+      schema.columns.back().gaps = column.value("gaps", Index{0});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {
       if (!width->is_number_unsigned()) throw DataError("its schema is damaged: a width is not a count");

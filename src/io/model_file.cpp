@@ -241,6 +241,8 @@ void check_schema(const StoredModel& stored) {
   for (const Schema::Column& column : schema.columns) {
     expect(column.shares.empty() || column.shares.size() == column.levels.size(),
            "a column lacks a share for each level");
+    expect(!column.left_out || (column.levels.empty() && !column.clock),
+           "a column is both used and left out");
     const std::set<std::string_view> levels(column.levels.begin(), column.levels.end());
     expect(levels.size() == column.levels.size(), "a categorical column repeats a level");
     expect(is_utf8(column.name) && std::ranges::all_of(levels, is_utf8),
@@ -386,7 +388,12 @@ StoredModel read_model(std::string_view bytes, std::string_view name, const User
 }  // namespace
 }  // namespace detail
 
-void save_model(const StoredModel& stored, const std::filesystem::path& path) {
+void save_model(const StoredModel& stored, const std::filesystem::path& path, bool overwrite) {
+  if (!overwrite && detail::holds_other_than_model(path)) {
+    throw DataError(fmt::format(
+        "{} exists and is not a model, so it was not replaced; choose another name, or set overwrite",
+        path.native()));
+  }
   detail::AtomicFile file(path);
   detail::write_model(stored, [&](std::string_view bytes) { file.write(bytes); });
   file.commit();

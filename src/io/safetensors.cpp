@@ -11,6 +11,7 @@
 
 #include "core/parse.hpp"
 #include "gramian/error.hpp"
+#include "io/files.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -175,6 +176,15 @@ TensorReader::TensorReader(std::string_view bytes) {
   }
   check_layout();
   check_checksum(bytes, kLengthBytes + length);
+}
+
+bool holds_other_than_model(const std::filesystem::path& path) {
+  std::error_code unusable;  // such a path is reported when it is opened
+  if (!std::filesystem::is_regular_file(path, unusable)) return false;
+  const MappedFile file(path);
+  const std::string_view start = file.bytes().substr(0, kLengthBytes + kMaxModelHeaderBytes);
+  return !start.empty() && !(start.size() > kLengthBytes && start[kLengthBytes] == '{' &&
+                             start.find(R"("format":"gramian")") != std::string_view::npos);
 }
 
 void TensorReader::parse_header(std::string_view header) {

@@ -1,6 +1,7 @@
 // The container of a model file: named float64 arrays and text, under a version and a checksum.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -94,5 +95,8 @@ class TensorReader {
   std::map<std::string, Array> arrays_;
   std::string_view data_;
 };
+
+// Whether it is a file with something in it, and that is no model of any version, whole or damaged.
+[[nodiscard]] bool holds_other_than_model(const std::filesystem::path& path);
 
 }  // namespace gramian::detail

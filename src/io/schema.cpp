@@ -12,6 +12,7 @@ namespace gramian {
 namespace {
 
 Index width_of(const Schema::Column& column) {
+  if (column.left_out) return 0;
   Index width = std::max<Index>(1, std::ssize(column.levels));
   for (const Cycle cycle : column.cycles) width += std::ssize(detail::cycle_inputs(cycle, true));
   return width;
@@ -31,6 +32,7 @@ void expand_dates(const Schema::Column& column, const Vector& dates, Eigen::Ref<
 std::vector<std::string> Schema::feature_names() const {
   std::vector<std::string> names;
   for (const Column& column : columns) {
+    if (column.left_out) continue;
     if (column.levels.empty()) names.push_back(column.name);
     for (const std::string& level : column.levels) names.push_back(column.name + "=" + level);
     for (const Cycle cycle : column.cycles) {
@@ -72,6 +74,12 @@ std::vector<Index> Schema::categorical() const {
     if (!columns[j].levels.empty()) positions.push_back(j);
   }
   return positions;
+}
+
+bool Schema::is_plain() const {
+  return std::ranges::none_of(columns, [](const Column& column) {
+    return !column.levels.empty() || column.clock || column.left_out;
+  });
 }
 
 bool Schema::pools_new_levels() const {

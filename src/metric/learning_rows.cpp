@@ -95,7 +95,8 @@ Table without_gross_rows(const Table& table, const Inputs& inputs, const Learnin
     x = RowMatrix(filled.array().isNaN().select(-1.0, filled));
   }
   Diagnostics of_trial;
-  const Inputs plain = prepare_inputs(x, {.contamination = plan.contamination}, of_trial);
+  const Inputs plain =
+      prepare_inputs(x, {.missing = Missing::error, .contamination = plan.contamination}, of_trial);
   const Index rank = std::min(n, learning::kScreenRank);
   const Coordinates z =
       project(plain, {{}, Span::landmarks, rank, true, std::min(n, 8 * rank), 0, plan.contamination},

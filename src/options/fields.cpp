@@ -97,6 +97,10 @@ void read_field(SettingsReader& in, std::string_view name, std::optional<Scale>&
   if (chosen_word(in, name)) read_field(in, name, scale.emplace());
 }
 
+void read_field(SettingsReader& in, std::string_view name, std::optional<Missing>& missing) {
+  if (in.word(name)) read_field(in, name, missing.emplace());
+}
+
 void read_field(SettingsReader& in, std::string_view name, std::optional<Method>& method) {
   if (in.word(name)) read_field(in, name, method.emplace());
 }

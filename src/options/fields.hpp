@@ -42,6 +42,7 @@ void read_field(SettingsReader& in, std::string_view name, std::uint64_t& seed);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Vector>& values);
 void read_field(SettingsReader& in, std::string_view name, std::vector<double>& values);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Scale>& scale);
+void read_field(SettingsReader& in, std::string_view name, std::optional<Missing>& missing);
 void read_field(SettingsReader& in, std::string_view name, std::optional<Method>& method);
 void read_field(SettingsReader& in, std::string_view name, Regularization& regularization);
 void read_field(SettingsReader& in, std::string_view name, GramEstimator& estimator);

@@ -75,7 +75,8 @@ template <class Options>
             : is_pca  ? "pooled (the default for rbf, laplacian and matern), robust, standard or none"
                       : "robust (the default for rbf, laplacian and matern), pooled, standard or none") +
            (can_learn ? "; or learned, a length scale for each column" : "")},
-      {"missing", FIELD(missing), "NAME", "What NaN in a row means: error, or impute to fill it in"},
+      {"missing", FIELD(missing), "NAME",
+       "What NaN in a row means: impute, by default, fills it in; error refuses it"},
       {"halflife", FIELD(halflife), "NUMBER",
        "Exponential weights for rows in order of time: the number of rows over which a weight halves",
        check_positive},

@@ -126,7 +126,7 @@ void validate_features(const Options& options) {
                "it needs a target, so it is for regression");
   if constexpr (requires { options.missing; }) {
     const bool has_columns = !options.kernel.template is<Precomputed>();
-    check_option(options.missing == Missing::error || has_columns, "missing", name_of(options.missing),
+    check_option(options.missing != Missing::impute || has_columns, "missing", "impute",
                  "a precomputed kernel has no columns to impute from");
   }
   if (!options.kernel.template is<Precomputed>()) return;

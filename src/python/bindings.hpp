@@ -65,6 +65,7 @@ Options options_for_table(const Schema& schema, const Request& request, const Re
 void bind_partial_fit(nb::module_& m);
 void bind_options(nb::module_& m);
 void bind_models(nb::module_& m);
+void bind_tables(nb::module_& m);
 void bind_model_file(nb::module_& m);
 void bind_theory(nb::module_& m);
 

@@ -60,6 +60,7 @@ NB_MODULE(_core, m) {  // NOLINT(performance-unnecessary-value-param): nanobind'
   nb::register_exception_translator(translate_errors);
   bind_options(m);
   bind_functions(m);
+  bind_tables(m);
   bind_models(m);
   bind_model_file(m);
   bind_partial_fit(m);

@@ -95,7 +95,6 @@ void bind_options(nb::module_& m) {
       .def_rw("groups", &Request::groups, nb::arg().none())
       .def_rw("time", &Request::time, nb::arg().none())
       .def_rw("time_column", &Request::time_column, nb::arg().none());
-  m.def("group_id", group_id);
   m.def("feature_help", help_for<FeatureOptions>);
   m.def("gram_help", help_for<GramOptions>);
   m.def("pca_help", help_for<PcaOptions>);

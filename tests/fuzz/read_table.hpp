@@ -16,26 +16,31 @@ inline void read_table(std::string bytes, const cli::TableFormat& format) {
     const cli::Heading& heading = table->heading();
     if (heading.width() > 1000) return;  // slow, and no different
     cli::ColumnChoice choice{.id = {"1"}};
-    for (Index j = 1; j < heading.width(); ++j) {
-      if (!heading.text_examples[j].empty()) choice.categorical.push_back(std::to_string(j + 1));
-    }
     if (heading.width() == 1) choice.id.clear();
     const cli::Roles roles = cli::choose_roles(heading, choice);
-    Schema schema = cli::schema_of(heading, roles);
+    const cli::FirstLook look = cli::first_look(heading, roles, choice, {});
+    Schema schema = look.schema;
     if (const auto mapped = table->in_place(0, heading.width());
         mapped && !detail::to_dense(*mapped).allFinite()) {
       std::abort();
     }
-    cli::Batch batch(schema, {.drop_missing = true});
+    cli::Batch batch(look, {.drop_missing = true});
     batch.read(*table, roles);
     if (heading.is_sparse) {
       const AnyRows rows = batch.sparse().take(0, 100);
       if (rows.rows() != batch.size() || !detail::to_dense(rows).allFinite()) std::abort();
       return;
     }
-    for (Index j = 0; j < std::ssize(schema.columns); ++j) schema.columns[j].levels = batch.levels(j);
-    const RowMatrix x = batch.take_features(schema);
-    if (!x.allFinite() || x.rows() != batch.size() || x.cols() != std::ssize(schema.feature_names())) {
+    RowMatrix cells = batch.take_cells();
+    for (Index j = 0; j < cells.cols(); ++j) {
+      const cli::FeatureReader& reader = batch.readers()[j];
+      if (reader.reading() == cli::Reading::known) continue;
+      schema.columns[j] = tabular::column_of_text(schema.columns[j].name, reader.counts_in(cells.col(j)), {});
+      reader.recode(cells.col(j), schema.columns[j]);
+    }
+    const RowMatrix x = schema.expand(cells);
+    if (x.array().isInf().any() || x.rows() != batch.size() ||
+        x.cols() != std::ssize(schema.feature_names())) {
       std::abort();
     }
     static_cast<void>(cli::match_roles(heading, {}, schema));

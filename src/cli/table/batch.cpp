@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/table/cells.hpp"
-#include "cli/table/dates.hpp"
+#include "cli/table/records.hpp"
 #include "core/context.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 
@@ -23,21 +23,33 @@ std::string missing_message(const Table& table, const Roles& roles, Index column
   return fmt::format("{}: the value is missing{}. Pass --missing drop to leave out such rows{}",
                      table.place(column),
                      has_letters ? fmt::format(", which is how {} is read", shown(text)) : "",
-                     std::ranges::count(roles.features, column) > 0 ? ", or fit with --missing impute" : "");
+                     std::ranges::count(roles.features, column) > 0 ? ", or use a model that imputes" : "");
+}
+
+// Dates are read as instants, since only their order counts.
+FeatureReader time_reader(const Heading& heading, Index column, const std::string& date_format) {
+  const TableUse use{.takes_dates = true, .date_format = date_format};
+  const auto found = heading.first_cells.empty()
+                         ? std::nullopt
+                         : column_of_figures(heading.names[column], heading.first_cells[column], use);
+  Schema::Column time = found.value_or(Schema::Column{});
+  if (time.clock) time.clock = {"UTC", 0};
+  return {time, Reading::known, use};
 }
 
 }  // namespace
 
 Batch::Batch(const Schema& schema, const RowPolicy& policy)
+    : Batch(FirstLook{schema, std::vector(schema.columns.size(), Reading::known)}, policy) {}
+
+Batch::Batch(const FirstLook& look, const RowPolicy& policy)
     : policy_(policy),
-      pools_new_levels_(schema.pools_new_levels()),
-      cells_(0, std::ssize(schema.columns)),
-      targets_(0, std::ssize(schema.targets)) {
-  for (const Schema::Column& column : schema.columns) {
-    clocks_.push_back(column.clock);
-    auto& codes = codes_.emplace_back();
-    for (const std::string& level : column.levels) codes.emplace(level, static_cast<double>(codes.size()));
-    levels_are_fixed_ = levels_are_fixed_ || !codes.empty();
+      pools_new_levels_(look.schema.pools_new_levels()),
+      classes_({}, Reading::category, policy.use),
+      cells_(0, std::ssize(look.schema.columns)),
+      targets_(0, std::ssize(look.schema.targets)) {
+  for (std::size_t j = 0; j < look.readings.size(); ++j) {
+    readers_.emplace_back(look.schema.columns[j], look.readings[j], policy.use);
   }
 }
 
@@ -45,6 +57,7 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
   const bool is_sparse = table.heading().is_sparse;
   with_features = with_features && !is_sparse;
   const bool is_plain = with_features && takes_numbers_alone(roles);
+  if (roles.time && !time_) time_ = time_reader(table.heading(), *roles.time, policy_.use.date_format);
   Index count = 0;
   while (count < limit && table.next()) {
     ++count;
@@ -63,10 +76,9 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
 }
 
 bool Batch::takes_numbers_alone(const Roles& roles) const {
-  return std::ranges::count(roles.is_categorical, true) == 0 && roles.id.empty() && !roles.weights &&
-         !roles.exposure && !roles.groups && !roles.time &&
-         std::ranges::none_of(clocks_, &std::optional<Clock>::has_value) && !policy_.line_numbers &&
-         !policy_.has_classes && !has_log_link(policy_.response.loss);
+  return std::ranges::all_of(readers_, &FeatureReader::reads_numbers) && roles.id.empty() && !roles.weights &&
+         !roles.exposure && !roles.groups && !roles.time && !policy_.line_numbers && !policy_.has_classes &&
+         !has_log_link(policy_.response.loss);
 }
 
 void Batch::append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& roles) {
@@ -88,7 +100,7 @@ void Batch::append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& r
 // These resizes are reallocs, which move large blocks without copying and leave new pages untouched.
 void Batch::grow(Index rows, bool with_features) {
   const Index capacity = size_ + size_ / 2 + rows + 15;
-  if (with_features && cells_.rows() < size_ + rows) cells_.conservativeResize(capacity, std::ssize(codes_));
+  if (with_features && cells_.rows() < size_ + rows) cells_.conservativeResize(capacity, cells_.cols());
   if (weights_.size() >= size_ + rows) return;
   targets_.conservativeResize(capacity, targets_.cols());
   for (Vector* each : {&weights_, &exposure_, &groups_, &times_}) each->conservativeResize(capacity);
@@ -96,27 +108,19 @@ void Batch::grow(Index rows, bool with_features) {
 
 std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, bool with_features) {
   std::optional<Index> missing;
-  const auto number = [&](Index column, const std::optional<Clock>& clock = {}) {
-    const double value = clock ? read_date(table, column, *clock, policy_.date_format) : table.number(column);
+  const auto noting = [&](Index column, double value) {
     if (std::isnan(value) && !missing) missing = column;
     return value;
   };
-  const auto is_gap = [&](Index feature, const std::string& level) {
-    return (trimmed(level).empty() || level == "NA") && !codes_[feature].contains(level);
-  };
+  const auto number = [&](Index column) { return noting(column, table.number(column)); };
   const Index features = with_features ? std::ssize(roles.features) : 0;
-  bool has_levels = false;
   for (Index j = 0; j < features; ++j) {
-    if (!roles.is_categorical[j]) {
-      cells_(size_, j) = number(roles.features[j], clocks_[j]);
-      continue;
-    }
-    has_levels = true;
-    if (!missing && is_gap(j, table.text(roles.features[j]))) missing = roles.features[j];
+    cells_(size_, j) = noting(roles.features[j], readers_[j].read(table, roles.features[j]));
   }
   if (policy_.keeps_gaps) missing.reset();
-  for (Index j = 0; j < std::ssize(roles.targets) && !policy_.has_classes; ++j) {
-    targets_(size_, j) = number(roles.targets[j]);
+  for (Index j = 0; const Index column : roles.targets) {
+    targets_(size_, j++) =
+        policy_.has_classes ? noting(column, classes_.read(table, column)) : number(column);
   }
   if (roles.exposure) exposure_(size_) = number(*roles.exposure);
   if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
@@ -124,16 +128,8 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
   }
   if (!missing) missing = read_dependence(table, roles);
   if (!missing) check_targets(table, roles);
-  // Only now, so that a dropped row adds no class and no level.
-  if (policy_.has_classes && !missing) {
-    const std::string name = table.text(roles.targets.front());
-    if (name.empty() || name == "NA") return roles.targets.front();
-    targets_(size_, 0) = class_codes_.emplace(name, static_cast<double>(class_codes_.size())).first->second;
-  }
-  for (Index j = 0; j < features && has_levels && !missing; ++j) {
-    if (!roles.is_categorical[j]) continue;
-    const std::string level = table.text(roles.features[j]);
-    cells_(size_, j) = is_gap(j, level) ? std::nan("") : level_code(table, roles.features[j], j, level);
+  for (Index j = 0; j < features && !missing; ++j) {
+    if (readers_[j].is_new_level(cells_(size_, j))) meet_new_level(table, roles.features[j]);
   }
   return missing;
 }
@@ -141,13 +137,11 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
 std::optional<Index> Batch::read_dependence(const Table& table, const Roles& roles) {
   if (roles.groups) {
     const std::string name(trimmed(table.text(*roles.groups)));
-    if (name.empty() || name == "NA") return roles.groups;
-    groups_(size_) = group_id(name);
+    if (is_missing_level(name)) return roles.groups;
+    groups_(size_) = group_id(spelling_of(name));
   }
   if (!roles.time) return std::nullopt;
-  times_(size_) = table.heading().text_examples[*roles.time].empty()
-                      ? table.number(*roles.time)
-                      : read_date(table, *roles.time, {"UTC", 0}, policy_.date_format);
+  times_(size_) = time_.value().read(table, *roles.time);
   return std::isnan(times_(size_)) ? roles.time : std::nullopt;
 }
 
@@ -173,21 +167,8 @@ void Batch::check_targets(const Table& table, const Roles& roles) const {
   }
 }
 
-double Batch::level_code(const Table& table, Index column, Index feature, const std::string& level) {
-  auto& codes = codes_[feature];
-  if (const auto known = codes.find(level); known != codes.end()) return known->second;
-  if (!levels_are_fixed_) {
-    if (codes.size() < kMaxLevels) {
-      return codes.emplace(level, static_cast<double>(codes.size())).first->second;
-    }
-    throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
-                                table.place(column), kMaxLevels));
-  }
-  // A model of version 1.0 has no space around a level, quoted or not; and 10 may be written 10.0.
-  for (const std::string& spelling : {std::string(trimmed(level)), without_zero_fraction(level),
-                                      parse_number(level) ? level + ".0" : level}) {
-    if (const auto known = codes.find(spelling); known != codes.end()) return known->second;
-  }
+void Batch::meet_new_level(const Table& table, Index column) {
+  const std::string level = table.text(column);
   if (!pools_new_levels_) {
     throw DataError(
         fmt::format("{}: the level {} did not occur in training; `gramian info` lists those that did",
@@ -196,7 +177,6 @@ double Batch::level_code(const Table& table, Index column, Index feature, const 
   if (new_levels_.first++ == 0) {
     new_levels_.second = fmt::format("{} in {}", shown(level), table.place(column));
   }
-  return static_cast<double>(codes.size());
 }
 
 void Batch::label(const Table& table, const Roles& roles, bool kept) {
@@ -212,56 +192,30 @@ void Batch::clear() {
   labels_ = {};
 }
 
-bool Batch::ends_in_totals(Index first_row, const Roles& roles) const {
-  if (size_ - first_row < 4) return false;
-  Index columns = 0;
-  Index totals = 0;
-  const auto examine = [&](const RowMatrix& values, const std::vector<bool>& has_codes) {
-    const auto above = values.middleRows(first_row, size_ - 1 - first_row);
-    Vector sums = Vector::Zero(values.cols());
-    for (Index i = 0; i < above.rows(); ++i) sums += above.row(i);  // in one pass through the memory
-    for (Index j = 0; j < values.cols(); ++j) {
-      if (has_codes[j]) continue;
-      const double last = values(size_ - 1, j);
-      ++columns;
-      if (std::abs(sums(j) - last) < 1e-4 * std::abs(last) && (above.col(j).array() != 0).count() > 2) {
-        ++totals;
-      }
-    }
-  };
-  examine(cells_, roles.is_categorical);
-  if (targets_.cols() > 0) examine(targets_, std::vector<bool>(targets_.cols(), policy_.has_classes));
-  return totals > 0 && 2 * totals >= columns;
+SummaryRows Batch::summary_rows(Index first_row) const {
+  SummaryFinder finder(size_ - first_row);
+  std::vector<bool> are_numbers;
+  for (const FeatureReader& reader : readers_) are_numbers.push_back(reader.reads_numbers());
+  finder.add_columns(cells_.middleRows(first_row, size_ - first_row), are_numbers);
+  finder.add_columns(targets_.middleRows(first_row, size_ - first_row),
+                     std::vector<bool>(targets_.cols(), !policy_.has_classes));
+  return finder.found();
 }
 
-std::vector<std::string> Batch::levels(Index feature) const {
-  std::vector<std::string> seen;
-  for (const auto& [level, code] : codes_[feature]) seen.push_back(level);
-  return seen;
+void Batch::leave_out_last(Index rows) {
+  size_ -= rows;
+  for (auto kept = labels_.kept.rbegin(); rows > 0; *kept++ = false) rows -= *kept ? 1 : 0;
 }
 
 RowMatrix Batch::take_features(const Schema& schema) {
-  RowMatrix cells = take_cells(schema);
+  RowMatrix cells = take_cells();
   if (schema.is_plain()) return cells;
   return schema.expand(cells);
 }
 
-RowMatrix Batch::take_cells(const Schema& schema) {
-  RowMatrix cells = std::move(cells_);
-  cells_.resize(0, std::ssize(codes_));
-  cells.conservativeResize(size_, std::ssize(codes_));
-  if (levels_are_fixed_) return cells;
-  for (const Index j : schema.categorical()) {
-    const auto& levels = schema.columns[j].levels;
-    std::vector<double> positions(codes_[j].size());
-    for (const auto& [level, code] : codes_[j]) {
-      positions[static_cast<std::size_t>(code)] =
-          static_cast<double>(std::ranges::lower_bound(levels, level) - levels.begin());
-    }
-    for (double& cell : cells.col(j)) {
-      if (!std::isnan(cell)) cell = positions[static_cast<std::size_t>(cell)];
-    }
-  }
+RowMatrix Batch::take_cells() {
+  RowMatrix cells = std::exchange(cells_, RowMatrix(0, std::ssize(readers_)));
+  cells.conservativeResize(size_, Eigen::NoChange);
   return cells;
 }
 

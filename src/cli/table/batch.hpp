@@ -2,26 +2,24 @@
 #pragma once
 
 #include <limits>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/table/columns.hpp"
 #include "cli/table/sparse_batch.hpp"
+#include "cli/table/summary_rows.hpp"
 #include "cli/table/table.hpp"
 #include "models/regression/response.hpp"
 
 namespace gramian::cli {
-
-inline constexpr std::size_t kMaxLevels = 10'000;
 
 struct RowPolicy {
   bool drop_missing = false;
   bool keeps_gaps = false;  // in the features, for the model to impute
   bool line_numbers = false;
   bool has_classes = false;  // the target holds labels
-  std::string date_format{};
+  TableUse use{};
   detail::Response response{};  // which says what else a target may hold
 };
 
@@ -33,23 +31,23 @@ struct RowLabels {
 
 class Batch {
  public:
-  // If the schema has levels, others are pooled if it can, and else refused. Otherwise they are collected.
+  // For a model's schema. New levels are pooled if it can, and else refused.
   Batch(const Schema& schema, const RowPolicy& policy);
+  // For training.
+  Batch(const FirstLook& look, const RowPolicy& policy);
 
   // Appends at most `limit` rows, and returns how many. `with_features` is false if the caller has them.
   Index read(Table& table, const Roles& roles, bool with_features = true,
              Index limit = std::numeric_limits<Index>::max());
   void clear();
 
-  // Whether, among the rows from `first_row` on, the last is the sum of the others in half the columns of
-  // numbers. A spreadsheet's "Total" line reads like any other once its label is an id or a level.
-  [[nodiscard]] bool ends_in_totals(Index first_row, const Roles& roles) const;
-  // The levels seen in a feature, in alphabetical order.
-  [[nodiscard]] std::vector<std::string> levels(Index feature) const;
-  // The cells that Schema::expand() takes, given a schema that has every level collected, sorted; or the
-  // model's rows. Both leave the batch without features.
-  [[nodiscard]] RowMatrix take_cells(const Schema& schema);
+  // At the end of the rows from `first_row` on.
+  [[nodiscard]] SummaryRows summary_rows(Index first_row) const;
+  void leave_out_last(Index rows);
+  // These two leave the batch without features. The second gives the model's rows.
+  [[nodiscard]] RowMatrix take_cells();
   [[nodiscard]] RowMatrix take_features(const Schema& schema);
+  [[nodiscard]] const std::vector<FeatureReader>& readers() const { return readers_; }
   // Of the cells whose level was pooled: how many there were, and where the first was.
   [[nodiscard]] const std::pair<Index, std::string>& new_levels() const { return new_levels_; }
   [[nodiscard]] Matrix targets() const { return targets_.topRows(size_); }
@@ -57,8 +55,8 @@ class Batch {
   [[nodiscard]] Vector exposure() const { return exposure_.head(size_); }
   // As far as the table has those roles.
   [[nodiscard]] Dependence dependence(bool has_groups, bool has_time) const;
-  // Each label seen, and the number that stands for it in targets().
-  [[nodiscard]] const std::map<std::string, double>& class_codes() const { return class_codes_; }
+  // Of the labels in targets().
+  [[nodiscard]] const FeatureReader& classes() const { return classes_; }
   // The features of rows from a LIBSVM file.
   [[nodiscard]] SparseBatch& sparse() { return sparse_; }
   [[nodiscard]] RowLabels& labels() { return labels_; }
@@ -74,15 +72,15 @@ class Batch {
   std::optional<Index> read_row(const Table& table, const Roles& roles, bool with_features);
   std::optional<Index> read_dependence(const Table& table, const Roles& roles);
   void check_targets(const Table& table, const Roles& roles) const;
-  double level_code(const Table& table, Index column, Index feature, const std::string& level);
+  void meet_new_level(const Table& table, Index column);
   void label(const Table& table, const Roles& roles, bool kept);
 
   RowPolicy policy_;
-  bool levels_are_fixed_ = false;
   bool pools_new_levels_;
   std::pair<Index, std::string> new_levels_;
-  std::vector<std::map<std::string, double>> codes_;  // for each feature
-  std::vector<std::optional<Clock>> clocks_;
+  std::vector<FeatureReader> readers_;
+  FeatureReader classes_;
+  std::optional<FeatureReader> time_;
   Index size_ = 0;
   RowMatrix cells_;
   RowMatrix targets_;
@@ -90,7 +88,6 @@ class Batch {
   Vector exposure_;
   Vector groups_;
   Vector times_;
-  std::map<std::string, double> class_codes_;
   SparseBatch sparse_;
   RowLabels labels_;
 };

@@ -5,45 +5,34 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/table/cells.hpp"
 #include "core/parse.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
+namespace {
+
+// An index without a name must not hide a column that is really called "1".
+std::vector<std::string> findable_names(const Heading& heading) {
+  std::vector<std::string> names = heading.names;
+  if (heading.left_out.contains(0) && names[0] == "1") names[0].clear();
+  return names;
+}
+
+}  // namespace
 
 std::optional<Index> column_number(std::string_view text, Index width) {
   const Index number = detail::parse_exactly<Index>(text).value_or(0);
   return number >= 1 && number <= width ? std::optional(number - 1) : std::nullopt;
 }
 
-ColumnFinder::ColumnFinder(const Heading& heading) : heading_(heading), owners_(heading.names.size()) {
-  for (Index j = 0; j < heading.width(); ++j) {
-    // An index without a name must not hide a column that is really called "1".
-    if (j == 0 && heading.left_out.contains(0) && heading.names[0] == "1") continue;
-    exact_[heading.names[j]].push_back(j);
-    any_case_[folded(heading.names[j])].push_back(j);
-  }
-}
-
-std::optional<Index> ColumnFinder::named(std::string_view name) const {
-  const std::vector<Index>* found = nullptr;
-  if (const auto exact = exact_.find(trimmed(name)); exact != exact_.end()) {
-    found = &exact->second;
-  } else if (const auto other = any_case_.find(folded(trimmed(name))); other != any_case_.end()) {
-    found = &other->second;
-  }
-  if (found == nullptr) return std::nullopt;
-  if (found->size() > 1) {
-    throw DataError(fmt::format("{}: columns {} and {} are both called {}; rename one", heading_.source,
-                                (*found)[0] + 1, (*found)[1] + 1, shown(name)));
-  }
-  return found->front();
-}
+ColumnFinder::ColumnFinder(const Heading& heading)
+    : heading_(heading), named_(findable_names(heading), heading.source), owners_(heading.names.size()) {}
 
 std::vector<Index> ColumnFinder::all(std::string_view option, const std::vector<std::string>& items) const {
   std::vector<Index> columns;
   for (std::string_view item : items) {
-    while (!named(item) && item.find(',') != std::string_view::npos) {
+    while (!named_(item) && item.find(',') != std::string_view::npos) {
       add(columns, option, item.substr(0, item.find(',')));
       item.remove_prefix(item.find(',') + 1);
     }
@@ -84,7 +73,7 @@ std::vector<Index> ColumnFinder::unclaimed(const std::vector<Index>& id) const {
 }
 
 void ColumnFinder::add(std::vector<Index>& columns, std::string_view option, std::string_view item) const {
-  if (const auto column = named(item)) return columns.push_back(*column);
+  if (const auto column = named_(item)) return columns.push_back(*column);
   item = trimmed(item);
   const std::size_t dash = item.find('-');
   const auto first = column_number(item.substr(0, dash), heading_.width());

@@ -1,7 +1,6 @@
 // Columns as users name them: by name in any letter case, by number, or by a range of numbers.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,8 +15,6 @@ class ColumnFinder {
  public:
   explicit ColumnFinder(const Heading& heading);
 
-  // The column of exactly that name, or else in another letter case. Throws DataError if there are two.
-  [[nodiscard]] std::optional<Index> named(std::string_view name) const;
   // All that the items of an option name. Throws OptionError for one that is not there, or is named twice.
   [[nodiscard]] std::vector<Index> all(std::string_view option, const std::vector<std::string>& items) const;
   // The same, for the options of which a column may be given to one only.
@@ -26,12 +23,13 @@ class ColumnFinder {
   // The columns left over, without the ids and the row names.
   [[nodiscard]] std::vector<Index> unclaimed(const std::vector<Index>& id) const;
 
+  [[nodiscard]] const NameFinder& names() const { return named_; }
+
  private:
   void add(std::vector<Index>& columns, std::string_view option, std::string_view item) const;
 
   const Heading& heading_;
-  std::map<std::string_view, std::vector<Index>> exact_;
-  std::map<std::wstring, std::vector<Index>> any_case_;
+  NameFinder named_;
   std::vector<std::string_view> owners_;  // the option that has claimed each column
 };
 

@@ -3,77 +3,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
-#include <map>
 #include <set>
 #include <utility>
 
-#include "cli/table/cells.hpp"
 #include "cli/table/column_finder.hpp"
-#include "cli/table/dates.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
+#include "table/dates.hpp"
 
 namespace gramian::cli {
 namespace {
-
-enum class Text { words, times, formatted };
-
-Text kind_of(std::string_view example) {
-  return looks_like_time(example) ? Text::times : looks_formatted(example) ? Text::formatted : Text::words;
-}
-
-std::string advice_for(Text kind, const std::string& example, const std::string& columns,
-                       const std::string& argument, bool takes_dates) {
-  if (kind == Text::times) {
-    return fmt::format(
-        "there are dates or times, such as {}, in {}. Pass --id {} to copy them to the output, or "
-        "--ignore {}; {}",
-        shown(example), columns, argument, argument,
-        takes_dates ? "to learn from dates whose form is in doubt, give it, as in --date-format %d/%m/%Y"
-                    : "or --time, if pca or outliers is to know when each row was observed");
-  }
-  if (kind == Text::formatted) {
-    return fmt::format(
-        "there are figures that are not plain numbers, such as {}, in {}; save it as plain numbers "
-        "such as -1234.5. If they are codes, pass --categorical {} or --ignore {}",
-        shown(example), columns, argument, argument);
-  }
-  return fmt::format(
-      "there is text, such as {}, in {}. Pass --categorical {} or --ignore {}; --categorize-text, for "
-      "all columns of text; or --id, for a name",
-      shown(example), columns, argument, argument);
-}
-
-// Names all such columns at once, so that one more run is enough.
-void refuse_text_features(const Heading& heading, const Roles& roles, const ColumnChoice& choice) {
-  struct Found {
-    std::vector<std::string> names;
-    std::string argument;
-    std::string example;
-  };
-  std::map<Text, Found> kinds;
-  for (std::size_t i = 0; i < roles.features.size(); ++i) {
-    const Index j = roles.features[i];
-    if (roles.is_categorical[i] || heading.text_examples[j].empty()) continue;
-    if (choice.needs_target && parse_date(heading.text_examples[j], choice.date_format)) continue;
-    const std::string& name = heading.names[j];
-    const bool needs_quoting = std::any_of(name.begin(), name.end(), [](unsigned char c) {
-      return c < 0x80 && std::isalnum(c) == 0 && c != '_' && c != '.';
-    });
-    Found& found = kinds[kind_of(heading.text_examples[j])];
-    if (found.names.empty()) found.example = heading.text_examples[j];
-    found.argument += (found.names.empty() ? "" : ",") + (needs_quoting ? std::to_string(j + 1) : name);
-    found.names.push_back(name);
-  }
-  std::string message;
-  for (const auto& [kind, found] : kinds) {
-    message += (message.empty() ? ": " : ".\nAlso, ") +
-               advice_for(kind, found.example,
-                          (found.names.size() > 1 ? "columns " : "column ") + listed(found.names),
-                          found.argument, choice.needs_target);
-  }
-  if (!message.empty()) throw DataError(heading.source + message);
-}
 
 // The label is the only column with a name.
 Roles sparse_roles(const Heading& heading, const ColumnChoice& choice) {
@@ -92,23 +31,16 @@ Roles sparse_roles(const Heading& heading, const ColumnChoice& choice) {
   return roles;
 }
 
-std::vector<Index> find_by_name(const Heading& heading, const std::vector<std::string>& names,
+std::vector<Schema::Column> columns_named(const std::vector<std::string>& names) {
+  std::vector<Schema::Column> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names) columns.push_back({name});
+  return columns;
+}
+
+std::vector<Index> find_by_name(const Heading& heading, const std::vector<Schema::Column>& columns,
                                 std::string_view owner) {
-  const ColumnFinder finder(heading);
-  std::vector<Index> columns;
-  std::vector<std::string> missing;
-  std::set<Index> taken;
-  for (const std::string& name : names) {
-    const auto column = finder.named(name);
-    if (column && taken.insert(*column).second) {
-      columns.push_back(*column);
-    } else {
-      missing.push_back(name);
-    }
-  }
-  if (missing.empty()) return columns;
-  throw DataError(
-      fmt::format("{} lacks {} column(s) of {}: {}", heading.source, missing.size(), owner, listed(missing)));
+  return ColumnFinder(heading).names().places_of(columns, owner);
 }
 
 }  // namespace
@@ -140,59 +72,58 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
     }
     if (std::ranges::count(roles.features, *roles.time) > 0) roles.time.reset();
   }
-  const auto is_date = [&](const std::string& example) {
-    return parse_date(example, choice.date_format).has_value();
-  };
-  if (!choice.date_format.empty() && std::ranges::none_of(heading.text_examples, is_date)) {
-    throw OptionError(
-        fmt::format("--date-format {}: no column of {} has that form. Digits alone are a number, so save "
-                    "such dates as 2024-03-01",
-                    choice.date_format, heading.source));
-  }
   if (roles.features.empty()) {
     throw DataError(fmt::format("{}: no column is left to learn from", heading.source));
   }
 
-  for (const Index j : roles.features) {
-    const std::string& example = heading.text_examples[j];
-    roles.is_categorical.push_back(choice.text_is_categorical && !example.empty() &&
-                                   kind_of(example) == Text::words &&
-                                   !parse_date(example, choice.date_format));
-  }
-  for (const Index j : finder.all("--categorical", choice.categorical)) {
-    const auto feature = std::find(roles.features.begin(), roles.features.end(), j);
-    if (feature == roles.features.end()) {
-      throw OptionError(
-          fmt::format("--categorical {}: that column is not among the features", shown(heading.names[j])));
-    }
-    roles.is_categorical[feature - roles.features.begin()] = true;
-  }
-  refuse_text_features(heading, roles, choice);
   // Prediction will look the features up by name, so each name must be unique.
-  for (const Index j : roles.features) static_cast<void>(finder.named(heading.names[j]));
+  for (const Index j : roles.features) static_cast<void>(finder.names()(heading.names[j]));
   return roles;
 }
 
 std::optional<Index> time_feature(const Heading& heading, const Roles& roles, const ColumnChoice& choice) {
   if (choice.time.empty() || roles.time) return std::nullopt;
   const Index column = ColumnFinder(heading).all("--time", choice.time).front();
-  const Index feature = std::ranges::find(roles.features, column) - roles.features.begin();
-  if (!roles.is_categorical.at(feature)) return feature;
-  throw OptionError(
-      fmt::format("--time {}: that column is a category, which has no order", shown(heading.names[column])));
+  return std::ranges::find(roles.features, column) - roles.features.begin();
 }
 
-Schema schema_of(const Heading& heading, const Roles& roles, const std::string& date_format) {
-  Schema schema;
-  for (std::size_t i = 0; i < roles.features.size(); ++i) {
-    const Index j = roles.features[i];
-    schema.columns.push_back({heading.names[j]});
-    const auto date = parse_date(heading.text_examples[j], date_format);
-    if (date && !roles.is_categorical[i]) schema.columns.back().clock = clock_of(*date);
+FirstLook first_look(const Heading& heading, const Roles& roles, const ColumnChoice& choice,
+                     const TableUse& use) {
+  std::set<Index> declared = heading.categories;
+  for (const Index j : ColumnFinder(heading).all("--categorical", choice.categorical)) {
+    if (std::ranges::count(roles.features, j) == 0) {
+      throw OptionError(
+          fmt::format("--categorical {}: that column is not among the features", shown(heading.names[j])));
+    }
+    declared.insert(j);
   }
-  for (const Index j : roles.targets) schema.targets.push_back(heading.names[j]);
-  if (!heading.has_header) schema.headerless_width = heading.width();
-  return schema;
+  FirstLook look;
+  for (const Index j : roles.features) {
+    Schema::Column& column = look.schema.columns.emplace_back(Schema::Column{heading.names[j]});
+    Reading& reading = look.readings.emplace_back(declared.contains(j) ? Reading::category : Reading::known);
+    if (declared.contains(j) || heading.first_cells.empty()) continue;
+    if (heading.first_cells[j].empty()) {
+      reading = Reading::blank;
+    } else if (auto figures = column_of_figures(column.name, heading.first_cells[j], use)) {
+      column = std::move(*figures);
+    } else {
+      reading = choice.text_is_categorical ? Reading::category : Reading::text;
+    }
+  }
+  const auto has_that_form = [&](const TextCounts& cells) {
+    return !holds_numbers(cells) && std::ranges::any_of(cells, [&](const auto& entry) {
+      return parse_date(entry.first, use.date_format).has_value();
+    });
+  };
+  if (!use.date_format.empty() && std::ranges::none_of(heading.first_cells, has_that_form)) {
+    throw OptionError(
+        fmt::format("--date-format {}: no column of {} has that form. Digits alone are a number, so save "
+                    "such dates as 2024-03-01",
+                    use.date_format, heading.source));
+  }
+  for (const Index j : roles.targets) look.schema.targets.push_back(heading.names[j]);
+  if (!heading.has_header) look.schema.headerless_width = heading.width();
+  return look;
 }
 
 std::vector<std::string> column_names(const Schema& schema) {
@@ -213,22 +144,14 @@ void align_roles(Roles& roles, const Heading& heading, const Schema& schema,
     throw DataError(fmt::format("{} has {} columns, and {} has {}", heading.source, heading.width(),
                                 first_source, *schema.headerless_width));
   }
-  const std::vector<Index> features = find_by_name(heading, column_names(schema), first_source);
-  std::map<Index, bool> unmatched;
-  for (std::size_t i = 0; i < roles.features.size(); ++i) {
-    unmatched[roles.features[i]] = roles.is_categorical[i];
-  }
-  roles.features = features;
-  roles.is_categorical.clear();
-  for (const Index j : features) {
-    roles.is_categorical.push_back(unmatched[j]);
-    unmatched.erase(j);
-  }
+  std::set<Index> unmatched(roles.features.begin(), roles.features.end());
+  roles.features = find_by_name(heading, columns_named(column_names(schema)), first_source);
+  for (const Index j : roles.features) unmatched.erase(j);
   if (!unmatched.empty()) {
     throw DataError(fmt::format("{} has a column {} that {} lacks; choose with --columns", heading.source,
-                                shown(heading.names[unmatched.begin()->first]), first_source));
+                                shown(heading.names[*unmatched.begin()]), first_source));
   }
-  roles.targets = find_by_name(heading, schema.targets, first_source);
+  roles.targets = find_by_name(heading, columns_named(schema.targets), first_source);
 }
 
 Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Schema& schema) {
@@ -244,12 +167,11 @@ Roles match_roles(const Heading& heading, const ColumnChoice& choice, const Sche
   roles.exposure = finder.claim_one("--exposure", choice.exposure);
   roles.groups = finder.claim_one("--groups", choice.groups);
   roles.time = finder.claim_one("--time", choice.time);
-  for (const Schema::Column& column : schema.columns) roles.is_categorical.push_back(!column.levels.empty());
   const Index needed =
       schema.columns.empty() ? schema.headerless_width.value_or(0) : std::ssize(schema.columns);
 
   if (choice.columns.empty() && heading.has_header && !schema.headerless_width) {
-    roles.features = find_by_name(heading, column_names(schema), "the model");
+    roles.features = find_by_name(heading, schema.columns, "the model");
     if (roles.time && std::ranges::count(roles.features, *roles.time) > 0) roles.time.reset();
     return roles;
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/table/feature_reader.hpp"
 #include "cli/table/table.hpp"
 #include "gramian/model_file.hpp"
 
@@ -21,15 +22,13 @@ struct ColumnChoice {
   std::vector<std::string> exposure{};
   std::vector<std::string> groups{};
   std::vector<std::string> time{};
-  std::string date_format{};
   bool text_is_categorical = false;
-  bool needs_target = false;  // such a model takes dates as features too
+  bool needs_target = false;
 };
 
 // Positions in one table, counted from 0.
 struct Roles {
-  std::vector<Index> features;
-  std::vector<bool> is_categorical;  // for each feature
+  std::vector<Index> features;  // or kUnread
   std::vector<Index> targets;
   std::optional<Index> weights;
   std::optional<Index> exposure;
@@ -38,12 +37,16 @@ struct Roles {
   std::vector<Index> id;
 };
 
-// For training. Throws OptionError for a column that is not there, and DataError for unclaimed text.
+// For training. Throws OptionError for a column that is not there.
 [[nodiscard]] Roles choose_roles(const Heading& heading, const ColumnChoice& choice);
 
-// The names of the features and targets, and the clocks of dates; levels are left empty.
-[[nodiscard]] Schema schema_of(const Heading& heading, const Roles& roles,
-                               const std::string& date_format = "");
+// What the first rows of the first training file settle.
+struct FirstLook {
+  Schema schema;                  // without levels
+  std::vector<Reading> readings;  // for each feature
+};
+[[nodiscard]] FirstLook first_look(const Heading& heading, const Roles& roles, const ColumnChoice& choice,
+                                   const TableUse& use);
 
 // The position among the features of the column that --time names, if it is one.
 [[nodiscard]] std::optional<Index> time_feature(const Heading& heading, const Roles& roles,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/table/cells.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -17,8 +17,8 @@ bool is_labelled(std::string_view field) {
 }
 
 bool names_source(std::string_view field) {
-  const std::wstring lower = folded(field);
-  return lower.starts_with(L"source") || lower.starts_with(L"note");
+  const std::string lower = folded(field);
+  return lower.starts_with("source") || lower.starts_with("note");
 }
 
 }  // namespace

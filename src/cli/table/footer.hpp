@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/table/table.hpp"
+
 namespace gramian::cli {
 
 using Fields = std::span<const std::string_view>;

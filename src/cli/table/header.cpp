@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/table/cells.hpp"
-#include "cli/table/names.hpp"
+#include "cli/table/header_names.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -61,9 +61,14 @@ class HeaderFinder {
         stands_above_index(std::span(records).subspan(first))) {
       return {first, true};
     }
-    const Axis axis = axis_in(std::span(records).subspan(first), numeric_columns_);
-    if (axis == Axis::sure && numeric_columns_.front() > 0) return {first, true};
-    refuse_doubtful_first_row(first, axis != Axis::none);
+    const bool is_odd = is_unlike_rows(std::span(records).subspan(first), numeric_columns_);
+    const std::string& label = records[first].fields[0];
+    // "sample,400,402" is a header, while "s1" may be the label of an odd row.
+    if (is_odd && numeric_columns_.front() > 0 && numeric_columns_.size() > 2 &&
+        label.find_first_of("0123456789") == std::string::npos) {
+      return {first, true};
+    }
+    refuse_doubtful_first_row(first, is_odd);
     return {first, false};
   }
 

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <iconv.h>
+#include <spawn.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <limits>
@@ -19,8 +21,29 @@
 namespace gramian::cli {
 namespace {
 
-constexpr unsigned kChunkBytes = 1 << 20;
-constexpr unsigned kPipeChunkBytes = 1 << 14;  // zlib waits for a whole one
+constexpr std::size_t kChunkBytes = 1 << 20;
+constexpr std::size_t kPipeBytes = 1 << 16;
+
+class Descriptor {
+ public:
+  Descriptor(int number, std::string name) : number_(number), name_(std::move(name)) {}
+  ~Descriptor() { ::close(number_); }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+
+  bool append(std::string& bytes, std::size_t most) const {
+    const std::size_t before = bytes.size();
+    bytes.resize(before + most);
+    const auto count = TEMP_FAILURE_RETRY(::read(number_, bytes.data() + before, most));
+    if (count < 0) detail::throw_file_error("read", name_);
+    bytes.resize(before + static_cast<std::size_t>(count));
+    return count > 0;
+  }
+
+ private:
+  int number_;
+  std::string name_;
+};
 
 class Decoder {
  public:
@@ -70,22 +93,37 @@ Input Input::open(const std::string& path) {
   const int descriptor = path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   struct stat status {};
   if (descriptor < 0 || ::fstat(descriptor, &status) != 0) detail::throw_file_error("read", input.name_);
-  const std::shared_ptr<gzFile_s> file(gzdopen(descriptor, "rb"), gzclose);
-  if (!file) throw std::bad_alloc();
-  input.is_regular_file_ = path != "-" && S_ISREG(status.st_mode) && gzdirect(file.get()) != 0;
-  const unsigned chunk = S_ISREG(status.st_mode) ? kChunkBytes : kPipeChunkBytes;
-  input.append_ = [file, chunk, name = input.name_](std::string& bytes) {
-    const std::size_t before = bytes.size();
-    bytes.resize(before + chunk);
-    const int count = gzread(file.get(), bytes.data() + before, chunk);
-    int fault = Z_OK;
-    gzerror(file.get(), &fault);
-    if (fault == Z_ERRNO) detail::throw_file_error("read", name);
-    if (fault != Z_OK) {
-      throw DataError(fmt::format("cannot read {}: its gzip data are truncated or damaged", name));
-    }
-    bytes.resize(before + static_cast<std::size_t>(count));
-    return count > 0;
+  input.is_regular_file_ = path != "-" && S_ISREG(status.st_mode);
+  input.append_ = [file = std::make_shared<Descriptor>(descriptor, input.name_),
+                   most = S_ISREG(status.st_mode) ? kChunkBytes : kPipeBytes](std::string& bytes) {
+    return file->append(bytes, most);
+  };
+  if (input.starts_with("\x1F\x8B")) return std::move(input).inflated();
+  return input;
+}
+
+Input Input::of_program(const std::string& program, const std::string& path) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) detail::throw_file_error("read", path);
+  const auto pipe = std::make_shared<Descriptor>(ends[0], path);
+  const Descriptor its_end(ends[1], path);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  const std::array<char*, 3> words{const_cast<char*>(program.c_str()), const_cast<char*>(path.c_str())};
+  pid_t child = 0;
+  errno = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
+  if (errno != 0)
+    detail::throw_file_error("read", fmt::format("{} with {}, which needs Python", path, program));
+  posix_spawn_file_actions_destroy(&actions);
+
+  Input input;
+  input.name_ = path;
+  input.append_ = [pipe, child, path](std::string& bytes) {
+    if (pipe->append(bytes, kPipeBytes)) return true;
+    int status = 0;
+    if (TEMP_FAILURE_RETRY(::waitpid(child, &status, 0)) == child && status == 0) return false;
+    throw DataError(fmt::format("cannot read {} to its end", path));
   };
   return input;
 }

@@ -17,6 +17,8 @@ class Input {
  public:
   // "-" is standard input. What gzip has compressed is unpacked.
   [[nodiscard]] static Input open(const std::string& path);
+  // What a program writes when it is given the path. If it fails, so does the reading.
+  [[nodiscard]] static Input of_program(const std::string& program, const std::string& path);
   [[nodiscard]] static Input of_bytes(std::string name, std::string bytes);
 
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -32,6 +34,8 @@ class Input {
   [[nodiscard]] Input decoded(const std::string& encoding) &&;
 
  private:
+  [[nodiscard]] Input inflated() &&;
+
   std::string name_;
   bool is_regular_file_ = false;
   std::function<bool(std::string&)> append_;  // empty after the end

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "cli/table/header.hpp"
-#include "cli/table/names.hpp"
+#include "cli/table/header_names.hpp"
 #include "cli/table/preview.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
@@ -33,9 +33,9 @@ void remove_comment_marks(Preview& preview) {
 // A frame that pandas has read and saved again has one more each time: "Unnamed: 0", "Unnamed: 0.1".
 void leave_out_row_names(Heading& heading) {
   for (Index j = 0; j + 1 < heading.width() && heading.has_header; ++j) {
-    const std::wstring name = folded(heading.names[j]);
-    const bool is_index = name == L"unnamed: 0" || name.starts_with(L"unnamed: 0.") ||
-                          (j == 0 && (name.empty() || name == L"rownames" || name == L"row.names"));
+    const std::string name = folded(heading.names[j]);
+    const bool is_index =
+        is_saved_index(name) || (j == 0 && (name.empty() || name == "rownames" || name == "row.names"));
     if (!is_index) break;
     heading.left_out.insert(j);
     heading.notes.push_back(
@@ -80,16 +80,12 @@ void name_columns(Heading& heading, std::span<const Record> header, std::size_t 
   }
 }
 
-void find_text_columns(Heading& heading, std::span<const Record> rows) {
-  heading.text_examples.resize(heading.names.size());
-  for (std::size_t j = 0; j < heading.names.size(); ++j) {
-    Tally tally;
-    for (const Record& row : rows) {
-      if (j >= row.fields.size()) continue;
-      tally.add(row.fields[j]);
-      if (tally.words == 1 && heading.text_examples[j].empty()) heading.text_examples[j] = row.fields[j];
+void survey_columns(Heading& heading, std::span<const Record> rows) {
+  heading.first_cells.resize(heading.names.size());
+  for (const Record& row : rows) {
+    for (std::size_t j = 0; j < std::min(heading.names.size(), row.fields.size()); ++j) {
+      if (!is_missing(row.fields[j])) ++heading.first_cells[j][row.fields[j]];
     }
-    if (tally.words <= tally.numbers) heading.text_examples[j].clear();
   }
 }
 
@@ -98,11 +94,13 @@ char find_decimal_mark(const Heading& heading, std::span<const Record> rows, cha
   int points = 0;
   int commas = 0;
   std::string doubt;
+  std::vector<bool> has_numbers(heading.names.size());
+  std::transform(heading.first_cells.begin(), heading.first_cells.end(), has_numbers.begin(), holds_numbers);
   for (const Record& row : rows) {
     for (std::size_t j = 0; j < std::min(row.fields.size(), heading.names.size()); ++j) {
       const std::string cell = without_unit(row.fields[j]);
       const std::size_t at = cell.find_last_of(".,");
-      if (at == std::string::npos || !heading.text_examples[j].empty()) continue;
+      if (at == std::string::npos || !has_numbers[j]) continue;
       const char mark = cell[at];
       if (may_be_thousands(cell, mark) && (mark == ',' || delimiter == ';')) {
         if (!doubt.empty()) continue;
@@ -134,7 +132,7 @@ Layout find_layout(Lines& lines, const TableFormat& format) {
   Heading& heading = layout.heading;
   name_columns(heading, header, std::max<std::size_t>(1, width));
   if (heading.has_header) leave_out_empty_columns(heading, preview, rows);
-  find_text_columns(heading, rows);
+  survey_columns(heading, rows);
   layout.shape = {heading.names.size(), std::min(heading.names.size(), std::max(preview.usual_size, width)),
                   numeric_columns};
   layout.first_line = first.line;

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "cli/table/cells.hpp"
 #include "cli/table/footer.hpp"
 #include "cli/table/input.hpp"
 #include "cli/table/table.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cli/table/cells.hpp"
 #include "cli/table/table.hpp"
 #include "core/parse.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -53,11 +53,7 @@ class LibsvmTable final : public Table {
  public:
   LibsvmTable(Lines lines, const TableFormat& format)
       : lines_(std::move(lines)), gap_codes_(format.gap_codes) {
-    heading_ = {.source = lines_.name(),
-                .names = {"label"},
-                .has_header = true,
-                .is_sparse = true,
-                .text_examples = {""}};
+    heading_ = {.source = lines_.name(), .names = {"label"}, .has_header = true, .is_sparse = true};
     heading_.notes.push_back(
         fmt::format("{} was read as a LIBSVM file; --delimiter makes it a table", heading_.source));
     lines_.rewind(format.skip);

@@ -7,11 +7,11 @@
 #include <cmath>
 #include <cstring>
 
-#include "cli/table/cells.hpp"
 #include "cli/table/records.hpp"
 #include "cli/table/table.hpp"
 #include "gramian/error.hpp"
 #include "io/files.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -178,7 +178,6 @@ class NpyTable final : public Table {
                          rows_, width, data_.size()));
     }
     for (Index j = 1; j <= width; ++j) heading_.names.push_back(std::to_string(j));
-    heading_.text_examples.resize(heading_.names.size());
   }
 
   [[nodiscard]] const char* item(Index column) const {

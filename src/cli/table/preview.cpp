@@ -4,9 +4,9 @@
 #include <limits>
 #include <map>
 
-#include "cli/table/cells.hpp"
 #include "cli/table/records.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {

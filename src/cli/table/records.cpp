@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <new>
 
-#include "cli/table/cells.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -28,13 +28,24 @@ class QuotedRecord {
   bool feed(std::string_view text) {
     // libcsv grows its buffer by a fixed step, which would make a long field quadratic.
     csv_set_blk_size(&parser_, std::max<std::size_t>(256, csv_get_buffer_size(&parser_) + text.size()));
-    const std::size_t used = csv_parse(&parser_, text.data(), text.size(), on_field, on_end, this);
-    if (used < text.size() && csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
-    return used == text.size();
+    while (true) {
+      text.remove_prefix(parse(text));
+      if (text.empty() || parser_.quoted != 0) return text.empty();
+      // Within a field that is not quoted, a quote is text, as it is on a line without any quoted field.
+      csv_set_opts(&parser_, CSV_EMPTY_IS_NULL);
+      text.remove_prefix(parse(text.substr(0, 1)));
+      csv_set_opts(&parser_, CSV_STRICT | CSV_EMPTY_IS_NULL);
+    }
   }
   [[nodiscard]] bool is_complete() const { return is_complete_; }
 
  private:
+  // How many bytes it took.
+  std::size_t parse(std::string_view text) {
+    const std::size_t used = csv_parse(&parser_, text.data(), text.size(), on_field, on_end, this);
+    if (used < text.size() && csv_error(&parser_) != CSV_EPARSE) throw std::bad_alloc();
+    return used;
+  }
   static void on_field(void* text, std::size_t size, void* self) {
     auto& record = *static_cast<QuotedRecord*>(self);
     if ((text == nullptr && record.joins_gaps_) || record.fields_.size() > kMaxColumns) return;
@@ -112,6 +123,17 @@ void Records::check_width(std::size_t width) const {
     throw DataError(
         fmt::format("{}, line {}: more than the limit of {} columns", lines_.name(), line_, kMaxColumns));
   }
+}
+
+std::string csv_text(std::string_view text) {
+  const bool is_formula = text.find_first_of("=+-@\t\r") == 0 &&
+                          !(text.size() > 1 && text[1] >= '0' && text[1] <= '9' && parse_number(text));
+  std::string field = (is_formula ? "'" : "") + std::string(text);
+  // Where the list separator is a semicolon or a tab, a spreadsheet would split at those too.
+  if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;
+  std::string escaped(2 * field.size() + 2, '\0');
+  escaped.resize(csv_write(escaped.data(), escaped.size(), field.data(), field.size()));
+  return escaped;
 }
 
 }  // namespace gramian::cli

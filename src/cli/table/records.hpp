@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/table/input.hpp"
+#include "cli/table/table.hpp"
 
 namespace gramian::cli {
 
@@ -45,5 +45,8 @@ class Records {
   std::int64_t line_ = 0;
   bool has_quotes_ = false;
 };
+
+// A CSV field that a spreadsheet will not run as a formula.
+[[nodiscard]] std::string csv_text(std::string_view text);
 
 }  // namespace gramian::cli

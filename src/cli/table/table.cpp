@@ -18,9 +18,6 @@ struct ForeignFormat {
 };
 
 constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
-    {"PAR1\x15", "a Parquet file", "convert it with pandas.read_parquet(FILE).to_csv(NEW, index=False)"},
-    {"ARROW1\0"sv, "an Arrow or Feather file",
-     "convert it with pandas.read_feather(FILE).to_csv(NEW, index=False)"},
     {"PK\3\4", "an xlsx or ods workbook, or a zip or npz archive",
      "save the sheet as CSV, or unzip the archive"},
     {"\xD0\xCF\x11\xE0", "an xls workbook", "save the sheet as CSV"},
@@ -33,8 +30,19 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
 
 }  // namespace
 
+void Table::admit_unit(Index column, std::string_view cell) const {
+  try {
+    units_[column].admit(cell);
+  } catch (const DataError& error) {
+    throw DataError(fmt::format("{}: {}", place(column), error.what()));
+  }
+}
+
 std::unique_ptr<Table> open_table(Input input, const TableFormat& format) {
   if (input.starts_with(kNpyMagic)) return open_npy(std::move(input), format);
+  for (const std::string_view magic : {"PAR1\x15"sv, "ARROW1\0"sv, "\xFF\xFF\xFF\xFF"sv}) {
+    if (input.starts_with(magic)) return open_arrow(input, format);
+  }
   for (const ForeignFormat& foreign : kForeignFormats) {
     if (!input.starts_with(foreign.magic)) continue;
     throw DataError(

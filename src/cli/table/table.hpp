@@ -1,4 +1,4 @@
-// A CSV, TSV, LIBSVM or .npy file, read a row at a time.
+// A CSV, TSV, Parquet, Arrow, LIBSVM or .npy file, read a row at a time.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,13 @@
 
 #include "cli/table/input.hpp"
 #include "gramian/any_rows.hpp"
+#include "table/cells.hpp"
+#include "table/names.hpp"
+#include "table/survey.hpp"
 
 namespace gramian::cli {
+
+using namespace tabular;
 
 // What is left unset is worked out from the first lines.
 struct TableFormat {
@@ -41,8 +46,9 @@ struct Heading {
   std::set<Index> left_out{};
   // A LIBSVM file. Its one column is the label, and its features are each row's sparse_cells().
   bool is_sparse = false;
-  // For each column whose first rows are mostly text, an example; else nothing.
-  std::vector<std::string> text_examples{};
+  // For each column, what its first rows hold beside gaps. None if the format holds only numbers.
+  std::vector<TextCounts> first_cells{};
+  std::set<Index> categories{};  // that the file declares
   // What was assumed, for the summary.
   std::vector<std::string> notes{};
 
@@ -91,7 +97,11 @@ class Table {
   [[nodiscard]] const std::optional<Remainder>& remainder() const { return remainder_; }
 
  protected:
+  // Throws DataError if the column has had another currency.
+  void admit_unit(Index column, std::string_view cell) const;
+
   Heading heading_;
+  mutable std::vector<OneUnit> units_;
   std::optional<Remainder> remainder_;
 };
 
@@ -105,6 +115,9 @@ class Table {
 // file is mapped, not read.
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
 [[nodiscard]] std::unique_ptr<Table> open_npy(Input input, const TableFormat& format);
+
+// Parquet, and Arrow's files and streams.
+[[nodiscard]] std::unique_ptr<Table> open_arrow(const Input& input, const TableFormat& format);
 
 // LIBSVM's sparse text: on each line a label, then pairs such as 7:0.25. The first lines show whether it is.
 [[nodiscard]] bool is_libsvm(Lines& lines, const TableFormat& format);

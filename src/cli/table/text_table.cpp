@@ -4,13 +4,13 @@
 #include <cmath>
 #include <limits>
 
-#include "cli/table/cells.hpp"
 #include "cli/table/footer.hpp"
 #include "cli/table/layout.hpp"
 #include "cli/table/read_ahead.hpp"
 #include "cli/table/records.hpp"
 #include "gramian/error.hpp"
 #include "io/metadata.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -33,8 +33,10 @@ std::string advice_for(std::string_view cell, char decimal) {
     return fmt::format(" with the decimal mark \"{}\"; if the whole file uses \"{}\", pass --decimal {}",
                        decimal, other, other);
   }
-  return fmt::format("{}; if it stands for a missing value, pass it to --na-values",
-                     is_ascii(cell) ? "" : " in plain ASCII digits");
+  return fmt::format(
+      "{}; if it stands for a missing value, pass it to --na-values; if the column holds codes, pass that to "
+      "--categorical",
+      is_ascii(cell) ? "" : " in plain ASCII digits");
 }
 
 class TextTable final : public Table {
@@ -46,6 +48,7 @@ class TextTable final : public Table {
         records_(lines_, layout_.delimiter),
         next_line_(lines_.number() + 1) {
     heading_ = std::move(layout_.heading);
+    units_.resize(heading_.width());
     if (layout_.delimiter != ' ' && layout_.numbers.decimal == '.') {
       ahead_.emplace(lines_, layout_.delimiter, heading_.width(), gap_codes_.numbers());
     }
@@ -77,6 +80,7 @@ class TextTable final : public Table {
     if (regular_ != nullptr && !std::isnan(regular_->numbers()[column])) return regular_->numbers()[column];
     const std::string_view cell = trimmed(cell_at(column));
     const std::optional<double> value = parse_cell(cell, layout_.numbers);
+    if (value) admit_unit(column, cell);
     if (value && !std::isinf(*value)) return *value;
     if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
     throw DataError(

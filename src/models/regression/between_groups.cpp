@@ -38,7 +38,8 @@ std::optional<Regressor> fit_between_groups(const RegressionFit& fit, const Prob
   const Matrix of_new = fit.map.apply(x);
   const Sample sample = inputs.sample.gathered(drawn);
 
-  const RegressionOptions options{.projection = {.rank = kBetweenRank}, .method = Method::empirical};
+  const RegressionOptions options{
+      .missing = Missing::error, .projection = {.rank = kBetweenRank}, .method = Method::empirical};
   Matrix left(x.rows(), of_own.cols());
   Vector curvatures = Vector::Zero(x.rows());
   for (Index j = 0; const OutputFit& output : fit.outputs) {

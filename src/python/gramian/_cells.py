@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from gramian import _core, _tables
+from gramian._columns import Table
 from gramian._estimator import Unsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array, GramEstimator, Rows
@@ -29,7 +30,7 @@ class WeighsCells(Unsupervised[Weighing]):
         moved 1 - w of the way to what the rest of its row implies.
         """
         weights = self._model.cell_weights(self._rows(X), self._resources())
-        return _tables.reduced_over_levels(np.minimum, weights, self._schema)
+        return _tables.reduced_over_levels(np.minimum, weights, self._schema, if_left_out=1)
 
 
 @document_parameters(_core.cell_help())
@@ -46,7 +47,6 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, WeighsCells[_core.CellR
         What was chosen and why. "wild_cells" is the share of cells with a weight below one half.
     """
 
-    missing: str | None = "impute"
     estimator: str | GramEstimator | None = None
 
     _fit_rows = _core.fit_cell_repair
@@ -55,16 +55,16 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, WeighsCells[_core.CellR
         """Return X with its cells repaired."""
         return self._model.transform(self._rows(X), self._resources())
 
-    def _options(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return super()._options(parameters) | {"missing": parameters["missing"] or "error"}
-
     def _training_cells(
-        self, X: Any, options: dict[str, Any], may_be_empty: bool
-    ) -> tuple[Rows, _core.Schema]:
-        cells, schema = super()._training_cells(X, options, may_be_empty)
-        if named := [name for name, levels in schema.columns if levels]:
-            raise ValueError(f'column "{named[0]}" is categorical, and only numbers can be repaired; drop it')
-        return cells, schema
+        self, table: Table, options: dict[str, Any], use: _core.TableUse, _: Any, processes: Any
+    ) -> tuple[Rows, _core.Schema, bool]:
+        every = range(table.shape[-1] if table.shape else 0)
+        cells, schema, is_complete = super()._training_cells(table, options, use, every, processes)
+        if others := [column.name for column in schema.columns if column.levels or column.left_out]:
+            raise ValueError(
+                f'column "{others[0]}" holds no numbers, and only numbers can be repaired; drop it'
+            )
+        return cells, schema, is_complete
 
     def _describe(self, model: _core.CellRepair) -> None:
         pass

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,7 +15,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from gramian import _core, _tables
+from gramian._columns import Table, texts_of
 from gramian._dependence import Dependence
+from gramian._estimator import DataWarning
 from gramian._explained import Supervised
 from gramian._parameters import document_parameters
 from gramian._processes import Processes
@@ -69,8 +72,12 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
         with self._fitting(communicator) as processes:
             if y is None:
                 raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-            classes, codes = _classes_and_codes(column_or_1d(y, warn=True), processes)
-            labels = _core.Labels(codes.tolist(), [str(label) for label in classes])
+            classes, codes = _classes_and_codes(
+                column_or_1d(Table(y).native if np.ma.isMaskedArray(y) else y, warn=True), processes
+            )
+            labels = _core.Labels(codes.tolist(), texts_of(list(classes)))
+            for doubt in _core.doubts_about("y", texts_of(list(classes))):
+                warnings.warn(doubt, DataWarning, stacklevel=2)
             class_weight = _weights_of(classes, self.class_weight)
             if processes:
                 processes.require_same(np.asarray(class_weight).tolist(), "class_weight")
@@ -122,15 +129,21 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
 
 def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[NDArray[Any], NDArray[np.intp]]:
     for row, label in enumerate(y.tolist()):
-        if label is None or str(label) == "<NA>" or (isinstance(label, float) and not np.isfinite(label)):
+        if (
+            label is None
+            or str(label) in ("<NA>", "NaT")
+            or (isinstance(label, float) and not np.isfinite(label))
+        ):
             raise ValueError(f"y is {label} at row {row + 1}; a label cannot be missing, NaN or infinity")
     if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
         raise ValueError("y mixes text with other labels; make them all text, with .astype(str)")
+    if y.dtype == object and len(y) and not isinstance(y[0], str):
+        y = np.array(y.tolist())  # whole numbers or booleans, from a column that once had gaps
     if len(y):
         check_classification_targets(y)
     classes = np.unique(y)
     if processes:
-        seen = [each for each in processes.every(classes) if len(each)]
+        seen = [each for each in processes.every(classes, "the classes") if len(each)]
         classes = np.unique(np.concatenate(seen or [classes]))
     return classes, np.searchsorted(classes, y.astype(classes.dtype))
 

@@ -13,6 +13,7 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from gramian import _core
+from gramian._columns import as_numbers
 from gramian._types import Array, FilterFunction, KernelFunction, Rows, Settings
 
 # How check_array is to prepare rows. The library finds NaN itself, and says in which row and column.
@@ -30,7 +31,7 @@ _KERNEL_RULE = (
 
 def as_rows(values: ArrayLike, name: str) -> Array:
     """A C-ordered float64 matrix: `values` itself if it is one already."""
-    rows: Array = check_array(values, input_name=name, **_DENSE_FORMAT)
+    rows: Array = check_array(as_numbers(values, name), input_name=name, **_DENSE_FORMAT)
     return rows
 
 
@@ -61,6 +62,7 @@ def sparse_from_pairs(pairs: Array, n_columns: int) -> Rows:
 
 def as_vector(values: ArrayLike, name: str) -> Array:
     """A contiguous float64 vector."""
+    values = as_numbers(values, name)
     if np.iscomplexobj(np.asarray(values)):
         raise ValueError(f"{name} must be real, not complex")
     vector = np.asarray(values, dtype=np.float64, order="C")
@@ -101,7 +103,8 @@ def as_filter(function: FilterFunction) -> _core.CustomFilter:
 
 def for_each_row(values: ArrayLike, n_rows: int, name: str) -> Array:
     """A single number stands for all."""
-    return as_vector(np.full(n_rows, values) if np.asarray(values).ndim == 0 else values, name)
+    given = as_numbers(values, name)
+    return as_vector(np.full(n_rows, given) if len(given.shape) == 0 else given, name)
 
 
 def as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from datetime import datetime
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gramian import _core, _dates, _frames
-from gramian._convert import as_vector
+from gramian import _core, _dates
+from gramian._columns import Column, Table, column_of, texts_of
 from gramian._types import Array
 
 
@@ -20,17 +20,20 @@ class Dependence(NamedTuple):
     groups: ArrayLike | None = None
     time: ArrayLike | str | int | None = None
 
-    def enter(self, request: _core.Request, schema: _core.Schema) -> None:
-        """Tell a fit, whose columns are those of the schema."""
+    def time_column(self, table: Table) -> int | None:
+        return _position_of(self.time, table) if names_a_column(self.time) else None
+
+    def enter(self, request: _core.Request, table: Table, schema: _core.Schema) -> bool | None:
+        """Tell a fit to that table. Returns whether its times, if they are no column, are dates."""
         request.groups = group_ids(self.groups)
-        if not names_a_column(self.time):
-            request.time = times_of(self.time)
-            return
-        names = [name for name, _ in schema.columns]
-        position = _position_of(self.time, names)
-        if 0 <= position < len(names) and schema.columns[position][1]:
-            raise ValueError(f'time = "{names[position]}": that column is a category, which has no order')
+        if (position := self.time_column(table)) is None:
+            request.time, are_dates = times_of(self.time)
+            return are_dates
+        column = schema.columns[position] if schema.n_columns() else None
+        if column is not None and (column.levels or column.left_out):
+            raise ValueError(f'time = "{column.name}": that column is a category, which has no order')
         request.time_column = position
+        return None
 
 
 def names_a_column(time: Any) -> bool:
@@ -38,55 +41,59 @@ def names_a_column(time: Any) -> bool:
 
 
 def group_ids(groups: ArrayLike | None) -> Array | None:
-    """The same for 7, 7.0 and "7", and as the command finds them."""
+    """The same for 7, 7.0 and "7", and as the command finds them: a day has no midnight there."""
     if groups is None:
         return None
-    column = _frames.as_series(groups)
-    given = np.asarray(groups) if column is None else np.fromiter(_frames.cells_in(column), object)
-    if given.ndim != 1:
-        raise ValueError(
-            f"groups must be a label for each row, such as X[name], but its shape is {given.shape}"
-        )
-    labels = (given.astype("datetime64[us]") if given.dtype.kind == "M" else given).tolist()
-    ids = {
-        label: _core.group_id(_text_of(label))
-        for label in set(labels)
-        if label is not None and label == label
-    }
-    try:
-        return np.array([ids[label] for label in labels], dtype=np.float64)
-    except KeyError as gap:
-        raise ValueError(f"groups is missing at row {labels.index(gap.args[0]) + 1}") from None
+    if isinstance(groups, str):
+        raise ValueError("groups must be a label for each row, such as X[name]")
+    coded = column_of(groups, "groups").coded
+    if (coded.positions < 0).any():
+        raise ValueError(f"groups is missing at row {coded.first_row(-1) + 1}")
+    return coded.spread([_core.group_id(text.removesuffix(" 00:00:00")) for text in texts_of(coded.values)])
 
 
-def times_of(time: Any) -> Array | None:
-    """Numbers as they are, and dates or durations in seconds."""
+def times_of(time: Any) -> tuple[Array | None, bool | None]:
+    """Numbers as they are, or dates and durations in seconds; and whether they were those."""
     if time is None:
-        return None
-    if (seconds := _dates.instants(time)) is not None:
-        return as_vector(seconds, "time")
-    if np.asarray(time).dtype.kind in "US" or any(isinstance(each, str) for each in np.ravel(time)[:100]):
+        return None, None
+    column = column_of(time, "time")
+    if (seconds := _durations(time, column)) is not None:
+        return seconds, True
+    utc = _core.Clock("UTC", 0)
+    if column.kind == "dates":
+        return _dates.on_clock(column, utc), True
+    if column.kind == "numbers":
+        return column.numbers(), False
+    counts = dict.fromkeys(texts_of(column.coded.values), 1)
+    dates = _core.column_of_text("time", counts, _core.TableUse(True, True))
+    if dates.clock is None:
         raise ValueError("time holds text; turn it into dates or numbers")
-    return as_vector(time, "time")
+    dates.clock = utc
+    return column.read_as(dates), True
 
 
-def without_column(table: Any, column: str | int) -> tuple[Any, Any]:
+def _durations(time: Any, column: Column) -> Array | None:
+    array = np.asarray(time)
+    if array.dtype == object and any(isinstance(cell, timedelta) for cell in array[:100]):
+        array = np.array(column.cells, dtype="timedelta64[us]")
+    if array.dtype.kind != "m":
+        return None
+    return np.where(np.ma.getmaskarray(time), np.nan, array / np.timedelta64(1, "s"))
+
+
+def without_column(given: Any, column: str | int) -> tuple[Any, Any]:
     """The other columns of a table, and that one."""
-    frame = _frames.as_frame(table)
-    position = _position_of(column, _frames.names_of(frame))
-    source: Any = np.asarray(table) if frame is None else frame
-    if len(source.shape) != 2 or not 0 <= position < source.shape[1]:
+    table = Table(given)
+    position = _position_of(column, table)
+    others = table.select([j for j in range(table.shape[1]) if j != position])
+    return others.native, table.column(position).native
+
+
+def _position_of(column: Any, table: Table) -> int:
+    if isinstance(column, str):
+        if table.names is None or column not in table.names:
+            raise ValueError(f'time = "{column}": X has no column of that name')
+        return table.names.index(column)
+    if len(table.shape) != 2 or not 0 <= column < table.shape[1]:
         raise ValueError(f"time = {column}: X has no such column")
-    others, taken = source[:, [j for j in range(source.shape[1]) if j != position]], source[:, position]
-    return (others, taken) if frame is None else (others.to_native(), taken.to_native())
-
-
-def _text_of(label: Any) -> str:
-    """A day is written without its midnight, as in a file."""
-    return str(label).removesuffix(" 00:00:00") if isinstance(label, datetime) else str(label)
-
-
-def _position_of(column: Any, names: list[str]) -> int:
-    if isinstance(column, str) and column not in names:
-        raise ValueError(f'time = "{column}": X has no column of that name')
-    return names.index(column) if isinstance(column, str) else int(column)
+    return int(column)

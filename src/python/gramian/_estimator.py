@@ -11,7 +11,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -23,7 +23,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gramian import _core, _dates, _frames, _tables
+from gramian import _core, _tables
+from gramian._columns import Table
 from gramian._convert import (
     ROW_FORMAT,
     as_kernel,
@@ -43,7 +44,7 @@ Class = TypeVar("Class", bound=type)
 
 # These describe the session and not the model, so a model file does not keep them.
 _SESSION_PARAMETERS = ("memory", "n_jobs", "verbose")
-TIME_FACTS = ("time_column", "has_dates_for_time")  # what a file keeps of an Origin's times
+SAVED_FACTS = ("labels", "time_column", "has_dates_for_time")  # of an Origin, if they are known
 _NEW_LEVELS = "rows with a level that the fit did not see get the pooled prediction: "
 _LARGEST_SAVED_LIST = 100_000  # 2 MB of JSON, well within the limit on a header
 
@@ -58,7 +59,6 @@ class Origin:
 
     parameters: dict[str, Any]  # as they were then, whatever set_params has done since
     flat_target: bool = False  # y was a vector, so predictions are too
-    picks_columns: bool = False  # it came from a file, and finds its columns in a table as the command does
     is_spread: bool = False  # the rows were on several processes
     classes: NDArray[Any] | None = None  # a classifier's labels, which its model knows only as text
     labels: list[str] | None = None  # of a frame's columns, if those are not text
@@ -91,10 +91,12 @@ class Estimator(BaseEstimator, Generic[Model]):
     verbose: bool | int = False
 
     _python_parameters: ClassVar[tuple[str, ...]] = ("verbose",)  # not among the library's settings
-    _takes_dates: ClassVar[bool] = False
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the model to a file that `gramian.load` and the `gramian` command both read.
+
+        It can hold training rows as they were given, as landmarks or to explain the model on. So guard it as
+        you do the data. It replaces a file that is no model only with `overwrite`.
 
         The file holds no code. A kernel or a projection that is a function must be given to `load` again. An
         estimator, a row policy or a filter has done its work, and is recorded as "custom".
@@ -105,11 +107,13 @@ class Estimator(BaseEstimator, Generic[Model]):
             "parameters": comparable(self._origin.parameters),
             "flat_target": self._origin.flat_target,
         }
-        settings |= {name: value for name in TIME_FACTS if (value := getattr(self._origin, name)) is not None}
+        settings |= {
+            name: value for name in SAVED_FACTS if (value := getattr(self._origin, name)) is not None
+        }
         if (classes := self._origin.classes) is not None and classes.dtype.kind in "biufUO":
             settings["classes"] = classes.tolist()
         model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
-        _core.save_model(_core.StoredModel(model, self._schema, json.dumps(settings)), path)
+        _core.save_model(_core.StoredModel(model, self._schema, json.dumps(settings)), path, overwrite)
 
     @cached_property
     def _model(self) -> Model:
@@ -147,110 +151,89 @@ class Estimator(BaseEstimator, Generic[Model]):
     ) -> None:
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
         options = self._options(parameters)
-        cells, schema = self._training_cells(X, options, may_be_empty=processes is not None)
-        columns, schema = schema.columns, schema.with_targets(targets or [])
-        request = as_request(options, as_weights(sample_weight, cells.shape[0]))
-        if dependence:
-            dependence.enter(request, schema)
+        table, dependence = Table(X), dependence or Dependence()
+        request = as_request(options, as_weights(sample_weight, table.shape[0] if table.shape else 0))
         if processes:
-            processes.require_same(request.time_column, "the column of time")
-            processes.require_same(columns or cells.shape[1], "the columns of X")
-            processes.require_same(comparable(options), "their parameters")
+            processes.require_same((type(self).__name__, comparable(options)), "their parameters")
+            processes.require_same(table.names or table.shape[1:], "the columns of X")
+            processes.require_same(targets, "the names of y")
+            processes.require_same([each is None for each in dependence], "leaving out groups or time")
+            processes.require_same(dependence.time_column(table), "the column of time")
+        use = self._table_use(request)
+        cells, schema, is_complete = self._training_cells(
+            table, options, use, [dependence.time_column(table)], processes
+        )
+        schema = schema.with_targets(targets or [])
+        has_dates_for_time = dependence.enter(request, table, schema)
 
         def work(resources: _core.Resources) -> Model:
-            return fit(self._training_rows(cells, schema, request, resources), schema, request, resources)
+            if not is_complete:
+                schema.complete(cells, use, resources)
+            return fit(_tables.expand(cells, schema), schema, request, resources)
 
         model = run(work, self._limits(), type(self).__name__ if self.verbose else None, processes)
-        labels = None if columns else _frames.labels_of(_frames.as_frame(X)) or None
-        origin = Origin(parameters, flat_target, False, processes is not None, classes, labels)
-        if dependence and request.time is not None:
-            origin.has_dates_for_time = _dates.instants(dependence.time) is not None
+        labels = None if table.has_text_names else table.names
+        origin = Origin(
+            parameters, flat_target, processes is not None, classes, labels, None, has_dates_for_time
+        )
         self._adopt(model, schema, origin)
 
     def _options(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in parameters.items() if name not in self._python_parameters}
 
-    def _takes_text(self, options: dict[str, Any]) -> bool:
-        """Whether a column of text is a category without being declared one."""
-        return False
+    def _table_use(self, request: _core.Request) -> _core.TableUse:
+        """Whether the model takes dates, and whether it takes a category as codes."""
+        return _core.TableUse(False, False)
 
     def _training_cells(
-        self, X: Any, options: dict[str, Any], may_be_empty: bool
-    ) -> tuple[Rows, _core.Schema]:
-        """The cells to fit, and each column's name and levels if they have names."""
-        _dates.refuse_array_of_times(X)
-        frame = _frames.as_frame(X)
-        clocks = _dates.clocks_of(frame) if self._takes_dates else {}
-        names, levels = (
-            _frames.names_of(frame),
-            _frames.category_levels(frame, self._takes_text(options), clocks),
-        )
-        if indexes := _frames.saved_indexes(names):
-            message = f'column "{indexes[0]}" looks like a saved index, but is used; drop it'
-            warnings.warn(message, DataWarning, stacklevel=4)
-        if not any(levels) and not clocks:
-            rows = validate_data(
-                self, X, "no_validation", ensure_min_samples=int(not may_be_empty), **ROW_FORMAT
-            )
-            return as_stored_rows(rows), _core.Schema([(name, []) for name in names])
-        if not names:
-            raise ValueError("a table with categories or dates needs column names that are text")
-        schema = _core.Schema(list(zip(names, levels, strict=True)))
-        for j, clock in clocks.items():
-            schema.set_clock(j, clock)
-        return _tables.cells_of(X, schema, _imputes(options))[0], schema
+        self,
+        table: Table,
+        options: dict[str, Any],
+        use: _core.TableUse,
+        kept: Container[int | None],
+        processes: Processes | None,
+    ) -> tuple[Rows, _core.Schema, bool]:
+        """The cells to fit, their schema, and whether that is complete already."""
+        schema = _tables.schema_of(table, use, kept, processes.every if processes else lambda own: [own])
+        if schema.is_plain() and not table.non_numeric:
+            return self._plain_rows(table, may_be_empty=processes is not None), schema, False
+        places = list(range(table.shape[1]))
+        return _tables.cells_of(table, places, schema, _imputes(options))[0], schema, False
 
-    def _training_rows(
-        self, cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-    ) -> Rows:
-        """From cells, with each level as its position, to what the fit sees. It may complete the schema."""
-        return _tables.expand(cells, schema)
+    def _plain_rows(self, table: Table, may_be_empty: bool) -> Rows:
+        least = int(not may_be_empty)
+        rows = check_array(
+            table.native, input_name="X", estimator=self, ensure_min_samples=least, **ROW_FORMAT
+        )
+        return as_stored_rows(rows)
 
     def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
         """A new table, with each level as its position. `new_levels` begins the warning of unseen ones."""
         if hasattr(self, "_few_rows") and (plain := self._few_rows.cells(X)) is not None:
             return plain
         check_is_fitted(self)
-        _dates.refuse_array_of_times(X)
-        if self._origin.picks_columns:
-            X = _tables.pick_columns(X, self._schema)
-        has_own_names = self._has_own_names(X)
-        if not self._few_rows.has_levels:
-            form = ROW_FORMAT | {"ensure_min_samples": int(not may_be_empty)}
-            return as_stored_rows(
-                check_array(X, input_name="X", **form)
-                if has_own_names
-                else validate_data(self, X, reset=False, **form)
-            )
-        if not has_own_names:
-            validate_data(self, X, reset=False, skip_check_array=True)
-        cells, found = _tables.cells_of(X, self._schema, self._model.imputes())
+        table, schema = Table(X), self._schema
+        if len(table.shape) != 2 or not (may_be_empty or table.shape[0]):
+            check_array(
+                np.empty(table.shape), input_name="X", estimator=self, **ROW_FORMAT
+            )  # which says why not
+        if (places := _tables.places_in(table, schema)) is None:
+            if schema.headerless_width is None or table.shape[1] != self.n_features_in_:
+                validate_data(self, table.native, reset=False, skip_check_array=True)
+            places = list(range(table.shape[1]))
+        if schema.is_plain() and table.non_numeric.isdisjoint(places):
+            return self._plain_rows(table.select(places), may_be_empty)
+        if not schema.n_columns():
+            schema = _core.Schema([_core.Column(str(j + 1)) for j in places])
+        cells, found = _tables.cells_of(table, places, schema, self._model.imputes())
         if found:
             warnings.warn(new_levels + "; ".join(found), DataWarning, stacklevel=4)
         return cells
 
-    def _has_own_names(self, X: Any) -> bool:
-        """Whether X is a frame with the fit's names. Other names are an error, whatever its library."""
-        if (frame := _frames.as_frame(X)) is None:
-            return False
-        names, known = _frames.names_of(frame), list(getattr(self, "feature_names_in_", []))
-        if names and known and names != known:
-            with warnings.catch_warnings(action="ignore"):  # its message is better, if it sees the names
-                validate_data(self, X, reset=False, skip_check_array=True)
-            raise ValueError(
-                f"The feature names should match those that were passed during fit, in order: {known}"
-            )
-        labels, before = _frames.labels_of(frame), self._origin.labels
-        if before and labels != before and sorted(labels) == sorted(before):
-            raise ValueError(f"X has the columns of the fit in another order; they were {', '.join(before)}")
-        if not self._few_rows.has_levels:
-            _frames.refuse_any_times(frame)
-        return bool(names and known)
-
     def _rows(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
         """New rows for the fitted model."""
         cells = self._cells(X, may_be_empty, new_levels)
-        return self._schema.expand(cells) if self._few_rows.has_levels else cells
+        return _tables.expand(cells, self._schema)
 
     def _limits(self) -> Settings:
         return as_limits(self.n_jobs, self.memory)
@@ -260,12 +243,16 @@ class Estimator(BaseEstimator, Generic[Model]):
 
     def _adopt(self, model: Model, schema: _core.Schema, origin: Origin) -> None:
         """Take a model from a fit, a file or a pickle, and set every fitted attribute from it."""
+        if origin.labels and not schema.n_columns():  # a pickle of release 1.1
+            schema = _core.Schema([_core.Column(label) for label in origin.labels]).with_targets(
+                schema.targets
+            )
         self._model, self._schema, self._origin = model, schema, origin
         self._few_rows: _tables.FewRows = _tables.FewRows(schema)
-        self.report_: dict[str, Any] = json.loads(model.report_json())
-        self.n_features_in_ = len(schema.columns) or model.n_columns()
-        if schema.columns and schema.headerless_width is None:
-            self.feature_names_in_ = np.array([name for name, _ in schema.columns], dtype=object)
+        self.report_: dict[str, Any] = json.loads(schema.added_to(model.report_json()))
+        self.n_features_in_ = schema.n_columns() or model.n_columns()
+        if schema.n_columns() and schema.headerless_width is None and not origin.labels:
+            self.feature_names_in_ = np.array([column.name for column in schema.columns], dtype=object)
             self.column_names_ = np.array(schema.feature_names(), dtype=object)
         if "gamma" in self.report_:
             self.gamma_ = self.report_["gamma"]
@@ -378,6 +365,8 @@ class Monitor(Unsupervised[Model]):
         """
         with self._fitting(communicator) as processes:
             column: Any = time if names_a_column(time) else None
+            if processes:
+                processes.require_same(column, "the column of time")
             if column is not None:
                 X, time = without_column(X, column)
             self._fit(self._fit_table, X, sample_weight, processes, dependence=Dependence(groups, time))
@@ -387,21 +376,25 @@ class Monitor(Unsupervised[Model]):
     def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
         check_is_fitted(self)
         column = self._origin.time_column
-        is_picked = self._origin.picks_columns and isinstance(column, str)
-        if column is not None and not is_picked and np.shape(X)[1:] == (self.n_features_in_ + 1,):
+        if (
+            column is not None
+            and Table(X).shape[1:] == (self.n_features_in_ + 1,)
+            and not (self._schema.n_columns() and Table(X).names)
+        ):
             X = without_column(X, column)[0]
         return super()._cells(X, may_be_empty, new_levels)
 
 
 def _imputes(options: Mapping[str, Any]) -> bool:
-    return str(options.get("missing")).lower() == "impute"
+    has_columns = not (isinstance(options.get("kernel"), str) and options["kernel"].lower() == "precomputed")
+    return has_columns and str(options.get("missing")).lower() != "error"
 
 
 def seed_from(random_state: Any, processes: Processes | None) -> Any:
     """A generator gives a seed, which is that of the first process for all."""
     is_generator = isinstance(random_state, np.random.RandomState | np.random.Generator)
     seed = int.from_bytes(random_state.bytes(4)) if is_generator else random_state
-    return processes.every(seed)[0] if processes else seed
+    return processes.every(seed, "the seed")[0] if processes else seed
 
 
 def comparable(options: dict[str, Any]) -> dict[str, Any]:

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
-from gramian import _core, _dates, _tables
-from gramian._convert import as_request, as_rows
+from gramian import _core
+from gramian._convert import as_rows
 from gramian._dependence import group_ids, names_a_column, times_of
 from gramian._kernel import KernelEstimator
-from gramian._types import Array, Rows
+from gramian._types import Array
 
 Model = TypeVar("Model", bound=_core.Regressor | _core.Classifier)
 
@@ -39,8 +39,6 @@ class Supervised(KernelEstimator[Model]):
     fold_order: str | None = None
     solver_tol: float | None = None
 
-    _takes_dates = True
-
     def importances(self, X: ArrayLike | None = None) -> Array:
         """Return how much the predictions depend on each column of X, as shares that sum to 1.
 
@@ -60,16 +58,16 @@ class Supervised(KernelEstimator[Model]):
         """
         cells = self._explained_cells(X)
         columns = self._schema.columns
-        names = [name for name, _ in columns]
+        names = [each.name for each in columns]
         if isinstance(column, str) and column not in names:
             raise ValueError(f'column = "{column}": the model has no column of that name')
         j = names.index(column) if isinstance(column, str) else column
         values: NDArray[Any]
         values, means = self._model.effect(cells, j, self._schema, self._resources())
-        if columns and (levels := columns[j][1]):
+        if columns and (levels := columns[j].levels):
             labels = np.array([*levels, "(new)", "(missing)"], dtype=object)
             values = labels[np.nan_to_num(values, nan=-1).astype(int)]
-        elif j in self._schema.clocks:
+        elif columns and columns[j].clock:
             values = np.datetime64(0, "us") + values * np.timedelta64(1_000_000, "us")
         return Effect(values, means[:, 0] if self._has_one_output() else means)
 
@@ -85,10 +83,10 @@ class Supervised(KernelEstimator[Model]):
         time = None if names_a_column(time) else time  # the rows bring that
         if groups is None and time is None:
             return self._model
-        had_dates = self._origin.has_dates_for_time
-        if time is not None and had_dates is not None and had_dates != (_dates.instants(time) is not None):
+        had_dates, (times, are_dates) = self._origin.has_dates_for_time, times_of(time)
+        if time is not None and had_dates is not None and had_dates != are_dates:
             raise ValueError(f"time must hold {'dates' if had_dates else 'numbers'}, as it did in the fit")
-        return self._model.given(group_ids(groups), times_of(time))
+        return self._model.given(group_ids(groups), times)
 
     def _explained_cells(self, X: ArrayLike | None) -> Array:
         if X is None:
@@ -102,19 +100,9 @@ class Supervised(KernelEstimator[Model]):
             )
         return as_rows(cells.toarray() if issparse(cells) else cells, "X")
 
-    def _takes_text(self, options: dict[str, Any]) -> bool:
-        return _core.takes_codes(as_request(options))
-
-    def _training_rows(
-        self, cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-    ) -> Rows:
+    def _table_use(self, request: _core.Request) -> _core.TableUse:
         """A learned kernel takes a category as codes, and any other a 0/1 column for each level."""
-        if not _tables.has_levels(schema):
-            return cells
-        schema.has_codes = _core.takes_codes(request)
-        if not schema.has_codes:
-            schema.count_levels(cells, resources)
-        return schema.expand(cells)
+        return _core.TableUse(True, _core.takes_codes(request))
 
     def _has_one_output(self) -> bool:
         raise NotImplementedError

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from gramian import _core
+from gramian._columns import as_numbers
 from gramian._convert import ROW_FORMAT, as_limits, as_rows, as_settings, as_stored_rows, as_vector
 from gramian._fitted_kernel import FittedKernel
 from gramian._types import Array, FilterFunction, KernelFunction
@@ -57,8 +58,8 @@ def kernel_matrix(
     """
     if isinstance(kernel, FittedKernel):
         return kernel(X, Y)
-    a = as_stored_rows(check_array(X, input_name="X", **ROW_FORMAT))
-    b = a if Y is None else as_stored_rows(check_array(Y, input_name="Y", **ROW_FORMAT))
+    a = as_stored_rows(check_array(as_numbers(X, "X"), input_name="X", **ROW_FORMAT))
+    b = a if Y is None else as_stored_rows(check_array(as_numbers(Y, "Y"), input_name="Y", **ROW_FORMAT))
     settings = as_settings({"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0, "nu": nu})
     return _core.kernel_matrix(settings, a, b, _core.resources(as_limits(n_jobs, memory)))
 

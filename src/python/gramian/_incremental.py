@@ -70,20 +70,24 @@ class Incremental(RobustEstimator[Model]):
         X: Any,
         sample_weight: ArrayLike | None,
         communicator: Any,
-        **of_targets: Any,
+        targets: list[str] | None = None,
+        target_shape: tuple[int, ...] | None = None,
     ) -> None:
         if hasattr(self, "_running"):
             self._add_later_batch(add, X, sample_weight, communicator)
             return
         if self.__sklearn_is_fitted__():
-            self._rows(X, may_be_empty=communicator is not None)
+            if communicator is None:  # alone, a batch that does not suit the model leaves it as it was
+                self._rows(X)
             message = (
                 "partial_fit cannot go on from fit or from a model file, so it starts again at this batch"
             )
             warnings.warn(message, DataWarning, stacklevel=3)
         running = _core.RunningFit()
         with self._fitting(communicator) as processes:
-            self._fit(partial(add, running), X, sample_weight, processes, **of_targets)
+            if processes:
+                processes.require_same(target_shape, "the columns of y")
+            self._fit(partial(add, running), X, sample_weight, processes, targets, target_shape == ())
             self._running = running
 
     def _add_later_batch(
@@ -99,6 +103,9 @@ class Incremental(RobustEstimator[Model]):
         with jointly(processes):
             parameters = self.get_params(deep=False) | {"random_state": before.parameters["random_state"]}
             _refuse_changes(self._options(before.parameters), self._options(parameters))
+            if processes:
+                so_far = type(self).__name__, comparable(self._options(parameters)), known["n_samples"]
+                processes.require_same(so_far, "their parameters, or the rows of their earlier batches")
             rows = self._rows(X, may_be_empty=processes is not None, new_levels=_NEW_LEVELS)
             request = as_request(self._options(parameters), as_weights(sample_weight, rows.shape[0]))
             model = run(partial(add, running, rows, schema, request), self._limits(), processes=processes)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core
+from gramian._columns import Table
 from gramian._convert import sparse_from_pairs
 from gramian._estimator import Estimator, Model, only_with
 from gramian._fitted_kernel import FittedKernel
@@ -58,16 +59,13 @@ class KernelEstimator(Estimator[Model]):
         kernel = options.get("kernel")
         return options | {"kernel": kernel._kernel} if isinstance(kernel, FittedKernel) else options
 
-    def _training_cells(
-        self, X: Any, options: dict[str, Any], may_be_empty: bool
-    ) -> tuple[Rows, _core.Schema]:
+    def _training_cells(self, table: Table, *others: Any) -> tuple[Rows, _core.Schema, bool]:
         """A fitted kernel knows its columns by their names, and its levels by their positions."""
-        if not isinstance(self.kernel, FittedKernel) or not self.kernel._reader._schema.columns:
-            return super()._training_cells(X, options, may_be_empty)
+        if not isinstance(self.kernel, FittedKernel) or not self.kernel._reader._schema.n_columns():
+            return super()._training_cells(table, *others)
         reader = self.kernel._reader
-        return reader._cells(
-            X, may_be_empty, "levels that the kernel did not see count as one: "
-        ), reader._schema
+        cells = reader._cells(table.native, True, "levels that the kernel did not see count as one: ")
+        return cells, reader._schema, True
 
     def _describe_landmarks(self, model: _core.KernelFeatures | _core.KernelPca | _core.Regressor) -> bool:
         """Set `scale_`, and the landmarks if the model has any."""

@@ -13,7 +13,7 @@ from gramian._cells import CellRepair
 from gramian._classifier import KernelClassifier
 from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
-from gramian._estimator import TIME_FACTS, Origin
+from gramian._estimator import SAVED_FACTS, Origin
 from gramian._features import KernelFeatures
 from gramian._outliers import OutlierDetector
 from gramian._pca import KernelPCA
@@ -49,8 +49,7 @@ def load(
 ) -> Any:
     """Return the fitted estimator in a file from `model.save` or from the `gramian` command.
 
-    As the command does, it finds its columns in a DataFrame by name, in any order and among others. A file
-    holds no code, so a kernel or a projection that was a function must be given again.
+    A file holds no code, so a kernel or a projection that was a function must be given again.
     """
     os.stat(path)  # a missing file is a FileNotFoundError, not a bad model
     stored = _core.load_model(
@@ -70,8 +69,8 @@ def load(
         parameters["class_weight"] = dict(parameters["class_weight"])
     estimator.set_params(**parameters)
     classes = np.array(settings["classes"]) if "classes" in settings else None
-    origin = Origin(parameters, settings["flat_target"], picks_columns=True, classes=classes)
-    vars(origin).update({name: settings.get(name) for name in TIME_FACTS})
+    origin = Origin(parameters, settings["flat_target"], classes=classes)
+    vars(origin).update({name: settings.get(name) for name in SAVED_FACTS})
     estimator._adopt(model, stored.schema, origin)
     if estimator.report_.get("scale") == "fitted":
         estimator.set_params(kernel=estimator.kernel_, scale=None)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gramian import _core, _tables
+from gramian._columns import as_numbers
 from gramian._convert import as_limits, as_request, as_vector, as_weights
 from gramian._covariance import RobustCovariance
 from gramian._estimator import Estimator, Origin, comparable, emit_warnings, seed_from
@@ -56,7 +57,7 @@ class GramOperator:
         self.eigenvectors = core.eigenvectors()
         self.location = core.location()
         self.weights = core.weights()
-        self.report: dict[str, Any] = json.loads(core.report_json())
+        self.report: dict[str, Any] = json.loads(schema.added_to(core.report_json()))
 
     @property
     def cross_moments(self) -> Array:
@@ -113,7 +114,7 @@ class GramOperator:
         parameters = {name: value for name, value in given.items() if name in known and value is not None}
         is_regression = isinstance(fitted, SpectralRegressor)
         schema = self._schema if is_regression else self._schema.with_targets([])
-        origin = Origin(parameters, is_regression, self._origin.picks_columns, self._origin.is_spread)
+        origin = Origin(parameters, is_regression, self._origin.is_spread, labels=self._origin.labels)
         fitted.set_params(**parameters)._adopt(model, schema, origin)
         emit_warnings(fitted.report_, known=self.report, stacklevel=3)
         return fitted
@@ -175,14 +176,14 @@ def gram_operator(
         estimate = partial(_core.gram_operator, features._model, rows, target, request)
         core = run(estimate, as_limits(n_jobs, memory), processes=processes)
     parameters = features._origin.parameters | options
-    origin = Origin(parameters, picks_columns=features._origin.picks_columns, is_spread=processes is not None)
+    origin = Origin(parameters, labels=features._origin.labels, is_spread=processes is not None)
     gram = GramOperator(core, features._schema.with_targets(_tables.target_names(y)), origin, processes)
     emit_warnings(gram.report, known=features.report_, stacklevel=2)
     return gram
 
 
 def _one_column(y: ArrayLike) -> ArrayLike:
-    values = np.asarray(y)
+    values = np.asarray(as_numbers(y, "y"))
     if values.ndim == 2 and values.shape[1] != 1:
         raise ValueError(
             f"y has {values.shape[1]} columns; an operator takes one target, so make one for each"

@@ -60,16 +60,10 @@ class OutlierDetector(OutlierMixin, Monitor[_core.OutlierDetector]):
     def contributions(self, X: ArrayLike) -> Array:
         """Return each column's share in each row's score, of shape (n_samples, n_features); 0 if missing."""
         shares = self._model.contributions(self._rows(X, new_levels=_NEW_LEVELS), self._resources())
-        return _tables.reduced_over_levels(np.add, shares, self._schema)
+        return _tables.reduced_over_levels(np.add, shares, self._schema, if_left_out=0)
 
-    def _takes_text(self, options: dict[str, Any]) -> bool:
-        return True
-
-    def _training_rows(
-        self, cells: Rows, schema: _core.Schema, request: _core.Request, resources: _core.Resources
-    ) -> Rows:
-        schema.has_codes = _tables.has_levels(schema)
-        return cells
+    def _table_use(self, request: _core.Request) -> _core.TableUse:
+        return _core.TableUse(False, True)
 
     def _fit_table(self, rows: Rows, schema: _core.Schema, *others: Any) -> _core.OutlierDetector:
         return _core.fit_outlier_detector(rows, schema, *others)

@@ -140,7 +140,7 @@ class KernelPCA(
         kernel but the linear one, they go by how the row differs from its `inverse_transform`.
         """
         shares = self._model.contributions(self._rows(X), self._resources())
-        return _tables.reduced_over_levels(np.add, shares, self._schema)
+        return _tables.reduced_over_levels(np.add, shares, self._schema, if_left_out=0)
 
     @cached_property
     def later_variance_(self) -> Array:

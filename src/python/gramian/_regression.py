@@ -14,6 +14,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
+from gramian._columns import Table, as_numbers
 from gramian._convert import as_vector, for_each_row
 from gramian._dependence import Dependence
 from gramian._estimator import only_with
@@ -100,19 +101,19 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
     ) -> Self:
         """Add a batch of rows, in constant memory. The first rows fix the kernel and the projection."""
 
-        def add(running: _core.RunningFit, rows: Rows, *others: Any) -> _core.Regressor:
-            targets = _as_columns(self._targets(y, may_be_empty=communicator is not None))
-            return running.add_to_regression(rows, targets, *others)
+        def add(running: _core.RunningFit, rows: Rows, schema: _core.Schema, *others: Any) -> _core.Regressor:
+            targets = self._targets(_in_order(y, schema), may_be_empty=communicator is not None)
+            return running.add_to_regression(rows, _as_columns(targets), schema, *others)
 
-        names, is_flat = _tables.target_names(y), np.asarray(y).ndim == 1
-        self._add_batch(add, X, sample_weight, communicator, targets=names, flat_target=is_flat)
+        shape = Table(y).shape
+        self._add_batch(add, X, sample_weight, communicator, _tables.target_names(y), shape[1:])
         return self
 
     def _targets(self, y: ArrayLike | None, may_be_empty: bool) -> Array:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
         given: Array = check_array(
-            y,
+            as_numbers(y, "y"),
             input_name="y",
             dtype=np.float64,
             ensure_2d=False,
@@ -198,7 +199,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
                 "the model was fitted with an exposure, so its score needs one: 1, if y holds rates. "
                 "In a search, enable metadata routing and call set_score_request(exposure=True)"
             )
-        observed = np.column_stack([np.asarray(y, dtype=np.float64)])
+        observed = _as_columns(self._targets(_in_order(y, self._schema), may_be_empty=False))
         weights = (
             None if sample_weight is None else for_each_row(sample_weight, len(observed), "sample_weight")
         )
@@ -266,6 +267,13 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             if model.has_log_link():
                 with np.errstate(over="ignore"):
                     self.relativities_ = np.exp(self.coef_)
+
+
+def _in_order(y: Any, schema: _core.Schema) -> Any:
+    """A frame of the fit's own targets, in the fit's order."""
+    names = _tables.target_names(y)
+    is_reordered = names != schema.targets and sorted(names) == sorted(schema.targets)
+    return Table(y).select([names.index(name) for name in schema.targets]).native if is_reordered else y
 
 
 def _as_columns(targets: Array) -> Array:

@@ -1,49 +1,151 @@
-"""From a table's named and categorical columns to the columns that a model sees."""
+"""From a table's typed columns to the cells that a model sees. The library holds the rules."""
 
 from __future__ import annotations
 
-import contextlib
+from collections import Counter
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
 
-from gramian import _core, _dates, _frames
-from gramian._convert import as_rows
+from gramian import _core, _dates
+from gramian._columns import Column, Table, texts_of
 from gramian._types import Array
+
+Gather = Callable[[Any], list[Any]]  # from this process's value to that of each
+
+_SAMPLED_IDS = 2000  # they show as well as all would whether a column's texts are numbers or dates
 
 
 def target_names(y: Any) -> list[str]:
-    """The names of a Series or of a DataFrame's columns, if they are text."""
-    if (frame := _frames.as_frame(y)) is not None:
-        return _frames.names_of(frame)
+    """The names of a Series or of a frame's columns, if they are text."""
+    if hasattr(y, "columns") and (table := Table(y)).has_text_names:
+        return table.names or []
     name = getattr(y, "name", None)
     return [name] if isinstance(name, str) and name else []
 
 
-def pick_columns(table: Any, schema: _core.Schema) -> Any:
-    """The schema's columns out of a table that may hold others, as the command would find them."""
-    names = [name for name, _ in schema.columns]
-    if schema.headerless_width is not None:
-        cells = np.asarray(table)
-        is_whole = cells.ndim == 2 and cells.shape[1] == schema.headerless_width
-        return cells[:, [int(name) - 1 for name in names]] if is_whole else cells
-    frame = _frames.as_frame(table)
-    if not names or frame is None:
-        return table
-    places = {name: j for j, name in enumerate(_frames.names_of(frame) or frame.columns)}
-    if missing := [name for name in names if name not in places]:
-        raise ValueError(f"X lacks columns that the model needs: {', '.join(missing)}")
-    return table if list(places) == names else frame[:, [places[name] for name in names]].to_native()
+def schema_of(table: Table, use: _core.TableUse, kept: Container[int | None], every: Gather) -> _core.Schema:
+    """What a fit makes of each column. The numbers of those that are `kept` are never taken for ids."""
+    non_numeric = set().union(*every(table.non_numeric))
+    if table.names is None and not non_numeric:
+        return _core.Schema([])
+    columns = []
+    for j, name in enumerate(table.names or [str(j + 1) for j in range(table.shape[1])]):
+        column = _settled(table.column(j), use, every) if j in non_numeric else _core.Column(name)
+        is_numbers = not (column.levels or column.clock or column.left_out)
+        if is_numbers and j not in kept and _names_rows(name, lambda j=j: table.column(j).numbers(), every):
+            column.left_out = _core.IS_ID
+        columns.append(column)
+    schema = _core.Schema(columns)
+    if table.names is None:
+        schema.headerless_width = len(columns)
+    return schema
 
 
-def has_levels(schema: _core.Schema) -> bool:
-    """Or dates: cells that are no plain numbers."""
-    return any(levels for _, levels in schema.columns) or bool(schema.clocks)
+def _names_rows(name: str, numbers: Callable[..., Array], every: Gather) -> bool:
+    if _core.is_saved_index(name):
+        return True
+    return _core.is_named_like_id(name) and _core.are_whole_ids(np.concatenate(every(numbers())))
 
 
-def expand(cells: Array, schema: _core.Schema) -> Array:
+def _settled(column: Column, use: _core.TableUse, every: Gather) -> _core.Column:
+    """A process has no say in a column's kind if it has no value there, and others do."""
+    known = every((column.kind, column.has_values))
+    kinds = {kind for kind, has_values in known if has_values} or {known[0][0]}
+    if kinds == {"numbers"}:
+        return _core.Column(column.name)
+    if kinds == {"dates"}:
+        clocks = every(_dates.clock_of(column))
+        return _core.column_of_dates(column.name, _core.Clock(*next(filter(None, clocks), ("", None))), use)
+    if kinds == {"category"}:
+        return _declared(column, every)
+    if "dates" in kinds:
+        raise ValueError(f'column "{column.name}" holds dates on some processes only')
+    return _core.column_of_text(column.name, _counts_of(column, every), use)
+
+
+def _declared(column: Column, every: Gather) -> _core.Column:
+    """Its levels keep their order, if they have one and all processes agree on it."""
+    own = texts_of(column.coded.values)
+    lists = [each for each in every(own if column.has_own_order else sorted(own)) if each]
+    is_agreed = lists and all(each == lists[0] for each in lists)
+    settled = _core.Column(column.name)
+    settled.levels = _core.distinct_levels(lists[0] if is_agreed else sorted(set().union(*lists)))
+    return settled if settled.levels else _core.column_of_text(column.name, {}, _core.TableUse(False, False))
+
+
+def _counts_of(column: Column, every: Gather) -> dict[str, int]:
+    values, positions = column.coded
+    counts = np.bincount(positions[positions >= 0], minlength=len(values))
+    are_many_ids = len(values) > 5 * _SAMPLED_IDS and _core.are_ids(len(values), int(counts.sum()))
+    step = len(values) // _SAMPLED_IDS if all(every(are_many_ids or not len(values))) else 1
+    own: Counter[str] = Counter()
+    for text, count in zip(texts_of(values[:: step or 1]), counts[:: step or 1].tolist(), strict=True):
+        own[text] += 1 if step > 1 else count
+    return dict(sum(every(own), Counter()))
+
+
+def places_in(table: Table, schema: _core.Schema) -> list[int] | None:
+    """Where a new table has the schema's columns; None if they go by position."""
+    if schema.headerless_width is None:
+        is_named = table.names is not None and schema.n_columns()
+        return schema.places_in(table.names or [], "X") if is_named else None
+    is_whole = table.shape[1:] == (schema.headerless_width,)
+    return [int(column.name) - 1 for column in schema.columns] if is_whole else None
+
+
+def cells_of(
+    table: Table, places: list[int], schema: _core.Schema, allows_gaps: bool
+) -> tuple[Array, list[str]]:
+    """With dates as seconds, and each level as its position; and what is to be said of any new levels."""
+    columns = schema.columns
+    cells = np.zeros((table.shape[0], len(columns)))
+    new_levels = []
+    for j, (place, column) in enumerate(zip(places, columns, strict=True)):
+        if column.left_out:
+            continue
+        given, levels = table.column(place), column.levels
+        cells[:, j] = _cells_in(given, column)
+        if not levels or not len(new := np.flatnonzero(cells[:, j] == len(levels))):
+            continue
+        level = given.coded.values[given.coded.positions[new[0]]]
+        if not schema.pools_new_levels():
+            shown = ", ".join(levels[:10]) + (", ..." if len(levels) > 10 else "")
+            raise ValueError(
+                f'row {new[0] + 1}, column "{column.name}": "{level}" is not one of its levels ({shown})'
+            )
+        new_levels.append(f'{len(new)} in column "{column.name}", such as "{level}"')
+    if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
+        row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
+        fault = "the level is missing" if columns[j].levels else f"{cells[row, j]} is not a finite number"
+        hint = ', and the model was fitted with missing="error"' if np.isnan(cells[row, j]) else ""
+        raise ValueError(f'row {row + 1}, column "{columns[j].name}": {fault}{hint}')
+    return cells, new_levels
+
+
+def _cells_in(given: Column, column: _core.Column) -> Array:
+    if column.clock is None:
+        return given.read_as(column) if column.levels else given.numbers()
+    if given.kind == "dates":
+        return _dates.on_clock(given, column.clock)
+    if given.kind == "numbers" and given.has_values:
+        raise ValueError(f'column "{column.name}" held dates in the fit, but here it holds numbers')
+    return given.read_as(column)
+
+
+def expand(cells: Any, schema: _core.Schema) -> Any:
     """The model's rows."""
-    return schema.expand(cells) if has_levels(schema) else cells
+    return cells if schema.is_plain() or schema.has_codes else schema.expand(cells)
+
+
+def reduced_over_levels(combine: np.ufunc, values: Array, schema: _core.Schema, if_left_out: float) -> Array:
+    """From a value for each of the model's columns to one for each of the table's."""
+    if schema.has_codes or schema.is_plain():
+        return values
+    widths = [0 if column.left_out else max(len(column.levels), 1) for column in schema.columns]
+    parts = np.split(values, np.cumsum(widths)[:-1], axis=1)
+    return np.column_stack([combine.reduce(part, axis=1, initial=if_left_out) for part in parts])
 
 
 class FewRows:
@@ -52,10 +154,12 @@ class FewRows:
     _MOST_ROWS = 200
 
     def __init__(self, schema: _core.Schema) -> None:
-        columns = schema.columns if schema.headerless_width is None and not schema.clocks else []
-        self._names = [name for name, _ in columns]
-        self._positions = [{level: k for k, level in enumerate(levels)} for _, levels in columns]
-        self.has_levels = has_levels(schema)
+        columns = schema.columns
+        is_simple = schema.headerless_width is None and not any(
+            each.clock or each.left_out for each in columns
+        )
+        self._names = [each.name for each in columns] if is_simple else []
+        self._positions = [{level: k for k, level in enumerate(each.levels)} for each in columns]
 
     def cells(self, table: Any) -> Array | None:
         """None for any other table, or one with a gap, a new level or an error."""
@@ -72,65 +176,3 @@ def _plain_cell(cell: Any, positions: dict[str, int]) -> float:
     if positions:
         return positions.get(str(cell), np.nan) if isinstance(cell, str | int) else np.nan
     return cell if isinstance(cell, float | int) else np.nan
-
-
-def cells_of(table: Any, schema: _core.Schema, allows_gaps: bool) -> tuple[Array, list[str]]:
-    """A table with the schema's columns in order, with each level as its position; and any new levels."""
-    frame = _frames.as_frame(table)
-    source: Any = np.asarray(table, dtype=object) if frame is None else frame
-    shape = source.shape
-    columns = schema.columns
-    if len(shape) != 2 or shape[1] != len(columns):
-        raise ValueError(f"X has shape {shape}, but the model takes a table of {len(columns)} columns")
-    cells = np.empty(shape)
-    new_levels, clocks = [], schema.clocks
-    for j, (name, levels) in enumerate(columns):
-        if j in clocks:
-            cells[:, j] = _dates.on_clock(source[:, j], clocks[j], name)
-            continue
-        if not levels:
-            if frame is not None:
-                _frames.refuse_times(frame[:, j])
-            column = source[:, [j]] if frame is None else frame[:, [j]].to_native()
-            try:
-                cells[:, [j]] = as_rows(column, "X")
-            except ValueError as error:
-                raise ValueError(f'column "{name}": {error}') from None
-            continue
-        given = source[:, j].tolist() if frame is None else _frames.cells_in(frame[:, j])
-        cells[:, j] = _positions(given, levels)
-        if not len(new := np.flatnonzero(cells[:, j] == len(levels))):
-            continue
-        if not schema.pools_new_levels():
-            shown = ", ".join(levels[:10]) + (", ..." if len(levels) > 10 else "")
-            raise ValueError(
-                f'row {new[0] + 1}, column "{name}": "{given[new[0]]}" is not one of its levels ({shown})'
-            )
-        new_levels.append(f'{len(new)} in column "{name}", such as "{given[new[0]]}"')
-    if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
-        row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
-        fault = "the level is missing" if columns[j][1] else f"{cells[row, j]} is not a finite number"
-        hint = '; fit with missing="impute" to allow missing cells' if np.isnan(cells[row, j]) else ""
-        raise ValueError(f'row {row + 1}, column "{columns[j][0]}": {fault}{hint}')
-    return cells, new_levels
-
-
-def _positions(cells: list[Any], levels: list[str]) -> list[float]:
-    """NaN for a gap, and the number of levels for a new one."""
-    by_text = {level: position for position, level in enumerate(levels)}
-    by_value = {}  # pandas reads a file's levels "007" and "1.50" as numbers
-    for level, position in by_text.items():
-        with contextlib.suppress(ValueError):
-            by_value[float(level)] = position
-    return [
-        np.nan if cell is None or cell != cell else by_text.get(str(cell), by_value.get(cell, len(levels)))
-        for cell in cells
-    ]
-
-
-def reduced_over_levels(combine: np.ufunc, values: Array, schema: _core.Schema) -> Array:
-    """From a value for each of the model's columns to one for each of the table's."""
-    if schema.has_codes or not has_levels(schema):
-        return values
-    widths = [max(len(levels), 1) for _, levels in schema.columns]
-    return np.asarray(combine.reduceat(values, np.cumsum([0, *widths[:-1]]), axis=1))

@@ -9,11 +9,10 @@
 
 namespace gramian::cli {
 
-// Whether the first record names its columns by wavelengths, years or the like: its numbers run in order, and
-// are unlike those below.
-enum class Axis { none, possible, sure };
-[[nodiscard]] Axis axis_in(std::span<const Preview::Record> records,
-                           const std::vector<std::size_t>& numeric_columns);
+// Whether the first record's numbers could be names, such as wavelengths or years: they run in order, and are
+// unlike those below.
+[[nodiscard]] bool is_unlike_rows(std::span<const Preview::Record> records,
+                                  const std::vector<std::size_t>& numeric_columns);
 
 // Whether its cells are names that the user or the model has given.
 [[nodiscard]] bool has_known_names(const Preview::Record& record, const TableFormat& format);

@@ -1,4 +1,4 @@
-// The text of single cells: numbers, missing values, and how they are shown in messages and in CSV.
+// The text of single cells: numbers, missing values, and how they are shown in messages.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace gramian::cli {
+namespace gramian::tabular {
 
 struct NumberStyle {
   char decimal = '.';
@@ -21,8 +21,6 @@ struct NumberStyle {
 [[nodiscard]] std::optional<double> parse_cell(std::string_view cell, const NumberStyle& style = {});
 // Such as 2024-03-01, 1.3.2024 or 12:30.
 [[nodiscard]] bool looks_like_time(std::string_view cell);
-// Digits without letters, such as (1,200).
-[[nodiscard]] bool looks_formatted(std::string_view cell);
 // Whether the cell is a number in some style.
 [[nodiscard]] bool looks_numeric(std::string_view given);
 // As 1,234 or 1.234: the mark may be a decimal one or may separate thousands.
@@ -31,8 +29,17 @@ struct NumberStyle {
 [[nodiscard]] bool is_missing(std::string_view cell);
 // Neither missing nor a number.
 [[nodiscard]] bool is_word(std::string_view cell);
-// "1" for "1.0", which pandas writes once its column has a missing value. Other text stays as it is.
-[[nodiscard]] std::string without_zero_fraction(const std::string& cell);
+[[nodiscard]] bool is_boolean(std::string_view cell);
+
+// The numbers of one column may carry one sign at most, since dollars and yen are not one unit.
+class OneUnit {
+ public:
+  // Throws DataError, to which the caller adds the place.
+  void admit(std::string_view cell);
+
+ private:
+  std::string first_;  // cell with a sign
+};
 
 // Counts the cells that are not missing.
 struct Tally {
@@ -65,13 +72,13 @@ class GapCodes {
 };
 
 [[nodiscard]] std::string_view trimmed(std::string_view text);
-// In lower case, in any script.
-[[nodiscard]] std::wstring folded(std::string_view text);
+// In Unicode's composed form, NFC.
+[[nodiscard]] std::string composed(std::string_view text);
+// The same in lower case, in any script, and with one form of each ligature and space.
+[[nodiscard]] std::string folded(std::string_view text);
 // In quotes, shortened, and with no control characters or invalid bytes.
 [[nodiscard]] std::string shown(std::string_view text);
 // Each as shown, and only the first few.
 [[nodiscard]] std::string listed(const std::vector<std::string>& names);
-// A CSV field that a spreadsheet will not run as a formula.
-[[nodiscard]] std::string csv_text(std::string_view text);
 
-}  // namespace gramian::cli
+}  // namespace gramian::tabular

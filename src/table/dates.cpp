@@ -1,4 +1,4 @@
-#include "cli/table/dates.hpp"
+#include "table/dates.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
@@ -9,10 +9,10 @@
 #include <cstring>
 #include <ctime>
 
-#include "cli/table/cells.hpp"
 #include "gramian/error.hpp"
+#include "table/cells.hpp"
 
-namespace gramian::cli {
+namespace gramian::tabular {
 namespace {
 
 constexpr double kHour = 3600;
@@ -58,29 +58,19 @@ std::optional<Date> parse_date(std::string_view cell, const std::string& format)
   return *text == '\0' ? std::optional(date) : std::nullopt;
 }
 
-Clock clock_of(const Date& first) { return {"", first.utc_offset}; }
-
-double read_date(const Table& table, Index column, const Clock& clock, const std::string& format) {
-  const std::string cell = table.text(column);
-  if (is_missing(trimmed(cell)) || cell == "NaT") return std::nan("");
-  const std::optional<Date> date = parse_date(cell, format);
-  if (!date) {
-    throw DataError(
-        fmt::format("{}: {} is not a date such as 2024-03-01 13:30; --date-format gives another form",
-                    table.place(column), shown(cell)));
-  }
-  if (!date->utc_offset || !clock.utc_offset) return date->seconds;
-  const double shift = *clock.utc_offset - *date->utc_offset;
+double on_clock(const Date& date, const Clock& clock, std::string_view cell) {
+  if (!date.utc_offset || !clock.utc_offset) return date.seconds;
+  const double shift = *clock.utc_offset - *date.utc_offset;
   // An hour's difference is summer time, unless either is UTC itself.
-  if (std::abs(shift) <= kHour && *clock.utc_offset != 0 && *date->utc_offset != 0) return date->seconds;
-  if (clock.zone.empty() || clock.zone == "UTC") return date->seconds + shift;
-  if (std::abs(shift) <= kHour && !trimmed(cell).ends_with('Z')) return date->seconds;
-  throw DataError(fmt::format("{}: {} is not in the model's zone, {}; save the dates in that one",
-                              table.place(column), shown(cell), shown(clock.zone)));
+  if (std::abs(shift) <= kHour && *clock.utc_offset != 0 && *date.utc_offset != 0) return date.seconds;
+  if (clock.zone.empty() || clock.zone == "UTC") return date.seconds + shift;
+  if (std::abs(shift) <= kHour && !cell.ends_with('Z')) return date.seconds;
+  throw DataError(fmt::format("{} is not in the model's zone, {}; save the dates in that one", shown(cell),
+                              shown(clock.zone)));
 }
 
 std::string date_text(double seconds) {
   return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(std::llround(seconds))));
 }
 
-}  // namespace gramian::cli
+}  // namespace gramian::tabular

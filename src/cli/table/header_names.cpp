@@ -1,10 +1,10 @@
-#include "cli/table/names.hpp"
+#include "cli/table/header_names.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "cli/table/cells.hpp"
+#include "table/cells.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -54,25 +54,6 @@ bool lie_apart(const std::vector<double>& first, const std::vector<std::vector<d
   return 5 * apart >= 4 * first.size();
 }
 
-bool are_years(const std::vector<double>& values) {
-  return std::ranges::all_of(
-             values,
-             [](double value) { return value == std::floor(value) && value >= 1800 && value <= 2200; }) &&
-         std::ranges::all_of(steps_of(values), [](double step) { return std::abs(step) == 1; });
-}
-
-// "s12" and "s3" share it, as dates do.
-std::string without_digits(std::string text) {
-  std::erase_if(text, [](unsigned char c) { return std::isdigit(c) != 0; });
-  return text;
-}
-
-// The first record's label is numbered as those of the rows are.
-bool has_label_of_row(std::span<const Preview::Record> records) {
-  const std::string& label = records[0].fields[0];
-  return without_digits(label) != label && without_digits(label) == without_digits(records[1].fields[0]);
-}
-
 bool is_unit(std::string_view cell) {
   if (cell.starts_with('#')) return false;  // a spreadsheet's error
   static const std::set<std::string_view> units{
@@ -89,47 +70,27 @@ bool is_unit(std::string_view cell) {
                              });
 }
 
-Axis axis_by_numbers(std::span<const Preview::Record> records,
-                     const std::vector<std::size_t>& numeric_columns) {
+}  // namespace
+
+bool is_unlike_rows(std::span<const Preview::Record> records,
+                    const std::vector<std::size_t>& numeric_columns) {
   const std::vector<double> first = numbers_in(records.front(), numeric_columns);
-  if (records.size() < 2 || !run_in_order(first)) return Axis::none;
+  if (records.size() < 3 || !run_in_order(first)) return false;
   std::vector<std::vector<double>> rows;
   for (const auto& record : records.subspan(1)) rows.push_back(numbers_in(record, numeric_columns));
   const auto few_are = [&](auto test) { return 4 * std::ranges::count_if(rows, test) < std::ssize(rows); };
-  if (are_years(first) && few_are(are_years)) return first.size() > 2 ? Axis::sure : Axis::possible;
-  if (rows.size() < 2) return Axis::none;
-  const bool is_apart = lie_apart(first, rows);
   const bool is_even = are_evenly_spaced(first) && few_are(are_evenly_spaced);
-  if (first.size() >= kTellingRun) {
-    if (is_even || (is_apart && few_are(run_in_order))) return Axis::sure;
-    return is_apart || few_are(run_in_order) ? Axis::possible : Axis::none;
-  }
-  const bool are_whole = std::ranges::all_of(first, [](double value) { return value == std::floor(value); });
-  const auto has_fraction = [](const std::vector<double>& row) {
-    return std::ranges::any_of(row, [](double value) { return value > std::floor(value); });
-  };
-  const bool has_label = numeric_columns.front() > 0;
-  if (is_even && is_apart && (has_label || (are_whole && !few_are(has_fraction)))) return Axis::sure;
-  return has_label && are_whole && (is_apart || (is_even && std::ranges::all_of(rows, has_fraction))) &&
-                 rows.size() >= 3
-             ? Axis::possible
-             : Axis::none;
-}
-
-}  // namespace
-
-Axis axis_in(std::span<const Preview::Record> records, const std::vector<std::size_t>& numeric_columns) {
-  const Axis axis = axis_by_numbers(records, numeric_columns);
-  if (axis == Axis::none || numeric_columns.front() == 0 || !has_label_of_row(records)) return axis;
-  return axis == Axis::sure ? Axis::possible : Axis::none;
+  if (first.size() >= kTellingRun) return is_even || few_are(run_in_order) || lie_apart(first, rows);
+  return lie_apart(first, rows) && (is_even || numeric_columns.front() > 0);
 }
 
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
-  std::set<std::wstring> cells;
+  std::set<std::string> cells;
   for (const std::string& field : record.fields) cells.insert(folded(field));
   const auto has = [&](const std::string& name) { return cells.contains(folded(name)); };
   const auto is_named = [&](const std::string& name) {
-    return has(name) && !name.empty() && !looks_formatted(name);
+    return has(name) &&
+           std::ranges::any_of(name, [](unsigned char c) { return std::isalpha(c) != 0 || c > 0x7F; });
   };
   return std::ranges::any_of(format.named_columns, is_named) ||
          (!format.model_columns.empty() && std::ranges::all_of(format.model_columns, has));

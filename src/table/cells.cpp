@@ -1,24 +1,25 @@
-#include "cli/table/cells.hpp"
+#include "table/cells.hpp"
 
-#include <csv.h>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
-#include <clocale>
 #include <cstdlib>
-#include <cwctype>
+#include <memory>
 
+#include "gramian/error.hpp"
 #include "io/metadata.hpp"
 
-namespace gramian::cli {
+namespace gramian::tabular {
 namespace {
 
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kNarrowNoBreakSpace = "\xE2\x80\xAF";
 constexpr std::string_view kMinusSign = "\xE2\x88\x92";
+constexpr std::array<std::string_view, 5> kUnits{"%", "$", "€", "£", "¥"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -46,6 +47,21 @@ std::size_t separator_length(std::string_view text, char separator) {
     if (separator == ' ' && text.starts_with(space)) return space.size();
   }
   return 0;
+}
+
+std::string_view unit_of(std::string_view cell) {
+  const auto* const unit = std::ranges::find_if(
+      kUnits, [&](std::string_view each) { return cell.find(each) != std::string_view::npos; });
+  return unit == kUnits.end() ? "" : *unit;
+}
+
+// What is not UTF-8 stays as it is, and is refused where it is used.
+std::string mapped(std::string_view text, int options) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                                 &bytes, static_cast<utf8proc_option_t>(options | UTF8PROC_STABLE));
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(bytes, std::free);
+  return size < 0 ? std::string(text) : std::string(bytes, bytes + size);
 }
 
 }  // namespace
@@ -80,7 +96,7 @@ std::optional<double> parse_number(std::string_view cell, const NumberStyle& sty
 std::string without_unit(std::string_view cell) {
   const std::string_view sign = cell.substr(0, cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
   cell.remove_prefix(sign.size());
-  for (const std::string_view unit : {"%", "$", "€", "£", "¥"}) {
+  for (const std::string_view unit : kUnits) {
     if (cell.ends_with(unit)) return std::string(sign) += trimmed(cell.substr(0, cell.size() - unit.size()));
     if (cell.starts_with(unit) && unit != "%") return std::string(sign) += trimmed(cell.substr(unit.size()));
   }
@@ -103,11 +119,6 @@ bool looks_like_time(std::string_view cell) {
          cell.find_first_not_of("0123456789-/.:+ TZAPM") == std::string_view::npos &&
          (cell[digits] == ':' || (cell[digits] != ' ' && std::ranges::count(cell, cell[digits]) >= 2) ||
           (cell[digits] == '-' && digits == 4 && cell.size() == 7 && cell[5] <= '1'));
-}
-
-bool looks_formatted(std::string_view cell) {
-  return std::ranges::any_of(cell, is_digit) &&
-         std::ranges::none_of(cell, [](unsigned char c) { return std::isalpha(c) != 0; });
 }
 
 bool looks_numeric(std::string_view given) {
@@ -135,11 +146,17 @@ bool is_missing(std::string_view cell) {
 
 bool is_word(std::string_view cell) { return !is_missing(trimmed(cell)) && !looks_numeric(trimmed(cell)); }
 
-std::string without_zero_fraction(const std::string& cell) {
-  const std::size_t point = cell.find('.');
-  const bool is_whole = point != std::string::npos && point > 0 && parse_number(cell) &&
-                        cell.find_first_not_of('0', point + 1) == std::string::npos;
-  return is_whole ? cell.substr(0, point) : cell;
+bool is_boolean(std::string_view cell) {
+  return equals_in_any_case("true", cell) || equals_in_any_case("false", cell);
+}
+
+void OneUnit::admit(std::string_view cell) {
+  const std::string_view unit = unit_of(cell);
+  if (first_.empty() && !unit.empty()) first_ = cell;
+  if (unit.empty() || unit == unit_of(first_)) return;
+  throw DataError(
+      fmt::format("{} has another currency or unit than {} in the same column; convert them to one",
+                  shown(cell), shown(first_)));
 }
 
 void Tally::add(std::string_view cell) {
@@ -173,20 +190,10 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-std::wstring folded(std::string_view text) {
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t before = uselocale(unicode);
-  std::wstring letters(text.size(), L'\0');
-  const std::size_t count = std::mbstowcs(letters.data(), std::string(text).c_str(), letters.size());
-  if (count <= letters.size()) {
-    letters.resize(count);
-    // By way of the capital, so that the two forms of sigma meet.
-    for (wchar_t& letter : letters) letter = static_cast<wchar_t>(std::towlower(std::towupper(letter)));
-  } else {
-    letters.assign(text.begin(), text.end());
-  }
-  uselocale(before);
-  return letters;
+std::string composed(std::string_view text) { return mapped(text, UTF8PROC_COMPOSE); }
+
+std::string folded(std::string_view text) {
+  return mapped(text, UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
 }
 
 std::string shown(std::string_view text) {
@@ -211,15 +218,4 @@ std::string listed(const std::vector<std::string>& names) {
   return names.size() > most ? fmt::format("{} and {} more", list, names.size() - most) : list;
 }
 
-std::string csv_text(std::string_view text) {
-  const bool is_formula =
-      text.find_first_of("=+-@\t\r") == 0 && !(text.size() > 1 && is_digit(text[1]) && parse_plain(text));
-  std::string field = (is_formula ? "'" : "") + std::string(text);
-  // Where the list separator is a semicolon or a tab, a spreadsheet would split at those too.
-  if (field.find_first_of(",;\t\"\r\n") == std::string::npos) return field;
-  std::string escaped(2 * field.size() + 2, '\0');
-  escaped.resize(csv_write(escaped.data(), escaped.size(), field.data(), field.size()));
-  return escaped;
-}
-
-}  // namespace gramian::cli
+}  // namespace gramian::tabular

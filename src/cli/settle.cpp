@@ -1,0 +1,87 @@
+#include "cli/settle.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+TextCounts pooled_counts(const TextCounts& own, const Job& job) {
+  std::vector<std::string> texts;
+  std::vector<double> counts;
+  for (const auto& [text, count] : own) {
+    texts.push_back(text);
+    counts.push_back(static_cast<double>(count));
+  }
+  texts = pool_words(job, texts);
+  counts = job.gather(counts);
+  TextCounts all;
+  for (std::size_t k = 0; k < texts.size(); ++k) all[texts[k]] += static_cast<Index>(counts[k]);
+  return all;
+}
+
+bool holds_anywhere(bool here, const Job& job) {
+  std::array count{here ? 1.0 : 0.0};
+  job.sum(count);
+  return count[0] > 0;
+}
+
+Schema::Column column_of_collected(const FeatureReader& reader, Reading first, const TextCounts& own,
+                                   const TableUse& use, const Job& job) {
+  const std::string& name = reader.column().name;
+  const TextCounts counts = pooled_counts(own, job);
+  if (first == Reading::category) return column_of_category(name, counts);
+  if (const auto reasons = pool_words(job, reader.column().left_out ? std::vector{*reader.column().left_out}
+                                                                    : std::vector<std::string>());
+      !reasons.empty()) {
+    return {.name = name, .left_out = reasons.front()};
+  }
+  const bool has_numbers = holds_anywhere(reader.reads_numbers(), job);
+  if (has_numbers || (first == Reading::blank && counts.empty())) return {name};
+  return column_of_text(name, counts, use);
+}
+
+}  // namespace
+
+void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, const Batch& batch,
+                    const Settling& how, const Job& job) {
+  for (Index j = 0; j < cells.cols(); ++j) {
+    const FeatureReader& reader = batch.readers()[j];
+    Schema::Column& column = schema.columns[j];
+    if (look.readings[j] != Reading::known) {
+      column = column_of_collected(reader, look.readings[j], reader.counts_in(cells.col(j)), how.use, job);
+    } else if (reader.reads_numbers() && !how.are_chosen && j != how.time_column &&
+               is_named_like_id(column.name)) {
+      const Vector own = cells.col(j);
+      const std::vector<double> all = job.gather({own.data(), static_cast<std::size_t>(own.size())});
+      if (are_ids(Eigen::Map<const Vector>(all.data(), std::ssize(all)))) column.left_out = kIsId;
+    }
+    if (std::ssize(column.levels) > kMaxLevels) {
+      throw DataError(
+          fmt::format("column {} has more than the limit of {} levels", shown(column.name), kMaxLevels));
+    }
+    if (j == how.time_column && (column.left_out || !column.levels.empty())) {
+      throw OptionError(
+          fmt::format("--time {}: that column is a category, which has no order", shown(column.name)));
+    }
+    reader.recode(cells.col(j), column);
+  }
+}
+
+Labels settle_classes(const Batch& batch, const Job& job) {
+  Vector codes = batch.targets().col(0);
+  Schema::Column column = column_of_category("", pooled_counts(batch.classes().counts_in(codes), job));
+  const auto value_of = [](const std::string& name) { return parse_number(name); };
+  if (std::ranges::all_of(column.levels,
+                          [&](const std::string& name) { return value_of(name).has_value(); })) {
+    std::ranges::stable_sort(column.levels, {}, value_of);
+  }
+  batch.classes().recode(codes, column);
+  return {{codes.begin(), codes.end()}, column.levels};
+}
+
+}  // namespace gramian::cli

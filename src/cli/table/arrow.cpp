@@ -1,0 +1,108 @@
+// Parquet and Arrow files. pyarrow reads them, in the program gramian-arrow, which sends CSV: the names, each
+// column's type, and then the rows. Each record ends with one more field, so that none is empty.
+#include <fmt/format.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "cli/table/records.hpp"
+#include "cli/table/table.hpp"
+#include "gramian/error.hpp"
+
+namespace gramian::cli {
+namespace {
+
+constexpr int kSurveyedRows = 200;
+constexpr const char* kArrowProgram = "gramian-arrow";
+
+Input as_text(const std::string& path) {
+  const auto beside = std::filesystem::read_symlink("/proc/self/exe").parent_path() / kArrowProgram;
+  return Input::of_program(std::filesystem::exists(beside) ? beside.native() : kArrowProgram, path);
+}
+
+class ArrowTable final : public Table {
+ public:
+  ArrowTable(const std::string& path, const TableFormat& format)
+      : lines_(as_text(path)), records_(lines_, ','), gap_codes_(format.gap_codes) {
+    heading_ = {.source = path, .names = next_fields(), .has_header = true};
+    types_ = next_fields();
+    units_.resize(types_.size());
+    const std::int64_t header_lines = lines_.number();
+    heading_.first_cells.resize(types_.size());
+    for (Index j = 0; j < heading_.width(); ++j) {
+      if (types_[j] == "category") heading_.categories.insert(j);
+      if (is_saved_index(heading_.names[j])) heading_.left_out.insert(j);
+    }
+    for (int row = 0; row < kSurveyedRows && records_.next(); ++row) {
+      for (Index j = 0; j < heading_.width(); ++j) {
+        if (!is_missing(cell_at(j))) ++heading_.first_cells[j][std::string(cell_at(j))];
+      }
+    }
+    lines_.rewind(header_lines);
+    lines_.forget();
+  }
+
+  bool next() override {
+    ++row_;
+    return records_.next();
+  }
+
+  [[nodiscard]] double number(Index column) const override {
+    const std::string cell(trimmed(text(column)));
+    if (is_missing(cell)) return std::nan("");
+    const std::optional<double> value = parse_cell(cell);
+    if (!value || std::isinf(*value)) {
+      throw DataError(fmt::format("{}: {} is not a finite number", place(column), shown(cell)));
+    }
+    admit_unit(column, cell);
+    return *value;
+  }
+
+  [[nodiscard]] std::string text(Index column) const override {
+    if (types_[column] != "plain" && types_[column] != "category") {
+      throw DataError(
+          fmt::format("{}: column {} is of the type {}, which is not read; convert it, or pass it to "
+                      "--ignore",
+                      heading_.source, shown(heading_.names[column]), types_[column]));
+    }
+    return std::string(cell_at(column));
+  }
+
+  [[nodiscard]] std::int64_t line() const override { return row_; }
+
+  [[nodiscard]] std::string place(Index column) const override {
+    return fmt::format("{}, row {}, column {} ({})", heading_.source, row_, column + 1,
+                       shown(heading_.names[column]));
+  }
+
+ private:
+  std::vector<std::string> next_fields() {
+    if (!records_.next()) throw DataError(fmt::format("{} has no columns", lines_.name()));
+    return {records_.fields().begin(), records_.fields().end() - 1};
+  }
+
+  [[nodiscard]] std::string_view cell_at(Index column) const {
+    const std::string_view cell = records_.fields().at(column);
+    return gap_codes_.has(cell, {}) ? "" : cell;
+  }
+
+  Lines lines_;
+  Records records_;
+  GapCodes gap_codes_;
+  std::vector<std::string> types_;
+  std::int64_t row_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Table> open_arrow(const Input& input, const TableFormat& format) {
+  if (!input.is_regular_file()) {
+    throw DataError(
+        fmt::format("{} holds Parquet or Arrow data, which are read only from a file that gzip has "
+                    "not packed; give its name",
+                    input.name()));
+  }
+  return std::make_unique<ArrowTable>(input.name(), format);
+}
+
+}  // namespace gramian::cli

@@ -1,0 +1,96 @@
+// A table's schema, and the rules for its text, names and levels.
+#include <fmt/format.h>
+
+#include "python/bindings.hpp"
+#include "table/cell_reader.hpp"
+#include "table/names.hpp"
+#include "table/survey.hpp"
+
+namespace gramian::python {
+namespace {
+
+using Column = Schema::Column;
+using Texts = std::vector<std::string>;
+
+// `first_row` finds a text in its table, for the message.
+Vector read_texts(const Column& column, const Texts& texts, const std::function<Index(Index)>& first_row) {
+  tabular::CellReader reader(column);
+  Vector values(std::ssize(texts));
+  for (Index k = 0; k < values.size(); ++k) {
+    try {
+      values(k) = reader(texts[k]);
+    } catch (const DataError& error) {
+      throw DataError(
+          fmt::format("row {}, column {}: {}", first_row(k) + 1, tabular::shown(column.name), error.what()));
+    }
+  }
+  return values;
+}
+
+void bind_schema(nb::module_& m) {
+  nb::class_<Clock>(m, "Clock")
+      .def(nb::init<>())
+      .def(nb::init<std::string, std::optional<double>>())
+      .def_ro("zone", &Clock::zone)
+      .def_ro("utc_offset", &Clock::utc_offset);
+  nb::class_<Column>(m, "Column")
+      .def(nb::init<std::string>())
+      .def_ro("name", &Column::name)
+      .def_rw("levels", &Column::levels)
+      .def_rw("clock", &Column::clock)
+      .def_rw("left_out", &Column::left_out)
+      .def("read", read_texts);
+  nb::class_<Schema>(m, "Schema")
+      .def(nb::init<std::vector<Column>>())
+      .def_prop_ro(
+          "columns", [](const Schema& schema) { return schema.columns; }, nb::rv_policy::move)
+      .def_ro("targets", &Schema::targets)
+      .def_rw("headerless_width", &Schema::headerless_width)
+      .def_ro("has_codes", &Schema::has_codes)
+      .def("with_targets",
+           [](Schema schema, Texts targets) {
+             schema.targets = std::move(targets);
+             return schema;
+           })
+      .def("is_plain", &Schema::is_plain)
+      .def("n_columns", [](const Schema& schema) { return schema.columns.size(); })
+      .def("model_columns", &Schema::model_columns)
+      .def("pools_new_levels", &Schema::pools_new_levels)
+      .def("feature_names", &Schema::feature_names)
+      .def("expand", &Schema::expand, WithoutGil())
+      .def("places_in",
+           [](const Schema& schema, const Texts& names, const std::string& source) {
+             return tabular::NameFinder(names, source).places_of(schema.columns, "the model");
+           })
+      .def(
+          "complete",
+          [](Schema& schema, const AnyRows& cells, const tabular::TableUse& use, const Resources& resources) {
+            tabular::complete_schema(schema, cells, use, resources.cluster.get());
+          },
+          WithoutGil())
+      .def("added_to", [](const Schema& schema, std::string_view json) {
+        Report report = Report::from_json(json);
+        tabular::describe_columns(schema, report);
+        return report.to_json();
+      });
+}
+
+}  // namespace
+
+void bind_tables(nb::module_& m) {
+  using namespace tabular;
+  nb::class_<TableUse>(m, "TableUse").def(nb::init<bool, bool>());
+  bind_schema(m);
+  m.attr("IS_ID") = kIsId;
+  m.def("are_ids", nb::overload_cast<Index, Index>(are_ids));
+  m.def("are_whole_ids", nb::overload_cast<const Vector&>(are_ids));
+  m.def("is_saved_index", is_saved_index);
+  m.def("is_named_like_id", is_named_like_id);
+  m.def("column_of_text", column_of_text);
+  m.def("column_of_dates", column_of_dates);
+  m.def("distinct_levels", distinct_levels);
+  m.def("doubts_about", doubts_about);
+  m.def("group_id", [](std::string_view label) { return group_id(spelling_of(trimmed(label))); });
+}
+
+}  // namespace gramian::python

@@ -1,0 +1,51 @@
+#include "table/cell_reader.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "gramian/error.hpp"
+#include "table/dates.hpp"
+
+namespace gramian::tabular {
+
+bool is_missing_level(std::string_view cell) { return trimmed(cell).empty() || cell == "NA"; }
+
+CellReader::CellReader(Schema::Column column, std::string date_format)
+    : column_(std::move(column)), date_format_(std::move(date_format)), levels_(column_.levels) {}
+
+double CellReader::operator()(std::string_view cell) {
+  if (column_.left_out) return 0;
+  if (column_.clock) return date(trimmed(cell));
+  if (column_.levels.empty()) return number(trimmed(cell));
+  if (const auto level = levels_(cell)) return static_cast<double>(*level);
+  return is_missing_level(cell) ? std::nan("") : static_cast<double>(column_.levels.size());
+}
+
+double CellReader::number(std::string_view cell) {
+  if (is_missing(cell)) return std::nan("");
+  const std::optional<double> value = parse_cell(cell);
+  if (!value) {
+    throw DataError(fmt::format(
+        "{} is not a plain number, in a column of numbers; mend the cell, or declare the column a category",
+        shown(cell)));
+  }
+  unit_.admit(cell);
+  return *value;
+}
+
+double CellReader::date(std::string_view cell) const {
+  if (is_missing(cell) || cell == "NaT") return std::nan("");
+  std::optional<Date> date = parse_date(cell, date_format_);
+  for (const std::string& format : {column_.date_format, std::string()}) {
+    if (!date) date = parse_date(cell, format);
+  }
+  if (!date) {
+    throw DataError(fmt::format(
+        "{} is not a date such as 2024-03-01 13:30{}; --date-format gives another form", shown(cell),
+        column_.date_format.empty() ? "" : ", nor of the form " + column_.date_format));
+  }
+  return on_clock(*date, column_.clock.value(), cell);
+}
+
+}  // namespace gramian::tabular

@@ -1,0 +1,71 @@
+#include "table/names.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <set>
+
+#include "gramian/error.hpp"
+#include "table/cells.hpp"
+
+namespace gramian::tabular {
+
+NameFinder::NameFinder(const std::vector<std::string>& names, std::string source)
+    : source_(std::move(source)), width_(std::ssize(names)) {
+  for (Index j = 0; j < width_; ++j) {
+    exact_[names[j]].push_back(j);
+    any_case_[folded(trimmed(names[j]))].push_back(j);
+  }
+}
+
+std::optional<Index> NameFinder::operator()(std::string_view name) const {
+  const std::vector<Index>* found = nullptr;
+  if (const auto exact = exact_.find(name); exact != exact_.end()) {
+    found = &exact->second;
+  } else if (const auto other = any_case_.find(folded(trimmed(name))); other != any_case_.end()) {
+    found = &other->second;
+  }
+  if (found == nullptr) return std::nullopt;
+  if (found->size() > 1) {
+    throw DataError(fmt::format("{}: columns {} and {} are both called {}; rename one", source_,
+                                (*found)[0] + 1, (*found)[1] + 1, shown(name)));
+  }
+  return found->front();
+}
+
+std::vector<Index> NameFinder::places_of(const std::vector<Schema::Column>& wanted,
+                                         std::string_view owner) const {
+  std::vector<Index> places;
+  std::vector<std::string> missing;
+  std::set<Index> taken;
+  for (const Schema::Column& column : wanted) {
+    const auto place = column.left_out ? std::nullopt : (*this)(column.name);
+    if (!column.left_out && !(place && taken.insert(*place).second)) missing.push_back(column.name);
+    places.push_back(place.value_or(kUnread));
+  }
+  if (missing.empty()) return places;
+  const auto is_numbered = [](const Schema::Column& column) { return parse_number(column.name).has_value(); };
+  if (std::ssize(wanted) != width_ || !std::ranges::all_of(wanted, is_numbered)) {
+    throw DataError(
+        fmt::format("{} lacks {} column(s) of {}: {}", source_, missing.size(), owner, listed(missing)));
+  }
+  std::iota(places.begin(), places.end(), 0);
+  return places;
+}
+
+bool is_saved_index(std::string_view name) {
+  const std::string lower = folded(name);
+  return lower == "unnamed: 0" || lower.starts_with("unnamed: 0.") || lower.starts_with("__index_level_");
+}
+
+bool is_named_like_id(std::string_view name) {
+  if (!folded(name).ends_with("id") || name.size() < 2) return false;
+  if (name.size() == 2) return true;
+  const auto before = static_cast<unsigned char>(name[name.size() - 3]);
+  return std::ispunct(before) != 0 || before == ' ' ||
+         (std::islower(before) != 0 && name[name.size() - 2] == 'I');
+}
+
+}  // namespace gramian::tabular

@@ -1,0 +1,42 @@
+// The names of a table's columns. One rule matches them to a model's, whatever holds the table.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gramian/model_file.hpp"
+
+namespace gramian::tabular {
+
+// The place of a column that a model leaves out, and so does not look for.
+inline constexpr Index kUnread = -1;
+
+class NameFinder {
+ public:
+  // `source` names the table in messages.
+  NameFinder(const std::vector<std::string>& names, std::string source);
+
+  // The column of exactly that name, or else in another letter case. Throws DataError if there are two.
+  [[nodiscard]] std::optional<Index> operator()(std::string_view name) const;
+
+  // Where each of the wanted columns is, in any order and among others. Numbers are weak names: if some of
+  // those are not found, a table of the same width is taken as it stands. Throws DataError for the rest.
+  [[nodiscard]] std::vector<Index> places_of(const std::vector<Schema::Column>& wanted,
+                                             std::string_view owner) const;
+
+ private:
+  std::string source_;
+  Index width_;
+  std::map<std::string, std::vector<Index>, std::less<>> exact_;
+  std::map<std::string, std::vector<Index>> any_case_;
+};
+
+// What pandas and Arrow call a frame's index once it has been saved.
+[[nodiscard]] bool is_saved_index(std::string_view name);
+// Such as id, order_id or OrderID.
+[[nodiscard]] bool is_named_like_id(std::string_view name);
+
+}  // namespace gramian::tabular

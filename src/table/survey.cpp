@@ -1,0 +1,186 @@
+#include "table/survey.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/rows.hpp"
+#include "gramian/error.hpp"
+#include "table/cells.hpp"
+#include "table/dates.hpp"
+#include "table/levels.hpp"
+
+namespace gramian::tabular {
+namespace {
+
+constexpr Index kFewestIds = 5;
+// Names may repeat by chance, and rows by mistake. A level that is so rare says nothing of a new row.
+constexpr double kDistinctShareOfIds = 0.9;
+// Of text that was not declared a category: each level would cost 8 bytes a row.
+constexpr Index kMostSpelledOutLevels = 1000;
+
+// Whether the test holds for most of the cells, or for most of the different texts.
+bool holds_mostly(const TextCounts& counts, const auto& test) {
+  Index by_cells = 0;
+  Index by_texts = 0;
+  for (const auto& [text, count] : counts) {
+    if (is_missing(trimmed(text))) continue;
+    const Index vote = test(trimmed(text)) ? 1 : -1;
+    by_cells += vote * count;
+    by_texts += vote;
+  }
+  return by_cells > 0 || by_texts > 0;
+}
+
+Index cells_in(const TextCounts& counts) {
+  Index cells = 0;
+  for (const auto& [text, count] : counts) cells += count;
+  return cells;
+}
+
+[[noreturn]] void refuse_times(const std::string& name, const std::string& example) {
+  throw DataError(fmt::format(
+      "column {} holds dates or times whose form is in doubt, such as {}. Save them as 2024-03-01 13:30, or "
+      "give the form, as in --date-format %d/%m/%Y or pandas.to_datetime; or leave the column out, by --id "
+      "or "
+      "--ignore; or declare it a category",
+      shown(name), shown(example)));
+}
+
+// The formats that read the most texts, if that is most of them. The user's comes before all.
+std::vector<std::string> best_date_formats(const TextCounts& counts, const std::string& given) {
+  const auto suits = [&](const std::string& format) {
+    return holds_mostly(counts, [&](std::string_view cell) { return parse_date(cell, format).has_value(); });
+  };
+  if (suits(given)) return {given};
+  std::vector<std::string> best;
+  Index most = 0;
+  for (const char* format : kDateFormats) {
+    if (!suits(format)) continue;
+    const Index read = std::ranges::count_if(
+        counts, [&](const auto& entry) { return parse_date(entry.first, format).has_value(); });
+    if (read > most) best.clear();
+    if (read >= most) best.emplace_back(format);
+    most = std::max(most, read);
+  }
+  return best;
+}
+
+std::string treatment_of(const Schema::Column& column) {
+  if (column.left_out) return "left out: " + *column.left_out;
+  const std::string kind = column.clock ? "dates"
+                           : column.levels.empty()
+                               ? "numbers"
+                               : fmt::format("category of {} levels", column.levels.size());
+  return column.gaps > 0 ? fmt::format("{}, {} missing", kind, column.gaps) : kind;
+}
+
+void count_gaps(Schema& schema, const AnyRows& cells, const Cluster* cluster) {
+  std::vector<double> gaps(schema.columns.size());
+  const bool has_gaps = !gaps.empty() && detail::count_gaps(cells) > 0;
+  for (Index j = 0; j < std::ssize(gaps) && has_gaps; ++j) {
+    gaps[j] = static_cast<double>(detail::column_of(cells, j).array().isNaN().count());
+  }
+  if (cluster != nullptr && !gaps.empty()) cluster->sum(gaps);
+  for (Index j = 0; j < std::ssize(gaps); ++j) schema.columns[j].gaps = static_cast<Index>(gaps[j]);
+}
+
+}  // namespace
+
+// True and false are numbers, unless they stand among other words.
+bool holds_numbers(const TextCounts& counts) {
+  const bool has_words = std::ranges::any_of(counts, [](const auto& entry) { return is_word(entry.first); });
+  return !has_words || holds_mostly(counts, [](std::string_view cell) {
+    if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);  // a debit
+    return looks_numeric(cell) && !is_boolean(cell);
+  });
+}
+
+bool are_ids(Index distinct, Index cells) {
+  return cells >= kFewestIds &&
+         static_cast<double>(distinct) > kDistinctShareOfIds * static_cast<double>(cells);
+}
+
+bool are_ids(const Vector& numbers) {
+  if (!(numbers.array() == numbers.array().floor()).all()) return false;
+  std::vector<double> sorted(numbers.begin(), numbers.end());
+  std::ranges::sort(sorted);
+  return are_ids(std::unique(sorted.begin(), sorted.end()) - sorted.begin(), numbers.size());
+}
+
+Schema::Column column_of_dates(const std::string& name, const Clock& clock, const TableUse& use) {
+  if (!use.takes_dates) return {.name = name, .left_out = "it holds dates, and this model has no target"};
+  return {.name = name, .clock = clock};
+}
+
+std::optional<Schema::Column> column_of_figures(const std::string& name, const TextCounts& counts,
+                                                const TableUse& use) {
+  if (holds_numbers(counts)) return Schema::Column{name};
+  const std::vector<std::string> formats = best_date_formats(counts, use.date_format);
+  const auto first_such = [&](const auto& test) {
+    return std::ranges::find_if(counts, [&](const auto& entry) { return test(trimmed(entry.first)); })->first;
+  };
+  if (!formats.empty()) {
+    const auto date_in = [&](std::string_view cell) { return parse_date(cell, formats.front()); };
+    const std::string first = first_such([&](std::string_view cell) { return date_in(cell).has_value(); });
+    if (formats.size() > 1 && use.takes_dates) refuse_times(name, first);
+    Schema::Column column = column_of_dates(name, {"", date_in(first).value().utc_offset}, use);
+    column.date_format = formats.front();
+    return column;
+  }
+  // Serial numbers have dashes and dots too, but no colon or slash.
+  const auto is_time = [](std::string_view cell) {
+    return looks_like_time(cell) && cell.find_first_of(":/") != std::string_view::npos;
+  };
+  if (!holds_mostly(counts, is_time)) return std::nullopt;
+  if (use.takes_dates) refuse_times(name, first_such(is_time));
+  return column_of_dates(name, {}, use);
+}
+
+Schema::Column column_of_category(const std::string& name, const TextCounts& counts) {
+  if (counts.empty()) return {.name = name, .left_out = "it has no value"};
+  std::vector<std::string> seen;
+  for (const auto& [text, count] : counts) seen.push_back(text);
+  Schema::Column column{name, distinct_levels(seen)};
+  std::ranges::sort(column.levels);
+  return column;
+}
+
+Schema::Column column_of_text(const std::string& name, const TextCounts& counts, const TableUse& use) {
+  if (counts.empty()) return column_of_category(name, counts);
+  if (auto column = column_of_figures(name, counts, use)) return std::move(*column);
+  if (are_ids(std::ssize(counts), cells_in(counts))) return {.name = name, .left_out = kIsId};
+  if (!use.takes_codes && std::ssize(counts) > kMostSpelledOutLevels) {
+    return {.name = name,
+            .left_out =
+                fmt::format("it has over {} levels, and is not declared a category", kMostSpelledOutLevels)};
+  }
+  return column_of_category(name, counts);
+}
+
+void complete_schema(Schema& schema, const AnyRows& cells, const TableUse& use, const Cluster* cluster) {
+  count_gaps(schema, cells, cluster);
+  if (schema.is_plain()) return;
+  if (std::ranges::all_of(schema.columns, [](const auto& column) { return column.left_out.has_value(); })) {
+    throw DataError(fmt::format("no column is left to learn from: {} was {}", shown(schema.columns[0].name),
+                                treatment_of(schema.columns[0])));
+  }
+  schema.has_codes = use.takes_codes;
+  if (!schema.has_codes) schema.count_levels(cells.doubles(), cluster);
+}
+
+void describe_columns(const Schema& schema, Report& report) {
+  for (const Schema::Column& column : schema.columns) {
+    report.describe_column(column.name, treatment_of(column));
+    if (column.left_out) {
+      report.warn(Warning::Kind::data,
+                  fmt::format("column {} was {}", shown(column.name), treatment_of(column)));
+    }
+    for (std::string& doubt : doubts_about(column.name, column.levels)) {
+      report.warn(Warning::Kind::data, std::move(doubt));
+    }
+  }
+}
+
+}  // namespace gramian::tabular
