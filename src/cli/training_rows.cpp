@@ -48,15 +48,16 @@ void review_last_rows(Batch& batch, Index first_row, const Table& table, Session
   if (session.arguments().format.last_line) return;
   const auto [count, has_totals] = batch.summary_rows(first_row);
   if (count == 0) return;
-  const std::string rows = count > 1 ? fmt::format("last {} rows", count) : "last row";
-  if (has_totals) batch.leave_out_last(count);
-  if (has_totals) session.count_totals(count);
-  session.warn(
-      fmt::format(has_totals ? fmt::runtime("{}: the {} went unused, as totals: there is the sum of the "
-                                            "rows above; if that is chance, pass --lines with its last line")
-                             : fmt::runtime("{}: in the {} stands the mean of the rows above; if that is "
-                                            "a summary, end the table above it with --lines"),
-                  shown(table.heading().source), rows));
+  if (has_totals) {
+    batch.leave_out_last(count);
+    session.count_totals(count);
+  }
+  session.warn(fmt::format(
+      "{}: {} the {} of those above, {}; --lines says where the table ends", shown(table.heading().source),
+      count > 1 ? fmt::format("among the last {} rows is", count) : "the last row is",
+      has_totals ? "sum" : "mean",
+      has_totals ? fmt::format("so {} left out as totals", count > 1 ? "they were" : "it was")
+                 : "but was kept"));
 }
 
 void refuse_empty_sample(Session& session, Batch& batch) {

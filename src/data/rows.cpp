@@ -64,8 +64,7 @@ void check_cells(const AnyRows& x, std::string_view name, std::optional<bool> al
       if (std::isfinite(value) || (allows_gaps == true && std::isnan(value))) return;
       refuse_cell(name, value, row, column,
                   allows_gaps.has_value() && std::isnan(value)
-                      ? ", since this model does not impute: it was fitted with missing = error, on a "
-                        "precomputed kernel or wide sparse rows, or by release 1"
+                      ? ", and this model does not impute; see the option missing"
                       : "");
     });
   }

@@ -71,6 +71,7 @@ FeatureMap cell_steps(const AnyRows& x, const Sample& sample, const FeatureOptio
   if (base.fills_gaps) {
     diagnostics.imputed_cells = static_cast<Index>(sample.sum(static_cast<double>(count_gaps(x))));
   }
+  if (diagnostics.imputed_cells == sample.total_rows() * x.cols()) throw DataError("every cell of x is NaN");
   const bool finds_wild_cells = plan.repairs_cells && can_judge_cells(x, sample);
   if (!base.fills_gaps && !finds_wild_cells) return base;
   base.cells = std::make_shared<const CellModel>(

@@ -89,8 +89,8 @@ def test_classes(cli, frame):
 
 def test_labels_that_are_numbers_missing_or_all_alike(cli):
     cli.write("data.csv", "x,y\n1,10\n2,2\n3,\n4,10\n5,2\n")
-    assert "line 4" in cli.error("classify data.csv --target y --model m")
-    cli.run("classify data.csv --target y --model m --missing drop")
+    assert "line 4" in cli.error("classify data.csv --target y --model m --missing error")
+    assert b"dropped 1 of 5" in cli.run("classify data.csv --target y --model m").stderr
     assert list(cli.table("predict m data.csv")) == ["y", "probability_2", "probability_10"]
     cli.write("data.csv", "x,y\n1,a\n2,a\n")
     assert 'one class, "a"' in cli.error("classify data.csv --target y --model m")

@@ -76,9 +76,7 @@ def test_levels_are_stored(cli, frame):
     assert float(new.stdout.split()[1]) == pytest.approx(known.y.mean())
     assert '"x"' in new.stderr.decode()
     cli.run("pca t.csv --categorical kind --ignore y --n-components 1 --model p")
-    assert 'line 2, column 4 ("kind"): the level "x"' in cli.error(
-        "predict p -", input=b"a,b,c,kind\n1,2,3,x\n"
-    )
+    assert b'"x" in standard input, line 2' in cli.run("predict p -", input=b"a,b,c,kind\n1,2,3,x\n").stderr
     assert '"u", "v", "w"' in cli.run("info m").stdout.decode()
     with safe_open(cli.folder / "m", "numpy") as file:
         stored = json.loads(file.metadata()["schema"])["columns"][3]
@@ -198,22 +196,9 @@ def test_california(cli, shared_data):
     assert r2_score(held_out.MedHouseVal, predicted) >= 0.75
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "incomplete"),
-    [
-        ("abalone.csv", "1", False),
-        ("cps1988.csv", "ethnicity,smsa,region,parttime", False),
-        ("exchange_rates.csv", "day", True),
-        ("housing.csv", "ocean_proximity", True),
-    ],
-)
-def test_files_as_found(cli, shared_data, name, text, incomplete):
-    path = shared_data / "as-found" / name
-    options = f"--method empirical --categorical {text}"
-    assert f"--categorical {text} " in cli.error("gram", path)
-    if incomplete:
-        assert "--missing drop" in cli.error("gram", path, options)
-        options += " --missing drop"
+@pytest.mark.parametrize("name", ["abalone.csv", "cps1988.csv", "exchange_rates.csv", "housing.csv"])
+def test_files_as_found(cli, shared_data, name):
+    path, options = shared_data / "as-found" / name, "--method empirical --missing drop"
     table = pd.read_csv(path, header=None if name == "abalone.csv" else 0).dropna()
     table = table.drop(columns="rownames", errors="ignore")
     x = pd.concat([pd.get_dummies(table[[column]]) for column in table], axis=1).to_numpy(float)
@@ -226,9 +211,9 @@ def test_a_table_with_gaps_is_fitted_and_explained(cli, frame):
     table.loc[:5, "c"] = np.nan
     table.loc[6, "y"] = np.nan
     table.to_csv(cli.folder / "t.csv", index=False)
-    fit = "fit t.csv --target y --categorical kind --model m"
-    assert "--missing impute" in cli.error(fit)
-    cli.run(fit, "--missing impute")
+    fit = "fit t.csv --target y --model m"
+    assert 'line 2, column 3 ("c"): the value is missing' in cli.error(fit, "--missing error")
+    cli.run(fit)
     assert np.nanmax(np.abs(cli.table("predict m t.csv").y - table.y)) < 0.6
     shares = cli.table("explain m --effects e.csv").set_index("column").iloc[:, 0]
     assert shares["c"] < 0.01 < shares["a"] < min(shares["b"], shares["kind"])

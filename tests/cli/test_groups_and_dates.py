@@ -71,7 +71,7 @@ def test_a_time_that_is_ignored_is_no_feature(cli, sales):
 
 
 def test_doubtful_and_bad_dates_are_named(cli, sales):
-    sales.to_csv(cli.folder / "doubt.csv", index=False, date_format="%m/%d/%Y")
+    sales[:12].to_csv(cli.folder / "doubt.csv", index=False, date_format="%m/%d/%Y")
     assert "--date-format" in cli.error("fit doubt.csv --target units --ignore shop --model m")
     cli.write("bad.csv", (cli.folder / "sales.csv").read_text().replace("2024-02-28", "2024-02-30"))
     assert "line 60, column 1" in cli.error("fit bad.csv --target units --ignore shop --model m")

@@ -36,7 +36,7 @@ SAME_TABLE = {
     "saved twice": pd.read_csv(io.StringIO(FRAME.to_csv())).to_csv(),
     "saved thrice": ",Unnamed: 0.1,Unnamed: 0,a,b,c\n"
     + "".join(f"7,7,7,{row}\n" for row in ROWS.splitlines()),
-    "per cent and money": CLEAN.replace("0.25", "25%").replace("-2", "-$2").replace("8.5", "8.5 €"),
+    "per cent and money": CLEAN.replace("0.25", "25%").replace("-2", "-$2").replace("8.5", "8.5 $"),
     "true and false": CLEAN.replace("\n1,0,", "\nTRUE,false,"),
     "space within quotes": CLEAN.replace("8.5", '" 8.5 "'),
 }
@@ -104,9 +104,9 @@ def test_what_is_left_below_is_told(cli):
         (CLEAN + "\nsensor was reset\n" + ROWS, "--lines 1-6"),
         (CLEAN + "err,err,err\n", 'line 6, column 1 ("a"): "err" is not a number'),
         (CLEAN + "\n1,2\n", "line 7: 2 field(s)"),
-        ("day,a,b,c\n" + DATED, "dates or times"),
+        ("a,b,c\nkg,m,s\n" + ROWS, "--header-lines 2"),
         (CLEAN.replace("1234.5", '"$1,234.5"'), '--thousands ","'),
-        (b"PAR1\x15\x04" + bytes(20), "a Parquet file"),
+        (b"PAR1\x15\x04" + bytes(20), "not a parquet file"),
         (b"PK\x03\x04" + bytes(20), "xlsx"),
         (gzip.compress(LONG.encode(), mtime=0)[:-9], "truncated or damaged"),
     ],
@@ -137,7 +137,7 @@ def test_a_gap_code_is_declared_once(cli, frame, form):
         b"dropped 14 of 120"
         in cli.run("fit t --target 4 --alpha 1 --model m --na-values -99.99 --missing drop").stderr
     )
-    assert "the value is missing" in cli.error("predict m t")
+    assert "the value is missing" in cli.error("predict m t --missing error")
 
 
 def test_quoted_text_is_kept_as_it_is(cli):
@@ -168,13 +168,13 @@ def test_a_gap_in_a_single_column_keeps_its_row(cli, values):
     ],
 )
 def test_a_faulty_row_does_not_pass_for_a_header_or_a_footer(cli, content, message):
-    assert message in cli.error(GRAM, cli.write("t.csv", content), "--id 1")
+    assert message in cli.error(GRAM, cli.write("t.csv", content), "--id 1 --missing error")
 
 
 @pytest.mark.parametrize(
     ("header", "labels", "options"),
     [
-        ("country,2017,2018,2019", "ABC", "--id 1"),
+        ("country,2017,2018,2019", "ABC", "--id country"),
         (",400,410,425", "012", ""),
         ("id,1500,3,2000", "ABC", "--id id"),
     ],
@@ -185,6 +185,13 @@ def test_numbers_as_names(cli, header, labels, options):
     assert_gram(cli.table(GRAM, "t.csv --model m", options), rows)
     cli.write("new.csv", pd.DataFrame(rows, columns=header.split(",")[1:]).iloc[:, ::-1].to_csv(index=False))
     assert_allclose(cli.table("predict m new.csv").mahalanobis, 3)
+
+
+@pytest.mark.parametrize("header", ["country,2017,2018,2019", "sample,40000,41000,47000"])
+def test_a_first_row_that_is_unlike_the_others_is_asked_about(cli, header):
+    cli.write("t.csv", header + "\nA,900,4100,2500\nB,3000,1200,700\nC,1500,2600,4800\n")
+    assert "pass --header or --no-header" in cli.error(GRAM, "t.csv --id 1")
+    assert list(cli.table(GRAM, "t.csv --id 1 --header")) == header.split(",")[1:]
 
 
 def test_the_advice_for_a_long_preamble_works(cli, shared_data):

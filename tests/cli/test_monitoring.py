@@ -9,8 +9,7 @@ def test_outliers_are_flagged_explained_and_scored_again(cli, frame):
     frame.loc[17, "y"] += 15
     frame.loc[30, "a"] = np.nan
     frame.to_csv(cli.folder / "data.csv", index_label="name")
-    assert "--missing impute" in cli.error("outliers data.csv --id name")
-    found = cli.table("outliers data.csv --id name --missing impute --contributions --model m")
+    found = cli.table("outliers data.csv --id name --contributions --model m")
     assert list(found) == ["name", "outlier_score", "is_outlier", "share_a", "share_b", "share_c", "share_y"]
     assert found.outlier_score.idxmax() == 17
     assert found.is_outlier[17] == 1

@@ -69,7 +69,7 @@ def test_a_bad_file_on_one_rank_ends_the_job(cli, content, message):
     cli.write("part-2.csv", content)
     cli.write("m", "old")
     before = cli.files()
-    assert message in cli.error("fit --target y --model m", PARTS, launcher=mpirun(3))
+    assert message in cli.error("fit --target y --model m --overwrite", PARTS, launcher=mpirun(3))
     assert cli.files() == before
     assert (cli.folder / "m").read_text() == "old"
 

@@ -108,7 +108,7 @@ REFUSALS = {
     "short first row, no header": ("1\n" + ROWS, "line 1: 1 field(s)"),
     "open quote": (CLEAN + '1,"2,3\n4,5,6\n', "line 6, column 2: the quote is never closed"),
     "stray quote": (CLEAN + '1,"2"x,3\n', "line 6, column 2: a quote is out of place"),
-    "accounting": ("a,b\n1,(2)\n3,(4)\n", "save it as plain numbers"),
+    "accounting": ("a,b\n1,(2)\n3,(4)\n", '"(2)" is not a number'),
     "empty": ("", "t.csv is empty"),
     "header only": ("a,b,c\n", "no rows"),
     "repeated name": ("a,b,a\n" + ROWS, 'columns 1 and 3 are both called "a"'),
@@ -128,7 +128,7 @@ REFUSALS = {
 @pytest.mark.parametrize("case", REFUSALS)
 def test_refusals_say_where_and_why(cli, case):
     content, message = REFUSALS[case]
-    assert message in cli.error(GRAM, cli.write("t.csv", content))
+    assert message in cli.error(GRAM, cli.write("t.csv", content), "--missing error")
 
 
 @pytest.mark.parametrize(
@@ -168,8 +168,7 @@ def test_choosing_columns(cli):
 def test_text_columns(cli):
     table = FRAME.assign(kind=["v", "u", "v", "w"], note=list("pqrs"))
     cli.write("t.csv", table.to_csv(index=False))
-    assert "--categorical kind,note or --ignore kind,note" in cli.error(GRAM, "t.csv")
-    result = cli.table(GRAM, "t.csv --categorical kind --ignore note")
+    result = cli.table(GRAM, "t.csv --ignore note")
     expected = pd.get_dummies(table.drop(columns="note"), prefix_sep="=")
     assert list(result) == list(expected)
     assert_gram(result, expected)
@@ -230,6 +229,6 @@ def test_a_large_file_with_odd_lines_among_the_plain_ones(cli, ending):
         ("1,", "missing"),
     ):
         cli.write("large.csv", ending.join([*lines[:50_000], bad, *lines[50_000:]]))
-        error = cli.error("gram large.csv")
+        error = cli.error("gram large.csv --missing error")
         assert "line 50001" in error
         assert message in error

@@ -48,5 +48,5 @@ TEST_CASE("bad kernels and bad rows are refused with the place and the rule") {
   x(3, 1) = 1.5;
   CHECK_ERROR(DataError, fit_kernel_features(x, {.kernel = Sobolev{}}), "1.5 at row 4, column 2");
   x(2, 0) = std::nan("");
-  CHECK_ERROR(DataError, fit_kernel_features(x), "NaN at row 3, column 1");
+  CHECK_ERROR(DataError, fit_kernel_features(x, {.missing = Missing::error}), "NaN at row 3, column 1");
 }

@@ -11,6 +11,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
 
 X = np.random.default_rng(0).uniform(-3, 3, size=(1000, 1))
 y = np.sinc(X[:, 0])
@@ -35,7 +37,12 @@ def check_command():
     with tempfile.TemporaryDirectory() as folder:
         np.save(f"{folder}/x.npy", X)
         printed = subprocess.check_output([command, "gram", f"{folder}/x.npy", "--method", "empirical", "-q"])
+        parquet.write_table(pa.table({"x": X[:, 0]}), f"{folder}/x.parquet")
+        again = subprocess.check_output(
+            [command, "gram", f"{folder}/x.parquet", "--method", "empirical"], env={}
+        )
     assert np.isclose(float(printed.split()[1]), np.mean(X**2))
+    assert again.split()[1] == printed.split()[1]
 
 
 def check_own_libraries():
@@ -43,10 +50,11 @@ def check_own_libraries():
     libraries = {Path(line.split(maxsplit=5)[5]) for line in lines if re.search(r"/lib[^/]*\.so", line)}
     bundled = sorted(path.name for path in libraries if path.parent.name == "gramian.libs")
     assert any("openblas" in name for name in bundled), bundled
-    ours = re.compile(r"blas|lapack|gomp|gfortran|quadmath|hwy|fmt|mpi|csv")
+    ours = re.compile(r"blas|lapack|gomp|gfortran|quadmath|hwy|fmt|mpi|csv|utf8proc")
     borrowed = [path for path in libraries if ours.search(path.name) and not path.is_relative_to(sys.prefix)]
     assert not borrowed, borrowed
     notices = importlib.metadata.distribution("gramian").read_text("THIRD_PARTY_NOTICES").lower()
+    assert "goetghebuer-planchon" in notices  # robin-map is compiled in, so no file below stands for it
     for path in (Path(importlib.import_module("gramian").__file__).parents[1] / "gramian.libs").iterdir():
         assert re.match(r"lib([a-z]{3,8})", path.name)[1] in notices, path.name
 

@@ -4,6 +4,7 @@ import sys
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from mpi4py import MPI
 from numpy.testing import assert_allclose
@@ -90,10 +91,41 @@ gross = np.r_[y[:-1], 1e6]
 blocks = gramian.KernelRidge(1, n_blocks=2).fit(X[own], gross[own], communicator=world)
 assert "in a block, a few rows dominate" in blocks.report_["warnings"][0]["message"]
 
-# So does an error, and the next fit is unharmed.
+# Levels, ids and dates are settled on all the rows, though one process has none and another no value.
+late = np.arange(400) >= 150
+table = pd.DataFrame({"x": X[:, 0], "key": [f"k{i}" for i in range(400)], "word": np.where(late, "a", "b")})
+table["band"] = pd.Categorical(np.where(late, "p", "q"))
+table["when"] = pd.Series(pd.date_range("2024-01-01", periods=400)).where(late)
+table["note"] = np.where(late, np.where(X[:, 1] > 0, "up", "down"), None)
+part = table[own].assign(band=table.band[own].cat.remove_unused_categories()).infer_objects()
+for make, result in ((gramian.KernelRidge, "predict"), (gramian.KernelPCA, "transform")):
+    spread, lone = (
+        make(kernel="linear").fit(part, y[own], communicator=world),
+        make(kernel="linear").fit(table, y),
+    )
+    assert spread.report_["columns"] == lone.report_["columns"]
+    assert_allclose(getattr(spread, result)(table)[..., :2], getattr(lone, result)(table)[..., :2], atol=1e-5)
+
+# Any difference in the calls is an error on every process.
+odd, linear = world.rank == 2, gramian.KernelRidge(1, kernel="linear")
+both = pd.DataFrame({"up": y, "down": -y})[own]
+going = gramian.KernelRidge(1, kernel="linear").partial_fit(X[own], y[own], communicator=world)
+for call in (
+    lambda: linear.fit(X[own], both.iloc[:, ::-1] if odd else both, communicator=world),
+    lambda: linear.partial_fit(X[own], both.to_numpy()[:, : 1 + odd], communicator=world),
+    lambda: (linear.partial_fit if odd else linear.fit)(X[own], y[own], communicator=world),
+    lambda: (going if odd else linear).partial_fit(X[own], y[own], communicator=world),
+    lambda: going.set_params(alpha=1 + odd).partial_fit(X[own], y[own], communicator=world),
+    lambda: linear.fit(X[own], y[own], groups=groups[own] if odd else None, communicator=world),
+    lambda: (gramian.KernelPCA() if odd else linear).fit(X[own], y[own], communicator=world),
+):
+    with pytest.raises(ValueError, match="differ in"):
+        call()
+
+# An error reaches all, and the next fit is unharmed.
 broken = X.copy()
-broken[399, 1] = np.nan
-with pytest.raises(ValueError, match="NaN"):
+broken[399, 1] = np.inf
+with pytest.raises(ValueError, match="inf"):
     model.fit(broken[own], communicator=world)
 with pytest.raises(ValueError, match="differ in the columns of X"):
     model.fit(X[own, : 2 + (world.rank == 2)], communicator=world)

@@ -113,7 +113,7 @@ def test_missing_cells_are_filled_from_the_sound_ones(rng):
 def test_what_cannot_be_repaired_is_named(rng):
     with pytest.warns(gramian.DataWarning, match="fewer than 20"):
         CellRepair().fit(factor_table(rng, 10))
-    with pytest.raises(ValueError, match='"site" is categorical'):
+    with pytest.raises(ValueError, match='"site" holds no numbers'):
         CellRepair().fit(pd.DataFrame({"a": [1.0, 2], "site": pd.Categorical(["p", "q"])}))
     with pytest.raises(ValueError, match="finite 8 x 8"):
         CellRepair(estimator=lambda z, weights: np.eye(3)).fit(factor_table(rng))

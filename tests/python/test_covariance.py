@@ -98,9 +98,9 @@ def test_a_late_listing_keeps_its_variance_and_correlations(rng):
     X, _ = market(rng, 3000, 8)
     whole = RobustCovariance().fit(X).covariance_
     X[:2000, 0] = X[rng.random(3000) < 0.3, 1] = np.nan
-    with pytest.raises(ValueError, match="missing = impute"):
-        RobustCovariance().fit(X)
-    found = RobustCovariance(missing="impute").fit(X).covariance_
+    with pytest.raises(ValueError, match="does not impute"):
+        RobustCovariance(missing="error").fit(X)
+    found = RobustCovariance().fit(X).covariance_
     assert_allclose(np.diag(found), np.diag(whole), rtol=0.1)
     assert_allclose(found[:2].sum(axis=1), whole[:2].sum(axis=1), rtol=0.15)
     leading = KernelPCA(3, kernel="linear", missing="impute").fit(X).explained_variance_

@@ -80,7 +80,7 @@ def test_days_periods_and_gaps(rng):
         assert_allclose(gramian.KernelRidge().fit(dates.to_frame(), y).predict(dates.to_frame()), expected)
     X.loc[5, "at"] = pd.NaT
     with pytest.raises(ValueError, match='row 6, column "at"'):
-        gramian.KernelRidge().fit(X, y)
+        gramian.KernelRidge(missing="error").fit(X, y)
     model = gramian.KernelRidge(missing="impute").fit(X, y)
     assert np.median(np.abs(model.predict(X) - expected)) < 0.1
     with pytest.raises(ValueError, match="held dates in the fit"):

@@ -151,8 +151,7 @@ def test_a_time_that_is_no_column_gives_the_latest_level(rng):
     assert np.std(model.predict(X, time=time) - y) < 0.15
     with pytest.raises(ValueError, match="must hold dates"):
         model.predict(X, time=np.arange(500))
-    with pytest.raises(ValueError, match="array of datetime64"):
-        model.fit(time.to_numpy()[:, None], y)
+    assert model.fit(time.to_numpy()[:, None], y).report_["columns"] == {"1": "dates"}
 
 
 @pytest.mark.parametrize(

@@ -77,8 +77,17 @@ def test_check_estimator(estimator, check):
 
 
 @pytest.mark.parametrize("cls", CLASSES)
-def test_column_names_are_checked(cls):
-    estimator_checks.check_dataframe_column_names_consistency(cls.__name__, cls())
+def test_column_names_are_kept_and_missing_ones_named(cls):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["a", "b", "c"])
+    model = cls().fit(table, table.a > 0)
+    assert model.feature_names_in_.tolist() == ["a", "b", "c"]
+    use = next(
+        getattr(model, each) for each in ("predict", "transform", "mahalanobis") if hasattr(model, each)
+    )
+    with pytest.raises(ValueError, match=r'lacks 1 column.* "b"'):
+        use(table.rename(columns={"b": "d"}))
+    with pytest.warns(UserWarning, match="does not have valid feature names"):
+        use(table.to_numpy())
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")

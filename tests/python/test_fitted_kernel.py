@@ -97,8 +97,8 @@ def test_it_carries_what_was_learned_to_a_few_rows(model):
 
 
 def test_other_columns_are_refused(model, sample):
-    with pytest.raises(ValueError, match="feature names"):
-        KernelPCA(kernel=model.kernel_).fit(shops(1)[0][["idle", "size", "side"]])
+    with pytest.raises(ValueError, match="lacks 1 column"):
+        KernelPCA(kernel=model.kernel_).fit(shops(1)[0][["idle", "side"]])
     with pytest.raises(ValueError, match="2 columns, but its kernel was fitted on 3"):
         KernelPCA(kernel=KernelRidge().fit(*sample).kernel_).fit(sample[0][:, :2])
     assert not hasattr(KernelPCA(kernel="precomputed").fit(np.eye(3)), "kernel_")

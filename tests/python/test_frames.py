@@ -44,27 +44,25 @@ def test_text_and_gaps(table, convert):
     expected = gramian.KernelRidge(missing="impute").fit(loose, target(table)).predict(loose)
     model = gramian.KernelRidge(missing="impute").fit(convert(loose), target(table))
     assert_allclose(model.predict(convert(loose)), expected)
-    with pytest.raises(ValueError, match='"size" holds text'):
-        gramian.RobustCovariance().fit(convert(table.astype({"size": "string"})))
 
 
 @LIBRARIES
-@pytest.mark.parametrize("when", [dt.date(2024, 3, 1), pd.Timestamp("2024-03-01"), pd.Timedelta(days=1)])
+@pytest.mark.parametrize("when", [dt.date(2024, 3, 1), pd.Timestamp("2024-03-01")])
 @pytest.mark.parametrize("columns", [["a", "b"], ["size", "b"]])
-def test_times_are_refused(table, convert, when, columns):
+def test_dates_are_no_input_without_a_target_and_never_pass_for_numbers(table, convert, when, columns):
     timed = convert(table[columns].assign(b=when))
-    with pytest.raises(ValueError, match='"b" holds times'):
-        gramian.KernelPCA(1).fit(timed)
-    with pytest.raises(ValueError, match='"b" holds times'):
+    with pytest.warns(gramian.DataWarning, match='"b" was left out: it holds dates'):
+        found = gramian.KernelPCA(1).fit_transform(timed)
+    assert_allclose(found, gramian.KernelPCA(1).fit_transform(table[columns[:1]]), atol=1e-9)
+    with pytest.raises(ValueError, match='"b" holds dates'):
         gramian.KernelPCA(1).fit(table[columns]).transform(timed)
 
 
 @LIBRARIES
 @pytest.mark.parametrize("columns", [["a", "b"], ["a", "b", "size"]])
-def test_reordered_columns_are_refused_or_found_by_name(table, convert, columns, tmp_path):
+def test_reordered_columns_are_found_by_name(table, convert, columns, tmp_path):
     model = gramian.KernelRidge(1).fit(convert(table[columns]), target(table))
-    with pytest.raises(ValueError, match="feature names should match"):
-        model.predict(convert(table[columns[::-1]]))
+    assert_allclose(model.predict(convert(table[columns[::-1]])), model.predict(table[columns]))
     model.save(tmp_path / "model")
     assert_allclose(
         gramian.load(tmp_path / "model").predict(convert(table.iloc[:, ::-1])), model.predict(table[columns])
@@ -75,8 +73,6 @@ def test_names_of_two_levels(table, tmp_path):
     prices = table[["a", "b"]].set_axis(pd.MultiIndex.from_product([["Close"], ["X", "Y"]]), axis=1)
     model = gramian.RobustCovariance().fit(prices)
     assert list(model.feature_names_in_) == ["Close_X", "Close_Y"]
-    with pytest.raises(ValueError, match="feature names should match"):
-        model.mahalanobis(prices.iloc[:, ::-1])
     model.save(tmp_path / "model")
     assert_allclose(
         gramian.load(tmp_path / "model").mahalanobis(prices.iloc[:, ::-1]), model.mahalanobis(prices)
@@ -88,11 +84,13 @@ def test_a_saved_index_draws_a_warning(table):
         gramian.KernelPCA(1).fit(table.reset_index(names="Unnamed: 0"))
 
 
-def test_numbers_as_names_may_not_be_reordered(table):
+def test_numbers_as_names_are_found_in_any_order(table, tmp_path):
     spectra = table[["a", "b"]].set_axis([400, 410], axis=1)
     model = gramian.KernelPCA(1).fit(spectra)
     assert_allclose(model.transform(spectra.set_axis([0, 1], axis=1)), model.transform(spectra))
-    with pytest.raises(ValueError, match="in another order"):
-        model.transform(spectra[[410, 400]])
+    model.save(tmp_path / "model")
+    for each in (model, gramian.load(tmp_path / "model")):
+        assert_allclose(each.transform(spectra[[410, 400]]), model.transform(spectra))
+        assert not hasattr(each, "feature_names_in_")
     with pytest.raises(ValueError, match="collect it first"):
         model.transform(pl.from_pandas(table).lazy())

@@ -92,20 +92,14 @@ def test_categorical_columns_become_indicators(sample):
         model.predict(frame.assign(region=region)), expected.predict(dummies[model.column_names_])
     )
 
-    with pytest.raises(
-        ValueError, match=r'row 1, column "region": "east" is not one of its levels \(north, '
-    ):
+    with pytest.warns(UserWarning, match='"region", such as "east"'):
         KernelPCA(1).fit(frame).transform(frame.assign(region="east"))
     with pytest.raises(ValueError, match='row 3, column "region": the level is missing'):
-        KernelRidge().fit(frame.assign(region=frame.region.where(frame.index != 2)), y)
+        KernelRidge(missing="error").fit(frame.assign(region=frame.region.where(frame.index != 2)), y)
     with pytest.raises(ValueError, match='row 4, column "b"'):
-        model.predict(frame.assign(b=frame.b.where(frame.index != 3)))
-    with pytest.raises(ValueError, match='column "b": could not convert'):
+        model.predict(frame.assign(b=frame.b.where(frame.index != 3, np.inf)))
+    with pytest.raises(ValueError, match='column "b": "tall" is not a plain number'):
         model.predict(frame.assign(b="tall"))
-    with pytest.raises(ValueError, match=r'column "region" holds text.*astype'):
-        KernelRidge(kernel="rbf").fit(frame.astype({"region": "string"}), y)
-    with pytest.raises(ValueError, match='column "day" holds times'):
-        KernelPCA().fit(frame.assign(day=pd.Timestamp("2020-01-01")), y)
 
 
 def test_levels_that_are_numbers_match_by_value(sample):
@@ -231,9 +225,9 @@ def test_bad_data_is_a_value_error_with_its_place(sample):
     holed = X.copy()
     holed[4, 1] = np.nan
     with pytest.raises(ValueError, match="NaN at row 5, column 2"):
-        KernelRidge().fit(holed, y)
+        KernelRidge(missing="error").fit(holed, y)
     with pytest.raises(ValueError, match="NaN at row 5, column 2"):
-        KernelRidge().fit(X, y).predict(holed)
+        KernelRidge(missing="error").fit(X, y).predict(holed)
     with pytest.raises(ValueError, match="y contains NaN at row 5"):
         KernelRidge().fit(X, holed[:, 1])
     with pytest.raises(ValueError, match="80 rows, but y has 79"):
@@ -243,7 +237,7 @@ def test_bad_data_is_a_value_error_with_its_place(sample):
     with pytest.raises(ValueError, match="sample_weight must be real"):
         KernelRidge().fit(X, y, np.ones(80) * 1j)
     with pytest.raises(ValueError, match="NaN at row 5, column 2"):
-        KernelRidge().fit(scipy.sparse.csr_array(holed), y)
+        KernelRidge(missing="error").fit(scipy.sparse.csr_array(holed), y)
 
 
 def test_outlier_scores_of_a_precomputed_kernel_need_its_diagonal(sample):
@@ -295,5 +289,4 @@ def test_a_short_table_is_read_as_a_long_one_is(kernel, rng):
     assert_allclose(
         [model.predict(table[i : i + 1])[0] for i in range(20)], model.predict(table)[:20], atol=1e-9
     )
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(table.iloc[:1, ::-1])
+    assert_allclose(model.predict(table.iloc[:1, ::-1]), model.predict(table[:1]), atol=1e-9)

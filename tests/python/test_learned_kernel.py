@@ -133,7 +133,7 @@ def test_gaps_are_filled_on_every_route(options, rng):
     y = X.sum(axis=1) + 0.1 * rng.normal(size=400)
     X[np.arange(0, 400, 2), rng.integers(0, 3, 200)] = np.nan
     with pytest.raises(ValueError, match=r"row 1, column \d.*impute"):
-        SpectralRegressor(**options).fit(X, y)
+        SpectralRegressor(missing="error", **options).fit(X, y)
     with warnings.catch_warnings(action="ignore"):
         model = SpectralRegressor(missing="impute", **options).fit(X[:300], y[:300])
     assert model.report_["imputed_cells"] == 150

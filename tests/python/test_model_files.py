@@ -94,7 +94,7 @@ def test_a_loaded_model_finds_its_columns_by_name(table, path):
     assert_array_equal(loaded.predict(table[["price", "b", "region", "a"]]), model.predict(features))
     with pytest.warns(UserWarning, match="feature names"):
         assert_array_equal(loaded.predict(features.to_numpy()), model.predict(features))
-    with pytest.raises(ValueError, match="lacks columns that the model needs: a, b"):
+    with pytest.raises(ValueError, match=r'lacks 2 column.* "a", "b"'):
         loaded.predict(table[["region", "price"]])
 
 

@@ -153,8 +153,8 @@ def test_a_bad_batch_changes_nothing():
     X, y = sample()
     model = gramian.KernelRidge(1, rank=20).partial_fit(X[:300], y[:300])
     before = pickle.dumps(model)
-    with pytest.raises(ValueError, match="NaN at row 1"):
-        model.partial_fit(np.full((2, 4), np.nan), y[:2])
+    with pytest.raises(ValueError, match="at row 1"):
+        model.partial_fit(np.full((2, 4), np.inf), y[:2])
     with pytest.raises(ValueError, match="y has 4 columns, but earlier batches had 1"):
         model.partial_fit(X, X)
     assert pickle.dumps(model) == before

@@ -132,10 +132,10 @@ def test_thread_counts_are_as_before_any_fit(sample):
     X, y = sample
     before = threadpoolctl.threadpool_info()
     KernelRidge(n_jobs=3).fit(X, y).predict(X)
-    with pytest.raises(ValueError, match="NaN"):
-        KernelRidge(n_jobs=3).fit(X, y).predict(X * np.nan)
-    with pytest.raises(ValueError, match="NaN"):
-        KernelRidge(n_jobs=3).fit(X * np.nan, y)
+    with pytest.raises(ValueError, match="inf"):
+        KernelRidge(n_jobs=3).fit(X, y).predict(X * np.inf)
+    with pytest.raises(ValueError, match="inf"):
+        KernelRidge(n_jobs=3).fit(X * np.inf, y)
     assert threadpoolctl.threadpool_info() == before
 
 

@@ -148,6 +148,7 @@ TYPES = {
     "numbers": {int, float, list},
     "list": {list},
     "text": {str},
+    "map": {dict},
 }
 
 

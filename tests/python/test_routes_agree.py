@@ -158,9 +158,9 @@ def test_contamination_0_sets_no_row_aside(cls, method, rng):
 @pytest.mark.parametrize("cls", [KernelFeatures, KernelPCA, KernelRidge, RobustCovariance])
 def test_a_failed_fit_leaves_nothing(cls, sample):
     X, y = sample
-    faults = {"NaN": (X * np.nan, y), "string": ([["a"]], y), "sample_weight": (X, y, [1])}
+    faults = {"NaN": (X * np.nan, y), "bytes": ([[b"a"]], y), "sample_weight": (X, y, [1])}
     if cls is KernelRidge:
-        faults["convert"] = (X, ["a"] * 80)
+        faults["not a plain number"] = (X, ["a"] * 80)
     for message, arguments in faults.items():
         model = cls().fit(X, y)
         with pytest.raises(ValueError, match=message):

@@ -439,7 +439,7 @@ void errors() {
   const g::Progress stop = [](std::string_view /*stage*/, double /*done*/) { return false; };
   CHECK(throws<g::Cancelled>([&] { return g::fit_kernel_pca(x, {.resources = {.progress = stop}}); }));
   x(1, 1) = std::nan("");
-  CHECK(throws<g::DataError>([&] { return g::estimate_gram(x); }));
+  CHECK(throws<g::DataError>([&] { return g::estimate_gram(x, {.missing = g::Missing::error}); }));
 }
 
 void workbench() {

@@ -2,6 +2,7 @@
 // column's type, and then the rows. Each record ends with one more field, so that none is empty.
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <cmath>
 #include <filesystem>
 
@@ -16,7 +17,11 @@ constexpr int kSurveyedRows = 200;
 constexpr const char* kArrowProgram = "gramian-arrow";
 
 Input as_text(const std::string& path) {
-  const auto beside = std::filesystem::read_symlink("/proc/self/exe").parent_path() / kArrowProgram;
+  // In a wheel, the command that was called is a script, and the executable lies elsewhere.
+  const std::filesystem::path called = program_invocation_name;
+  const auto beside =
+      std::filesystem::weakly_canonical(called.has_parent_path() ? called : "/proc/self/exe").parent_path() /
+      kArrowProgram;
   return Input::of_program(std::filesystem::exists(beside) ? beside.native() : kArrowProgram, path);
 }
 

@@ -25,6 +25,7 @@ class Inflater {
 
   bool append(std::string& bytes) {
     if (!is_within_member_ && !find_member()) return false;
+    is_within_member_ = true;  // so that a fault stays one, if the reading is tried again
     if (source_.pending().empty()) source_.read_more();
     const std::string_view packed = source_.pending();
     const std::size_t before = bytes.size();
@@ -35,11 +36,11 @@ class Inflater {
     stream_.next_out = reinterpret_cast<Bytef*>(bytes.data() + before);
     stream_.avail_out = kInflatedBytes;
     const int status = inflate(&stream_, Z_NO_FLUSH);
+    bytes.resize(bytes.size() - stream_.avail_out);
     if (status != Z_OK && status != Z_STREAM_END) {
       throw DataError(fmt::format("cannot read {}: its gzip data are truncated or damaged", source_.name()));
     }
     source_.consume(packed.size() - stream_.avail_in);
-    bytes.resize(bytes.size() - stream_.avail_out);
     is_within_member_ = status == Z_OK;
     return true;
   }

@@ -61,14 +61,7 @@ class HeaderFinder {
         stands_above_index(std::span(records).subspan(first))) {
       return {first, true};
     }
-    const bool is_odd = is_unlike_rows(std::span(records).subspan(first), numeric_columns_);
-    const std::string& label = records[first].fields[0];
-    // "sample,400,402" is a header, while "s1" may be the label of an odd row.
-    if (is_odd && numeric_columns_.front() > 0 && numeric_columns_.size() > 2 &&
-        label.find_first_of("0123456789") == std::string::npos) {
-      return {first, true};
-    }
-    refuse_doubtful_first_row(first, is_odd);
+    refuse_doubtful_first_row(first, is_unlike_rows(std::span(records).subspan(first), numeric_columns_));
     return {first, false};
   }
 
@@ -197,7 +190,7 @@ class HeaderFinder {
     return preview_.records[first].fields[0].empty() && counts_from_zero(preview_.records[first], 1);
   }
 
-  void refuse_doubtful_first_row(std::size_t first, bool may_be_axis) const {
+  void refuse_doubtful_first_row(std::size_t first, bool is_odd) const {
     const Record& record = preview_.records[first];
     if (!fits(record) && contents(record).words > 0) {
       throw DataError(
@@ -207,7 +200,7 @@ class HeaderFinder {
     }
     const bool is_numbering =
         counts_from_zero(record, 0) && (width_ > 2 || has_fraction(preview_.records.back()));
-    if (contents(record).words == 0 && !is_numbering && !may_be_axis) return;
+    if (contents(record).words == 0 && !is_numbering && !is_odd) return;
     const auto word =
         std::ranges::find_if(numeric_columns_, [&](std::size_t j) { return is_word(record.fields[j]); });
     const std::size_t column = word == numeric_columns_.end() ? 0 : *word;

@@ -56,14 +56,7 @@ bool lie_apart(const std::vector<double>& first, const std::vector<std::vector<d
 
 bool is_unit(std::string_view cell) {
   if (cell.starts_with('#')) return false;  // a spreadsheet's error
-  static const std::set<std::string_view> units{
-      "A",   "C",   "F",     "Hz",   "J",     "K",     "L",    "N",    "Pa",  "V",  "W",   "atm", "bar",
-      "cm",  "d",   "dB",    "day",  "days",  "deg",   "degC", "degF", "ft",  "g",  "h",   "hPa", "in",
-      "kHz", "kJ",  "kN",    "kPa",  "kV",    "kW",    "kWh",  "kg",   "km",  "l",  "lb",  "m",   "m2",
-      "m3",  "mA",  "mV",    "mbar", "mg",    "min",   "ml",   "mm",   "mol", "ms", "nm",  "Nm",  "ppb",
-      "ppm", "psi", "rad",   "rpm",  "s",     "sec",   "t",    "um",   "MPa", "MW", "MWh", "EUR", "GBP",
-      "USD", "JPY", "count", "unit", "units", "years", "yr",   "mph",  "ohm"};
-  return units.contains(cell) || cell.starts_with('[') || cell.starts_with('(') ||
+  return cell.starts_with('[') || cell.starts_with('(') ||
          std::ranges::any_of(std::array{"/", "%", "^", "°", "µ", "²", "³", "$", "€", "£"},
                              [&](const char* sign) {
                                return cell.size() <= 12 && cell.find(sign) != std::string_view::npos;
@@ -81,7 +74,9 @@ bool is_unlike_rows(std::span<const Preview::Record> records,
   const auto few_are = [&](auto test) { return 4 * std::ranges::count_if(rows, test) < std::ssize(rows); };
   const bool is_even = are_evenly_spaced(first) && few_are(are_evenly_spaced);
   if (first.size() >= kTellingRun) return is_even || few_are(run_in_order) || lie_apart(first, rows);
-  return lie_apart(first, rows) && (is_even || numeric_columns.front() > 0);
+  const int signs =
+      (is_even ? 1 : 0) + (lie_apart(first, rows) ? 1 : 0) + (numeric_columns.front() > 0 ? 1 : 0);
+  return signs >= 2;  // the third is a label before the numbers
 }
 
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {

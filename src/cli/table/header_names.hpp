@@ -19,7 +19,7 @@ namespace gramian::cli {
 // Whether the first record is blank above an index of 0, 1, 2 and so on, and has all its other cells.
 [[nodiscard]] bool stands_above_index(std::span<const Preview::Record> records);
 
-// Whether most of the cells are such as kg, m/s or [mV].
+// Whether most of the cells are marked as units, as m/s, °C and [kg] are.
 [[nodiscard]] bool are_units(const std::vector<std::string>& cells);
 [[nodiscard]] bool has_repeats(const std::vector<std::string>& cells);
 

@@ -35,8 +35,8 @@ class Descriptor {
     const std::size_t before = bytes.size();
     bytes.resize(before + most);
     const auto count = TEMP_FAILURE_RETRY(::read(number_, bytes.data() + before, most));
+    bytes.resize(before + static_cast<std::size_t>(std::max<long>(count, 0)));
     if (count < 0) detail::throw_file_error("read", name_);
-    bytes.resize(before + static_cast<std::size_t>(count));
     return count > 0;
   }
 

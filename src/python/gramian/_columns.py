@@ -255,19 +255,22 @@ def _as_frame(given: Any) -> nw.DataFrame[Any] | None:
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
+def _unmasked(masked: Any) -> Any:
+    dtype = masked.dtype
+    if dtype.names:
+        return np.array(masked.tolist(), [(name, object) for name in dtype.names])
+    if not np.ma.is_masked(masked):
+        return masked.data
+    gap: Any = np.array("NaT", dtype) if dtype.kind in "Mm" else np.nan if dtype.kind in "biufc" else None
+    return np.where(masked.mask, gap, masked.data)
+
+
 def _as_array(given: Any) -> Any:
     """A masked cell is a gap."""
     if sparse.issparse(given):
         return given
     is_nested = isinstance(given, list | tuple)
     if isinstance(given, np.ma.MaskedArray) or (is_nested and any(map(np.ma.isMaskedArray, given))):
-        masked = np.ma.asarray(given)
-        if masked.dtype.names:
-            plain = np.ma.array(masked, [(name, object) for name in masked.dtype.names])
-            return np.array(plain.tolist(), plain.dtype)
-        if masked.dtype.kind in "Mm":
-            return masked.filled(np.array("NaT", masked.dtype))
-        gap: Any = np.nan if masked.dtype.kind in "fc" else None
-        return np.where(np.ma.getmaskarray(masked), gap, masked.data)
+        return _unmasked(np.ma.asarray(given))
     array = np.asarray(given)
     return np.asarray(given, dtype=object) if is_nested and array.dtype.kind == "U" else array

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from gramian import _core
-from gramian._estimator import only_with
+from gramian._estimator import on_demand, only_with
 from gramian._incremental import IncrementalUnsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array
@@ -60,7 +59,7 @@ class RobustCovariance(IncrementalUnsupervised[_core.GramEstimate]):
         if moments := sys.modules.get("skfolio.moments"):
             moments.BaseCovariance.register(RobustCovariance)
 
-    @cached_property
+    @on_demand
     def spectrum_(self) -> Array:
         """The eigenvalues of `covariance_`, decreasing."""
         return self._model.spectrum()

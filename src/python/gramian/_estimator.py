@@ -40,6 +40,7 @@ from gramian._running import jointly, run
 from gramian._types import AnyModel, Rows, Settings
 
 Model = TypeVar("Model", bound=AnyModel)
+Value = TypeVar("Value")
 Class = TypeVar("Class", bound=type)
 
 # These describe the session and not the model, so a model file does not keep them.
@@ -51,6 +52,10 @@ _LARGEST_SAVED_LIST = 100_000  # 2 MB of JSON, well within the limit on a header
 
 class DataWarning(UserWarning):
     """The data make a result doubtful, as when a few rows dominate it."""
+
+
+class on_demand(cached_property[Value]):
+    """A fitted attribute that takes long to compute, or much memory."""
 
 
 @dataclass
@@ -268,6 +273,14 @@ class Estimator(BaseEstimator, Generic[Model]):
     def _forget(self) -> None:
         for name in [name for name in vars(self) if _is_from_fit(name)]:
             delattr(self, name)
+
+    def __dir__(self) -> list[str]:
+        """scikit-learn reads every attribute to list or to display them, so a costly one is left out."""
+
+        def is_at_hand(name: str) -> bool:
+            return not isinstance(getattr(type(self), name, None), on_demand) and hasattr(self, name)
+
+        return [name for name in object.__dir__(self) if name in vars(self) or is_at_hand(name)]
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

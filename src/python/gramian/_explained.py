@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy.sparse import issparse
 from gramian import _core
 from gramian._convert import as_rows
 from gramian._dependence import group_ids, names_a_column, times_of
+from gramian._estimator import on_demand
 from gramian._kernel import KernelEstimator
 from gramian._types import Array
 
@@ -71,7 +71,7 @@ class Supervised(KernelEstimator[Model]):
             values = np.datetime64(0, "us") + values * np.timedelta64(1_000_000, "us")
         return Effect(values, means[:, 0] if self._has_one_output() else means)
 
-    @cached_property
+    @on_demand
     def feature_importances_(self) -> Array:
         """`importances()`, for a model that chose its own kernel; with several rows of them, their mean."""
         if not len(self._model.reference_rows()):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +12,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from gramian import _core, _tables
 from gramian._cells import WeighsCells
 from gramian._convert import as_rows, as_vector
-from gramian._estimator import DataWarning, Monitor, only_with
+from gramian._estimator import DataWarning, Monitor, on_demand, only_with
 from gramian._incremental import IncrementalUnsupervised
 from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
 from gramian._parameters import document_parameters
@@ -142,7 +141,7 @@ class KernelPCA(
         shares = self._model.contributions(self._rows(X), self._resources())
         return _tables.reduced_over_levels(np.add, shares, self._schema, if_left_out=0)
 
-    @cached_property
+    @on_demand
     def later_variance_(self) -> Array:
         """The variance along up to ten further components, for choosing their number."""
         return self._model.later_variance(self._resources())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from gramian import _core, _tables
 from gramian._columns import Table, as_numbers
 from gramian._convert import as_vector, for_each_row
 from gramian._dependence import Dependence
-from gramian._estimator import only_with
+from gramian._estimator import on_demand, only_with
 from gramian._explained import Supervised
 from gramian._incremental import Incremental, if_batches_suit
 from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
@@ -221,7 +220,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
         paths = [self._model.predict_path(rows, strengths, target, self._resources()) for target in targets]
         return paths[0] if self._origin.flat_target else np.stack(paths, axis=-1)
 
-    @cached_property
+    @on_demand
     def spectrum_(self) -> Any:
         """The positive eigenvalues of the Gram operator, decreasing; with a matrix y, a list of them."""
         check_is_fitted(self)

@@ -1,0 +1,154 @@
+"""A messy table needs no option but its target, in any format; and no file is lost."""
+
+import gzip
+import json
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pyarrow import feather, parquet
+
+GRAM = "gram --method empirical -q"
+
+
+@pytest.fixture
+def messy(cli, frame):
+    rows = len(frame)
+    table = frame.assign(
+        name=[f"house, {i}" for i in range(rows)],
+        town=np.resize(["Köln", "Zug", "Zürich", None], rows),
+        sold=pd.date_range("2024-01-01", periods=rows),
+        lift=np.resize([True, False, None], rows),
+        b=frame.b.where(frame.index % 11 > 0),
+    )
+    table["y"] += 3 * (table.town == "Zug")
+    table.to_csv(cli.folder / "messy.csv", index=False)
+    return table
+
+
+def predictions(cli, data, *options, new="messy.csv"):
+    cli.run("fit", data, "--target y --model m --report r.json", *options)
+    return cli.table("predict m", new).y
+
+
+def test_the_report_says_what_became_of_each_column(cli, messy):
+    assert np.std(predictions(cli, "messy.csv") - messy.y) < 0.4
+    columns = json.loads((cli.folder / "r.json").read_text())["columns"]
+    assert columns["b"] == "numbers, 11 missing"
+    assert columns["town"] == "category of 3 levels, 30 missing"
+    assert columns["sold"] == "dates"
+    assert columns["name"].startswith("left out")
+    for command in ("gram", "pca --n-components 2", "embed", "cluster", "outliers"):
+        assert b'"sold" was left out' in cli.run(command, "messy.csv -q").stderr
+
+
+def test_python_and_the_command_make_the_same_model(cli, messy):
+    gramian = pytest.importorskip("gramian")
+    table = pd.read_csv(cli.folder / "messy.csv", float_precision="round_trip")
+    with pytest.warns(gramian.DataWarning, match="id"):
+        model = gramian.KernelRidge().fit(table.drop(columns="y"), table.y)
+    assert_allclose(model.predict(table), predictions(cli, "messy.csv"), atol=1e-9)
+    assert_allclose(gramian.load(cli.folder / "m").predict(table), model.predict(table), atol=1e-9)
+    model.save(cli.folder / "m")
+    assert_allclose(cli.table("predict m messy.csv").y, model.predict(table), atol=1e-9)
+
+
+def write_stream(table, path):
+    with pa.ipc.new_stream(path, table.schema) as stream:
+        stream.write_table(table, 50)
+
+
+@pytest.mark.parametrize("write", [parquet.write_table, feather.write_feather, write_stream])
+def test_arrow_formats_give_the_result_of_the_text(cli, messy, write):
+    write(
+        pa.Table.from_pandas(messy.set_axis(messy.index * 7 % 120).astype({"town": "category"})),
+        cli.folder / "t",
+    )
+    assert_array_equal(predictions(cli, "t", new="t"), predictions(cli, "messy.csv"))
+
+
+def test_arrow_types_and_empty_rows(cli):
+    cells = {
+        "x": pa.array([0.1, None, 0.3, 0.7], pa.float32()),
+        "code": pa.array([7, None, 9, 7]).dictionary_encode(),
+    }
+    feather.write_feather(pa.table(cells | {"parts": [[1], None, [], [2]]}), cli.folder / "t")
+    assert '"parts" is of the type list' in cli.error(GRAM, "t")
+    found = cli.table(GRAM, "t --ignore parts --missing drop")
+    assert list(found) == ["x", "code=7", "code=9"]
+    assert found.x[0] == pytest.approx(np.mean(np.float32([0.1, 0.3, 0.7]).astype(float) ** 2), rel=1e-12)
+    assert len(cli.table("pca t --ignore parts --n-components 1")) == 4
+    cli.write("cut", (cli.folder / "t").read_bytes()[:-20])
+    assert "cannot read cut" in cli.error(GRAM, "cut")
+
+
+def test_what_the_first_rows_do_not_show(cli):
+    steps = np.arange(12_000)
+    table = pd.DataFrame({"key": [f"k{i}" for i in steps], "x": steps % 5, "y": steps % 3})
+    late = steps >= 500
+    table = table.assign(word=np.where(late, np.where(steps % 2, "p", "q"), ""), more=table.x.where(late))
+    cli.write("t.csv", table.to_csv(index=False))
+    assert list(cli.table(GRAM, "t.csv")) == ["x", "y", "word=p", "word=q", "more"]
+    cli.write("t.csv", table.assign(x=np.where(late, table.x, "unknown")).to_csv(index=False))
+    assert 'line 2, column 2 ("x"): "unknown" is not' in cli.error(GRAM, "t.csv")
+
+
+@pytest.mark.parametrize("summaries", [["sum"], ["sum", "mean"], ["mean", "sum", "max"]])
+def test_totals_below_a_table_are_left_out(cli, frame, summaries):
+    table = (frame + 9).round(2).set_axis(np.resize(["u", "v"], 120))
+    cli.write("clean.csv", table.to_csv(index_label="kind"))
+    cli.write("t.csv", pd.concat([table, table.agg(summaries).round(3)]).to_csv(index_label="kind"))
+    done = cli.run(GRAM, "t.csv")
+    assert done.stdout == cli.run(GRAM, "clean.csv").stdout
+    assert b"left out as totals" in done.stderr
+    assert b"dropped" not in done.stderr
+    assert cli.run(GRAM, "t.csv --lines 1-200").stdout != done.stdout
+
+
+def test_a_row_of_means_is_kept_and_named(cli):
+    cli.write("t.csv", "a,b\n10,1\n10,3\n20,1\n20,3\n15,2\n")
+    done = cli.run(GRAM, "t.csv")
+    assert b"the last row is the mean" in done.stderr
+    assert done.stdout.split()[1].startswith(b"245,")
+
+
+def test_signs_spellings_and_marks(cli, messy):
+    cli.write("t.csv", "a,b\n$1,5%\n2,3%\n€3,4%\n")
+    assert 'line 4, column 1 ("a"): "€3" has another currency' in cli.error(GRAM, "t.csv")
+    text = (cli.folder / "messy.csv").read_text()
+    cli.write("t.csv", text.replace("Zürich", unicodedata.normalize("NFD", "Zürich"), 9))
+    assert_array_equal(predictions(cli, "t.csv"), predictions(cli, "messy.csv"))
+    cli.write("t.csv", text.replace("Zürich", '""""', 9))
+    assert b"ditto" in cli.run(GRAM, "t.csv").stderr
+
+
+def test_a_bare_quote_is_text_beside_a_quoted_field(cli):
+    cli.write("t.csv", 'n,size,a\n"x, y",5" disk,1\nz,5" disk,2\n"w",a"b"c,3\n')
+    assert list(cli.table("pca t.csv --id size --columns a --n-components 1")["size"]) == ['5" disk'] * 2 + [
+        'a"b"c'
+    ]
+
+
+def test_nothing_after_a_gzip_member_is_dropped(cli):
+    first, second = gzip.compress(b"a,b\n" + b"1,2\n3,5\n" * 50), gzip.compress(b"7,1\n9,0\n" * 50)
+    whole = cli.run(GRAM, cli.write("t.gz", first + second)).stdout
+    assert cli.run(GRAM, "-", input=first + bytes(512) + second + bytes(9)).stdout == whole
+    for rest in (b"\x1e" + second[1:], b"7,1\n9,0\n", second[:1], second[:-3], bytes(3) + b"x"):
+        assert "truncated or damaged" in cli.error(GRAM, cli.write("t.gz", first + rest))
+
+
+def test_no_output_replaces_data_unasked(cli, frame):
+    before = (cli.folder / "data.csv").read_bytes()
+    cli.write("other.csv", before)
+    assert "is not a model" in cli.error("fit --target y --model data.csv other.csv", status=2)
+    with (cli.folder / "data.csv").open() as source:
+        assert "would be overwritten" in cli.error("gram - -o data.csv", stdin=source, status=2)
+    assert (cli.folder / "data.csv").read_bytes() == before
+    cli.run("gram data.csv --model", cli.write("empty", ""))
+    cli.run("gram data.csv --model empty")
+    cli.run("gram data.csv -o data.csv --model other.csv --overwrite")
+    assert pd.read_csv(cli.folder / "data.csv").shape == (4, 4)
+    assert b"Gram matrix" in cli.run("info other.csv").stdout

@@ -1,0 +1,223 @@
+"""Whatever holds a table, it gives the result of the same numbers and codes given by hand."""
+
+import datetime as dt
+import unicodedata
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import gramian
+
+pytestmark = pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+
+ROWS = 150
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(ROWS, 2))
+TOWN = RNG.choice(["Köln", "Zürich", "Zug"], ROWS)
+DAY = pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(0, 300, ROWS), "D")
+Y = X[:, 0] + 3 * (TOWN == "Zug") + DAY.dayofyear.to_numpy() / 100 + 0.1 * RNG.normal(size=ROWS)
+CLEAN = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "town": pd.Categorical(TOWN), "day": DAY})
+CLEAN = CLEAN.assign(b=CLEAN.b.where(CLEAN.index % 9 > 0), flag=1.0 * (X[:, 1] > 0))
+MESSY = CLEAN.assign(town=TOWN, day=DAY.strftime("%m/%d/%Y"), flag=X[:, 1] > 0)
+MESSY.insert(1, "name", [f"house {i}" for i in range(ROWS)])
+MESSY.insert(0, "order_id", RNG.permutation(ROWS))
+
+CONTAINERS = {
+    "pandas": lambda table: table,
+    "objects": lambda table: table.astype(object),
+    "nullable": lambda table: table.convert_dtypes(),
+    "arrow within pandas": lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
+    "polars": pl.from_pandas,
+    "arrow": pa.Table.from_pandas,
+    "batch": pa.RecordBatch.from_pandas,
+    "views": lambda table: pa.table(pl.from_pandas(table)),
+    "records": lambda table: table.to_records(index=False),
+}
+MODELS = [
+    (gramian.KernelRidge, {}, "predict"),
+    (gramian.KernelRidge, {"kernel": "rbf", "method": "catoni", "alpha": 1, "rank": 20}, "predict"),
+    (gramian.KernelClassifier, {}, "predict_proba"),
+    (gramian.KernelPCA, {"n_components": 2}, "transform"),
+    (gramian.KernelFeatures, {"rank": 5}, "transform"),
+    (gramian.RobustCovariance, {}, "mahalanobis"),
+    (gramian.OutlierDetector, {}, "outlier_score"),
+    (gramian.SpectralEmbedding, {}, "transform"),
+]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_every_container_gives_the_clean_result(container):
+    expected = gramian.KernelRidge(kernel="linear").fit(CLEAN, Y).predict(CLEAN)
+    convert = CONTAINERS[container]
+    model = gramian.KernelRidge(kernel="linear").fit(convert(MESSY), Y)
+    for table in (convert(MESSY.iloc[:, ::-1]), CLEAN):
+        assert_allclose(model.predict(table), expected)
+    assert model.report_["columns"] == {
+        "order_id": "left out: it looks like an id, or a saved index",
+        "a": "numbers",
+        "name": "left out: it looks like an id, or a saved index",
+        "b": "numbers, 17 missing",
+        "town": "category of 3 levels",
+        "day": "dates",
+        "flag": "numbers",
+    }
+
+
+@pytest.mark.parametrize(("make", "options", "method"), MODELS)
+def test_every_model_takes_the_messy_table(make, options, method, tmp_path):
+    y = Y > 2 if make is gramian.KernelClassifier else Y
+    expected = getattr(make(**options).fit(CLEAN, y), method)(CLEAN)
+    model = make(**options).fit(MESSY, y)
+    found = getattr(model, method)(MESSY)
+    assert np.corrcoef(found.ravel(), expected.ravel())[0, 1] > 0.99
+    model.save(tmp_path / "model")
+    assert_array_equal(getattr(gramian.load(tmp_path / "model"), method)(MESSY.drop(columns="name")), found)
+
+
+def test_a_column_that_was_left_out_keeps_its_place():
+    with pytest.warns(gramian.DataWarning, match='"name" was left out'):
+        shares = dict(zip(MESSY, gramian.KernelRidge().fit(MESSY, Y).feature_importances_, strict=True))
+    assert shares["name"] + shares["order_id"] < 1e-20 < shares["a"] < shares["town"]
+    pca = gramian.KernelPCA(2).fit(MESSY)
+    assert (pca.cell_weights(MESSY)[:, [0, 2, 5]] == 1).all()
+    assert (pca.contributions(MESSY)[:, [0, 2, 5]] == 0).all()
+
+
+def test_many_ids_are_left_out_and_as_many_dates_are_not():
+    steps = np.arange(30_000)
+    times = pd.to_datetime(steps, unit="h").strftime("%d/%m/%Y %H:%M")
+    table = pd.DataFrame({"key": [f"k{i}" for i in steps], "at": times, "customer_id": steps % 7})
+    model = gramian.KernelRidge(1, kernel="linear", method="empirical").fit(table, steps)
+    assert [each[:5] for each in model.report_["columns"].values()] == ["left ", "dates", "numbe"]
+    assert_allclose(model.predict(table[::999]), steps[::999], atol=1)
+
+
+@pytest.mark.parametrize("container", ["pandas", "polars", "batch"])
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        (dt.timedelta(1), "durations"),
+        (dt.time(9), "time"),
+        (b"x", "bytes"),
+        ([1.0], "list"),
+        ({"k": 1}, "dict"),
+    ],
+)
+def test_other_types_are_refused_by_name(container, cell, name):
+    table = CONTAINERS[container](CLEAN.assign(odd=[cell] * ROWS))
+    with pytest.raises(ValueError, match=f'"odd" holds .*{name}'):
+        gramian.KernelRidge().fit(table, Y)
+
+
+@pytest.mark.parametrize("role", ["y", "sample_weight", "exposure"])
+@pytest.mark.parametrize("wrap", [np.asarray, pd.Series, pl.Series, pa.array, np.ndarray.tolist])
+def test_a_duration_or_a_date_is_no_number_in_any_role(role, wrap):
+    model = gramian.KernelRidge(loss="poisson", kernel="linear")
+    for unit, name in (("m8[us]", "durations"), ("M8[us]", "dates")):
+        with pytest.raises(ValueError, match=f'"{role}" holds {name}'):
+            model.fit(X, **{"y": np.ones(ROWS), role: wrap(np.arange(1, ROWS + 1).astype(unit))})
+
+
+@pytest.mark.parametrize("role", ["y", "sample_weight", "exposure", "groups", "time"])
+def test_a_masked_cell_is_a_gap_in_any_role(role):
+    values = np.ma.masked_equal(np.arange(ROWS) % 10 + 1, 4)
+    with pytest.raises(ValueError, match="row 4"):
+        gramian.KernelRidge(loss="poisson").fit(X, **{"y": np.ones(ROWS), role: values})
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32, int])
+def test_masked_cells_are_imputed(dtype):
+    masked = np.ma.masked_greater((10 * X).astype(dtype), 12)
+    expected = gramian.RobustCovariance().fit(masked.astype(float).filled(np.nan)).covariance_
+    for given in (masked, list(masked)):
+        assert_allclose(gramian.RobustCovariance().fit(given).covariance_, expected)
+    with pytest.raises(ValueError, match="NaN"):
+        gramian.kernel_matrix(masked)
+
+
+@pytest.mark.parametrize("container", ["pandas", "objects", "polars"])
+@pytest.mark.parametrize(
+    ("cells", "odd", "message"),
+    [
+        (X[:, 0].astype(str), "broken", "not a plain number"),
+        (np.resize(["1", "2"], ROWS), "x", "not a plain number"),
+        (DAY.strftime("%Y-%m-%d"), "soon", "not a date"),
+        ([f"${k}" for k in range(ROWS)], "¥5", "another currency"),
+    ],
+)
+def test_a_stray_cell_is_named(container, cells, odd, message):
+    table = CLEAN.assign(c=[*cells[:-1], odd])
+    with pytest.raises(ValueError, match=f'row {ROWS}, column "c": "{odd}" .*{message}'):
+        gramian.KernelRidge().fit(CONTAINERS[container](table), Y)
+
+
+def test_dates_in_doubt_are_refused():
+    with pytest.raises(ValueError, match=r'"day" holds dates.*in doubt'):
+        gramian.KernelRidge().fit(CLEAN.assign(day=np.resize(["1/2/2024", "3/4/2024"], ROWS)), Y)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"),
+    [
+        (["Köln", "Zug"], [unicodedata.normalize("NFD", "Köln"), "Zug"]),
+        (["TRUE", "false"], [True, False]),
+        (["007", "1.50"], [7, 1.5]),
+        ([1, 2], [1.0, 2.0]),
+        ([Decimal("1.10"), Decimal(2)], ["1.10", "2"]),
+        (pd.cut([1, 3], [0, 2, 4]), pd.cut([1, 3, np.nan], [0, 2, 4])),
+    ],
+)
+def test_a_level_is_found_however_it_was_read(fitted, given):
+    table = pd.DataFrame({"level": pd.Categorical(list(fitted) * 10)})
+    model = gramian.KernelRidge(1e-9, kernel="linear").fit(table, [0, 1] * 10)
+    assert_allclose(model.predict(pd.DataFrame({"level": given}))[:2], [0, 1], atol=1e-6)
+
+
+def test_spellings_of_one_level_are_merged_and_look_alikes_are_not():
+    mixed = [unicodedata.normalize("NFD", town) if i % 2 else town for i, town in enumerate(TOWN)]
+    expected = gramian.KernelRidge().fit(CLEAN, Y).predict(CLEAN)
+    assert_array_equal(gramian.KernelRidge().fit(CLEAN.assign(town=mixed), Y).predict(CLEAN), expected)
+    with pytest.warns(gramian.DataWarning, match="look alike"):
+        gramian.KernelPCA(1).fit(CLEAN.assign(town=["zug", *TOWN[1:]]))
+    with pytest.warns(gramian.DataWarning, match="look alike"):
+        gramian.KernelClassifier().fit(X, ["zug", *TOWN[1:]])
+
+
+def test_targets_are_matched_by_name():
+    both = pd.DataFrame({"up": X[:, 0], "down": -X[:, 0]})
+    model = gramian.KernelRidge(1e-9, kernel="linear", method="empirical").partial_fit(X, both)
+    assert model.partial_fit(X, both.iloc[:, ::-1]).score(X, both.iloc[:, ::-1]) == pytest.approx(1)
+
+
+def test_a_fit_without_gaps_imputes_new_ones_as_the_true_law_would():
+    rng = np.random.default_rng(1)
+    rows = rng.normal(size=(3000, 1)) + 0.3 * rng.normal(size=(3000, 5))
+    model = gramian.KernelRidge(1e-9, kernel="linear", method="empirical").fit(rows[:2000], rows[:2000, 0])
+    new = np.c_[np.full(1000, np.nan), rows[2000:, 1:]]
+    best = np.std(new[:, 1:].sum(axis=1) / 4.09 - rows[2000:, 0])
+    assert np.std(model.predict(new) - rows[2000:, 0]) < 1.1 * best
+
+
+def test_saving_spares_a_file_that_is_no_model(tmp_path):
+    model, path = gramian.KernelPCA(1).fit(X), tmp_path / "table.csv"
+    path.write_text("a,b\n1,2\n")
+    with pytest.raises(ValueError, match="is not a model"):
+        model.save(path)
+    assert path.read_text() == "a,b\n1,2\n"
+    model.save(path, overwrite=True)
+    model.save(path)
+    assert gramian.load(path).n_components_ == 1
+
+
+@pytest.mark.parametrize("make", [gramian.KernelRidge, gramian.KernelPCA, gramian.RobustCovariance])
+def test_showing_a_model_computes_nothing_costly(make):
+    model = make().fit(X, Y)
+    before = set(vars(model))
+    assert "report_" in dir(model)
+    assert make.__name__ in model._repr_html_()
+    assert set(vars(model)) - before <= {"kernel_"}
