@@ -104,7 +104,7 @@ def test_what_is_left_below_is_told(cli):
         (CLEAN + "\nsensor was reset\n" + ROWS, "--lines 1-6"),
         (CLEAN + "err,err,err\n", 'line 6, column 1 ("a"): "err" is not a number'),
         (CLEAN + "\n1,2\n", "line 7: 2 field(s)"),
-        ("a,b,c\nkg,m,s\n" + ROWS, "--header-lines 2"),
+        ("a,b,c\nmass,size,span\n" + ROWS, "--header-lines 2"),
         (CLEAN.replace("1234.5", '"$1,234.5"'), '--thousands ","'),
         (b"PAR1\x15\x04" + bytes(20), "not a parquet file"),
         (b"PK\x03\x04" + bytes(20), "xlsx"),

@@ -61,7 +61,13 @@ class HeaderFinder {
         stands_above_index(std::span(records).subspan(first))) {
       return {first, true};
     }
-    refuse_doubtful_first_row(first, is_unlike_rows(std::span(records).subspan(first), numeric_columns_));
+    const int signs = signs_of_names(std::span(records).subspan(first), numeric_columns_);
+    // "sample,400,402" is a header, while "s1" may be the label of an odd row.
+    if (signs >= 3 && numeric_columns_.front() > 0 &&
+        records[first].fields[0].find_first_of("0123456789") == std::string::npos) {
+      return {first, true};
+    }
+    refuse_doubtful_first_row(first, signs >= 2);
     return {first, false};
   }
 

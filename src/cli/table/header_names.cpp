@@ -1,6 +1,7 @@
 #include "cli/table/header_names.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -56,7 +57,14 @@ bool lie_apart(const std::vector<double>& first, const std::vector<std::vector<d
 
 bool is_unit(std::string_view cell) {
   if (cell.starts_with('#')) return false;  // a spreadsheet's error
-  return cell.starts_with('[') || cell.starts_with('(') ||
+  static const std::set<std::string_view> units{
+      "A",   "C",   "F",     "Hz",   "J",     "K",     "L",    "N",    "Pa",  "V",  "W",   "atm", "bar",
+      "cm",  "d",   "dB",    "day",  "days",  "deg",   "degC", "degF", "ft",  "g",  "h",   "hPa", "in",
+      "kHz", "kJ",  "kN",    "kPa",  "kV",    "kW",    "kWh",  "kg",   "km",  "l",  "lb",  "m",   "m2",
+      "m3",  "mA",  "mV",    "mbar", "mg",    "min",   "ml",   "mm",   "mol", "ms", "nm",  "Nm",  "ppb",
+      "ppm", "psi", "rad",   "rpm",  "s",     "sec",   "t",    "um",   "MPa", "MW", "MWh", "EUR", "GBP",
+      "USD", "JPY", "count", "unit", "units", "years", "yr",   "mph",  "ohm"};
+  return units.contains(cell) || cell.starts_with('[') || cell.starts_with('(') ||
          std::ranges::any_of(std::array{"/", "%", "^", "°", "µ", "²", "³", "$", "€", "£"},
                              [&](const char* sign) {
                                return cell.size() <= 12 && cell.find(sign) != std::string_view::npos;
@@ -65,18 +73,17 @@ bool is_unit(std::string_view cell) {
 
 }  // namespace
 
-bool is_unlike_rows(std::span<const Preview::Record> records,
-                    const std::vector<std::size_t>& numeric_columns) {
+int signs_of_names(std::span<const Preview::Record> records,
+                   const std::vector<std::size_t>& numeric_columns) {
   const std::vector<double> first = numbers_in(records.front(), numeric_columns);
-  if (records.size() < 3 || !run_in_order(first)) return false;
+  if (records.size() < 3 || !run_in_order(first)) return 0;
   std::vector<std::vector<double>> rows;
   for (const auto& record : records.subspan(1)) rows.push_back(numbers_in(record, numeric_columns));
   const auto few_are = [&](auto test) { return 4 * std::ranges::count_if(rows, test) < std::ssize(rows); };
-  const bool is_even = are_evenly_spaced(first) && few_are(are_evenly_spaced);
-  if (first.size() >= kTellingRun) return is_even || few_are(run_in_order) || lie_apart(first, rows);
-  const int signs =
-      (is_even ? 1 : 0) + (lie_apart(first, rows) ? 1 : 0) + (numeric_columns.front() > 0 ? 1 : 0);
-  return signs >= 2;  // the third is a label before the numbers
+  const std::array signs{are_evenly_spaced(first) && few_are(are_evenly_spaced), lie_apart(first, rows),
+                         few_are(run_in_order) && first.size() >= kTellingRun,
+                         numeric_columns.front() > 0 || first.size() >= kTellingRun};
+  return static_cast<int>(std::ranges::count(signs, true));
 }
 
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
