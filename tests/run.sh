@@ -71,7 +71,7 @@ stage_peers() {
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/dependent.py --small \
     --only groups-shared forecasts-shared plant cost --data "$GRAMIAN_SHARED/data"
   PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/large.py --small --only sizes exact
-  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only clean gaps large \
+  PYTHONPATH=$PWD/build/python .venv/bin/python examples/benchmarks/tables.py --small --only suite clean gaps large \
     --data "$GRAMIAN_SHARED/data"
 }
 

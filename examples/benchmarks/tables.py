@@ -29,6 +29,7 @@ TABLES = (
 )
 TABLES += " pumadyn32nm tecator"
 LARGE = {"kin40k": 34_000, "diamonds": 40_000, "bike_hour": 13_034, "california": 15_324}
+SUITE_TARGETS = {"regression": (0.975, 1.05), "classes": (0.96, 2)}  # of the median, and of the worst
 THREADS = len(os.sched_getaffinity(0))
 NOISES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "t2.1": lambda rng, n: rng.standard_t(2.1, n),
@@ -36,9 +37,9 @@ NOISES: dict[str, Callable[[np.random.Generator, int], Array]] = {
 }
 
 
-def ours(x: Any, y: Array, missing: str | None = None) -> peers.Predictor:
+def ours(x: Any, y: Array) -> peers.Predictor:
     with warnings.catch_warnings(action="ignore", category=gramian.DataWarning):
-        return gramian.KernelRidge(missing=missing, n_jobs=THREADS).fit(x, y).predict
+        return gramian.KernelRidge(n_jobs=THREADS).fit(x, y).predict
 
 
 def split_of(table: Array, seed: int, rows: int) -> Split:
@@ -124,7 +125,7 @@ def gaps(study: Study) -> Iterator[Figure]:
     for name, (part,) in splits(study, 6000, count=1):
         x, x_test = (np.where(rng.random(rows.shape) < 0.1, np.nan, rows) for rows in (part.x, part.x_test))
         gappy = part._replace(x=x, x_test=x_test)
-        figure = row(name, score(ours, gappy, "impute"), boosted(study, gappy))
+        figure = row(name, score(ours, gappy), boosted(study, gappy))
         errors.append(figure.value)
         yield figure
     if errors:
@@ -176,7 +177,36 @@ def text(study: Study) -> Iterator[Figure]:
     yield Figure(figure.name, figure.value, most=1, detail=figure.detail, loose_most=1.3)
 
 
-PARTS = {part.__name__: part for part in (clean, noise, gaps, large, text, others)}
+def suite(study: Study) -> Iterator[Figure]:
+    """Tables from other people's benchmark suites: test error over the recorded one of CatBoost"""
+    import pandas as pd
+
+    if not (path := study.data / "suite/peers.csv").exists():
+        print(f"  SKIPPED: there is no {path}")
+        return
+    for kind, recorded in pd.read_csv(path).groupby("kind", sort=False):
+        ratios = []
+        for name, rows, peer in recorded[["table", "rows", "catboost"]].to_numpy()[
+            : 1 if study.small else None
+        ]:
+            table = pd.read_csv(path.with_name(f"{name}.csv.gz"), keep_default_na=False, na_values=[""])
+            x, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
+            split = Split(x[:rows], y[:rows], x[rows:], y[rows:])
+            with warnings.catch_warnings(action="ignore", category=gramian.DataWarning):
+                ratios.append((score(ours, split).error if kind == "regression" else log_loss(split)) / peer)
+            yield Figure(name, ratios[-1], loose_most=1.3)
+        most_median, most = SUITE_TARGETS[kind]
+        yield Figure(f"{kind}, median", median(ratios), most=most_median, loose_most=1.3)
+        yield Figure(f"{kind}, the worst", max(ratios), most=most, loose_most=1.3)
+
+
+def log_loss(split: Split) -> float:
+    model = gramian.KernelClassifier(n_jobs=THREADS).fit(split.x, split.y)
+    chances = model.predict_proba(split.x_test) * (split.y_test[:, None] == model.classes_)
+    return float(-np.log(chances.sum(axis=1).clip(1e-6)).mean())
+
+
+PARTS = {part.__name__: part for part in (suite, clean, noise, gaps, large, text, others)}
 
 
 def main() -> int:

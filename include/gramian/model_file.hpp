@@ -40,6 +40,7 @@ struct Schema {
     double origin = 0;
     std::vector<Cycle> cycles{};
     std::string date_format{};  ///< strptime's, if its text was not in a form such as 2024-03-01
+    std::string unit{};         ///< the currency or per cent sign that its numbers had as text, if any
     /// Why the model does not use it, if so. Its cells are then 0, and without codes it becomes no column.
     std::optional<std::string> left_out{};
     Index gaps = 0;  ///< among the training cells

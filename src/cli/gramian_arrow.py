@@ -55,9 +55,15 @@ def type_names(schema: Any) -> list[str]:
     of_pandas = (schema.pandas_metadata or {}).get("columns", [])
     declared = {each["name"] for each in of_pandas if each["pandas_type"] == "categorical"}
 
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+
     def name_of(field: Any) -> str:
+        if extension := (field.metadata or {}).get(b"ARROW:extension:name"):
+            return str(extension.decode())
         if sent_as(field.type) is None:
             return str(field.type)
+        if field.name in indexes:
+            return "index"
         return "category" if pa.types.is_dictionary(field.type) or field.name in declared else "plain"
 
     return [name_of(field) for field in schema]

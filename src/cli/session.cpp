@@ -18,6 +18,9 @@
 namespace gramian::cli {
 namespace {
 
+constexpr std::array<std::string_view, 6> kOtherFormats{".parquet", ".arrow", ".feather",
+                                                        ".npy",     ".xlsx",  ".gz"};
+
 bool is_same_file(const std::string& a, const std::string& b) {
   namespace fs = std::filesystem;
   if (a == "-") return false;
@@ -35,6 +38,10 @@ Session::Session(Arguments given, std::shared_ptr<const Job> job)
   if (piped > 1) throw OptionError("standard input can be read only once");
   if (piped > 0 && job_->size() > 1) throw OptionError("under mpirun, the data must be in files");
   if (job_->is_leader()) check_paths();
+  const std::string extension = folded(std::filesystem::path(arguments_.output).extension().native());
+  if (std::ranges::count(kOtherFormats, extension) > 0) {
+    warn(fmt::format("{} holds plain CSV, whatever its name says", shown(arguments_.output)));
+  }
   if (job_->size() > 1 && is_bound_by_launcher()) {
     note("each rank is bound to some of its machine's cores; if others are idle, give mpirun --bind-to none");
   }
@@ -115,7 +122,7 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
     }
   }
   // pandas calls columns without names 0, 1 and so on, which a row of data could hold too.
-  if (!trained.headerless_width && !trained.columns.empty() && trained.columns.front().name != "0") {
+  if (!trained.headerless_width && !count_from_zero(column_names(trained))) {
     format.model_columns = column_names(trained);
   }
   format.expects_libsvm = trained.first_index.has_value();

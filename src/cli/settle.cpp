@@ -30,15 +30,25 @@ bool holds_anywhere(bool here, const Job& job) {
   return count[0] > 0;
 }
 
-Schema::Column column_of_collected(const FeatureReader& reader, Reading first, const TextCounts& own,
-                                   const TableUse& use, const Job& job) {
+bool are_ids_everywhere(const std::vector<double>& own, const Job& job) {
+  const std::vector<double> all = job.gather(own);
+  return are_ids(Eigen::Map<const Vector>(all.data(), std::ssize(all)));
+}
+
+[[noreturn]] void refuse_levels(const std::string& name) {
+  throw DataError(fmt::format("column {} has more than the limit of {} levels; pass it to --id or --ignore",
+                              shown(name), kMaxLevels));
+}
+
+Schema::Column column_of_collected(const FeatureReader& reader, Reading first, const RowMatrix& cells,
+                                   Index j, const TableUse& use, const Job& job) {
   const std::string& name = reader.column().name;
-  const TextCounts counts = pooled_counts(own, job);
+  const TextCounts counts = pooled_counts(reader.counts_in(cells.col(j)), job);
   if (first == Reading::category) return column_of_category(name, counts);
-  if (const auto reasons = pool_words(job, reader.column().left_out ? std::vector{*reader.column().left_out}
-                                                                    : std::vector<std::string>());
-      !reasons.empty()) {
-    return {.name = name, .left_out = reasons.front()};
+  if (holds_anywhere(reader.has_overflowed(), job)) {
+    if (are_ids_everywhere(reader.hashes_in(cells.col(j)), job)) return {.name = name, .left_out = kIsId};
+    if (use.takes_codes) refuse_levels(name);
+    return {.name = name, .left_out = kHasManyLevels};
   }
   const bool has_numbers = holds_anywhere(reader.reads_numbers(), job);
   if (has_numbers || (first == Reading::blank && counts.empty())) return {name};
@@ -53,17 +63,12 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
     const FeatureReader& reader = batch.readers()[j];
     Schema::Column& column = schema.columns[j];
     if (look.readings[j] != Reading::known) {
-      column = column_of_collected(reader, look.readings[j], reader.counts_in(cells.col(j)), how.use, job);
+      column = column_of_collected(reader, look.readings[j], cells, j, how.use, job);
     } else if (reader.reads_numbers() && !how.are_chosen && j != how.time_column &&
                is_named_like_id(column.name)) {
-      const Vector own = cells.col(j);
-      const std::vector<double> all = job.gather({own.data(), static_cast<std::size_t>(own.size())});
-      if (are_ids(Eigen::Map<const Vector>(all.data(), std::ssize(all)))) column.left_out = kIsId;
+      if (are_ids_everywhere({cells.col(j).begin(), cells.col(j).end()}, job)) column.left_out = kIsId;
     }
-    if (std::ssize(column.levels) > kMaxLevels) {
-      throw DataError(
-          fmt::format("column {} has more than the limit of {} levels", shown(column.name), kMaxLevels));
-    }
+    if (std::ssize(column.levels) > kMaxLevels) refuse_levels(column.name);
     if (j == how.time_column && (column.left_out || !column.levels.empty())) {
       throw OptionError(
           fmt::format("--time {}: that column is a category, which has no order", shown(column.name)));

@@ -55,7 +55,7 @@ void review_last_rows(Batch& batch, Index first_row, const Table& table, Session
   session.warn(fmt::format(
       "{}: {} the {} of those above, {}; --lines says where the table ends", shown(table.heading().source),
       count > 1 ? fmt::format("among the last {} rows is", count) : "the last row is",
-      has_totals ? "sum" : "mean",
+      has_totals ? "sum" : "sum or the mean",
       has_totals ? fmt::format("so {} left out as totals", count > 1 ? "they were" : "it was")
                  : "but was kept"));
 }

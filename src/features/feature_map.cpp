@@ -134,7 +134,7 @@ void FeatureMap::coordinates(const AnyRows& x, Eigen::Ref<Matrix> out) const {
     return;
   }
   if (raw == Raw::patches) {
-    out = patches->times(*learned_of(kernel), kernel_inputs(x), mixing);
+    out = patches->times(kernel_inputs(x), mixing);
     return;
   }
   Matrix unmixed(is_mixed() ? x.rows() : 0, raw_size());

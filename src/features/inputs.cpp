@@ -101,13 +101,9 @@ Inputs with_cell_stage(const AnyRows& x, const FeatureOptions& options, const In
   }
   check_categorical(x, plan.categorical);
   FeatureMap base = cell_steps(x, sample, options, plan, diagnostics);
-  AnyRows rows = x;
-  if (plan.draws_gaps && diagnostics.imputed_cells > 0) {
-    require_memory(matrix_bytes(2 * x.rows(), x.cols()), "an imputed copy of the rows",
-                   "leave out the rows with missing cells");
-    rows = base.cells->with_gaps_drawn(to_dense(x), sample);
-  }
-  return {std::move(rows), std::move(sample), std::move(base), traits_of(options.kernel)};
+  Inputs inputs{x, std::move(sample), std::move(base), traits_of(options.kernel)};
+  if (plan.draws_gaps && diagnostics.imputed_cells > 0) draw_gaps(inputs);
+  return inputs;
 }
 
 // The columns of a curve are one quantity at many times, and a user's projection is made for the user's
@@ -275,6 +271,13 @@ Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagn
                              x.cols() > std::min(kMostLinearColumns, inputs.sample.live_rows());
   if (inputs.is_linear_in_span) kernel = KernelSum{{Linear{}}, {1}};
   return inputs;
+}
+
+void draw_gaps(Inputs& inputs) {
+  if (!inputs.base.fills_gaps || inputs.sample.everywhere(count_gaps(inputs.x) == 0)) return;
+  require_memory(matrix_bytes(2 * inputs.x.rows(), inputs.x.cols()), "an imputed copy of the rows",
+                 "leave out the rows with missing cells");
+  inputs.x = inputs.base.cells->with_gaps_drawn(to_dense(inputs.x), inputs.sample);
 }
 
 Inputs inputs_for(const FeatureMap& fitted, const AnyRows& x, Sample sample) {

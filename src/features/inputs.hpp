@@ -100,4 +100,7 @@ template <class Options>
           options.resources};
 }
 
+// For a Gram operator without a target: replaces any gaps by draws, since their means would shrink it.
+void draw_gaps(Inputs& inputs);
+
 }  // namespace gramian::detail

@@ -13,7 +13,8 @@ constexpr Index kSearchedPoints = 4096;  // evenly spaced, so that a far row cos
 
 // The rows' own places, but for those that lie beyond their patch's points by over half of their widest
 // spread.
-RowMatrix routed_places(const Patches& patches, const Learned& kernel, const Rows& inputs) {
+RowMatrix routed_places(const Patches& patches, const Rows& inputs) {
+  const Learned& kernel = patches.kernel;
   RowMatrix places = places_of(kernel, patches.scales, inputs);
   RowList far;
   for (Index i = 0; i < places.rows() && kernel.numeric > 0; ++i) {
@@ -49,7 +50,8 @@ Patches Patches::whole(RowMatrix points) {
           Vector::Constant(1, static_cast<double>(count))};
 }
 
-void Patches::survey(const Learned& kernel) {
+void Patches::survey(const Learned& of_points) {
+  kernel = of_points;
   levels.clear();
   for (Index j = kernel.numeric; j < points.cols(); ++j) {
     const std::set<double> codes(points.col(j).begin(), points.col(j).end());
@@ -82,13 +84,11 @@ RowMatrix Patches::points_at(Range of_members) const {
   return taken;
 }
 
-Index Patches::patch_of(const Learned& kernel, const Rows& input) const {
-  return tree.leaf_of(routed_places(*this, kernel, input).data());
-}
+Index Patches::patch_of(const Rows& input) const { return tree.leaf_of(routed_places(*this, input).data()); }
 
-Matrix Patches::times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const {
+Matrix Patches::times(const Rows& inputs, const Matrix& coefficients) const {
   constexpr Index kMembersAtOnce = 512;
-  const RowMatrix places = routed_places(*this, kernel, inputs);
+  const RowMatrix places = routed_places(*this, inputs);
   std::map<Index, std::pair<RowList, std::vector<double>>> rows_in;
   for (Index i = 0; i < inputs.rows(); ++i) {
     Vector known = places.row(i);

@@ -21,11 +21,12 @@ struct Patches {
   std::vector<std::vector<double>> levels{};
   RowMatrix lowest{};
   RowMatrix highest{};
+  Learned kernel{};  // as survey() was given it
 
   // One patch, of all these points.
   [[nodiscard]] static Patches whole(RowMatrix points);
 
-  void survey(const Learned& kernel);
+  void survey(const Learned& of_points);
 
   [[nodiscard]] Index count() const { return ends.size(); }
   [[nodiscard]] Index feature_count() const { return members.size() + count(); }
@@ -33,12 +34,12 @@ struct Patches {
   // Those of its members follow.
   [[nodiscard]] Index constant_feature(Index patch) const { return members_of(patch).begin + patch; }
   [[nodiscard]] RowMatrix points_at(Range of_members) const;
-  [[nodiscard]] Index patch_of(const Learned& kernel, const Rows& input) const;
+  [[nodiscard]] Index patch_of(const Rows& input) const;
 
   // The features of some inputs times a matrix, on the calling thread. A new level has no place, so
   // it gets the mean over patches of several others. A row far beyond its patch's points takes the patch of
   // the nearest point, since one wild value would choose a patch that has nothing else in common with it.
-  [[nodiscard]] Matrix times(const Learned& kernel, const Rows& inputs, const Matrix& coefficients) const;
+  [[nodiscard]] Matrix times(const Rows& inputs, const Matrix& coefficients) const;
 };
 
 }  // namespace gramian::detail

@@ -183,6 +183,7 @@ std::string schema_to_json(const Schema& schema) {
     if (!column.shares.empty()) columns.back()["shares"] = column.shares;
     if (column.clock) columns.back()["dates"] = described(column);
     if (column.left_out) columns.back()["left_out"] = *column.left_out;
+    if (!column.unit.empty()) columns.back()["unit"] = column.unit;
     if (column.gaps > 0) columns.back()["gaps"] = column.gaps;
   }
   json object = {{"columns", std::move(columns)}, {"targets", schema.targets}};
@@ -206,6 +207,7 @@ Schema schema_from_json(std::string_view text) {
       if (column.contains("dates")) read_dates(column.at("dates"), schema.columns.back());
       if (column.contains("left_out"))
         schema.columns.back().left_out = column.at("left_out").get<std::string>();
+      schema.columns.back().unit = column.value("unit", "");
       schema.columns.back().gaps = column.value("gaps", Index{0});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {

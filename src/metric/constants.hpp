@@ -41,6 +41,9 @@ inline constexpr Index kRippleCells = 200'000;
 inline constexpr double kFewestStretches = 50;
 inline constexpr std::array<Index, 2> kEffectTerms{2, 1};
 inline constexpr double kIdleLogWeight = -6;
+// Such a term is idle if its logarithmic variance has moved by less than this, after this share of the steps.
+inline constexpr double kIdleFall = -1.5;
+inline constexpr double kProbationShare = 0.2;
 // A standard deviation of this many robust ones: only the target can tell which is the column's scale.
 inline constexpr double kAmbiguousScale = 10;
 

@@ -40,6 +40,12 @@ class KernelFamily {
   // From each of the first `count` rows to each anchor, in any unit.
   [[nodiscard]] virtual Matrix distances(const Vector& theta, Index count, const RowList& anchors) const = 0;
 
+  // Another family, if the descent has shrunk a term that this one keeps for a column's effect: the other
+  // columns then explain that effect, and the term is better spent on them.
+  [[nodiscard]] virtual std::unique_ptr<KernelFamily> without_idle_effects(const Vector& /*theta*/) const {
+    return nullptr;
+  }
+
   // The steps from a user's rows to the kernel, and the mean of k(x, x) in `matrix`.
   [[nodiscard]] virtual FeatureMap map(const Vector& theta) const = 0;
   [[nodiscard]] virtual double variance(const Vector& theta) const = 0;

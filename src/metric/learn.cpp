@@ -41,6 +41,34 @@ double optimism_of(const LearningRows& rows, const KernelFamily& family, const H
   return std::max(losses(0) / (losses(1) + 1e-300), 1.0);
 }
 
+struct Descended {
+  Start start;
+  Hyperparameters at;
+  double optimism = 1;
+};
+
+// It may replace the family by a plainer one, and start again.
+Descended descend(const LearningRows& rows, std::unique_ptr<KernelFamily>& family, std::uint64_t seed,
+                  bool finds_optimism) {
+  using namespace learning;
+  Random random(seed);
+  const Start start = find_start(rows, *family, random);
+  if (rows.size() < kFewestRows || rows.clipped.isZero(0)) return {start, start.at};
+  const int most_steps = rows.plan.learns_lengths || rows.plan.learns_parameters ? kSteps : kStepsForFew;
+  const auto steps = static_cast<int>(most_steps * (1 - caution(rows, *family, start.at) / 2));
+  Descent descent(rows, *family, start, steps, seed + 1);
+  descent.run(static_cast<int>(kProbationShare * steps), rows.training);
+  if (auto plainer = family->without_idle_effects(descent.at().kernel)) {
+    family = std::move(plainer);
+    return descend(rows, family, seed, finds_optimism);
+  }
+  descent.run(steps * 3 / 5, rows.training);
+  const Hyperparameters before = descent.at();
+  descent.run(steps, rows.size());
+  return {start, descent.at(),
+          finds_optimism ? optimism_of(rows, *family, before, descent.at(), seed + 2) : 1};
+}
+
 LearnedNoise noise_of(const Inputs& inputs, const LearningRows& rows, const Vector& variances,
                       double optimism) {
   const double gapless = variances.head(rows.gapless_noises()).sum() + learning::kJitter;
@@ -57,31 +85,17 @@ LearnedNoise noise_of(const Inputs& inputs, const LearningRows& rows, const Vect
 }  // namespace
 
 void learn_kernel(Inputs& inputs, const Columns& y, const LearningPlan& plan, Diagnostics& diagnostics) {
-  using namespace learning;
   Context::begin_stage("learning the kernel");
   const LearningRows rows = learning_rows(inputs, y, plan);
   const bool is_named = !is_still_to_learn(inputs.base.kernel);
-  const auto family = is_named ? named_family(inputs.base, rows) : learned_family(inputs.base, rows);
+  auto family = is_named ? named_family(inputs.base, rows) : learned_family(inputs.base, rows);
   if (!family) {
     diagnostics.kernel = summary_of(inputs.base.kernel = Rbf{1});  // no column varies, so any will do
     return;
   }
   const std::uint64_t seed = keyed_bits(inputs.sample.seed(), static_cast<std::uint64_t>(Stream::metric));
-  Random random(seed);
-  const Start start = find_start(rows, *family, random);
   const bool is_gamma_alone = plan.learns_gamma && !plan.learns_parameters;
-  const int most_steps = plan.learns_lengths || plan.learns_parameters ? kSteps : kStepsForFew;
-  const auto steps = static_cast<int>(most_steps * (1 - caution(rows, *family, start.at) / 2));
-  Descent descent(rows, *family, start, steps, seed + 1);
-  double optimism = 1;
-  if (rows.size() >= kFewestRows && !rows.clipped.isZero(0)) {
-    descent.run(steps * 3 / 5, rows.training);
-    const Hyperparameters before = descent.at();
-    descent.run(steps, rows.size());
-    if (!is_gamma_alone) optimism = optimism_of(rows, *family, before, descent.at(), seed + 2);
-  }
-
-  const Hyperparameters& at = descent.at();
+  const auto [start, at, optimism] = descend(rows, family, seed, !is_gamma_alone);
   inputs.base = family->map(at.kernel);
   diagnostics.kernel = summary_of(inputs.base.kernel);
   if (is_gamma_alone) return;

@@ -157,6 +157,19 @@ class LearnedFamily final : public KernelFamily {
     return found;
   }
 
+  // Classes are often cut along one column, which even a small term of short length helps to follow.
+  [[nodiscard]] std::unique_ptr<KernelFamily> without_idle_effects(const Vector& theta) const override {
+    if (rows_.plan.has_classes) return nullptr;
+    const Vector moved = theta - at_lengths({});
+    auto fewer = std::make_unique<LearnedFamily>(*this);
+    fewer->effects_.clear();
+    for (std::size_t k = 0; k < effects_.size(); ++k) {
+      const double rise = moved(first_warp() - kRadialTerms + learning::kEffectTerms.at(k));
+      if (rise > learning::kIdleFall) fewer->effects_.push_back(effects_[k]);
+    }
+    return fewer->effects_.size() < effects_.size() ? std::move(fewer) : nullptr;
+  }
+
   // With variance 1, so that lambda means what it does under the other kernels.
   [[nodiscard]] FeatureMap map(const Vector& theta) const override {
     ColumnCoding coding = coding_;

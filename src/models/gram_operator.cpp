@@ -49,8 +49,8 @@ GramOperator::State::State(const KernelFeatures& features, const AnyRows& rows, 
                                     detail::robustness_part(options, inputs.base.kernel), inputs.traits)),
       of_features(features.report()) {
   detail::require_square_memory(z.rank());
-  if (inputs.base.fills_gaps && y.cols() == 0) {
-    inputs.x = inputs.base.cells->with_gaps_drawn(detail::to_dense(inputs.x), inputs.sample);
+  if (y.cols() == 0) {
+    detail::draw_gaps(inputs);
     z = {inputs.x, inputs.sample, z.map()};
   }
   z.keep();

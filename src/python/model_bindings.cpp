@@ -28,6 +28,7 @@ nb::class_<Model> model_class(nb::module_& m, const char* name) {
              return detail::fitted_kernel_of(detail::map_of(model));
            })
       .def("imputes", [](const Model& model) { return detail::map_of(model).fills_gaps; })
+      .def("has_learned_kernel", [](const Model& model) { return detail::map_of(model).coding != nullptr; })
       .def("is_linear",
            [](const Model& model) { return detail::map_of(model).kernel.template is<Linear>(); });
 }

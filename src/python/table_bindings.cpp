@@ -13,12 +13,14 @@ using Column = Schema::Column;
 using Texts = std::vector<std::string>;
 
 // `first_row` finds a text in its table, for the message.
-Vector read_texts(const Column& column, const Texts& texts, const std::function<Index(Index)>& first_row) {
+Vector read_texts(const Column& column, const Texts& texts, const std::function<Index(Index)>& first_row,
+                  const Texts& gap_codes) {
+  const tabular::GapCodes gaps(gap_codes);
   tabular::CellReader reader(column);
   Vector values(std::ssize(texts));
   for (Index k = 0; k < values.size(); ++k) {
     try {
-      values(k) = reader(texts[k]);
+      values(k) = gaps.has(tabular::trimmed(texts[k]), {}) ? std::nan("") : reader(texts[k]);
     } catch (const DataError& error) {
       throw DataError(
           fmt::format("row {}, column {}: {}", first_row(k) + 1, tabular::shown(column.name), error.what()));
@@ -44,6 +46,8 @@ void bind_schema(nb::module_& m) {
       .def(nb::init<std::vector<Column>>())
       .def_prop_ro(
           "columns", [](const Schema& schema) { return schema.columns; }, nb::rv_policy::move)
+      .def_ro("gap_codes", &Schema::gap_codes)
+      .def("gap_numbers", [](const Schema& schema) { return tabular::GapCodes(schema.gap_codes).numbers(); })
       .def_ro("targets", &Schema::targets)
       .def_rw("headerless_width", &Schema::headerless_width)
       .def_ro("has_codes", &Schema::has_codes)
@@ -90,7 +94,7 @@ void bind_tables(nb::module_& m) {
   m.def("column_of_dates", column_of_dates);
   m.def("distinct_levels", distinct_levels);
   m.def("doubts_about", doubts_about);
-  m.def("group_id", [](std::string_view label) { return group_id(spelling_of(trimmed(label))); });
+  m.def("group_id", group_of);
 }
 
 }  // namespace gramian::python

@@ -168,7 +168,7 @@ Posterior::Neighbourhood Posterior::among_points(const Vector& values, double en
 
 // A member is taken to be one observation. One that is also a pivot is listed twice.
 Posterior::Neighbourhood Posterior::within_patch(const Rows& input, double energy, bool leaves_out) const {
-  const Index patch = patches_->patch_of(*learned_of(base_.kernel), input);
+  const Index patch = patches_->patch_of(input);
   const RowMatrix members = patches_->points_at(patches_->members_of(patch));
   const Vector values = kernel_between(base_.kernel, members, input);
   Vector distances = (kernel_diagonal(base_.kernel, members) - 2 * values).array() + energy;

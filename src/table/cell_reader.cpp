@@ -12,7 +12,10 @@ namespace gramian::tabular {
 bool is_missing_level(std::string_view cell) { return trimmed(cell).empty() || cell == "NA"; }
 
 CellReader::CellReader(Schema::Column column, std::string date_format)
-    : column_(std::move(column)), date_format_(std::move(date_format)), levels_(column_.levels) {}
+    : column_(std::move(column)),
+      date_format_(std::move(date_format)),
+      levels_(column_.levels),
+      unit_{column_.unit} {}
 
 double CellReader::operator()(std::string_view cell) {
   if (column_.left_out) return 0;

@@ -49,12 +49,6 @@ std::size_t separator_length(std::string_view text, char separator) {
   return 0;
 }
 
-std::string_view unit_of(std::string_view cell) {
-  const auto* const unit = std::ranges::find_if(
-      kUnits, [&](std::string_view each) { return cell.find(each) != std::string_view::npos; });
-  return unit == kUnits.end() ? "" : *unit;
-}
-
 // What is not UTF-8 stays as it is, and is refused where it is used.
 std::string mapped(std::string_view text, int options) {
   utf8proc_uint8_t* bytes = nullptr;
@@ -150,13 +144,21 @@ bool is_boolean(std::string_view cell) {
   return equals_in_any_case("true", cell) || equals_in_any_case("false", cell);
 }
 
+std::string_view unit_of(std::string_view cell) {
+  const auto* const unit = std::ranges::find_if(
+      kUnits, [&](std::string_view each) { return cell.find(each) != std::string_view::npos; });
+  return unit == kUnits.end() ? "" : *unit;
+}
+
+void check_unit(std::string_view cell, std::string_view unit) {
+  if (unit_of(cell).empty() || unit_of(cell) == unit) return;
+  throw DataError(fmt::format("{} has another currency or unit than the column's {}; convert them to one",
+                              shown(cell), unit));
+}
+
 void OneUnit::admit(std::string_view cell) {
-  const std::string_view unit = unit_of(cell);
-  if (first_.empty() && !unit.empty()) first_ = cell;
-  if (unit.empty() || unit == unit_of(first_)) return;
-  throw DataError(
-      fmt::format("{} has another currency or unit than {} in the same column; convert them to one",
-                  shown(cell), shown(first_)));
+  if (unit.empty()) unit = unit_of(cell);
+  check_unit(cell, unit);
 }
 
 void Tally::add(std::string_view cell) {

@@ -31,14 +31,16 @@ struct NumberStyle {
 [[nodiscard]] bool is_word(std::string_view cell);
 [[nodiscard]] bool is_boolean(std::string_view cell);
 
-// The numbers of one column may carry one sign at most, since dollars and yen are not one unit.
-class OneUnit {
- public:
-  // Throws DataError, to which the caller adds the place.
-  void admit(std::string_view cell);
+// Its currency or per cent sign, if any.
+[[nodiscard]] std::string_view unit_of(std::string_view cell);
+// Dollars and yen are not one unit. Throws DataError, to which the caller adds the place, for another sign.
+void check_unit(std::string_view cell, std::string_view unit);
 
- private:
-  std::string first_;  // cell with a sign
+// The same against the first sign that it meets.
+struct OneUnit {
+  std::string unit{};
+
+  void admit(std::string_view cell);
 };
 
 // Counts the cells that are not missing.

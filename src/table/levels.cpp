@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "gramian/dependence.hpp"
 #include "table/cells.hpp"
+#include "table/dates.hpp"
 
 namespace gramian::tabular {
 namespace {
@@ -22,13 +24,17 @@ std::string without_zero_fraction(std::string_view cell) {
 // A double cannot tell long serial numbers apart.
 std::string value_of(std::string_view cell) {
   constexpr double kLargestExact = 9e15;
-  const std::optional<double> number = parse_cell(trimmed(cell));
-  return number && std::abs(*number) < kLargestExact ? fmt::format("{}", *number) : composed(trimmed(cell));
+  cell = trimmed(cell);
+  const std::optional<double> number = is_boolean(cell) ? parse_cell(cell) : parse_number(cell);
+  return number && std::abs(*number) < kLargestExact ? fmt::format("{}", *number) : composed(cell);
 }
 
 }  // namespace
 
 std::string spelling_of(std::string_view level) {
+  if (const std::optional<Date> date = parse_date(level, "")) {
+    return fmt::format("{} seconds", date->seconds - date->utc_offset.value_or(0));
+  }
   return is_boolean(level) ? folded(level) : without_zero_fraction(composed(level));
 }
 
@@ -57,9 +63,16 @@ std::optional<Index> LevelFinder::operator()(std::string_view cell) const {
   if (const auto found = by_spelling_.find(spelling_of(cell)); found != by_spelling_.end()) {
     return found->second;
   }
+  // No reader pads a fraction, and as a version, 1.10 is not 1.1.
+  if (const std::string bare = spelling_of(trimmed(cell));
+      bare.ends_with('0') && bare.find('.') < bare.size() && parse_number(bare)) {
+    return std::nullopt;
+  }
   const auto found = by_value_.find(value_of(cell));
   return found == by_value_.end() ? std::nullopt : found->second;
 }
+
+double group_of(std::string_view label) { return group_id(spelling_of(trimmed(label))); }
 
 // "North", "north" and "north." are most likely one level typed in three ways.
 std::vector<std::string> doubts_about(const std::string& column, const std::vector<std::string>& levels) {

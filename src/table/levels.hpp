@@ -12,7 +12,7 @@
 namespace gramian::tabular {
 
 // What all the spellings of one level share. They may differ in how Unicode composes them, in the case of
-// true and false, and in the ".0" that pandas adds to a column with a gap.
+// true and false, in the form of a date, and in the ".0" that pandas adds to a column with a gap.
 [[nodiscard]] std::string spelling_of(std::string_view level);
 
 // One for each spelling, in the order given.
@@ -31,6 +31,9 @@ class LevelFinder {
   std::map<std::string, Index> by_spelling_;
   std::map<std::string, std::optional<Index>> by_value_;
 };
+
+// The number that stands for a group, however its label is spelled.
+[[nodiscard]] double group_of(std::string_view label);
 
 // Warnings of levels that were likely meant as others.
 [[nodiscard]] std::vector<std::string> doubts_about(const std::string& column,

@@ -9,14 +9,22 @@
 
 #include "gramian/error.hpp"
 #include "table/cells.hpp"
+#include "table/levels.hpp"
 
 namespace gramian::tabular {
 
+std::string loose_name(std::string_view name) { return folded(spelling_of(trimmed(name))); }
+
+bool count_from_zero(const std::vector<std::string>& names) {
+  std::size_t next = 0;
+  return std::ranges::all_of(names, [&](const std::string& name) { return name == std::to_string(next++); });
+}
+
 NameFinder::NameFinder(const std::vector<std::string>& names, std::string source)
-    : source_(std::move(source)), width_(std::ssize(names)) {
+    : source_(std::move(source)), width_(std::ssize(names)), counts_from_zero_(count_from_zero(names)) {
   for (Index j = 0; j < width_; ++j) {
     exact_[names[j]].push_back(j);
-    any_case_[folded(trimmed(names[j]))].push_back(j);
+    any_case_[loose_name(names[j])].push_back(j);
   }
 }
 
@@ -24,7 +32,7 @@ std::optional<Index> NameFinder::operator()(std::string_view name) const {
   const std::vector<Index>* found = nullptr;
   if (const auto exact = exact_.find(name); exact != exact_.end()) {
     found = &exact->second;
-  } else if (const auto other = any_case_.find(folded(trimmed(name))); other != any_case_.end()) {
+  } else if (const auto other = any_case_.find(loose_name(name)); other != any_case_.end()) {
     found = &other->second;
   }
   if (found == nullptr) return std::nullopt;
@@ -46,8 +54,12 @@ std::vector<Index> NameFinder::places_of(const std::vector<Schema::Column>& want
     places.push_back(place.value_or(kUnread));
   }
   if (missing.empty()) return places;
-  const auto is_numbered = [](const Schema::Column& column) { return parse_number(column.name).has_value(); };
-  if (std::ssize(wanted) != width_ || !std::ranges::all_of(wanted, is_numbered)) {
+  std::vector<std::string> names;
+  names.reserve(wanted.size());
+  for (const Schema::Column& column : wanted) names.push_back(column.name);
+  const auto is_number = [](const std::string& name) { return parse_number(name).has_value(); };
+  if (std::ssize(names) != width_ ||
+      !(count_from_zero(names) || (counts_from_zero_ && std::ranges::all_of(names, is_number)))) {
     throw DataError(
         fmt::format("{} lacks {} column(s) of {}: {}", source_, missing.size(), owner, listed(missing)));
   }
@@ -57,7 +69,8 @@ std::vector<Index> NameFinder::places_of(const std::vector<Schema::Column>& want
 
 bool is_saved_index(std::string_view name) {
   const std::string lower = folded(name);
-  return lower == "unnamed: 0" || lower.starts_with("unnamed: 0.") || lower.starts_with("__index_level_");
+  return lower == "unnamed: 0" || lower.starts_with("unnamed: 0.") || lower.starts_with("__index_level_") ||
+         lower == "rownames" || lower == "row.names";
 }
 
 bool is_named_like_id(std::string_view name) {

@@ -14,6 +14,11 @@ namespace gramian::tabular {
 // The place of a column that a model leaves out, and so does not look for.
 inline constexpr Index kUnread = -1;
 
+// What all the spellings of one name share, in any letter case.
+[[nodiscard]] std::string loose_name(std::string_view name);
+// As pandas names the columns of a frame that has no names.
+[[nodiscard]] bool count_from_zero(const std::vector<std::string>& names);
+
 class NameFinder {
  public:
   // `source` names the table in messages.
@@ -22,19 +27,20 @@ class NameFinder {
   // The column of exactly that name, or else in another letter case. Throws DataError if there are two.
   [[nodiscard]] std::optional<Index> operator()(std::string_view name) const;
 
-  // Where each of the wanted columns is, in any order and among others. Numbers are weak names: if some of
-  // those are not found, a table of the same width is taken as it stands. Throws DataError for the rest.
+  // Where each of the wanted columns is, in any order and among others. If some are not found, and one side
+  // has no names of its own, a table of the same width is taken as it stands. Throws DataError otherwise.
   [[nodiscard]] std::vector<Index> places_of(const std::vector<Schema::Column>& wanted,
                                              std::string_view owner) const;
 
  private:
   std::string source_;
   Index width_;
+  bool counts_from_zero_;
   std::map<std::string, std::vector<Index>, std::less<>> exact_;
   std::map<std::string, std::vector<Index>> any_case_;
 };
 
-// What pandas and Arrow call a frame's index once it has been saved.
+// What pandas, Arrow and R call a frame's index once it has been saved.
 [[nodiscard]] bool is_saved_index(std::string_view name);
 // Such as id, order_id or OrderID.
 [[nodiscard]] bool is_named_like_id(std::string_view name);

@@ -40,12 +40,13 @@ Index cells_in(const TextCounts& counts) {
 }
 
 [[noreturn]] void refuse_times(const std::string& name, const std::string& example) {
-  throw DataError(fmt::format(
-      "column {} holds dates or times whose form is in doubt, such as {}. Save them as 2024-03-01 13:30, or "
-      "give the form, as in --date-format %d/%m/%Y or pandas.to_datetime; or leave the column out, by --id "
-      "or "
-      "--ignore; or declare it a category",
-      shown(name), shown(example)));
+  throw DataError(
+      fmt::format("column {} holds dates whose form is in doubt, or times of day, such as {}. Turn them into "
+                  "dates such as "
+                  "2024-03-01 13:30 or into numbers, declare a category, or drop the column. The command "
+                  "also takes their "
+                  "form, as in --date-format %d/%m/%Y",
+                  shown(name), shown(example)));
 }
 
 // The formats that read the most texts, if that is most of them. The user's comes before all.
@@ -116,7 +117,12 @@ Schema::Column column_of_dates(const std::string& name, const Clock& clock, cons
 
 std::optional<Schema::Column> column_of_figures(const std::string& name, const TextCounts& counts,
                                                 const TableUse& use) {
-  if (holds_numbers(counts)) return Schema::Column{name};
+  if (holds_numbers(counts)) {
+    const auto marked = std::ranges::max_element(
+        counts, {}, [](const auto& entry) { return unit_of(entry.first).empty() ? 0 : entry.second; });
+    return Schema::Column{.name = name,
+                          .unit = std::string(marked == counts.end() ? "" : unit_of(marked->first))};
+  }
   const std::vector<std::string> formats = best_date_formats(counts, use.date_format);
   const auto first_such = [&](const auto& test) {
     return std::ranges::find_if(counts, [&](const auto& entry) { return test(trimmed(entry.first)); })->first;
@@ -129,9 +135,10 @@ std::optional<Schema::Column> column_of_figures(const std::string& name, const T
     column.date_format = formats.front();
     return column;
   }
-  // Serial numbers have dashes and dots too, but no colon or slash.
+  // Serial numbers have dashes, dots and colons too.
   const auto is_time = [](std::string_view cell) {
-    return looks_like_time(cell) && cell.find_first_of(":/") != std::string_view::npos;
+    return looks_like_time(cell) &&
+           (cell.find('/') != std::string_view::npos || parse_date(fmt::format("2000-01-01 {}", cell), ""));
   };
   if (!holds_mostly(counts, is_time)) return std::nullopt;
   if (use.takes_dates) refuse_times(name, first_such(is_time));
@@ -152,9 +159,7 @@ Schema::Column column_of_text(const std::string& name, const TextCounts& counts,
   if (auto column = column_of_figures(name, counts, use)) return std::move(*column);
   if (are_ids(std::ssize(counts), cells_in(counts))) return {.name = name, .left_out = kIsId};
   if (!use.takes_codes && std::ssize(counts) > kMostSpelledOutLevels) {
-    return {.name = name,
-            .left_out =
-                fmt::format("it has over {} levels, and is not declared a category", kMostSpelledOutLevels)};
+    return {.name = name, .left_out = kHasManyLevels};
   }
   return column_of_category(name, counts);
 }

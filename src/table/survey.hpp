@@ -21,6 +21,7 @@ struct TableUse {
 using TextCounts = std::map<std::string, Index>;
 
 inline constexpr const char* kIsId = "it looks like an id, or a saved index";
+inline constexpr const char* kHasManyLevels = "it has too many levels, and is not declared a category";
 
 // Whether so many different values in so many cells only name the rows.
 [[nodiscard]] bool are_ids(Index distinct, Index cells);

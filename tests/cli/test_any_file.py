@@ -108,10 +108,40 @@ def test_totals_below_a_table_are_left_out(cli, frame, summaries):
     assert cli.run(GRAM, "t.csv --lines 1-200").stdout != done.stdout
 
 
+def test_a_small_count_is_not_taken_for_a_total(cli):
+    counts = np.zeros(40)
+    counts[[3, 9, -4]] = 1, 1, 2
+    cli.write("t.csv", pd.DataFrame({"x": np.sin(np.arange(40)), "n": counts}).to_csv(index=False))
+    assert cli.table(GRAM, "t.csv").n[1] == pytest.approx(6 / 40)
+
+
+def test_ids_are_judged_on_all_the_rows(cli):
+    stores = [f"s{i}" for i in range(10_500)] * 3
+    cli.write(
+        "t.csv", pd.DataFrame({"store": stores, "x": 1, "y": np.arange(31_500) % 7}).to_csv(index=False)
+    )
+    assert "limit of 10000 levels" in cli.error("fit t.csv --target y --model m")
+
+
+def test_a_model_means_the_same_in_every_format_and_in_python(cli, frame):
+    gramian = pytest.importorskip("gramian")
+    table = frame.assign(
+        a=frame.a.where(frame.index % 5 > 0, -99.99), day=pd.to_datetime(frame.index % 8, unit="D")
+    )
+    table["y"] += frame.index % 8
+    table.to_csv(cli.folder / "t.csv", index=False)
+    table.set_axis(pd.Index(frame.index * 3 % 121, name="key")).to_parquet(cli.folder / "t")
+    cli.run("fit t --target y --groups day --na-values -99.99 --model m")
+    expected = cli.table("predict m t --groups day").y
+    assert np.std(expected - table.y) < 0.7
+    assert_allclose(cli.table("predict m t.csv --groups day").y, expected)
+    assert_allclose(gramian.load(cli.folder / "m").predict(table, groups=table.day), expected)
+
+
 def test_a_row_of_means_is_kept_and_named(cli):
     cli.write("t.csv", "a,b\n10,1\n10,3\n20,1\n20,3\n15,2\n")
     done = cli.run(GRAM, "t.csv")
-    assert b"the last row is the mean" in done.stderr
+    assert b"the last row is the sum or the mean" in done.stderr
     assert done.stdout.split()[1].startswith(b"245,")
 
 
@@ -123,6 +153,32 @@ def test_signs_spellings_and_marks(cli, messy):
     assert_array_equal(predictions(cli, "t.csv"), predictions(cli, "messy.csv"))
     cli.write("t.csv", text.replace("Zürich", '""""', 9))
     assert b"ditto" in cli.run(GRAM, "t.csv").stderr
+
+
+def test_a_currency_holds_across_files_and_into_predictions(cli):
+    cli.write("a.csv", "cost,y\n$1,1\n$2,2\n$4,4\n")
+    cli.write("b.csv", "cost,y\n¥300,2\n")
+    assert "b.csv, line 2" in cli.error("fit a.csv b.csv --target y --model m")
+    cli.run("fit a.csv --target y --model m")
+    assert "another currency" in cli.error("predict m b.csv")
+
+
+def test_a_header_of_numbers_is_not_taken_for_a_row(cli, frame):
+    frame.set_axis([2019, 2020, 2021, "y"], axis=1).to_csv(cli.folder / "t.csv", index=False)
+    cli.run("fit t.csv --target y --model m")
+    cli.write("same.csv", frame[["c", "b", "a"]].to_csv(index=False, header=[2021.0, 2020.0, 2019.0]))
+    assert_array_equal(cli.table("predict m same.csv").y, cli.table("predict m t.csv").y)
+    cli.write("later.csv", frame[["a", "b", "c"]].to_csv(index=False, header=[2020, 2021, 2022]))
+    assert "lacks 1 column" in cli.error("predict m later.csv")
+
+
+def test_parquet_has_nulls_and_types_of_its_own(cli, frame):
+    frame.assign(
+        y=np.resize(["NA", "EU"], 120), month=pd.period_range("2024-01", periods=120, freq="M")
+    ).to_parquet(cli.folder / "t")
+    assert "pandas.period" in cli.error("classify t --target y --model m")
+    cli.run("classify t --target y --ignore month --model m")
+    assert "probability_NA" in cli.table("predict m t")
 
 
 def test_a_bare_quote_is_text_beside_a_quoted_field(cli):

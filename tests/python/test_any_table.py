@@ -156,9 +156,10 @@ def test_a_stray_cell_is_named(container, cells, odd, message):
         gramian.KernelRidge().fit(CONTAINERS[container](table), Y)
 
 
-def test_dates_in_doubt_are_refused():
+@pytest.mark.parametrize("cells", [["1/2/2024", "3/4/2024"], ["1/20/55", "3/4/99"], ["9:30", "11:16:14"]])
+def test_dates_in_doubt_are_refused(cells):
     with pytest.raises(ValueError, match=r'"day" holds dates.*in doubt'):
-        gramian.KernelRidge().fit(CLEAN.assign(day=np.resize(["1/2/2024", "3/4/2024"], ROWS)), Y)
+        gramian.KernelRidge().fit(CLEAN.assign(day=np.resize(cells, ROWS)), Y)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +169,7 @@ def test_dates_in_doubt_are_refused():
         (["TRUE", "false"], [True, False]),
         (["007", "1.50"], [7, 1.5]),
         ([1, 2], [1.0, 2.0]),
+        (["2024-01-01", "2024-01-02"], pd.to_datetime(["2024-01-01", "2024-01-02"])),
         ([Decimal("1.10"), Decimal(2)], ["1.10", "2"]),
         (pd.cut([1, 3], [0, 2, 4]), pd.cut([1, 3, np.nan], [0, 2, 4])),
     ],
@@ -186,6 +188,32 @@ def test_spellings_of_one_level_are_merged_and_look_alikes_are_not():
         gramian.KernelPCA(1).fit(CLEAN.assign(town=["zug", *TOWN[1:]]))
     with pytest.warns(gramian.DataWarning, match="look alike"):
         gramian.KernelClassifier().fit(X, ["zug", *TOWN[1:]])
+
+
+def test_near_misses_of_names_and_levels_are_not_taken_in_silence():
+    years = pd.DataFrame(X, columns=[2019, 2020])
+    with pytest.raises(ValueError, match=r'lacks 1 column.*"2019"'):
+        gramian.KernelPCA(1).fit(years).transform(years.set_axis([2020, 2021], axis=1))
+    with pytest.raises(ValueError, match="two columns of one name"):
+        gramian.KernelPCA(1).fit(years).transform(years.set_axis([2020, 2020], axis=1))
+    table = pd.DataFrame({"level": pd.Categorical(["1.1", "$5"] * 10)})
+    model = gramian.KernelRidge(kernel="linear", missing="error").fit(table, [0, 1] * 10)
+    with pytest.warns(gramian.DataWarning, match='3 in column "level"'):
+        model.predict(pd.DataFrame({"level": ["1.10", "€5", "NA"]}))
+
+
+def test_summer_time_is_read_alike_from_text_and_from_objects():
+    texts = pd.DataFrame({"at": [f"2024-01-01 {hour:02}:00+01:00" for hour in range(24)]})
+    model = gramian.KernelRidge(1e-9, kernel="linear").fit(texts, np.arange(24))
+    new = ["2024-01-01 09:00+02:00", "2024-01-01 09:00+00:00"]
+    for cells in (new, [dt.datetime.fromisoformat(each) for each in new]):
+        assert_allclose(model.predict(pd.DataFrame({"at": cells}, dtype=object)), [9, 10], atol=0.01)
+
+
+def test_landmarks_are_matched_by_name():
+    table = pd.DataFrame(X, columns=["a", "b"])
+    found = gramian.KernelFeatures(landmarks=table.iloc[:9, ::-1]).fit_transform(table)
+    assert_allclose(found, gramian.KernelFeatures(landmarks=X[:9]).fit_transform(X))
 
 
 def test_targets_are_matched_by_name():

@@ -141,6 +141,15 @@ def test_the_effect_of_each_day_is_found_beside_that_of_each_place(days, size, a
     assert error(fitted.predict(x[6000:]), f[6000:]) < size / 2  # without the days it is over `size`
 
 
+def test_an_effect_that_other_columns_explain_gives_its_term_back():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=(3000, 2))
+    cell = (12 * x[:, 0]).astype(int) * 12 + (12 * x[:, 1]).astype(int)
+    table = np.c_[x, rng.permutation(144)[cell]]
+    fitted = KernelRidge().fit(table, np.sin(4 * x[:, 0]) * x[:, 1] + 0.1 * rng.normal(size=3000))
+    assert min(term.length_scales[2] for term in fitted.kernel_.terms) > 10
+
+
 def test_rates_that_span_orders_of_magnitude_keep_their_short_lengths():
     rng = np.random.default_rng(4)
     x = rng.uniform(size=(4000, 2))

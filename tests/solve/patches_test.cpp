@@ -134,8 +134,7 @@ TEST_CASE("patches are exact with all the rows in their borders, and close with 
     detail::Patches patches = solver.patches();
     patches.survey(surface.kernel);
     CHECK(patches.count() >= 8);
-    const Matrix predictions =
-        patches.times(surface.kernel, fresh, found.coefficients).array() + found.intercept(0);
+    const Matrix predictions = patches.times(fresh, found.coefficients).array() + found.intercept(0);
     CHECK(relative_error(predictions, expected) < tolerance);
     CHECK(relative_error(found.diagonal, inverse.diagonal()) < 2 * tolerance);
     CHECK(relative_error(found.dual, dual) < 5 * tolerance);

@@ -29,14 +29,18 @@ class ArrowTable final : public Table {
  public:
   ArrowTable(const std::string& path, const TableFormat& format)
       : lines_(as_text(path)), records_(lines_, ','), gap_codes_(format.gap_codes) {
-    heading_ = {.source = path, .names = next_fields(), .has_header = true};
+    heading_ = {.source = path, .names = next_fields(), .has_header = true, .has_nulls = true};
     types_ = next_fields();
     units_.resize(types_.size());
     const std::int64_t header_lines = lines_.number();
     heading_.first_cells.resize(types_.size());
     for (Index j = 0; j < heading_.width(); ++j) {
       if (types_[j] == "category") heading_.categories.insert(j);
-      if (is_saved_index(heading_.names[j])) heading_.left_out.insert(j);
+      if (types_[j] != "index") continue;
+      heading_.left_out.insert(j);
+      heading_.notes.push_back(
+          fmt::format("{}: column {} is a frame's index, and is used only where an option names it", path,
+                      shown(heading_.names[j])));
     }
     for (int row = 0; row < kSurveyedRows && records_.next(); ++row) {
       for (Index j = 0; j < heading_.width(); ++j) {
@@ -64,7 +68,7 @@ class ArrowTable final : public Table {
   }
 
   [[nodiscard]] std::string text(Index column) const override {
-    if (types_[column] != "plain" && types_[column] != "category") {
+    if (types_[column] != "plain" && types_[column] != "category" && types_[column] != "index") {
       throw DataError(
           fmt::format("{}: column {} is of the type {}, which is not read; convert it, or pass it to "
                       "--ignore",

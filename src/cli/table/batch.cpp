@@ -137,8 +137,8 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
 std::optional<Index> Batch::read_dependence(const Table& table, const Roles& roles) {
   if (roles.groups) {
     const std::string name(trimmed(table.text(*roles.groups)));
-    if (is_missing_level(name)) return roles.groups;
-    groups_(size_) = group_id(spelling_of(name));
+    if (table.is_gap_among_levels(name)) return roles.groups;
+    groups_(size_) = group_of(name);
   }
   if (!roles.time) return std::nullopt;
   times_(size_) = time_.value().read(table, *roles.time);

@@ -18,7 +18,7 @@ bool FeatureReader::is_new_level(double cell) const {
 
 double FeatureReader::read(const Table& table, Index column) {
   if (cells_.column().left_out) return 0;
-  if (reads_numbers()) return table.number(column);
+  if (reads_numbers() && cells_.column().unit.empty()) return table.number(column);
   std::string cell = table.text(column);
   if (reading_ == Reading::blank) {
     if (is_missing(trimmed(cell))) return std::nan("");
@@ -27,40 +27,49 @@ double FeatureReader::read(const Table& table, Index column) {
   }
   if (reading_ != Reading::known) return collect(table, column, std::move(cell));
   try {
-    return cells_(cell);
+    if (!reads_numbers()) return cells_(cell);
+    check_unit(cell, cells_.column().unit);
   } catch (const DataError& error) {
     throw DataError(fmt::format("{}: {}", table.place(column), error.what()));
   }
+  return table.number(column);
 }
 
 double FeatureReader::collect(const Table& table, Index column, std::string cell) {
-  if (is_missing_level(cell)) return std::nan("");
+  if (table.is_gap_among_levels(cell)) return std::nan("");
+  if (has_overflowed()) return -1 - group_id(cell);
   const auto [entry, is_new] = numbers_.try_emplace(cell, std::ssize(texts_));
   const Index number = entry->second;
   if (is_new) texts_.push_back({std::move(cell), table.place(column)});
   ++texts_[number].count;
-  if (std::ssize(texts_) > kMaxLevels) leave_out_ids(table, column);
+  if (has_overflowed()) require_ids(table, column);
   return static_cast<double>(number);
 }
 
-// So an id costs no more memory than the largest category.
-void FeatureReader::leave_out_ids(const Table& table, Index column) {
+void FeatureReader::require_ids(const Table& table, Index column) const {
   TextCounts counts;
   for (const Text& text : texts_) counts.emplace(text.cell, text.count);
-  const std::string& name = cells_.column().name;
-  Schema::Column settled = reading_ == Reading::text ? column_of_text(name, counts, use_) : Schema::Column{};
-  if (!settled.left_out) {
+  if (reading_ != Reading::text || !column_of_text(cells_.column().name, counts, use_).left_out) {
     throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
                                 table.place(column), kMaxLevels));
   }
-  *this = FeatureReader(settled, Reading::known, use_);
+}
+
+std::vector<double> FeatureReader::hashes_in(
+    const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& cells) const {
+  std::vector<double> hashes;
+  for (const double cell : cells) {
+    if (std::isnan(cell) || texts_.empty()) continue;
+    hashes.push_back(cell < 0 ? -1 - cell : group_id(texts_[static_cast<std::size_t>(cell)].cell));
+  }
+  return hashes;
 }
 
 TextCounts FeatureReader::counts_in(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& cells) const {
   if (texts_.empty()) return {};
   std::vector<Index> by_number(texts_.size());
   for (const double cell : cells) {
-    if (!std::isnan(cell)) ++by_number[static_cast<std::size_t>(cell)];
+    if (cell >= 0) ++by_number[static_cast<std::size_t>(cell)];
   }
   TextCounts counts;
   for (std::size_t k = 0; k < texts_.size(); ++k) {

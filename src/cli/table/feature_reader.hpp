@@ -36,6 +36,11 @@ class FeatureReader {
 
   // Of the texts that were collected, as far as these cells hold them.
   [[nodiscard]] TextCounts counts_in(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& cells) const;
+  // Past the limit on levels, texts are only hashed, so that an id costs no memory. These are the cells'
+  // hashes.
+  [[nodiscard]] bool has_overflowed() const { return std::ssize(texts_) > kMaxLevels; }
+  [[nodiscard]] std::vector<double> hashes_in(
+      const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& cells) const;
   // Throws DataError, with its place, for a text that the settled column cannot take.
   void recode(Eigen::Ref<Vector, 0, Eigen::InnerStride<>> cells, const Schema::Column& settled) const;
 
@@ -47,7 +52,7 @@ class FeatureReader {
   };
 
   double collect(const Table& table, Index column, std::string cell);
-  void leave_out_ids(const Table& table, Index column);
+  void require_ids(const Table& table, Index column) const;
 
   CellReader cells_;
   Reading reading_;

@@ -80,22 +80,25 @@ int signs_of_names(std::span<const Preview::Record> records,
   std::vector<std::vector<double>> rows;
   for (const auto& record : records.subspan(1)) rows.push_back(numbers_in(record, numeric_columns));
   const auto few_are = [&](auto test) { return 4 * std::ranges::count_if(rows, test) < std::ssize(rows); };
-  const std::array signs{are_evenly_spaced(first) && few_are(are_evenly_spaced), lie_apart(first, rows),
-                         few_are(run_in_order) && first.size() >= kTellingRun,
+  const bool is_chance =
+      first.size() < kTellingRun && std::abs(first.back()) > 2 * std::abs(first.front());  // as 1, 2, 3
+  const std::array signs{!is_chance && are_evenly_spaced(first) && few_are(are_evenly_spaced),
+                         lie_apart(first, rows), few_are(run_in_order) && first.size() >= kTellingRun,
                          numeric_columns.front() > 0 || first.size() >= kTellingRun};
   return static_cast<int>(std::ranges::count(signs, true));
 }
 
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
   std::set<std::string> cells;
-  for (const std::string& field : record.fields) cells.insert(folded(field));
-  const auto has = [&](const std::string& name) { return cells.contains(folded(name)); };
+  for (const std::string& field : record.fields) cells.insert(loose_name(field));
+  const auto has = [&](const std::string& name) { return cells.contains(loose_name(name)); };
   const auto is_named = [&](const std::string& name) {
     return has(name) &&
            std::ranges::any_of(name, [](unsigned char c) { return std::isalpha(c) != 0 || c > 0x7F; });
   };
   return std::ranges::any_of(format.named_columns, is_named) ||
-         (!format.model_columns.empty() && std::ranges::all_of(format.model_columns, has));
+         (!format.model_columns.empty() &&
+          2 * std::ranges::count_if(format.model_columns, has) >= std::ssize(format.model_columns));
 }
 
 bool stands_above_index(std::span<const Preview::Record> records) {

@@ -34,8 +34,7 @@ void remove_comment_marks(Preview& preview) {
 void leave_out_row_names(Heading& heading) {
   for (Index j = 0; j + 1 < heading.width() && heading.has_header; ++j) {
     const std::string name = folded(heading.names[j]);
-    const bool is_index =
-        is_saved_index(name) || (j == 0 && (name.empty() || name == "rownames" || name == "row.names"));
+    const bool is_index = is_saved_index(name) || (j == 0 && name.empty());
     if (!is_index) break;
     heading.left_out.insert(j);
     heading.notes.push_back(

@@ -57,14 +57,16 @@ void SummaryFinder::add_columns(const Rows& values, const std::vector<bool>& are
   }
 }
 
-// Chance alone often puts one cell at its column's mean.
+// Chance alone often puts one cell at its column's mean, and now and then at a sum of small counts.
 SummaryRows SummaryFinder::found() const {
   const auto half = static_cast<int>(std::max<Index>((columns_ + 1) / 2, 1));
+  const int sure = std::max(half, 2);
   for (Index cut = 0; cut < candidates_; ++cut) {
-    if (totals_(cut, cut) >= half || means_(cut, cut) >= std::max(half, 2)) {
-      return {candidates_ - cut, totals_.row(cut).maxCoeff() >= half};
+    if (totals_(cut, cut) >= sure || means_(cut, cut) >= sure) {
+      return {candidates_ - cut, totals_.row(cut).maxCoeff() >= sure};
     }
   }
+  if (candidates_ > 0 && totals_(candidates_ - 1, candidates_ - 1) >= half) return {1};
   return {};
 }
 

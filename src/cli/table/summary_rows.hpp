@@ -11,7 +11,8 @@ inline constexpr Index kMostSummaryRows = 6;
 
 struct SummaryRows {
   Index count = 0;
-  // Totals are never data. A row of means may be, as the centre of a designed experiment is.
+  // Totals in several columns are never data. A row of means may be, as the centre of a designed experiment
+  // is.
   bool has_totals = false;
 };
 

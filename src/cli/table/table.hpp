@@ -11,6 +11,7 @@
 
 #include "cli/table/input.hpp"
 #include "gramian/any_rows.hpp"
+#include "table/cell_reader.hpp"
 #include "table/cells.hpp"
 #include "table/names.hpp"
 #include "table/survey.hpp"
@@ -30,7 +31,7 @@ struct TableFormat {
   std::optional<std::int64_t> last_line{};
   std::optional<std::int64_t> header_lines{};
   std::vector<std::string> gap_codes{};
-  // A line of numbers is the header all the same if it has a word that an option names, or all of a model's
+  // A line of numbers is the header all the same if it has a word that an option names, or half of a model's
   // names.
   std::vector<std::string> named_columns{};
   std::vector<std::string> model_columns{};
@@ -48,6 +49,7 @@ struct Heading {
   bool is_sparse = false;
   // For each column, what its first rows hold beside gaps. None if the format holds only numbers.
   std::vector<TextCounts> first_cells{};
+  bool has_nulls = false;        // of its own, so that "NA" is a level
   std::set<Index> categories{};  // that the file declares
   // What was assumed, for the summary.
   std::vector<std::string> notes{};
@@ -82,6 +84,9 @@ class Table {
   }
   // In order of their indices.
   [[nodiscard]] virtual std::span<const SparseCell> sparse_cells() const { return {}; }
+  [[nodiscard]] bool is_gap_among_levels(std::string_view cell) const {
+    return heading_.has_nulls ? cell.empty() : is_missing_level(cell);
+  }
   // Empty for a gap code.
   [[nodiscard]] virtual std::string text(Index column) const = 0;
   // The line of a text file, or the row of an array, counted from 1.

@@ -57,9 +57,7 @@ Window window_of(const RunningFit::State& state, const Sample& batch, const AnyR
                  : x;
   Inputs inputs = inputs_for(state.features.state().map, rows,
                              Sample(rows.rows(), weights, batch.seed(), options.resources.cluster));
-  if (inputs.base.fills_gaps && y.cols() == 0) {
-    inputs.x = inputs.base.cells->with_gaps_drawn(to_dense(rows), inputs.sample);
-  }
+  if (y.cols() == 0) draw_gaps(inputs);
   return {std::move(inputs), std::move(targets), x.rows(), needs_past && past.is_complete()};
 }
 

@@ -63,6 +63,8 @@ class Column:
             return "dates"
         if dtype == nw.String and own != "object":
             return "text"
+        if extension := getattr(getattr(self.native, "type", None), "extension_name", None):
+            raise self._refusal(f"values of the type {extension}")  # which Arrow would give as their storage
         if dtype == nw.Duration or own.startswith("timedelta64"):
             raise self._refusal("durations")
         kinds = {self._kind_of(each) for each in {type(cell) for cell in self.cells if cell is not None}}
@@ -115,13 +117,13 @@ class Column:
             return np.asarray(self.native.to_numpy(np.float64, na_value=np.nan))
         return np.asarray(self.native if self.series is None else self.series.to_numpy(), dtype=np.float64)
 
-    def read_as(self, column: _core.Column) -> Array:
+    def read_as(self, column: _core.Column, gap_codes: Sequence[str] = ()) -> Array:
         """What the text of each cell stands for in a schema's column."""
         coded = self.coded
         used = np.unique(coded.positions[coded.positions >= 0])
         values = np.full(len(coded.values), np.nan)
         texts = texts_of(coded.values)
-        values[used] = column.read([texts[k] for k in used], lambda k: coded.first_row(used[k]))
+        values[used] = column.read([texts[k] for k in used], lambda k: coded.first_row(used[k]), gap_codes)
         return coded.spread(values)
 
     def _kind_of(self, cell_type: type) -> Kind:
@@ -152,7 +154,8 @@ class Table:
     def __init__(self, given: Any) -> None:
         self.frame = _as_frame(given)
         self.native = _as_array(given) if self.frame is None else self.frame.to_native()
-        labels = self.frame.columns if self.frame is not None else self.native.dtype.names
+        self.repeats_names = self.frame is None and hasattr(given, "columns")
+        self._labels = labels = self.frame.columns if self.frame is not None else self.native.dtype.names
         # The levels of a name are joined, as the command joins a header's lines.
         self.names = None if labels is None else [_name_of(each) for each in labels]
         self.has_text_names = labels is not None and all(isinstance(each, str | tuple) for each in labels)
@@ -174,7 +177,9 @@ class Table:
     def column(self, j: int) -> Column:
         if self.names is None:
             return Column(str(j + 1), self.native[:, j])
-        return Column(self.names[j], self.native[self.names[j]] if self.frame is None else self.frame[:, j])
+        if self.frame is None:
+            return Column(self.names[j], self.native[self.names[j]])
+        return Column(self.names[j], self.frame.get_column(self._labels[j]))
 
     def select(self, places: list[int]) -> Table:
         if places == list(range(self.shape[1])):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import date, datetime, timedelta, timezone, tzinfo
+from datetime import date, datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -31,18 +31,21 @@ def clock_of(column: Column) -> tuple[str, float | None] | None:
 def on_clock(column: Column, clock: _core.Clock) -> Array:
     """What that clock shows, with NaN for a gap. Dates without a zone are taken as they stand."""
     if (series := _typed(column)) is None:
-        return _cell_seconds(column, _zone_of(clock))
+        return _cell_seconds(column, clock)
     if getattr(series.dtype, "time_zone", None) is not None:
         if clock.zone:
             series = series.dt.convert_time_zone(clock.zone)
         elif clock.utc_offset is not None:
             utc = _seconds(series.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
             offsets = np.round(_seconds(series.dt.replace_time_zone(None)) - utc)
-            # As in the command, an hour's difference is summer time, unless either is UTC itself.
-            is_own = (np.abs(offsets - clock.utc_offset) <= 3600) & (offsets * clock.utc_offset != 0)
-            return utc + np.where(is_own, offsets, clock.utc_offset)
+            return utc + _shown_offsets(offsets, clock.utc_offset)
         series = series.dt.replace_time_zone(None)
     return _seconds(series)
+
+
+def _shown_offsets(offsets: Any, of_clock: float) -> Array:
+    """As in the command, an hour's difference is summer time, unless either is UTC itself."""
+    return np.where((np.abs(offsets - of_clock) <= 3600) & (offsets * of_clock != 0), offsets, of_clock)
 
 
 def _typed(column: Column) -> nw.Series[Any] | None:
@@ -51,26 +54,27 @@ def _typed(column: Column) -> nw.Series[Any] | None:
     return series if series is not None and series.dtype in (nw.Date, nw.Datetime) else None
 
 
-def _zone_of(clock: _core.Clock) -> tzinfo | None:
-    if clock.utc_offset is None:
-        return None
-    return ZoneInfo(clock.zone) if clock.zone else timezone(timedelta(seconds=clock.utc_offset))
-
-
 def _seconds(series: nw.Series[Any]) -> Array:
     if (array := series.to_numpy()).dtype.kind == "M":
         return np.asarray((array - _EPOCH) / _SECOND)
-    return _cell_seconds(Column(series.name, series), None)
+    return _cell_seconds(Column(series.name, series), _core.Clock())
 
 
-def _cell_seconds(column: Column, zone: tzinfo | None) -> Array:
+def _cell_seconds(column: Column, clock: _core.Clock) -> Array:
     def plain(row: int, cell: Any) -> Any:
         if hasattr(cell, "to_timestamp"):
             return cell.to_timestamp()
         if cell is not None and not isinstance(cell, date | np.datetime64):
             raise ValueError(f'row {row + 1}, column "{column.name}": {cell!r} is not a date')
-        if isinstance(cell, datetime) and cell.tzinfo is not None:
-            return cell.astimezone(zone or cell.tzinfo).replace(tzinfo=None)
+        if isinstance(cell, datetime) and (offset := cell.utcoffset()) is not None:
+            if clock.zone:
+                cell = cell.astimezone(ZoneInfo(clock.zone))
+            elif clock.utc_offset is not None:
+                cell += (
+                    timedelta(seconds=float(_shown_offsets(offset.total_seconds(), clock.utc_offset)))
+                    - offset
+                )
+            return cell.replace(tzinfo=None)
         return cell
 
     moments = np.array([plain(row, cell) for row, cell in enumerate(column.cells)], dtype="datetime64[us]")

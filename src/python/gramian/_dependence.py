@@ -41,7 +41,7 @@ def names_a_column(time: Any) -> bool:
 
 
 def group_ids(groups: ArrayLike | None) -> Array | None:
-    """The same for 7, 7.0 and "7", and as the command finds them: a day has no midnight there."""
+    """The same for 7, 7.0 and "7", and as the command finds them."""
     if groups is None:
         return None
     if isinstance(groups, str):
@@ -49,7 +49,7 @@ def group_ids(groups: ArrayLike | None) -> Array | None:
     coded = column_of(groups, "groups").coded
     if (coded.positions < 0).any():
         raise ValueError(f"groups is missing at row {coded.first_row(-1) + 1}")
-    return coded.spread([_core.group_id(text.removesuffix(" 00:00:00")) for text in texts_of(coded.values)])
+    return coded.spread([_core.group_id(text) for text in texts_of(coded.values)])
 
 
 def times_of(time: Any) -> tuple[Array | None, bool | None]:

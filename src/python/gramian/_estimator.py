@@ -157,6 +157,8 @@ class Estimator(BaseEstimator, Generic[Model]):
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
         options = self._options(parameters)
         table, dependence = Table(X), dependence or Dependence()
+        if "landmarks" in options:
+            options["landmarks"] = _tables.in_order_of(table, options["landmarks"])
         request = as_request(options, as_weights(sample_weight, table.shape[0] if table.shape else 0))
         if processes:
             processes.require_same((type(self).__name__, comparable(options)), "their parameters")
@@ -170,6 +172,9 @@ class Estimator(BaseEstimator, Generic[Model]):
         )
         schema = schema.with_targets(targets or [])
         has_dates_for_time = dependence.enter(request, table, schema)
+        kinds = processes.every((has_dates_for_time, cells.shape[0]), "the times") if processes else []
+        if len({are_dates for are_dates, rows in kinds if rows}) > 1:
+            raise ValueError("processes differ in the type of time: some have dates, and others numbers")
 
         def work(resources: _core.Resources) -> Model:
             if not is_complete:
@@ -226,7 +231,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             if schema.headerless_width is None or table.shape[1] != self.n_features_in_:
                 validate_data(self, table.native, reset=False, skip_check_array=True)
             places = list(range(table.shape[1]))
-        if schema.is_plain() and table.non_numeric.isdisjoint(places):
+        if schema.is_plain() and not schema.gap_codes and table.non_numeric.isdisjoint(places):
             return self._plain_rows(table.select(places), may_be_empty)
         if not schema.n_columns():
             schema = _core.Schema([_core.Column(str(j + 1)) for j in places])

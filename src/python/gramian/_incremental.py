@@ -12,7 +12,8 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
-from gramian import _core
+from gramian import _core, _tables
+from gramian._columns import Table
 from gramian._convert import as_request, as_weights
 from gramian._estimator import DataWarning, Model, Unsupervised, comparable, emit_warnings
 from gramian._kernel import RobustEstimator
@@ -70,8 +71,7 @@ class Incremental(RobustEstimator[Model]):
         X: Any,
         sample_weight: ArrayLike | None,
         communicator: Any,
-        targets: list[str] | None = None,
-        target_shape: tuple[int, ...] | None = None,
+        y: Any = None,
     ) -> None:
         if hasattr(self, "_running"):
             self._add_later_batch(add, X, sample_weight, communicator)
@@ -85,9 +85,10 @@ class Incremental(RobustEstimator[Model]):
             warnings.warn(message, DataWarning, stacklevel=3)
         running = _core.RunningFit()
         with self._fitting(communicator) as processes:
+            targets, shape = _tables.target_names(y), None if y is None else Table(y).shape[1:]
             if processes:
-                processes.require_same(target_shape, "the columns of y")
-            self._fit(partial(add, running), X, sample_weight, processes, targets, target_shape == ())
+                processes.require_same(shape, "the columns of y")
+            self._fit(partial(add, running), X, sample_weight, processes, targets, shape == ())
             self._running = running
 
     def _add_later_batch(

@@ -69,7 +69,7 @@ class KernelEstimator(Estimator[Model]):
 
     def _describe_landmarks(self, model: _core.KernelFeatures | _core.KernelPca | _core.Regressor) -> bool:
         """Set `scale_`, and the landmarks if the model has any."""
-        if self.report_["kernel"] == "learned":
+        if model.has_learned_kernel():
             return False  # its landmarks are warped; see kernel_
         self.scale_ = model.column_scale()
         landmarks, rows = model.landmarks(), model.landmark_rows()

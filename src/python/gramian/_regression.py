@@ -104,8 +104,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             targets = self._targets(_in_order(y, schema), may_be_empty=communicator is not None)
             return running.add_to_regression(rows, _as_columns(targets), schema, *others)
 
-        shape = Table(y).shape
-        self._add_batch(add, X, sample_weight, communicator, _tables.target_names(y), shape[1:])
+        self._add_batch(add, X, sample_weight, communicator, y)
         return self
 
     def _targets(self, y: ArrayLike | None, may_be_empty: bool) -> Array:
@@ -261,7 +260,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
             if len(shift := model.column_shift()):
                 self.shift_ = shift
                 self.landmarks_ = self.landmarks_ + shift
-        if model.is_linear() and self.report_["kernel"] != "learned":
+        if model.is_linear() and not model.has_learned_kernel():
             self.coef_ = model.coef().T[targets]
             if model.has_log_link():
                 with np.errstate(over="ignore"):

@@ -10,6 +10,7 @@ import numpy as np
 
 from gramian import _core, _dates
 from gramian._columns import Column, Table, texts_of
+from gramian._convert import as_rows
 from gramian._types import Array
 
 Gather = Callable[[Any], list[Any]]  # from this process's value to that of each
@@ -33,8 +34,11 @@ def schema_of(table: Table, use: _core.TableUse, kept: Container[int | None], ev
     columns = []
     for j, name in enumerate(table.names or [str(j + 1) for j in range(table.shape[1])]):
         column = _settled(table.column(j), use, every) if j in non_numeric else _core.Column(name)
-        is_numbers = not (column.levels or column.clock or column.left_out)
-        if is_numbers and j not in kept and _names_rows(name, lambda j=j: table.column(j).numbers(), every):
+        if (
+            _is_numbers(column)
+            and j not in kept
+            and _names_rows(name, lambda j=j: table.column(j).numbers(), every)
+        ):
             column.left_out = _core.IS_ID
         columns.append(column)
     schema = _core.Schema(columns)
@@ -79,15 +83,17 @@ def _counts_of(column: Column, every: Gather) -> dict[str, int]:
     values, positions = column.coded
     counts = np.bincount(positions[positions >= 0], minlength=len(values))
     are_many_ids = len(values) > 5 * _SAMPLED_IDS and _core.are_ids(len(values), int(counts.sum()))
-    step = len(values) // _SAMPLED_IDS if all(every(are_many_ids or not len(values))) else 1
+    step = len(values) // _SAMPLED_IDS if every(are_many_ids) == [True] else 1  # alone
     own: Counter[str] = Counter()
-    for text, count in zip(texts_of(values[:: step or 1]), counts[:: step or 1].tolist(), strict=True):
+    for text, count in zip(texts_of(values[::step]), counts[::step].tolist(), strict=True):
         own[text] += 1 if step > 1 else count
     return dict(sum(every(own), Counter()))
 
 
 def places_in(table: Table, schema: _core.Schema) -> list[int] | None:
     """Where a new table has the schema's columns; None if they go by position."""
+    if table.repeats_names and schema.n_columns():
+        raise ValueError("X has two columns of one name; rename one")
     if schema.headerless_width is None:
         is_named = table.names is not None and schema.n_columns()
         return schema.places_in(table.names or [], "X") if is_named else None
@@ -99,14 +105,20 @@ def cells_of(
     table: Table, places: list[int], schema: _core.Schema, allows_gaps: bool
 ) -> tuple[Array, list[str]]:
     """With dates as seconds, and each level as its position; and what is to be said of any new levels."""
-    columns = schema.columns
+    columns, gap_codes = schema.columns, schema.gap_codes
     cells = np.zeros((table.shape[0], len(columns)))
+    plain = [j for j, each in enumerate(columns) if _is_numbers(each) and places[j] not in table.non_numeric]
+    if plain and len(cells):
+        cells[:, plain] = as_rows(table.select([places[j] for j in plain]).native, "X")
     new_levels = []
-    for j, (place, column) in enumerate(zip(places, columns, strict=True)):
+    for j in sorted(set(range(len(columns))).difference(plain)):
+        column = columns[j]
         if column.left_out:
             continue
-        given, levels = table.column(place), column.levels
-        cells[:, j] = _cells_in(given, column)
+        given, levels = table.column(places[j]), column.levels
+        cells[:, j] = _cells_in(given, column, gap_codes)
+        if levels and not allows_gaps:  # then "NA" is one more level
+            cells[np.isnan(cells[:, j]) & (given.coded.positions >= 0), j] = len(levels)
         if not levels or not len(new := np.flatnonzero(cells[:, j] == len(levels))):
             continue
         level = given.coded.values[given.coded.positions[new[0]]]
@@ -116,6 +128,11 @@ def cells_of(
                 f'row {new[0] + 1}, column "{column.name}": "{level}" is not one of its levels ({shown})'
             )
         new_levels.append(f'{len(new)} in column "{column.name}", such as "{level}"')
+    if codes := schema.gap_numbers():  # which single precision may have rounded
+        cells[
+            np.isin(cells, [*codes, *np.array(codes, np.float32).tolist()])
+            & [_is_numbers(each) for each in columns]
+        ] = np.nan
     if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
         row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
         fault = "the level is missing" if columns[j].levels else f"{cells[row, j]} is not a finite number"
@@ -124,14 +141,27 @@ def cells_of(
     return cells, new_levels
 
 
-def _cells_in(given: Column, column: _core.Column) -> Array:
+def _is_numbers(column: _core.Column) -> bool:
+    return not (column.levels or column.clock or column.left_out)
+
+
+def _cells_in(given: Column, column: _core.Column, gap_codes: list[str]) -> Array:
     if column.clock is None:
-        return given.read_as(column) if column.levels else given.numbers()
+        return given.read_as(column, gap_codes) if column.levels or given.kind == "text" else given.numbers()
     if given.kind == "dates":
         return _dates.on_clock(given, column.clock)
     if given.kind == "numbers" and given.has_values:
         raise ValueError(f'column "{column.name}" held dates in the fit, but here it holds numbers')
-    return given.read_as(column)
+    return given.read_as(column, gap_codes)
+
+
+def in_order_of(table: Table, points: Any) -> Any:
+    """Points, such as landmarks, with the table's columns in its order, if both have names."""
+    if table.names is None or not hasattr(points, "columns"):
+        return points
+    own = Table(points)
+    wanted = _core.Schema([_core.Column(name) for name in table.names])
+    return as_rows(own.select(wanted.places_in(own.names or [], "landmarks")).native, "landmarks")
 
 
 def expand(cells: Any, schema: _core.Schema) -> Any:
@@ -155,8 +185,10 @@ class FewRows:
 
     def __init__(self, schema: _core.Schema) -> None:
         columns = schema.columns
-        is_simple = schema.headerless_width is None and not any(
-            each.clock or each.left_out for each in columns
+        is_simple = (
+            schema.headerless_width is None
+            and not schema.gap_codes
+            and not any(each.clock or each.left_out for each in columns)
         )
         self._names = [each.name for each in columns] if is_simple else []
         self._positions = [{level: k for k, level in enumerate(each.levels)} for each in columns]

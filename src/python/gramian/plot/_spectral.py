@@ -85,6 +85,9 @@ def eigengap(model: SpectralClustering, *, ax: Axes | None = None) -> Axes:
 
 
 def _scatter_groups(ax: Axes, points: Array, labels: ArrayLike) -> None:
+    labels = np.asarray(labels)
+    if labels.dtype == object:  # text, perhaps with gaps, which cannot be sorted among it
+        labels = np.array([str(each) for each in labels])
     names, codes = np.unique(labels, return_inverse=True)
     palette = colormaps["tab10" if len(names) <= 10 else "tab20"]
     for code, name in enumerate(names):
