@@ -18,8 +18,9 @@ std::optional<AnyRows> features_in_place(const Table& table, const Roles& roles,
                                          const RowPolicy& policy) {
   if (roles.features.empty()) return std::nullopt;
   for (std::size_t j = 0; j < roles.features.size(); ++j) {
-    if (!batch.readers()[j].reads_numbers() || roles.features[j] != roles.features[0] + Index(j))
+    if (!batch.readers()[j].reads_numbers() || roles.features[j] != roles.features[0] + Index(j)) {
       return std::nullopt;
+    }
   }
   std::vector<Index> others = roles.targets;
   if (roles.weights) others.push_back(*roles.weights);
@@ -39,8 +40,9 @@ void share_first_look(FirstLook& look, std::optional<Index>& time_column, const 
   for (const Reading reading : look.readings) numbers.push_back(static_cast<int>(reading));
   job.sum(numbers);
   if (numbers[0] > 0) time_column = static_cast<Index>(numbers[0]) - 1;
-  for (std::size_t j = 0; j < look.readings.size(); ++j)
+  for (std::size_t j = 0; j < look.readings.size(); ++j) {
     look.readings[j] = static_cast<Reading>(numbers[j + 1]);
+  }
 }
 
 // Under --lines, the user has said where the table ends.

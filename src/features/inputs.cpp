@@ -307,8 +307,9 @@ Inputs part_of(const Inputs& whole, const AnyRows& kernel_inputs, const Vector& 
   Inputs part{kernel_inputs, Sample(kernel_inputs.rows(), weights, whole.sample.seed()), std::move(base),
               whole.traits};
   part.effects = whole.effects;
-  if (whole.learned)
+  if (whole.learned) {
     part.learned = {at_same_noise(whole.learned->regularization, whole.sample, part.sample), {}, 1};
+  }
   return part;
 }
 

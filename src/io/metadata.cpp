@@ -205,8 +205,9 @@ Schema schema_from_json(std::string_view text) {
       schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Texts{}),
                                 column.value("shares", std::vector<double>{})});
       if (column.contains("dates")) read_dates(column.at("dates"), schema.columns.back());
-      if (column.contains("left_out"))
+      if (column.contains("left_out")) {
         schema.columns.back().left_out = column.at("left_out").get<std::string>();
+      }
       schema.columns.back().unit = column.value("unit", "");
       schema.columns.back().gaps = column.value("gaps", Index{0});
     }

@@ -21,8 +21,9 @@ std::vector<Lengths> ripple_lengths(const LearningRows& rows, const KernelFamily
   const std::vector<Ripple> ripples = find_ripples(rows, family.columns());
   if (ripples.empty()) return {};
   Vector own = Vector::Zero(family.columns().cols());
-  for (const Ripple& each : ripples)
+  for (const Ripple& each : ripples) {
     own(each.column) = each.log_weight + 2 - std::log(family.median_weight());
+  }
   return {{-2, own, ripples.front().share}, {-3.5, own, ripples.front().share}};
 }
 

@@ -105,8 +105,9 @@ std::shared_ptr<const SpanSmoother> WholeSpan::smoother(const Vector& weights) {
 
 bool WholeSpan::takes_patches(const Vector& noises, const std::function<double()>& explained) {
   if (std::exchange(plan_.may_use_patches, false)) {
-    if (const auto border = sufficient_border(pattern_, noises, explained()))
+    if (const auto border = sufficient_border(pattern_, noises, explained())) {
       patches_.emplace(pattern_, *border);
+    }
   }
   return patches_.has_value();
 }

@@ -51,9 +51,9 @@ TEST_CASE("stored patches still find the rows of each level") {
 }
 
 TEST_CASE("each live row is one region's own, and the borders fill the regions up") {
-  constexpr Index kRows = 3000;
-  const RowMatrix x = places_and_levels(kRows, 1);
-  Vector weights = Vector::Ones(kRows);
+  constexpr Index kCount = 3000;
+  const RowMatrix x = places_and_levels(kCount, 1);
+  Vector weights = Vector::Ones(kCount);
   weights.head(100).setZero();
   const detail::Context context({});
   detail::Diagnostics diagnostics;
@@ -61,7 +61,7 @@ TEST_CASE("each live row is one region's own, and the borders fill the regions u
       x, {.kernel = Linear{}, .scale = Scale::none, .sample_weight = weights}, diagnostics);
   inputs.base.kernel = Learned{2, RowMatrix::Ones(3, 5), Vector::Ones(4)};
   for (const Index size : {400, 2899}) {
-    Vector owners = Vector::Zero(kRows);
+    Vector owners = Vector::Zero(kCount);
     for (const auto& [rows, is_own] : detail::divide_into_regions(inputs, size).regions) {
       CHECK(static_cast<double>(rows.size()) == doctest::Approx(size).epsilon(0.05));
       for (std::size_t k = 0; k < rows.size(); ++k) owners(rows[k]) += is_own[k] ? 1 : 0;

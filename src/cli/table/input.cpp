@@ -113,8 +113,9 @@ Input Input::of_program(const std::string& program, const std::string& path) {
   const std::array<char*, 3> words{const_cast<char*>(program.c_str()), const_cast<char*>(path.c_str())};
   pid_t child = 0;
   errno = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
-  if (errno != 0)
+  if (errno != 0) {
     detail::throw_file_error("read", fmt::format("{} with {}, which needs Python", path, program));
+  }
   posix_spawn_file_actions_destroy(&actions);
 
   Input input;

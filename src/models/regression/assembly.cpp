@@ -97,8 +97,9 @@ std::vector<Strength> strengths_of(const std::vector<OutputFit>& outputs) {
 
 Matrix fitted_predictors(const RegressionFit& fit, const Inputs& inputs) {
   Matrix predictors = fit.map.apply(inputs.x);
-  for (Index j = 0; const OutputFit& output : fit.outputs)
+  for (Index j = 0; const OutputFit& output : fit.outputs) {
     predictors.col(j++).array() += output.solution.intercept;
+  }
   return predictors;
 }
 

@@ -17,6 +17,16 @@ struct Choice {
   Diagnostics diagnostics{};
 };
 
+// Errors may crowd into a few places. So a part may set aside as many rows as the whole sample may.
+RegressionOptions options_of_part(const Problem& whole, Index rows) {
+  RegressionOptions options = whole.options;
+  if (options.contamination) {
+    const double ratio = static_cast<double>(whole.inputs.sample.live_rows()) / static_cast<double>(rows);
+    options.contamination = std::min(*options.contamination * ratio, kLargestContamination);
+  }
+  return options;
+}
+
 // Each process makes the same choice, so all work within the least of their memories.
 Choice choose_on(const RowList& rows, const Problem& problem) {
   const Sample& sample = problem.inputs.sample;
@@ -24,7 +34,7 @@ Choice choose_on(const RowList& rows, const Problem& problem) {
   const Context::Hush hush;
   const Part part(problem, rows);
   const auto of_part = [&](double each) { return at_same_noise(each, sample, part.inputs.sample); };
-  RegressionOptions options = problem.options;
+  RegressionOptions options = options_of_part(problem, part.y.rows());
   if (auto* scaled = std::get_if<std::vector<double>>(&options.regularization)) {
     for (double& each : *scaled) each = of_part(each);
   }
@@ -71,16 +81,14 @@ void enter_choice(const Choice& choice, const Problem& problem, RegressionFit& f
   }
 }
 
-// Errors may crowd into a few regions. So each may set aside as many rows as the whole sample may, for as
-// long as their total stays within that.
+// The regions' raised shares hold only for as long as their total stays within the whole sample's.
 RegressionFit fit_contaminated_regions(const Problem& problem, Index region_rows,
                                        const std::vector<Strength>& given, Diagnostics& diagnostics) {
   const Sample& sample = problem.inputs.sample;
   const auto n = static_cast<double>(sample.live_rows());
   const double share = problem.options.contamination.value_or(0);
   if (share > 0) {
-    RegressionOptions crowded = problem.options;
-    crowded.contamination = std::min(share * n / static_cast<double>(region_rows), kLargestContamination);
+    const RegressionOptions crowded = options_of_part(problem, region_rows);
     Diagnostics of_trial = diagnostics;
     RegressionFit fit = fit_regions({problem.inputs, problem.y, crowded}, region_rows, given, of_trial);
     const auto is_within = [&](const OutputFit& output) {
