@@ -39,10 +39,10 @@ def check_command():
         printed = subprocess.check_output([command, "gram", f"{folder}/x.npy", "--method", "empirical", "-q"])
         parquet.write_table(pa.table({"x": X[:, 0]}), f"{folder}/x.parquet")
         again = subprocess.check_output(
-            [command, "gram", f"{folder}/x.parquet", "--method", "empirical"], env={}
+            [command, "gram", f"{folder}/x.parquet", "--method", "empirical", "-q"], env={}
         )
     assert np.isclose(float(printed.split()[1]), np.mean(X**2))
-    assert again.split()[1] == printed.split()[1]
+    assert np.isclose(float(again.split()[1]), np.mean(X**2))
 
 
 def check_own_libraries():

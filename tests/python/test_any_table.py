@@ -1,6 +1,7 @@
 """Whatever holds a table, it gives the result of the same numbers and codes given by hand."""
 
 import datetime as dt
+import pickle
 import unicodedata
 from decimal import Decimal
 
@@ -200,6 +201,14 @@ def test_near_misses_of_names_and_levels_are_not_taken_in_silence():
     model = gramian.KernelRidge(kernel="linear", missing="error").fit(table, [0, 1] * 10)
     with pytest.warns(gramian.DataWarning, match='3 in column "level"'):
         model.predict(pd.DataFrame({"level": ["1.10", "€5", "NA"]}))
+
+
+def test_a_pickle_that_has_its_labels_beside_its_model_finds_them():
+    """As release 1.1 kept them."""
+    model = gramian.KernelPCA(1).fit(X)
+    model._origin.labels = ["400", "410"]
+    found = pickle.loads(pickle.dumps(model)).transform(pd.DataFrame(X[:, ::-1], columns=[410, 400]))
+    assert_allclose(found, model.transform(X))
 
 
 def test_summer_time_is_read_alike_from_text_and_from_objects():

@@ -161,11 +161,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             options["landmarks"] = _tables.in_order_of(table, options["landmarks"])
         request = as_request(options, as_weights(sample_weight, table.shape[0] if table.shape else 0))
         if processes:
-            processes.require_same((type(self).__name__, comparable(options)), "their parameters")
-            processes.require_same(table.names or table.shape[1:], "the columns of X")
-            processes.require_same(targets, "the names of y")
-            processes.require_same([each is None for each in dependence], "leaving out groups or time")
-            processes.require_same(dependence.time_column(table), "the column of time")
+            self._require_same_call(processes, options, table, targets, dependence)
         use = self._table_use(request)
         cells, schema, is_complete = self._training_cells(
             table, options, use, [dependence.time_column(table)], processes
@@ -187,6 +183,20 @@ class Estimator(BaseEstimator, Generic[Model]):
             parameters, flat_target, processes is not None, classes, labels, None, has_dates_for_time
         )
         self._adopt(model, schema, origin)
+
+    def _require_same_call(
+        self,
+        processes: Processes,
+        options: dict[str, Any],
+        table: Table,
+        targets: list[str] | None,
+        dependence: Dependence,
+    ) -> None:
+        processes.require_same((type(self).__name__, comparable(options)), "their parameters")
+        processes.require_same(table.names or table.shape[1:], "the columns of X")
+        processes.require_same(targets, "the names of y")
+        processes.require_same([each is None for each in dependence], "leaving out groups or time")
+        processes.require_same(dependence.time_column(table), "the column of time")
 
     def _options(self, parameters: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in parameters.items() if name not in self._python_parameters}
@@ -223,10 +233,8 @@ class Estimator(BaseEstimator, Generic[Model]):
             return plain
         check_is_fitted(self)
         table, schema = Table(X), self._schema
-        if len(table.shape) != 2 or not (may_be_empty or table.shape[0]):
-            check_array(
-                np.empty(table.shape), input_name="X", estimator=self, **ROW_FORMAT
-            )  # which says why not
+        if len(table.shape) != 2 or not (may_be_empty or table.shape[0]):  # scikit-learn says why not
+            check_array(np.empty(table.shape), input_name="X", estimator=self, **ROW_FORMAT)
         if (places := _tables.places_in(table, schema)) is None:
             if schema.headerless_width is None or table.shape[1] != self.n_features_in_:
                 validate_data(self, table.native, reset=False, skip_check_array=True)
