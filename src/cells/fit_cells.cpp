@@ -54,6 +54,12 @@ RowList rows_to_learn_from(const AnyRows& x, const Sample& sample, Index size) {
   return drawn;
 }
 
+// Of the fewest runs of at most so many columns. A model file needs all but the last to be equally wide.
+Index run_width(Index columns, Index most) {
+  const Index runs = (columns + most - 1) / most;
+  return (columns + runs - 1) / runs;
+}
+
 // For each column, the residual that a group of rows shares, in standard deviations; or 0. Wild cells strike
 // columns independently, and scatter. So far residuals are a group's if more of them lie close together than
 // twice the rate of far ones in other columns, either among their own rows or among the rest, and four
@@ -194,8 +200,7 @@ class RobustFit {
     const Index d = offsets.cols();
     // With more columns for its rows, a law would fit each wild cell by the others.
     const Index most = std::clamp<Index>(offsets.rows() / 4, 12, kLawColumns);
-    const Index runs = (d + most - 1) / most;
-    const Index width = (d + runs - 1) / runs;
+    const Index width = run_width(d, most);
     model_.laws.clear();
     for (Index first = 0; first < d; first += width) {
       const Range columns{first, std::min(width, d - first)};
@@ -267,8 +272,7 @@ class RobustFit {
 // Every model learns these, in case new rows have gaps. So they must cost little.
 std::vector<GaussianLaw> laws_of_whole_rows(const MergedRows& distinct) {
   const Index d = distinct.values.cols();
-  const Index runs = (d + kLawColumns - 1) / kLawColumns;
-  const Index width = (d + runs - 1) / runs;
+  const Index width = run_width(d, kLawColumns);
   std::vector<GaussianLaw> laws((d + width - 1) / width);
   parallel_for(std::ssize(laws), [&](Index k) {
     laws[k] = fit_law_of_whole_rows(distinct.values.middleCols(k * width, std::min(width, d - k * width)),

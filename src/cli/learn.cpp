@@ -91,6 +91,11 @@ void write_row_results(Session& session, const TrainingRows& sample, const RowRe
   table.close();
 }
 
+void conclude_fit(Session& session, const TrainingRows& sample, Report report) {
+  describe_columns(sample.schema, report);
+  session.conclude(std::move(report));
+}
+
 template <class Model>
 void write_model_and_conclude(Session& session, const TrainingRows& sample, const Model& model) {
   const Arguments& arguments = session.arguments();
@@ -100,9 +105,7 @@ void write_model_and_conclude(Session& session, const TrainingRows& sample, cons
                              sample.schema};
     session.outputs().open(*arguments.model).write(model_to_bytes(stored));
   }
-  Report report = model.report();
-  describe_columns(sample.schema, report);
-  session.conclude(std::move(report));
+  conclude_fit(session, sample, model.report());
 }
 
 // The fit has placed its rows already.
@@ -240,9 +243,7 @@ void run_bounds(Session& session) {
   Matrix intervals(bounds.estimate.size(), 3);
   intervals << bounds.estimate, bounds.lower, bounds.upper;
   write_table(session, session.arguments().output, {"estimate", "lower", "upper"}, intervals);
-  Report report = bounds.report;
-  describe_columns(sample.schema, report);
-  session.conclude(std::move(report));
+  conclude_fit(session, sample, bounds.report);
 }
 
 }  // namespace gramian::cli

@@ -11,9 +11,9 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from gramian import _core, _tables
 from gramian._columns import Table
-from gramian._estimator import Unsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array, GramEstimator, Rows
+from gramian._unsupervised import Unsupervised
 
 Weighing = TypeVar(
     "Weighing", _core.CellRepair, _core.KernelPca, _core.SpectralEmbedding, _core.SpectralClustering

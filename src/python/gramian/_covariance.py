@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from gramian import _core
-from gramian._estimator import on_demand, only_with
+from gramian._attributes import on_demand, only_with
 from gramian._incremental import IncrementalUnsupervised
 from gramian._parameters import document_parameters
 from gramian._types import Array

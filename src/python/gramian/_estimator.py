@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,6 +24,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gramian import _core, _tables
+from gramian._attributes import on_demand
 from gramian._columns import Table
 from gramian._convert import (
     ROW_FORMAT,
@@ -34,28 +35,22 @@ from gramian._convert import (
     as_stored_rows,
     as_weights,
 )
-from gramian._dependence import Dependence, names_a_column, without_column
+from gramian._dependence import Dependence
 from gramian._processes import Processes
 from gramian._running import jointly, run
 from gramian._types import AnyModel, Rows, Settings
 
 Model = TypeVar("Model", bound=AnyModel)
-Value = TypeVar("Value")
-Class = TypeVar("Class", bound=type)
 
 # These describe the session and not the model, so a model file does not keep them.
 _SESSION_PARAMETERS = ("memory", "n_jobs", "verbose")
 SAVED_FACTS = ("labels", "time_column", "has_dates_for_time")  # of an Origin, if they are known
-_NEW_LEVELS = "rows with a level that the fit did not see get the pooled prediction: "
+NEW_LEVELS = "rows with a level that the fit did not see get the pooled prediction: "
 _LARGEST_SAVED_LIST = 100_000  # 2 MB of JSON, well within the limit on a header
 
 
 class DataWarning(UserWarning):
     """The data make a result doubtful, as when a few rows dominate it."""
-
-
-class on_demand(cached_property[Value]):
-    """A fitted attribute that takes long to compute, or much memory."""
 
 
 @dataclass
@@ -227,7 +222,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         )
         return as_stored_rows(rows)
 
-    def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
+    def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = NEW_LEVELS) -> Rows:
         """A new table, with each level as its position. `new_levels` begins the warning of unseen ones."""
         if hasattr(self, "_few_rows") and (plain := self._few_rows.cells(X)) is not None:
             return plain
@@ -248,7 +243,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             warnings.warn(new_levels + "; ".join(found), DataWarning, stacklevel=4)
         return cells
 
-    def _rows(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
+    def _rows(self, X: Any, may_be_empty: bool = False, new_levels: str = NEW_LEVELS) -> Rows:
         """New rows for the fitted model."""
         cells = self._cells(X, may_be_empty, new_levels)
         return _tables.expand(cells, self._schema)
@@ -318,97 +313,6 @@ class Estimator(BaseEstimator, Generic[Model]):
             stored = _core.model_from_bytes(state["_model"], *self._origin.code())
             model: Any = stored.model
             self._adopt(model, stored.schema, self._origin)
-
-
-@dataclass
-class _Absent:
-    """Says why a model lacks a fitted attribute. Where a model has it, its own value comes first."""
-
-    name: str
-    need: str
-
-    def __get__(self, model: Estimator[Any] | None, owner: type) -> Any:
-        if model is not None:
-            check_is_fitted(model)
-        raise AttributeError(f"this {owner.__name__} has no {self.name}: it needs {self.need}")
-
-
-def only_with(need: str, *names: str) -> Callable[[Class], Class]:
-    """Declare the fitted attributes that only some models of a class have."""
-
-    def declare(cls: Class) -> Class:
-        for name in names:
-            setattr(cls, name, _Absent(name, need))
-        return cls
-
-    return declare
-
-
-class Unsupervised(Estimator[Model]):
-    """An estimator without a target, which takes a 0/1 column for each level."""
-
-    _fit_rows: ClassVar[Callable[..., Any]]  # from rows, a request and resources to the model
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        communicator: Any = None,
-    ) -> Self:
-        """Fit to the rows of X. A row of weight 2 counts as two rows; y is ignored.
-
-        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
-        """
-        with self._fitting(communicator) as processes:
-            self._fit(self._fit_table, X, sample_weight, processes)
-        return self
-
-    def _fit_table(self, rows: Rows, schema: _core.Schema, *others: Any) -> Any:
-        return type(self)._fit_rows(rows, *others)
-
-
-class Monitor(Unsupervised[Model]):
-    """One with alarm limits, which must hold for new groups and at other times."""
-
-    def fit(
-        self,
-        X: ArrayLike,
-        y: object = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        groups: ArrayLike | None = None,
-        time: ArrayLike | str | int | None = None,
-        communicator: Any = None,
-    ) -> Self:
-        """Fit to the rows of X. A row of weight 2 counts as two rows; y is ignored.
-
-        With `groups`, a label for each row, the limits hold for new groups. With `time` they hold for other
-        stretches of time. It is a value for each row, or names a column, which is then no input.
-
-        With an mpi4py `communicator`, each process passes its own rows, and all get the same model.
-        """
-        with self._fitting(communicator) as processes:
-            column: Any = time if names_a_column(time) else None
-            if processes:
-                processes.require_same(column, "the column of time")
-            if column is not None:
-                X, time = without_column(X, column)
-            self._fit(self._fit_table, X, sample_weight, processes, dependence=Dependence(groups, time))
-            self._origin.time_column = column if column is None or isinstance(column, str) else int(column)
-        return self
-
-    def _cells(self, X: Any, may_be_empty: bool = False, new_levels: str = _NEW_LEVELS) -> Rows:
-        check_is_fitted(self)
-        column = self._origin.time_column
-        if (
-            column is not None
-            and Table(X).shape[1:] == (self.n_features_in_ + 1,)
-            and not (self._schema.n_columns() and Table(X).names)
-        ):
-            X = without_column(X, column)[0]
-        return super()._cells(X, may_be_empty, new_levels)
 
 
 def _imputes(options: Mapping[str, Any]) -> bool:

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
 from gramian import _core
+from gramian._attributes import on_demand
 from gramian._convert import as_rows
 from gramian._dependence import group_ids, names_a_column, times_of
-from gramian._estimator import on_demand
 from gramian._kernel import KernelEstimator
 from gramian._types import Array
 

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gramian import _core
-from gramian._estimator import Unsupervised
 from gramian._kernel import KernelEstimator
 from gramian._parameters import document_parameters
 from gramian._types import Array
+from gramian._unsupervised import Unsupervised
 
 
 @document_parameters(_core.feature_help())

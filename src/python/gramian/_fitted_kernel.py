@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from gramian import _core
 from gramian._convert import as_vector
-from gramian._estimator import Origin, Unsupervised
+from gramian._estimator import Origin
 from gramian._types import Array
+from gramian._unsupervised import Unsupervised
 
 
 class KernelTerm(NamedTuple):

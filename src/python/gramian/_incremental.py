@@ -15,11 +15,12 @@ from sklearn.utils.metaestimators import available_if
 from gramian import _core, _tables
 from gramian._columns import Table
 from gramian._convert import as_request, as_weights
-from gramian._estimator import DataWarning, Model, Unsupervised, comparable, emit_warnings
+from gramian._estimator import DataWarning, Model, comparable, emit_warnings
 from gramian._kernel import RobustEstimator
 from gramian._processes import Processes
 from gramian._running import jointly, run
 from gramian._types import Rows
+from gramian._unsupervised import Unsupervised
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core
+from gramian._attributes import only_with
 from gramian._columns import Table
 from gramian._convert import sparse_from_pairs
-from gramian._estimator import Estimator, Model, only_with
+from gramian._estimator import Estimator, Model
 from gramian._fitted_kernel import FittedKernel
 from gramian._types import FeatureFunction, GramEstimator, KernelFunction, Rows, RowWeighting
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from gramian import _core, _tables
-from gramian._estimator import Monitor
 from gramian._parameters import document_parameters
 from gramian._types import Array, Rows
+from gramian._unsupervised import Monitor
 
 _NEW_LEVELS = "rows with a level that the fit did not see are scored as rare: "
 

@@ -10,13 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from gramian import _core, _tables
+from gramian._attributes import on_demand, only_with
 from gramian._cells import WeighsCells
 from gramian._convert import as_rows, as_vector
-from gramian._estimator import DataWarning, Monitor, on_demand, only_with
+from gramian._estimator import DataWarning
 from gramian._incremental import IncrementalUnsupervised
 from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
 from gramian._parameters import document_parameters
 from gramian._types import Array, FilterFunction
+from gramian._unsupervised import Monitor
 
 
 @only_with(NEEDS_LINEAR, "components_", "mean_", "loadings_")

@@ -13,10 +13,10 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from gramian import _core, _tables
+from gramian._attributes import on_demand, only_with
 from gramian._columns import Table, as_numbers
 from gramian._convert import as_vector, for_each_row
 from gramian._dependence import Dependence
-from gramian._estimator import on_demand, only_with
 from gramian._explained import Supervised
 from gramian._incremental import Incremental, if_batches_suit
 from gramian._kernel import NEEDS_LANDMARKS, NEEDS_LINEAR
