@@ -32,34 +32,38 @@ class RowRepair {
   // `current` starts clipped and filled, and `pulls` is the precision times that. The cell that has farthest
   // to move goes first, so that its neighbours are not blamed for it.
   void run(const Cells& given, Cells current, Cells pulls, Cells weights, Cells residuals) {
-    doubts_ = (weights == kCommon).select(0.0, per_deviation_);
+    is_there_ = (!given.isNaN()).cast<double>();
+    known_ = given.isNaN().select(0.0, given);
+    doubts_ = (weights == kCommon).select(0.0, is_there_ * per_deviation_);
+    // Without branches, since it is the stage's inner loop.
     const auto weigh = [&](double size) {
-      for (Index j = 0; j < given.size(); ++j) {
-        const double fit = current(j) - pulls(j) * per_precision_(j);
-        const bool is_missing = std::isnan(given(j));
-        residuals(j) = is_missing ? 0 : (given(j) - fit) * doubts_(j) / size;
-        const double excess = std::max(std::pow(residuals(j) / limit_, 2) - kOrdinary, 0.0) / (1 - kOrdinary);
-        weights(j) = is_missing ? 0 : 1 / (1 + excess * excess);
-        moves_(j) = fit + (is_missing ? 0 : weights(j) * (given(j) - fit)) - current(j);
-      }
+      misses_ = known_ - current + pulls * per_precision_;
+      residuals = misses_ * doubts_ * (1 / size);
+      weights =
+          is_there_ /
+          (1 + ((residuals.square() * (1 / (limit_ * limit_)) - kOrdinary).max(0.0) * (1 / (1 - kOrdinary)))
+                   .square());
+      moves_ = weights * misses_ - pulls * per_precision_;
     };
     const auto settle = [&](double size) {
       weigh(size);
-      Index j = 0;
       for (Index step = 0; step < 4 * given.size() + 20; ++step) {
-        if ((moves_ * per_deviation_).abs().maxCoeff(&j) < kSettledMove) break;
+        reaches_ = (moves_ * per_deviation_).abs();
+        const double farthest = reaches_.maxCoeff();
+        if (!(farthest >= kSettledMove)) break;
+        const Index j =
+            std::find(reaches_.data(), reaches_.data() + reaches_.size(), farthest) - reaches_.data();
         current(j) += moves_(j);
         pulls += moves_(j) * precision_.col(j).array();
         weigh(size);
       }
     };
-    moves_.resize(given.size());
     settle(1);
     // A wild cell makes its neighbours' residuals large too, so the row's size is measured after a repair.
     // But repairs of cells that are only noisy make it seem smaller, so it is measured again.
     double size = 1;
     for (int round = 0; round < kSizeRounds && (weights < 1).any(); ++round) {
-      const double next = size_of_row(given, size * residuals);
+      const double next = size_of_row(size * residuals);
       if (next == size) break;
       settle(size = next);
     }
@@ -68,10 +72,10 @@ class RowRepair {
 
  private:
   // The median of a squared Gaussian is 0.455.
-  double size_of_row(const Cells& given, const Eigen::ArrayXd& residuals) {
+  double size_of_row(const Eigen::ArrayXd& residuals) {
     squares_.clear();
-    for (Index j = 0; j < given.size(); ++j) {
-      if (!std::isnan(given(j)) && doubts_(j) > 0) squares_.push_back(residuals(j) * residuals(j));
+    for (Index j = 0; j < residuals.size(); ++j) {
+      if (doubts_(j) > 0) squares_.push_back(residuals(j) * residuals(j));
     }
     if (squares_.empty()) return 1;
     const auto middle = squares_.begin() + (std::ssize(squares_) - 1) / 2;
@@ -84,8 +88,13 @@ class RowRepair {
   Eigen::ArrayXd per_precision_;
   Eigen::ArrayXd per_deviation_;
   double limit_;
+  // Of the present row's cells.
+  Eigen::ArrayXd is_there_;
+  Eigen::ArrayXd known_;
   Eigen::ArrayXd doubts_;
+  Eigen::ArrayXd misses_;  // from their fits
   Eigen::ArrayXd moves_;
+  Eigen::ArrayXd reaches_;  // those in standard deviations
   std::vector<double> squares_;
 };
 
