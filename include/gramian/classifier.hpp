@@ -53,7 +53,9 @@ class Classifier {
   [[nodiscard]] Vector weights() const;
   /// The regression whose predictions are calibrated: of each class's 0/1 column, or of the second of two.
   [[nodiscard]] const Regressor& scores() const;
-  /// "held_out_loss" and "held_out_error" estimate the log loss and the error rate, without class weights.
+  /// Estimates of the log loss and of the error rate on new rows, without class weights.
+  [[nodiscard]] double held_out_loss() const;
+  [[nodiscard]] double held_out_error() const;
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }
 

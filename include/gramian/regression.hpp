@@ -159,6 +159,11 @@ class Regressor {
   [[nodiscard]] Index n_outputs() const;
   /// Each target's lambda; 1 / steps for conjugate gradients.
   [[nodiscard]] const Vector& regularization() const;
+  /// Lambda times the total weight. Empty unless the filter is Tikhonov's.
+  [[nodiscard]] const Vector& alpha() const;
+  /// An estimate of the mean loss on new rows; or on new groups and later rows, if those were given. Empty if
+  /// no rows were held out.
+  [[nodiscard]] const Vector& held_out_loss() const;
   [[nodiscard]] const std::vector<RegularizationPath>& paths() const;
   /// n x n_targets: how much each training row counted, from 0 (set aside) to 1.
   [[nodiscard]] const Matrix& weights() const;
@@ -182,9 +187,7 @@ class Regressor {
   [[nodiscard]] RowMatrix kernel_inputs(const AnyRows& x) const;
   /// Under the Learned kernel, a few hundred of the training rows, for the functions of explain.hpp.
   [[nodiscard]] const RowMatrix& reference_rows() const;
-  /// "held_out_loss" estimates the mean squared error on new rows, if lambda was chosen by it; or on new
-  /// groups and later rows, if those were given. "total_ratio" is the sum of the fitted values over the sum
-  /// of the targets.
+  /// "total_ratio" is the sum of the fitted values over the sum of the targets.
   [[nodiscard]] const Report& report() const;
   [[nodiscard]] const State& state() const { return *state_; }
 

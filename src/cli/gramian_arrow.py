@@ -64,7 +64,9 @@ def type_names(schema: Any) -> list[str]:
             return str(field.type)
         if field.name in indexes:
             return "index"
-        return "category" if pa.types.is_dictionary(field.type) or field.name in declared else "plain"
+        if pa.types.is_dictionary(field.type) or field.name in declared:
+            return "category"
+        return "text" if sent_as(field.type) == pa.large_string() else "plain"
 
     return [name_of(field) for field in schema]
 

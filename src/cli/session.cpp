@@ -121,10 +121,7 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
       format.named_columns = joined(format.named_columns, detail::split_trimmed(item, ','));
     }
   }
-  // pandas calls columns without names 0, 1 and so on, which a row of data could hold too.
-  if (!trained.headerless_width && !count_from_zero(column_names(trained))) {
-    format.model_columns = column_names(trained);
-  }
+  if (!trained.headerless_width) format.model_columns = column_names(trained);
   format.expects_libsvm = trained.first_index.has_value();
   std::unique_ptr<Table> table = open_table(Input::open(path), format);
   for (const std::string& text : table->heading().notes) note(text);

@@ -30,14 +30,9 @@ bool holds_anywhere(bool here, const Job& job) {
   return count[0] > 0;
 }
 
-bool are_ids_everywhere(const std::vector<double>& own, const Job& job) {
+bool are_ids_everywhere(const std::vector<double>& own, IdName name, const Job& job) {
   const std::vector<double> all = job.gather(own);
-  return are_ids(Eigen::Map<const Vector>(all.data(), std::ssize(all)));
-}
-
-[[noreturn]] void refuse_levels(const std::string& name) {
-  throw DataError(fmt::format("column {} has more than the limit of {} levels; pass it to --id or --ignore",
-                              shown(name), kMaxLevels));
+  return are_ids(Eigen::Map<const Vector>(all.data(), std::ssize(all)), name);
 }
 
 Schema::Column column_of_collected(const FeatureReader& reader, Reading first, const RowMatrix& cells,
@@ -46,8 +41,9 @@ Schema::Column column_of_collected(const FeatureReader& reader, Reading first, c
   const TextCounts counts = pooled_counts(reader.counts_in(cells.col(j)), job);
   if (first == Reading::category) return column_of_category(name, counts);
   if (holds_anywhere(reader.has_overflowed(), job)) {
-    if (are_ids_everywhere(reader.hashes_in(cells.col(j)), job)) return {.name = name, .left_out = kIsId};
-    if (use.takes_codes) refuse_levels(name);
+    if (are_ids_everywhere(reader.hashes_in(cells.col(j)), IdName::clear, job))
+      return {.name = name, .left_out = kIsId};
+    if (use.takes_codes) refuse_levels("column " + shown(name));
     return {.name = name, .left_out = kHasManyLevels};
   }
   const bool has_numbers = holds_anywhere(reader.reads_numbers(), job);
@@ -65,10 +61,12 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
     if (look.readings[j] != Reading::known) {
       column = column_of_collected(reader, look.readings[j], cells, j, how.use, job);
     } else if (reader.reads_numbers() && !how.are_chosen && j != how.time_column &&
-               is_named_like_id(column.name)) {
-      if (are_ids_everywhere({cells.col(j).begin(), cells.col(j).end()}, job)) column.left_out = kIsId;
+               as_id_name(column.name) != IdName::no) {
+      if (are_ids_everywhere({cells.col(j).begin(), cells.col(j).end()}, as_id_name(column.name), job)) {
+        column.left_out = kIsId;
+      }
     }
-    if (std::ssize(column.levels) > kMaxLevels) refuse_levels(column.name);
+    if (std::ssize(column.levels) > kMaxLevels) refuse_levels("column " + shown(column.name));
     if (j == how.time_column && (column.left_out || !column.levels.empty())) {
       throw OptionError(
           fmt::format("--time {}: that column is a category, which has no order", shown(column.name)));

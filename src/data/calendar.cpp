@@ -21,8 +21,8 @@ double weekday_of(double date) { return std::floor(7 * phase_of(std::floor(date 
 
 }  // namespace
 
-// Dates that are far apart can still show a short cycle, unless they keep to a step: then they meet it at one
-// phase, or at phases that only number the steps. A change of the clocks moves them by an hour, which is no
+// Dates that are far apart can still show a short cycle, unless they meet it at one phase. Months and years
+// meet the week at phases that only number them. A change of the clocks moves them by an hour, which is no
 // cycle either.
 std::vector<Cycle> cycles_of(const Values& dates) {
   std::vector<double> sorted(dates.begin(), dates.end());
@@ -42,7 +42,7 @@ std::vector<Cycle> cycles_of(const Values& dates) {
         2 * std::numbers::pi * all.unaryExpr([&](double date) { return phase_of(date, period); });
     const bool has_one_phase = std::hypot(angles.cos().mean(), angles.sin().mean()) > 0.99;
     if (sorted.back() - sorted.front() + step >= 0.99 * period && !has_one_phase &&
-        (step < 0.75 * period || !is_regular)) {
+        (cycle == Cycle::day || step < 0.75 * period || !is_regular)) {
       cycles.push_back(cycle);
     }
   }

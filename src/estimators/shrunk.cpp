@@ -1,4 +1,4 @@
-// The default covariance of columns, at any ratio of rows to columns. After bad cells are repaired, variances
+// The default covariance of columns, at any ratio of rows to columns. Variances
 // are Giulini's energies, and correlations are a robust form of nonlinear shrinkage: each row is divided by
 // its Mahalanobis distance, so that wild rows do not count for more than calm ones.
 //
@@ -14,7 +14,6 @@
 #include "gram/nonlinear_shrinkage.hpp"
 #include "gram/polarization.hpp"
 #include "linalg/linalg.hpp"
-#include "robust/bad_cells.hpp"
 #include "robust/centre.hpp"
 #include "robust/constants.hpp"
 
@@ -108,16 +107,6 @@ double share_of_first(const Coordinates& z, const Matrix& first, const Matrix& s
   return found > chance ? chance / found : 1;
 }
 
-void describe_repairs(Index count, Diagnostics& diagnostics) {
-  diagnostics.estimate.cells_repaired = count;
-  if (count == 0) return;
-  diagnostics.warn(
-      Warning::Kind::data,
-      "{} cell(s) far beyond the rest of both their row and their column were taken for errors, and moved "
-      "towards what the rest of the row implies; contamination = 0 keeps them",
-      count);
-}
-
 // In the units of `unit`.
 Matrix robust_shape(const Coordinates& unit, const Vector& shares, const RowClipping& clipping, Index live,
                     const SampleSize& size, Diagnostics& diagnostics) {
@@ -151,14 +140,10 @@ Matrix robust_shape(const Coordinates& unit, const Vector& shares, const RowClip
   return own.cwiseSqrt().asDiagonal() * shape * own.cwiseSqrt().asDiagonal();
 }
 
-Estimate shrunk(const Coordinates& given, const Vector& weights, const EstimatorSettings& settings,
+Estimate shrunk(const Coordinates& z, const Vector& weights, const EstimatorSettings& settings,
                 Diagnostics& diagnostics) {
   Context::begin_stage("Gram matrix");
-  const Sample& sample = given.sample();
-  const RepairedCells repaired =
-      settings.values_are_real ? RepairedCells{given} : repair_cells(given, weights, settings.centred);
-  const Coordinates& z = repaired.z;
-  describe_repairs(repaired.count, diagnostics);
+  const Sample& sample = z.sample();
   const Vector shares = weights / sample.sum(weights.sum());
   const Vector centre = settings.centred ? column_means(z, weights) : Vector::Zero(z.rank());
   const Vector plain = mean_squares(z, centre, weights);
@@ -186,7 +171,7 @@ Estimate shrunk(const Coordinates& given, const Vector& weights, const Estimator
   if (settings.values_are_real) matrix = with_variances(matrix, plain);
   return {.moments = {.mean = centre, .second = std::move(matrix)},
           .row_weights = clipping.weights,  // the other factors only put rows on one scale
-          .plain_energies = repaired.count == 0 ? std::optional(plain) : std::nullopt,
+          .plain_energies = plain,
           .row_energies = squared_distances(z, centre)};
 }
 

@@ -7,7 +7,6 @@
 #include "core/context.hpp"
 #include "data/sparse.hpp"
 #include "kernel/evaluate.hpp"
-#include "kernel/learned.hpp"
 #include "kernel/traits.hpp"
 #include "linalg/linalg.hpp"
 
@@ -74,7 +73,7 @@ void FeatureMap::set_landmarks(const AnyRows& points) {
 
 void FeatureMap::set_patches(Patches local) {
   raw = Raw::patches;
-  local.survey(*learned_of(kernel));
+  local.survey(kernel);
   patches = std::make_shared<const Patches>(std::move(local));
 }
 

@@ -19,15 +19,9 @@ namespace {
 // What a matrix or a basis may be off by if it was computed in single precision.
 constexpr double kSinglePrecision = 1e-5;
 
-// By default it does, wherever there are columns to impute from.
-bool imputes(const AnyRows& x, const FeatureOptions& options) {
-  const bool has_columns = !options.kernel.is<Precomputed>() && !is_wide_sparse(x);
-  return options.missing.value_or(has_columns ? Missing::impute : Missing::error) == Missing::impute;
-}
-
 Sample checked_sample(const AnyRows& x, const FeatureOptions& options, const InputPlan& plan) {
   if (x.cols() == 0) throw DataError("x has no columns; at least 1 is needed");
-  check_cells(x, "x", imputes(x, options));
+  check_cells(x, "x", imputes(options.missing, options.kernel, x));
   if (options.kernel.is<Precomputed>() && x.rows() != x.cols()) {
     throw DataError(
         fmt::format("a precomputed kernel must be square to fit, but x is {} x {}", x.rows(), x.cols()));
@@ -67,7 +61,7 @@ void check_categorical(const AnyRows& x, const RowList& columns) {
 FeatureMap cell_steps(const AnyRows& x, const Sample& sample, const FeatureOptions& options,
                       const InputPlan& plan, Diagnostics& diagnostics) {
   FeatureMap base;
-  base.fills_gaps = imputes(x, options);
+  base.fills_gaps = imputes(options.missing, options.kernel, x);
   if (base.fills_gaps) {
     diagnostics.imputed_cells = static_cast<Index>(sample.sum(static_cast<double>(count_gaps(x))));
   }
@@ -112,7 +106,7 @@ Scale chosen_scale(const AnyRows& x, const FeatureOptions& options, const InputP
   const Projection& projection = options.projection;
   const bool keeps_units = projection.kind == ProjectionKind::basis || projection.subspace ||
                            projection.function || is_wide_sparse(x);
-  if (options.scale == Scale::learned) return options.kernel.is<Learned>() ? Scale::none : Scale::robust;
+  if (options.scale == Scale::learned) return traits_of(options.kernel).tabular ? Scale::none : Scale::robust;
   const Scale of_radial = plan.pools_scales ? Scale::pooled : Scale::robust;
   return options.scale.value_or(traits_of(options.kernel).radial && !keeps_units ? of_radial : Scale::none);
 }
@@ -247,6 +241,10 @@ Inputs under_fitted_kernel(const AnyRows& given, FeatureMap base, const FeatureO
 }
 
 }  // namespace
+
+bool imputes(std::optional<Missing> asked, const Kernel& kernel, const AnyRows& x) {
+  return asked ? *asked == Missing::impute : !kernel.is<Precomputed>() && !is_wide_sparse(x);
+}
 
 Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options, Diagnostics& diagnostics,
                       const InputPlan& plan) {

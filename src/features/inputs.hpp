@@ -68,6 +68,9 @@ struct InputPlan {
   bool shows_coordinates = true;  // so the linear kernel's must be the columns
 };
 
+// By default a fit does, wherever there are columns to impute from.
+[[nodiscard]] bool imputes(std::optional<Missing> asked, const Kernel& kernel, const AnyRows& x = {});
+
 // Checks the data, then chooses the column scales, the basis and any unset gamma. The options must be valid.
 [[nodiscard]] Inputs prepare_inputs(const AnyRows& given, const FeatureOptions& options,
                                     Diagnostics& diagnostics, const InputPlan& plan = {});

@@ -1,17 +1,17 @@
-// Features that are local. A tree divides the places of the Learned kernel's inputs into patches. Each patch
+// Features that are local. A tree divides the places of the kernel's inputs into patches. Each patch
 // has a constant feature, and one for the kernel against each of its members; all are 0 outside it. So a row
 // costs as many kernel values as its patch has members, however many points there are.
 #pragma once
 
 #include "core/context.hpp"
 #include "data/kd_tree.hpp"
-#include "gramian/kernel.hpp"
+#include "kernel/places.hpp"
 
 namespace gramian::detail {
 
 // Its whole numbers are held as they travel between processes and into files.
 struct Patches {
-  Vector scales;     // of the places
+  Places places;
   KdTree tree;       // a leaf for each patch
   RowMatrix points;  // as the kernel sees them
   Vector members;    // rows of `points`, patch after patch
@@ -21,12 +21,12 @@ struct Patches {
   std::vector<std::vector<double>> levels{};
   RowMatrix lowest{};
   RowMatrix highest{};
-  Learned kernel{};  // as survey() was given it
+  Kernel kernel{};  // as survey() was given it
 
   // One patch, of all these points.
   [[nodiscard]] static Patches whole(RowMatrix points);
 
-  void survey(const Learned& of_points);
+  void survey(const Kernel& of_points);
 
   [[nodiscard]] Index count() const { return ends.size(); }
   [[nodiscard]] Index feature_count() const { return members.size() + count(); }

@@ -32,7 +32,7 @@ void transfer_steps(auto& file, MaybeConst<FeatureMap> auto& map) {
 }
 
 void transfer_patches(auto& file, MaybeConst<Patches> auto& patches) {
-  file.array("patches.scales", patches.scales);
+  file.array("patches.scales", patches.places.scales);
   file.array("patches.splits", patches.tree.splits);
   file.array("patches.points", patches.points);
   file.array("patches.members", patches.members);
@@ -40,11 +40,11 @@ void transfer_patches(auto& file, MaybeConst<Patches> auto& patches) {
 }
 
 void check_patches(const Patches& patches, const FeatureMap& map) {
-  expect(map.kernel.is<Learned>() && learned_of(map.kernel)->weights.rows() == map.input_size() &&
-             map.is_mixed() && map.cholesky.size() == 0,
+  expect(places_under(map.kernel, map.input_size()).scales.size() == map.input_size() && map.is_mixed() &&
+             map.cholesky.size() == 0,
          "its patches do not suit the rest");
   expect_finite("patches.points", patches.points, kAnyExtent, map.input_size());
-  expect_finite("patches.scales", patches.scales, map.input_size());
+  expect_finite("patches.scales", patches.places.scales, map.input_size());
   expect(patches.tree.is_sound(map.input_size()), "its patches have no tree");
   expect_finite("patches.ends", patches.ends, patches.tree.leaves());
   const auto are_below = [](const Vector& numbers, Index end) {

@@ -201,6 +201,8 @@ void transfer_arrays(auto& file, State& state) {
   file.array("weights", state.weights);
   if (state.weights.rows() > 0) expect_shape("weights", state.weights, kAnyExtent, outputs);
   if (is_stored(file, "bounds", state.bounds)) transfer_finite(file, "bounds", state.bounds, 2, outputs);
+  if (is_stored(file, "alpha", state.alpha)) transfer_shaped(file, "alpha", state.alpha, outputs);
+  if (is_stored(file, "held_out_loss", state.held_out_loss)) file.array("held_out_loss", state.held_out_loss);
   transfer_uncertainty(file, state);
   transfer_effects(file, state.effects, state.map);
   if (is_stored(file, "reference_rows", state.reference_rows)) {
@@ -227,6 +229,10 @@ void transfer_arrays(auto& file, MaybeConst<Classifier::State> auto& state) {
   auto& calibration = state.calibration;
   transfer_finite(file, "calibration.curve", calibration.curve, Calibration::kCurveSize);
   transfer_finite(file, "calibration.biases", calibration.biases, count);
+  if (is_stored(file, "calibration.loss", calibration.biases)) {
+    file.array("calibration.loss", state.held_out_loss);
+    file.array("calibration.error", state.held_out_error);
+  }
   file.array("calibration.mixing", calibration.mixing);
   if (calibration.mixing.size() > 0) expect_finite("calibration.mixing", calibration.mixing, count, count);
 }
@@ -306,7 +312,14 @@ void write_model(const StoredModel& stored, const ByteSink& sink) try {
   throw DataError(fmt::format("the model was not saved: {}", error.what()));
 }
 
-// Before version 3, only the report said so.
+// Before version 3, only the report held what the next two functions find.
+Vector reported(const Report& report, std::string_view name) {
+  if (!report.contains(name)) return {};
+  const auto* list = std::get_if<std::vector<double>>(&report.at(name));
+  if (list == nullptr) return Vector::Constant(1, report.number(name));
+  return Eigen::Map<const Vector>(list->data(), std::ssize(*list));
+}
+
 bool keeps_all_components(const TensorReader& file, const Report& report) {
   if (file.has_text("components")) return file.text("components") == "all";
   return report.contains("components_kept") &&
@@ -348,6 +361,10 @@ Regressor read_regressor(const TensorReader& file, const UserCode& code, Nesting
         read_regressor(file.part(kInnerPart), code, Nesting::inner), {}, file.has_text("intervals")};
   }
   read_state(file, code, state);
+  if (!file.has_array("alpha")) state.alpha = reported(state.report, "alpha");
+  if (!file.has_array("held_out_loss") && !file.has_text("classes")) {
+    state.held_out_loss = reported(state.report, "held_out_loss");
+  }
   for (Index target = 0; target < state.intercept.size(); ++target) {
     const std::string name = fmt::format("spectrum.{}", target);
     state.solutions.push_back(
@@ -359,6 +376,10 @@ Regressor read_regressor(const TensorReader& file, const UserCode& code, Nesting
 Classifier read_classifier(const TensorReader& file, const UserCode& code) {
   Classifier::State state{read_regressor(file, code), names_from_json(file.text("classes")), {}};
   transfer_arrays(file, state);
+  if (!file.has_array("calibration.loss")) {
+    state.held_out_loss = reported(state.scores.report(), "held_out_loss").sum();
+    state.held_out_error = reported(state.scores.report(), "held_out_error").sum();
+  }
   return model_from<Classifier>(std::move(state));
 }
 

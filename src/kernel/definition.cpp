@@ -20,7 +20,8 @@ Parameter gamma_parameter() {
 Leaf leaf_of(const Kernel& kernel) {
   static const KernelDefinition own{.name = "custom", .traits = {.semidefinite = false}};
   // Its inputs are clamped, which bounds the linear term.
-  static const KernelDefinition learned{.name = "learned", .traits = {.bounded = true, .local = true}};
+  static const KernelDefinition learned{.name = "learned",
+                                        .traits = {.bounded = true, .local = true, .tabular = true}};
   const auto leaf = [](std::string_view name, std::optional<double> gamma = {}, Parameters others = {}) {
     if (gamma) others.emplace("gamma", *gamma);
     return Leaf{kernel_registry().at(name), std::move(others)};

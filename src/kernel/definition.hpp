@@ -27,6 +27,9 @@ struct KernelTraits {
   bool semidefinite = true;
   // Its tile reads sparse rows at the cost of their stored values. Otherwise it gets dense ones only.
   bool takes_sparse = false;
+  // It gives each column of a table its own warp and length. So it needs no scales, rows can be divided by
+  // their places, and its model can be explained by column and held near the range of its targets.
+  bool tabular = false;
 };
 
 // An unset gamma is (the median of this distance between rows)^-power.

@@ -50,11 +50,6 @@ void evaluate_learned(const Learned& kernel, const Rows& a, const Rows& b, Eigen
 [[nodiscard]] Matrix lower_triangle(const Learned& kernel, const Rows& x);
 [[nodiscard]] Vector diagonal_of(const Learned& kernel, const Rows& x);
 
-// Places are points whose distances roughly follow the kernel's: each input times a scale. A level gets a
-// random place, so that its rows stay together. Stored patches rely on that place.
-[[nodiscard]] Vector place_scales(const Learned& kernel);
-[[nodiscard]] RowMatrix places_of(const Learned& kernel, const Vector& scales, const Rows& inputs);
-
 // Of the sum of m_ij k(x_i, x_j), for a symmetric m.
 struct LearnedGradient {
   RowMatrix weights;

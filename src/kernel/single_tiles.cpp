@@ -54,16 +54,16 @@ void SingleTiles::tile(const Packed& a, Index first_a, const Packed& b, Index fi
   const Index columns = std::min(side, b.exact.rows() - first_b);
   Eigen::Map<Eigen::MatrixXf> entries(out, side, side);
   if (rows < side || columns < side) entries.setZero();
-  if (!formula_) {
-    simd::learned_tile(formula_of(*learned_of(kernel_)), a.panels.rows(first_a, rows),
-                       b.panels.rows(first_b, columns), out, side);
+  if (const Learned* learned = learned_of(kernel_)) {
+    simd::learned_tile(formula_of(*learned), a.panels.rows(first_a, rows), b.panels.rows(first_b, columns),
+                       out, side);
   } else if (has_far_row(a, first_a, rows) && has_far_row(b, first_b, columns)) {
     Matrix exact(rows, columns);
     evaluate_kernel(kernel_, a.exact.middleRows(first_a, rows), b.exact.middleRows(first_b, columns), exact);
     // What is too small to matter must not become subnormal, and slow.
     entries.topLeftCorner(rows, columns) = (exact.array() + 1e-18).cast<float>();
   } else {
-    simd::single_tile(formula_->pairing, formula_->profile, a.panels.rows(first_a, rows),
+    simd::single_tile(formula_.value().pairing, formula_.value().profile, a.panels.rows(first_a, rows),
                       b.panels.rows(first_b, columns), a.exact.cols(), out, side);
   }
 }

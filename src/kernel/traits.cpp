@@ -98,8 +98,9 @@ KernelTraits traits_of(const Kernel& kernel) {
   const auto all = [&](bool KernelTraits::*trait) {
     return !any_leaf(kernel, [&](const Leaf& leaf) { return !(leaf.definition.traits.*trait); });
   };
-  return {all(&KernelTraits::bounded), all(&KernelTraits::local), all(&KernelTraits::radial),
-          all(&KernelTraits::semidefinite), all(&KernelTraits::takes_sparse)};
+  return {all(&KernelTraits::bounded),      all(&KernelTraits::local),
+          all(&KernelTraits::radial),       all(&KernelTraits::semidefinite),
+          all(&KernelTraits::takes_sparse), is_leaf(kernel) && all(&KernelTraits::tabular)};
 }
 
 bool has_spectral_measure(const Kernel& kernel) {

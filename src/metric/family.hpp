@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "metric/learning_rows.hpp"
+#include "metric/ripples.hpp"
 
 namespace gramian::detail {
 
@@ -22,6 +23,9 @@ class KernelFamily {
 
   // The inputs that have a length of their own, in the units of `at_lengths`.
   [[nodiscard]] virtual Rows columns() const = 0;
+  [[nodiscard]] virtual std::vector<Ripple> ripples(const LearningRows& rows) const {
+    return find_ripples(rows, columns());
+  }
   [[nodiscard]] virtual Vector at_lengths(const Lengths& lengths) const = 0;
   // The inverse squared length that `common` = 0 stands for.
   [[nodiscard]] virtual double median_weight() const = 0;

@@ -14,9 +14,9 @@ namespace {
 using ByTerm = Eigen::Array<double, kLearnedTerms, 1>;
 
 // The ripples that get a term to themselves. Under dependence, those terms are the group's and the time's.
-std::vector<Ripple> column_effects(const LearningRows& rows, const Rows& columns) {
+std::vector<Ripple> column_effects(const LearningRows& rows, const std::vector<Ripple>& ripples) {
   using namespace learning;
-  std::vector<Ripple> effects = rows.is_dependent() ? std::vector<Ripple>() : find_ripples(rows, columns);
+  std::vector<Ripple> effects = rows.is_dependent() ? std::vector<Ripple>() : ripples;
   std::erase_if(effects, [](const Ripple& each) { return each.stretches < kFewestStretches; });
   effects.resize(std::min(effects.size(), kEffectTerms.size()));
   return effects;
@@ -33,11 +33,13 @@ class LearnedFamily final : public KernelFamily {
         inputs_(coding_.inputs(to_dense(rows.x), filled)),
         time_(coding_.input_of(rows.plan.effects.time)),
         group_(coding_.input_of(rows.plan.effects.group)),
-        effects_(column_effects(rows, inputs_.leftCols(numeric_))) {
+        ripples_(find_ripples(rows, inputs_.leftCols(numeric_))),
+        effects_(column_effects(rows, ripples_)) {
     for (Index j = 0; j < numeric_; ++j) rises_.push_back(rises_of(j));
   }
 
   [[nodiscard]] Rows columns() const override { return inputs_.leftCols(numeric_); }
+  [[nodiscard]] std::vector<Ripple> ripples(const LearningRows& /*rows*/) const override { return ripples_; }
 
   // A warped column has variance 1, and two rows differ in about half of their categories.
   [[nodiscard]] double median_weight() const override {
@@ -257,6 +259,7 @@ class LearnedFamily final : public KernelFamily {
   RowMatrix inputs_;
   std::optional<Index> time_;  // the inputs that carry the rows' dependence
   std::optional<Index> group_;
+  std::vector<Ripple> ripples_;
   std::vector<Ripple> effects_;
   std::vector<Matrix> rises_;  // for each numeric column
 };

@@ -18,7 +18,7 @@ struct Trial {
 
 // Short structure in one column is invisible at any common length, if the other columns are idle.
 std::vector<Lengths> ripple_lengths(const LearningRows& rows, const KernelFamily& family) {
-  const std::vector<Ripple> ripples = find_ripples(rows, family.columns());
+  const std::vector<Ripple> ripples = family.ripples(rows);
   if (ripples.empty()) return {};
   Vector own = Vector::Zero(family.columns().cols());
   for (const Ripple& each : ripples) {

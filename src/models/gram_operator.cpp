@@ -70,7 +70,7 @@ void GramOperator::State::estimate_alone() {
   detail::CountedRows& rows =
       groups.emplace_back(detail::TargetGroup{detail::CountedRows(inputs.sample), {}}).rows;
   detail::count_rows(inputs, z, stages, rows, diagnostics);
-  estimate = stages.estimator(z, rows.weights(), diagnostics);
+  estimate = estimate_counted(z, rows, stages, diagnostics);
   detail::review_covariance(z, rows, estimate, stages, diagnostics);
   const Spectrum all = detail::leading_of(estimate, z.rank());
   const Index positive = (all.values.array() > 0).count();

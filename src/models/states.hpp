@@ -173,12 +173,16 @@ struct Regressor::State {
       between{};  // what a new group adds to the linear predictors: see between_groups.cpp
   detail::Uncertainty uncertainty{};
   detail::Effects effects{};
+  Vector alpha{};          // t, or empty
+  Vector held_out_loss{};  // t, or empty
 };
 
 struct Classifier::State {
   Regressor scores;  // its report and row weights are the classifier's
   std::vector<std::string> classes;
   detail::Calibration calibration;
+  double held_out_loss = 0;
+  double held_out_error = 0;
 };
 
 namespace detail {

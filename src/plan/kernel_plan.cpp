@@ -73,8 +73,7 @@ std::optional<LearningPlan> plan_learning(const RegressionOptions& options, cons
                           .order = options.fold_order,
                           .has_classes = inputs.has_classes};
   // A kernel that was learned elsewhere stays as it is, but its route needs to know the noise.
-  const auto* fitted = std::get_if<FittedKernel>(&kernel.form());
-  const bool needs_noise = fitted != nullptr && fitted->on_inputs().is<Learned>();
+  const bool needs_noise = kernel.is<FittedKernel>() && inputs.traits.tabular;
   return learns_lengths || plan.learns_parameters || plan.learns_gamma || needs_noise ? std::optional(plan)
                                                                                       : std::nullopt;
 }

@@ -93,6 +93,13 @@ constexpr double kNewtonSteps = 8;  // of a usual fit under another loss, each w
 constexpr double kNewtonWork = 2e10;
 constexpr std::array<Index, 2> kNewtonRanks{500, 1500};
 
+// In batches too, where each pays for the cube of the rank.
+constexpr Index kRunningRank = 1000;
+constexpr Index kEnoughRows = 200;
+constexpr Index kEnoughRowsToLearn = 1000;
+
+constexpr Index kFewestGuidedRows = 40;
+
 // The largest rank whose k x k matrices leave half the memory free.
 Index affordable_rank(const Facts& facts) {
   return static_cast<Index>(std::sqrt(facts.memory / matrix_bytes(kSquareCopies, 2)));
@@ -194,7 +201,7 @@ Facts facts_of(const Inputs& inputs) {
   facts.needs_held_out = inputs.needs_held_out;
   facts.has_classes = inputs.has_classes;
   facts.has_single_tiles = SingleTiles::serve(kernel) && !is_wide_sparse(inputs.x);
-  if (kernel.is<Learned>() && facts.has_single_tiles) facts.places = inputs.base.input_size();
+  if (inputs.traits.tabular && facts.has_single_tiles) facts.places = inputs.base.input_size();
   facts.is_dependent = inputs.sample.is_dependent();
   // No projection can hold that many columns, so for the planner there is no end to them.
   if (is_wide_sparse(inputs.x) && facts.dimension > kRankCap) {
@@ -412,6 +419,23 @@ LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
   if (has_rates || plan.region_rows) {
     plan.low_rank = {has_rates ? newton_rank(facts) : std::min(kRankCap, affordable_rank(facts)),
                      *route.whole_span};
+  }
+  return plan;
+}
+
+bool guides_quantiles(const RegressionOptions& options, const KernelTraits& traits, Index observations) {
+  const Projection& projection = options.projection;
+  const bool is_open =
+      projection.kind == ProjectionKind::automatic && !projection.landmarks && !projection.landmark_rows;
+  return is_open && traits.tabular && options.n_blocks == 1 && observations >= kFewestGuidedRows;
+}
+
+RunningPlan plan_running(const FeatureOptions& options, const Facts& facts) {
+  RunningPlan plan{plan_projection(options.projection, options.contamination, facts),
+                   facts.noise ? kEnoughRowsToLearn : kEnoughRows};
+  if (facts.noise && !plan.projection.is_fixed) {
+    plan.projection.largest_rank = std::min(plan.projection.largest_rank, kRunningRank);
+    plan.projection.has_fallback = true;
   }
   return plan;
 }

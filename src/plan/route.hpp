@@ -24,7 +24,7 @@ struct Facts {
   bool needs_folds = false;
   bool has_classes = false;
   bool has_single_tiles = false;
-  // The inputs of the Learned kernel, by which rows can be divided. None under any other kernel.
+  // The inputs of a tabular kernel, by which rows can be divided. None under any other kernel.
   Index places = 0;
   bool is_dependent = false;
   bool low_rank_suffices = false;  // even the largest rank may miss `tol`, but local solves promise no more
@@ -62,11 +62,17 @@ struct RegressionRoute {
   bool parts_targets = false;  // each has its own row weights or its own Sigma, so they cannot share a solve
 };
 
-// What the Learned kernel does in the place of one fit to all the rows. All are unset for any other.
+// What a tabular kernel does in the place of one fit to all the rows. All are unset for any other.
 struct LargePlan {
   std::optional<LowRankPlan> low_rank{};  // if that is expected to do as well, the rest does not apply
   bool chooses_on_boxes = false;          // lambda
   std::optional<Index> region_rows{};     // with a region's border
+};
+
+// For a fit in batches.
+struct RunningPlan {
+  ProjectionPlan projection;
+  Index enough_rows;  // the kernel and the projection are final once they have seen so many
 };
 
 [[nodiscard]] ProjectionPlan plan_projection(const Projection& asked, std::optional<double> contamination,
@@ -79,6 +85,10 @@ struct LargePlan {
                                               const std::vector<Strength>& strengths);
 [[nodiscard]] LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
                                    const std::vector<Strength>& strengths);
+// Whether least squares first finds the location and the scale: see quantiles.cpp.
+[[nodiscard]] bool guides_quantiles(const RegressionOptions& options, const KernelTraits& traits,
+                                    Index observations);
+[[nodiscard]] RunningPlan plan_running(const FeatureOptions& options, const Facts& facts);
 [[nodiscard]] Stages regression_stages(const RegressionOptions& options, const KernelTraits& traits);
 // The cheapest way to solve in the whole span: at a given lambda, or else choosing one. Nothing if none fits
 // the memory, or if lambda is too small for the system to be definite in floating point. The kernel

@@ -57,6 +57,7 @@ struct Stages {
   Estimator estimator;
   // The library was left to choose, so it may also search for gamma and weigh the marginal likelihood.
   bool is_automatic = false;
+  bool repairs_far_cells = false;  // see robust/bad_cells.hpp
   StageSummary summary{};
   std::vector<std::string> notes{};
 
@@ -67,8 +68,7 @@ struct Stages {
   [[nodiscard]] bool reads(std::string_view option) const;
 };
 
-// Whether wild cells are repaired before a bounded kernel sees them. Any other named method is the
-// textbook's.
+// Whether wild cells are repaired. Any named method is the textbook's.
 [[nodiscard]] bool repairs_cells(Method method, std::optional<double> contamination);
 
 // Throws OptionError for a combination without meaning.

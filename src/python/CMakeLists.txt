@@ -15,6 +15,7 @@ endif()
 # nanobind has the stable ABI from Python 3.12 on. pip strips the module on installing.
 nanobind_add_module(gramian_python STABLE_ABI NB_SUPPRESS_WARNINGS NOSTRIP)
 gramian_add_folders(gramian_python python ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(gramian_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(gramian_python PRIVATE gramian_objects)
 target_link_options(gramian_python PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
 set_target_properties(gramian_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH_USE_LINK_PATH ON)

@@ -189,6 +189,8 @@ void bind_outliers(nb::module_& m) {
 void bind_classifier(nb::module_& m) {
   nb::class_<Labels>(m, "Labels").def(nb::init<std::vector<Index>, std::vector<std::string>>());
   with_explanations(model_class<Classifier>(m, "Classifier"))
+      .def("held_out_loss", &Classifier::held_out_loss)
+      .def("held_out_error", &Classifier::held_out_error)
       .def("classes", &Classifier::classes)
       .def("weights", &Classifier::weights)
       .def("predict_log_proba", &Classifier::predict_log_proba, WithoutGil())
@@ -228,6 +230,8 @@ void bind_regression(nb::module_& m) {
       .def("dual_coef", &Regressor::dual_coef, kView)
       .def("paths", &Regressor::paths, nb::rv_policy::copy)
       .def("regularization", &Regressor::regularization, kView)
+      .def("alpha", &Regressor::alpha, kView)
+      .def("held_out_loss", &Regressor::held_out_loss, kView)
       .def("intercept", &Regressor::intercept, kView)
       .def("weights", &Regressor::weights, kView);
   m.def(

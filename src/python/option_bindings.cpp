@@ -1,5 +1,6 @@
 // What a call is told: its settings, a user's own stages, and its resources. A Python function gets its own
 // copy of an array, since it may keep it or write to it.
+#include "features/inputs.hpp"
 #include "python/bindings.hpp"
 
 namespace gramian::python {
@@ -92,6 +93,7 @@ void bind_options(nb::module_& m) {
   bind_own_stages(m);
   nb::class_<Request>(m, "Request")
       .def(nb::init<Settings, OwnStages, std::optional<Vector>>(), nb::arg(), nb::arg(), nb::arg().none())
+      .def_rw("settings", &Request::settings)
       .def_rw("groups", &Request::groups, nb::arg().none())
       .def_rw("time", &Request::time, nb::arg().none())
       .def_rw("time_column", &Request::time_column, nb::arg().none());
@@ -104,6 +106,10 @@ void bind_options(nb::module_& m) {
   m.def("outlier_help", help_for<OutlierOptions>);
   m.def("regression_help", help_for<RegressionOptions>);
   m.def("classifier_help", help_for<ClassifierOptions>);
+  m.def("imputes", [](const Settings& settings) {
+    const auto options = options_from<RegressionOptions>(settings);
+    return detail::imputes(options.missing, options.kernel);
+  });
   m.def("kernel_names", kernel_names);
   m.def("row_policy_names", row_policy_names);
   m.def("estimator_names", estimator_names);

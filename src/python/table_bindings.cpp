@@ -3,6 +3,7 @@
 
 #include "python/bindings.hpp"
 #include "table/cell_reader.hpp"
+#include "table/dates.hpp"
 #include "table/names.hpp"
 #include "table/survey.hpp"
 
@@ -39,6 +40,7 @@ void bind_schema(nb::module_& m) {
       .def(nb::init<std::string>())
       .def_ro("name", &Column::name)
       .def_rw("levels", &Column::levels)
+      .def_ro("unit", &Column::unit)
       .def_rw("clock", &Column::clock)
       .def_rw("left_out", &Column::left_out)
       .def("read", read_texts);
@@ -57,6 +59,11 @@ void bind_schema(nb::module_& m) {
              return schema;
            })
       .def("is_plain", &Schema::is_plain)
+      .def("takes_any_numbers",
+           [](const Schema& schema) {
+             return schema.is_plain() && schema.gap_codes.empty() &&
+                    std::ranges::count(schema.columns, "%", &Column::unit) == 0;
+           })
       .def("n_columns", [](const Schema& schema) { return schema.columns.size(); })
       .def("model_columns", &Schema::model_columns)
       .def("pools_new_levels", &Schema::pools_new_levels)
@@ -87,9 +94,13 @@ void bind_tables(nb::module_& m) {
   bind_schema(m);
   m.attr("IS_ID") = kIsId;
   m.def("are_ids", nb::overload_cast<Index, Index>(are_ids));
-  m.def("are_whole_ids", nb::overload_cast<const Vector&>(are_ids));
+  m.def("are_whole_ids",
+        [](const Vector& numbers, std::string_view name) { return are_ids(numbers, as_id_name(name)); });
   m.def("is_saved_index", is_saved_index);
-  m.def("is_named_like_id", is_named_like_id);
+  m.def("is_named_like_id", [](std::string_view name) { return as_id_name(name) != IdName::no; });
+  m.def("column_of_numbers", column_of_numbers);
+  m.def("is_on_clock", is_on_clock);
+  m.def("spelling_of", spelling_of);
   m.def("column_of_text", column_of_text);
   m.def("column_of_dates", column_of_dates);
   m.def("distinct_levels", distinct_levels);

@@ -4,7 +4,6 @@
 #include <queue>
 
 #include "core/random.hpp"
-#include "kernel/learned.hpp"
 
 namespace gramian::detail {
 namespace {
@@ -18,24 +17,23 @@ constexpr Index kDrawnInBox = 16;
 // Rows on a lattice are equally far from a box, so chance must choose those that its border has room for.
 constexpr double kJitterOfDistance = 0.01;
 
-RowMatrix places_at(const Inputs& inputs, const Vector& scales, const RowList& rows) {
-  if (rows.empty()) return RowMatrix::Zero(0, scales.size());
-  return places_of(*learned_of(inputs.base.kernel), scales,
-                   inputs.base.kernel_inputs(take_rows(inputs.x, rows)));
+RowMatrix places_at(const Inputs& inputs, const Places& under, const RowList& rows) {
+  if (rows.empty()) return RowMatrix::Zero(0, under.scales.size());
+  return under.of(inputs.base.kernel_inputs(take_rows(inputs.x, rows)));
 }
 
-RowMatrix drawn_places(const Inputs& inputs, const Vector& scales, Index count) {
-  return inputs.sample.stack(places_at(inputs, scales, inputs.sample.draw(count, Stream::regions)));
+RowMatrix drawn_places(const Inputs& inputs, const Places& under, Index count) {
+  return inputs.sample.stack(places_at(inputs, under, inputs.sample.draw(count, Stream::regions)));
 }
 
 // Calls on_block(some live rows, their places) on all threads, and the steps that it returns in order.
 template <class OnBlock>
-void for_live_places(const Inputs& inputs, const Vector& scales, const OnBlock& on_block) {
+void for_live_places(const Inputs& inputs, const Places& under, const OnBlock& on_block) {
   const Partition parts(inputs.sample.rows(), 4096);
   parallel_ordered(parts.count(), [&](Index p) {
     RowList rows = rows_with_weight(inputs.sample.weights().segment(parts[p].begin, parts[p].size));
     for (Index& row : rows) row += parts[p].begin;
-    return on_block(rows, places_at(inputs, scales, rows));
+    return on_block(rows, places_at(inputs, under, rows));
   });
 }
 
@@ -67,14 +65,14 @@ Regions divide_into_regions(const Inputs& inputs, Index size) {
   const Sample& sample = inputs.sample;
   const auto count = static_cast<Index>(
       std::ceil(static_cast<double>(sample.live_rows()) / (kOwnShare * static_cast<double>(size))));
-  Regions found{place_scales(*learned_of(inputs.base.kernel)), {}, {}};
-  const RowMatrix drawn = drawn_places(inputs, found.scales, count * kDrawnInRegion);
+  Regions found{places_under(inputs.base.kernel, inputs.base.input_size()), {}, {}};
+  const RowMatrix drawn = drawn_places(inputs, found.places, count * kDrawnInRegion);
   found.tree = partition_points(drawn, (drawn.rows() + count - 1) / count).tree;
   found.regions.resize(found.tree.leaves());
   const Vector reaches =
       reaches_of(found.tree, drawn, size * drawn.rows() / sample.live_rows(), sample.seed());
 
-  for_live_places(inputs, found.scales, [&](const RowList& rows, const RowMatrix& places) {
+  for_live_places(inputs, found.places, [&](const RowList& rows, const RowMatrix& places) {
     std::vector<std::tuple<Index, Index, bool>> entries;
     const double farthest = reaches.maxCoeff();
     for (Index i = 0; i < places.rows(); ++i) {
@@ -98,9 +96,9 @@ Regions divide_into_regions(const Inputs& inputs, Index size) {
 
 RowList rows_of_some_boxes(const Inputs& inputs) {
   if (inputs.sample.live_rows() <= kRowsInBoxes) return inputs.sample.live();
-  const Vector scales = place_scales(*learned_of(inputs.base.kernel));
+  const Places under = places_under(inputs.base.kernel, inputs.base.input_size());
   const Index boxes = kSomeBoxes * inputs.sample.live_rows() / kRowsInBoxes + 1;
-  const RowMatrix drawn = drawn_places(inputs, scales, boxes * kDrawnInBox);
+  const RowMatrix drawn = drawn_places(inputs, under, boxes * kDrawnInBox);
   const KdTree tree = partition_points(drawn, (drawn.rows() + boxes - 1) / boxes).tree;
   // Drawn by their rows, since equal values make some boxes far smaller than others.
   std::vector<bool> is_chosen(tree.leaves());
@@ -114,7 +112,7 @@ RowList rows_of_some_boxes(const Inputs& inputs) {
   }
 
   RowList chosen;
-  for_live_places(inputs, scales, [&](const RowList& rows, const RowMatrix& places) {
+  for_live_places(inputs, under, [&](const RowList& rows, const RowMatrix& places) {
     RowList part;
     for (Index i = 0; i < places.rows(); ++i) {
       if (is_chosen[tree.leaf_of(places.row(i).data())]) part.push_back(rows[i]);

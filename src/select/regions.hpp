@@ -1,9 +1,10 @@
-// The rows of a large sample, divided by where they lie under the Learned kernel. The boxes come from a
+// The rows of a large sample, divided by where they lie under the kernel. The boxes come from a
 // subsample, so they are the same however the rows are spread over processes, and each process lists only its
 // own rows.
 #pragma once
 
 #include "features/inputs.hpp"
+#include "kernel/places.hpp"
 
 namespace gramian::detail {
 
@@ -13,8 +14,8 @@ struct Regions {
     std::vector<bool> is_own;  // for each of those: whether it is in the box
   };
 
-  Vector scales;  // of the places
-  KdTree tree;    // a leaf for each region
+  Places places;
+  KdTree tree;  // a leaf for each region
   std::vector<Region> regions;
 };
 

@@ -1,6 +1,5 @@
 #include "solve/patch_solve.hpp"
 
-#include "kernel/learned.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
@@ -50,7 +49,7 @@ PatchSolver::Solution PatchSolver::solve(const VecchiaInverse& approximate, cons
 Patches PatchSolver::patches() const {
   const Index count = pattern_.clusters();
   const Pool& pool = pattern_.pool();
-  Patches all{place_scales(*learned_of(pool.kernel())), pattern_.tree(), to_dense(pool.inputs()),
+  Patches all{places_under(pool.kernel(), pool.inputs().cols()), pattern_.tree(), to_dense(pool.inputs()),
               Vector(first_features_.back() - count), Vector(count)};
   for (Index c = 0, next = 0; c < count; ++c) {
     for (const RowList* rows : {&pattern_.pivots(), &members_[c]}) {

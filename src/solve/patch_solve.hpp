@@ -9,7 +9,7 @@ namespace gramian::detail {
 
 class PatchSolver {
  public:
-  // The pattern must outlive it, and be that of a Learned kernel.
+  // The pattern must outlive it.
   PatchSolver(const VecchiaPattern& pattern, Index border);
 
   struct Solution {

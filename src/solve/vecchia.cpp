@@ -5,7 +5,7 @@
 #include "core/quantile.hpp"
 #include "features/pivoted_cholesky.hpp"
 #include "gramian/error.hpp"
-#include "kernel/learned.hpp"
+#include "kernel/places.hpp"
 #include "linalg/linalg.hpp"
 
 namespace gramian::detail {
@@ -21,9 +21,7 @@ Matrix places_in(const Pool& pool, const Matrix& factor) {
   if (pool.inputs().cols() == 0 || pool.inputs().is_sparse()) {
     return factor.topRows(std::min(factor.rows(), kPlacingCoordinates)).transpose();
   }
-  const Learned* learned = learned_of(pool.kernel());
-  if (learned == nullptr) return pool.inputs().doubles();
-  return places_of(*learned, place_scales(*learned), pool.inputs().doubles());
+  return places_under(pool.kernel(), pool.inputs().cols()).of(pool.inputs().doubles());
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ CellReader::CellReader(Schema::Column column, std::string date_format)
     : column_(std::move(column)),
       date_format_(std::move(date_format)),
       levels_(column_.levels),
-      unit_{column_.unit} {}
+      sign_(column_.unit) {}
 
 double CellReader::operator()(std::string_view cell) {
   if (column_.left_out) return 0;
@@ -33,8 +33,23 @@ double CellReader::number(std::string_view cell) {
         "{} is not a plain number, in a column of numbers; mend the cell, or declare the column a category",
         shown(cell)));
   }
-  unit_.admit(cell);
-  return *value;
+  return admit(*value, unit_of(cell));
+}
+
+double CellReader::admit(double number, std::string_view sign) {
+  if (sign.empty() && std::abs(number) > 1 && !takes_any_bare_number()) {
+    throw DataError(
+        fmt::format("{} lacks the column's per cent sign; write {:g}% or {:g}%, whichever is meant", number,
+                    number, 100 * number));
+  }
+  if (sign.empty() || sign == sign_) return number;
+  if (!sign_.empty()) {
+    throw DataError(
+        fmt::format("{} is in {}, another currency or unit than the column's {}; convert them to one", number,
+                    sign, sign_));
+  }
+  sign_ = sign;
+  return number;
 }
 
 double CellReader::date(std::string_view cell) const {
@@ -45,8 +60,9 @@ double CellReader::date(std::string_view cell) const {
   }
   if (!date) {
     throw DataError(fmt::format(
-        "{} is not a date such as 2024-03-01 13:30{}; --date-format gives another form", shown(cell),
-        column_.date_format.empty() ? "" : ", nor of the form " + column_.date_format));
+        "{} is not a date such as 2024-03-01 13:30{}; mend it, or if the column holds no dates, declare it a "
+        "category. --date-format gives another form",
+        shown(cell), column_.date_format.empty() ? "" : ", nor of the form " + column_.date_format));
   }
   return on_clock(*date, column_.clock.value(), cell);
 }

@@ -19,6 +19,11 @@ class CellReader {
   // DataError, to which the caller adds the place.
   [[nodiscard]] double operator()(std::string_view cell);
 
+  // A number that was written with this currency or per cent sign, or none. Throws DataError for a second
+  // currency, and for a bare 25 where the column has per cent signs.
+  double admit(double number, std::string_view sign);
+  [[nodiscard]] bool takes_any_bare_number() const { return column_.unit != "%"; }
+
   [[nodiscard]] const Schema::Column& column() const { return column_; }
 
  private:
@@ -28,7 +33,7 @@ class CellReader {
   Schema::Column column_;
   std::string date_format_;
   LevelFinder levels_;
-  OneUnit unit_;
+  std::string sign_;  // the column's, or else the first that it meets
 };
 
 }  // namespace gramian::tabular

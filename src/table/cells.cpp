@@ -150,17 +150,6 @@ std::string_view unit_of(std::string_view cell) {
   return unit == kUnits.end() ? "" : *unit;
 }
 
-void check_unit(std::string_view cell, std::string_view unit) {
-  if (unit_of(cell).empty() || unit_of(cell) == unit) return;
-  throw DataError(fmt::format("{} has another currency or unit than the column's {}; convert them to one",
-                              shown(cell), unit));
-}
-
-void OneUnit::admit(std::string_view cell) {
-  if (unit.empty()) unit = unit_of(cell);
-  check_unit(cell, unit);
-}
-
 void Tally::add(std::string_view cell) {
   cell = trimmed(cell);
   if (!is_missing(cell)) ++(looks_numeric(cell) ? numbers : words);
@@ -179,6 +168,10 @@ bool GapCodes::has(std::string_view cell, const NumberStyle& style) const {
   if (std::ranges::count(texts_, cell) > 0) return true;
   const auto number = numbers_.empty() ? std::nullopt : parse_number(cell, style);
   return number && has(*number);
+}
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
 }
 
 std::string_view trimmed(std::string_view text) {

@@ -33,15 +33,6 @@ struct NumberStyle {
 
 // Its currency or per cent sign, if any.
 [[nodiscard]] std::string_view unit_of(std::string_view cell);
-// Dollars and yen are not one unit. Throws DataError, to which the caller adds the place, for another sign.
-void check_unit(std::string_view cell, std::string_view unit);
-
-// The same against the first sign that it meets.
-struct OneUnit {
-  std::string unit{};
-
-  void admit(std::string_view cell);
-};
 
 // Counts the cells that are not missing.
 struct Tally {
@@ -73,6 +64,7 @@ class GapCodes {
   std::vector<double> numbers_;
 };
 
+[[nodiscard]] bool is_ascii(std::string_view text);
 [[nodiscard]] std::string_view trimmed(std::string_view text);
 // In Unicode's composed form, NFC.
 [[nodiscard]] std::string composed(std::string_view text);

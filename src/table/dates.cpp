@@ -58,11 +58,14 @@ std::optional<Date> parse_date(std::string_view cell, const std::string& format)
   return *text == '\0' ? std::optional(date) : std::nullopt;
 }
 
+bool is_on_clock(double utc_offset, double of_clock) {
+  return std::abs(of_clock - utc_offset) <= kHour && of_clock != 0 && utc_offset != 0;
+}
+
 double on_clock(const Date& date, const Clock& clock, std::string_view cell) {
   if (!date.utc_offset || !clock.utc_offset) return date.seconds;
   const double shift = *clock.utc_offset - *date.utc_offset;
-  // An hour's difference is summer time, unless either is UTC itself.
-  if (std::abs(shift) <= kHour && *clock.utc_offset != 0 && *date.utc_offset != 0) return date.seconds;
+  if (is_on_clock(*date.utc_offset, *clock.utc_offset)) return date.seconds;
   if (clock.zone.empty() || clock.zone == "UTC") return date.seconds + shift;
   if (std::abs(shift) <= kHour && !cell.ends_with('Z')) return date.seconds;
   throw DataError(fmt::format("{} is not in the model's zone, {}; save the dates in that one", shown(cell),

@@ -22,6 +22,9 @@ struct Date {
 // year of two digits leaves its century in doubt.
 inline constexpr std::array kDateFormats{"",         "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y",
                                          "%m-%d-%Y", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y"};
+// Whether a date at this offset from UTC is on a clock at that one. An hour's difference is summer time,
+// unless either is UTC itself.
+[[nodiscard]] bool is_on_clock(double utc_offset, double of_clock);
 // What the clock shows at a cell's date. Throws DataError if that would take the rules of its zone.
 [[nodiscard]] double on_clock(const Date& date, const Clock& clock, std::string_view cell);
 [[nodiscard]] std::string date_text(double seconds);

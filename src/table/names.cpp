@@ -73,12 +73,13 @@ bool is_saved_index(std::string_view name) {
          lower == "rownames" || lower == "row.names";
 }
 
-bool is_named_like_id(std::string_view name) {
-  if (!folded(name).ends_with("id") || name.size() < 2) return false;
-  if (name.size() == 2) return true;
-  const auto before = static_cast<unsigned char>(name[name.size() - 3]);
-  return std::ispunct(before) != 0 || before == ' ' ||
-         (std::islower(before) != 0 && name[name.size() - 2] == 'I');
+IdName as_id_name(std::string_view name) {
+  if (folded(name) == "index") return IdName::maybe;
+  if (!folded(name).ends_with("id") || name.size() < 2) return IdName::no;
+  const auto before = static_cast<unsigned char>(name.size() == 2 ? ' ' : name[name.size() - 3]);
+  const bool is_word = std::ispunct(before) != 0 || before == ' ' ||
+                       (std::islower(before) != 0 && name[name.size() - 2] == 'I');
+  return is_word ? IdName::clear : IdName::maybe;
 }
 
 }  // namespace gramian::tabular

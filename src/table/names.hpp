@@ -42,7 +42,13 @@ class NameFinder {
 
 // What pandas, Arrow and R call a frame's index once it has been saved.
 [[nodiscard]] bool is_saved_index(std::string_view name);
-// Such as id, order_id or OrderID.
-[[nodiscard]] bool is_named_like_id(std::string_view name);
+
+// Whether a column's name says that it holds ids.
+enum class IdName {
+  no,
+  maybe,  // as index, rowid or bid: only if its numbers count the rows
+  clear,  // as id, order_id or OrderID
+};
+[[nodiscard]] IdName as_id_name(std::string_view name);
 
 }  // namespace gramian::tabular

@@ -42,11 +42,15 @@ Index cells_in(const TextCounts& counts) {
 [[noreturn]] void refuse_times(const std::string& name, const std::string& example) {
   throw DataError(
       fmt::format("column {} holds dates whose form is in doubt, or times of day, such as {}. Turn them into "
-                  "dates such as "
-                  "2024-03-01 13:30 or into numbers, declare a category, or drop the column. The command "
-                  "also takes their "
-                  "form, as in --date-format %d/%m/%Y",
+                  "dates such as 2024-03-01 13:30 or into numbers, declare a category, or drop the column. "
+                  "The command also takes their form, as in --date-format %d/%m/%Y",
                   shown(name), shown(example)));
+}
+
+// Serial numbers have dashes, dots and colons too.
+bool is_time(std::string_view cell) {
+  return looks_like_time(cell) &&
+         (cell.find('/') != std::string_view::npos || parse_date(fmt::format("2000-01-01 {}", cell), ""));
 }
 
 // The formats that read the most texts, if that is most of them. The user's comes before all.
@@ -103,11 +107,27 @@ bool are_ids(Index distinct, Index cells) {
          static_cast<double>(distinct) > kDistinctShareOfIds * static_cast<double>(cells);
 }
 
-bool are_ids(const Vector& numbers) {
-  if (!(numbers.array() == numbers.array().floor()).all()) return false;
+bool are_ids(const Vector& numbers, IdName name) {
+  if (name == IdName::no || numbers.size() == 0 || !(numbers.array() == numbers.array().floor()).all())
+    return false;
   std::vector<double> sorted(numbers.begin(), numbers.end());
   std::ranges::sort(sorted);
-  return are_ids(std::unique(sorted.begin(), sorted.end()) - sorted.begin(), numbers.size());
+  const bool count_rows = sorted.back() - sorted.front() < 2 * static_cast<double>(numbers.size());
+  return (name == IdName::clear || count_rows) &&
+         are_ids(std::unique(sorted.begin(), sorted.end()) - sorted.begin(), numbers.size());
+}
+
+bool holds_dates(const TextCounts& counts, const TableUse& use) {
+  return !holds_numbers(counts) && !best_date_formats(counts, use.date_format).empty();
+}
+
+Schema::Column column_of_numbers(const std::string& name, const TextCounts& counts) {
+  const auto marked = std::ranges::max_element(
+      counts, {}, [](const auto& entry) { return unit_of(entry.first).empty() ? 0 : entry.second; });
+  const std::string_view unit = marked == counts.end() ? "" : unit_of(marked->first);
+  const bool is_usual =
+      unit != "%" || holds_mostly(counts, [](std::string_view cell) { return cell.ends_with('%'); });
+  return {.name = name, .unit = std::string(is_usual ? unit : "")};
 }
 
 Schema::Column column_of_dates(const std::string& name, const Clock& clock, const TableUse& use) {
@@ -117,32 +137,15 @@ Schema::Column column_of_dates(const std::string& name, const Clock& clock, cons
 
 std::optional<Schema::Column> column_of_figures(const std::string& name, const TextCounts& counts,
                                                 const TableUse& use) {
-  if (holds_numbers(counts)) {
-    const auto marked = std::ranges::max_element(
-        counts, {}, [](const auto& entry) { return unit_of(entry.first).empty() ? 0 : entry.second; });
-    return Schema::Column{.name = name,
-                          .unit = std::string(marked == counts.end() ? "" : unit_of(marked->first))};
-  }
+  if (holds_numbers(counts)) return column_of_numbers(name, counts);
   const std::vector<std::string> formats = best_date_formats(counts, use.date_format);
-  const auto first_such = [&](const auto& test) {
-    return std::ranges::find_if(counts, [&](const auto& entry) { return test(trimmed(entry.first)); })->first;
-  };
-  if (!formats.empty()) {
-    const auto date_in = [&](std::string_view cell) { return parse_date(cell, formats.front()); };
-    const std::string first = first_such([&](std::string_view cell) { return date_in(cell).has_value(); });
-    if (formats.size() > 1 && use.takes_dates) refuse_times(name, first);
-    Schema::Column column = column_of_dates(name, {"", date_in(first).value().utc_offset}, use);
-    column.date_format = formats.front();
-    return column;
-  }
-  // Serial numbers have dashes, dots and colons too.
-  const auto is_time = [](std::string_view cell) {
-    return looks_like_time(cell) &&
-           (cell.find('/') != std::string_view::npos || parse_date(fmt::format("2000-01-01 {}", cell), ""));
-  };
-  if (!holds_mostly(counts, is_time)) return std::nullopt;
-  if (use.takes_dates) refuse_times(name, first_such(is_time));
-  return column_of_dates(name, {}, use);
+  if (formats.empty() || (formats.size() > 1 && use.takes_dates)) return std::nullopt;
+  const auto date_in = [&](std::string_view cell) { return parse_date(cell, formats.front()); };
+  const auto first =
+      std::ranges::find_if(counts, [&](const auto& entry) { return date_in(entry.first).has_value(); });
+  Schema::Column column = column_of_dates(name, {"", date_in(first->first).value().utc_offset}, use);
+  column.date_format = formats.front();
+  return column;
 }
 
 Schema::Column column_of_category(const std::string& name, const TextCounts& counts) {
@@ -157,6 +160,11 @@ Schema::Column column_of_category(const std::string& name, const TextCounts& cou
 Schema::Column column_of_text(const std::string& name, const TextCounts& counts, const TableUse& use) {
   if (counts.empty()) return column_of_category(name, counts);
   if (auto column = column_of_figures(name, counts, use)) return std::move(*column);
+  if (holds_dates(counts, use) || holds_mostly(counts, is_time)) {
+    if (!use.takes_dates) return column_of_dates(name, {}, use);
+    refuse_times(name,
+                 std::ranges::find_if(counts, [](const auto& entry) { return is_word(entry.first); })->first);
+  }
   if (are_ids(std::ssize(counts), cells_in(counts))) return {.name = name, .left_out = kIsId};
   if (!use.takes_codes && std::ssize(counts) > kMostSpelledOutLevels) {
     return {.name = name, .left_out = kHasManyLevels};

@@ -7,6 +7,7 @@
 
 #include "gramian/any_rows.hpp"
 #include "gramian/model_file.hpp"
+#include "table/names.hpp"
 
 namespace gramian::tabular {
 
@@ -20,24 +21,29 @@ struct TableUse {
 // How many cells hold each text.
 using TextCounts = std::map<std::string, Index>;
 
+inline constexpr Index kSurveyedRows = 200;  // of a file, before it is read
+
 inline constexpr const char* kIsId = "it looks like an id, or a saved index";
 inline constexpr const char* kHasManyLevels = "it has too many levels, and is not declared a category";
 
 // Whether so many different values in so many cells only name the rows.
 [[nodiscard]] bool are_ids(Index distinct, Index cells);
-// For a column that is named like an id.
-[[nodiscard]] bool are_ids(const Vector& numbers);
+// The same for numbers, in a column whose name suggests it.
+[[nodiscard]] bool are_ids(const Vector& numbers, IdName name);
 
 // Whether most of the cells, or most of the different texts, are numbers. Stray words among them are refused
 // when the cells are read.
 [[nodiscard]] bool holds_numbers(const TextCounts& counts);
 
+[[nodiscard]] bool holds_dates(const TextCounts& counts, const TableUse& use);
+
+// With the currency that most of its signs are, or the per cent sign that most of its cells have.
+[[nodiscard]] Schema::Column column_of_numbers(const std::string& name, const TextCounts& counts);
 // Numbers, dates, ids or levels, in that order. Throws DataError for dates or times whose form
 // is in doubt.
 [[nodiscard]] Schema::Column column_of_text(const std::string& name, const TextCounts& counts,
                                             const TableUse& use);
-// The same for some of the cells, which cannot show levels or ids: nothing if they are neither numbers nor
-// dates.
+// The same for some of the cells: nothing unless they show numbers, or dates and their form.
 [[nodiscard]] std::optional<Schema::Column> column_of_figures(const std::string& name,
                                                               const TextCounts& counts, const TableUse& use);
 // Its levels are sorted, so that the order of the rows does not matter.

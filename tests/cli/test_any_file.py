@@ -147,7 +147,7 @@ def test_a_row_of_means_is_kept_and_named(cli):
 
 def test_signs_spellings_and_marks(cli, messy):
     cli.write("t.csv", "a,b\n$1,5%\n2,3%\n€3,4%\n")
-    assert 'line 4, column 1 ("a"): "€3" has another currency' in cli.error(GRAM, "t.csv")
+    assert 'line 4, column 1 ("a"): 3 is in €, another currency' in cli.error(GRAM, "t.csv")
     text = (cli.folder / "messy.csv").read_text()
     cli.write("t.csv", text.replace("Zürich", unicodedata.normalize("NFD", "Zürich"), 9))
     assert_array_equal(predictions(cli, "t.csv"), predictions(cli, "messy.csv"))
@@ -208,3 +208,55 @@ def test_no_output_replaces_data_unasked(cli, frame):
     cli.run("gram data.csv -o data.csv --model other.csv --overwrite")
     assert pd.read_csv(cli.folder / "data.csv").shape == (4, 4)
     assert b"Gram matrix" in cli.run("info other.csv").stdout
+
+
+@pytest.mark.parametrize(("step", "rows"), [("h", 400), ("min", 18_000)])
+@pytest.mark.parametrize("form", ["%m/%d/%Y %H:%M", "%d-%m-%Y %H:%M"])
+def test_a_late_row_settles_the_form_of_dates(cli, step, rows, form):
+    when = pd.date_range("2024-03-01", periods=rows, freq=step)
+    table = pd.DataFrame({"when": when, "x": np.sin(np.arange(rows)), "y": when.hour + when.day})
+    cli.write("iso.csv", table.to_csv(index=False))
+    cli.write("t.csv", table.to_csv(index=False, date_format=form))
+    linear = "--kernel linear --alpha 1"
+    assert_array_equal(*(predictions(cli, name, linear, new=name) for name in ("t.csv", "iso.csv")))
+    if step == "h":
+        assert_array_equal(*(cli.table("outliers --time when", name) for name in ("t.csv", "iso.csv")))
+        cli.write("t.csv", table[:250].to_csv(index=False, date_format=form))
+        assert "--date-format" in cli.error("fit t.csv --target y --model m")
+
+
+@pytest.mark.parametrize("role", ["--target y", "--target share"])
+def test_a_bare_number_among_per_cents_is_named(cli, role):
+    cli.write("t.csv", "share,y\n10%,1\n20%,2\n0,0\n40%,4\n" + "50%,5\n" * 300 + "30,3\n")
+    assert 'line 306, column 1 ("share"): 30 lacks' in cli.error("fit t.csv --model m", role)
+
+
+def test_per_cents_hold_into_predictions(cli):
+    cli.write("t.csv", "share,y\n10%,1\n20%,2\n40%,4\n")
+    cli.run("fit t.csv --target y --model m --kernel linear --alpha 1e-9")
+    assert_allclose(cli.table("predict m", cli.write("new.csv", "share\n25%\n0.25\n")).y, 2.5)
+    assert "write 25% or 2500%" in cli.error("predict m", cli.write("new.csv", "share\n0.25\n25\n"))
+    np.save(cli.folder / "new.npy", [[25.0]])
+    assert "write 25% or 2500%" in cli.error("predict m new.npy")
+
+
+@pytest.mark.parametrize("order", [[1, 0], [0, 1], [2, 0, 1]])
+def test_a_header_that_only_numbers_the_models_columns_is_asked_about(cli, frame, order):
+    table = frame.iloc[:, : len(order)].set_axis(range(len(order)), axis=1).round()
+    cli.run(GRAM, cli.write("t.csv", table.to_csv(index=False)), "--header --model m")
+    cli.write("new.csv", table[order].astype(int).to_csv(index=False))
+    assert "--header or --no-header" in cli.error("predict m new.csv")
+    assert_array_equal(cli.table("predict m new.csv --header"), cli.table("predict m t.csv --header"))
+
+
+def test_a_doubtful_name_is_an_id_only_if_it_counts_the_rows(cli, frame):
+    steps = np.arange(len(frame))
+    table = frame[["a"]].assign(index=steps, rowid=steps[::-1] + 1, bid=7 * steps + 100, paid=steps % 2)
+    assert list(cli.table(GRAM, cli.write("t.csv", table.to_csv(index=False)))) == ["a", "bid", "paid"]
+
+
+def test_numbers_that_parquet_holds_as_text_take_the_commands_marks(cli):
+    pd.DataFrame({"a": ["1.234,5", "2,5"], "b": [1.5, 2.5]}).to_parquet(cli.folder / "t.parquet")
+    assert '--thousands "."' in cli.error(GRAM, "t.parquet")
+    x = np.array([[1234.5, 1.5], [2.5, 2.5]])
+    assert_allclose(cli.table(GRAM, "t.parquet --thousands ."), x.T @ x / 2)

@@ -145,15 +145,15 @@ def test_masked_cells_are_imputed(dtype):
 @pytest.mark.parametrize(
     ("cells", "odd", "message"),
     [
-        (X[:, 0].astype(str), "broken", "not a plain number"),
-        (np.resize(["1", "2"], ROWS), "x", "not a plain number"),
-        (DAY.strftime("%Y-%m-%d"), "soon", "not a date"),
-        ([f"${k}" for k in range(ROWS)], "¥5", "another currency"),
+        (X[:, 0].astype(str), "broken", '"broken" is not a plain number'),
+        (np.resize(["1", "2"], ROWS), "x", '"x" is not a plain number'),
+        (DAY.strftime("%Y-%m-%d"), "soon", '"soon" is not a date'),
+        ([f"${k}" for k in range(ROWS)], "¥5", "5 is in ¥, another currency"),
     ],
 )
 def test_a_stray_cell_is_named(container, cells, odd, message):
     table = CLEAN.assign(c=[*cells[:-1], odd])
-    with pytest.raises(ValueError, match=f'row {ROWS}, column "c": "{odd}" .*{message}'):
+    with pytest.raises(ValueError, match=f'row {ROWS}, column "c": {message}'):
         gramian.KernelRidge().fit(CONTAINERS[container](table), Y)
 
 
@@ -258,3 +258,52 @@ def test_showing_a_model_computes_nothing_costly(make):
     assert "report_" in dir(model)
     assert make.__name__ in model._repr_html_()
     assert set(vars(model)) - before <= {"kernel_"}
+
+
+@pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame])
+def test_per_cents_hold_into_predictions(container):
+    ridge = gramian.KernelRidge(1e-9, kernel="linear").fit(container({"p": ["10%", "20%", "40%"]}), [1, 2, 4])
+    for given in (["25%"], ["0.25"], [0.25]):
+        assert_allclose(ridge.predict(container({"p": given})), 2.5)
+    for given in (["25"], [25], [25.0]):
+        with pytest.raises(ValueError, match="write 25% or 2500%"):
+            ridge.predict(container({"p": given}))
+    with pytest.raises(ValueError, match=r"row 3.*write 25%"):
+        ridge.fit([[1], [2], [3]], ["10%", "20%", "25"])
+
+
+def test_a_frames_reset_index_is_left_out():
+    model = gramian.RobustCovariance().fit(
+        CLEAN[["a", "flag"]].sample(frac=0.8, random_state=0).reset_index()
+    )
+    assert list(model.column_names_) == ["a", "flag"]
+
+
+def test_spellings_of_one_label_are_one_class():
+    spelled = [unicodedata.normalize("NFD", town) if i % 2 else town for i, town in enumerate(TOWN)]
+    mixed, clean = (gramian.KernelClassifier().fit(np.c_[X, Y], labels) for labels in (spelled, TOWN))
+    composed = [unicodedata.normalize("NFC", label) for label in mixed.classes_]
+    assert sorted(composed) == list(clean.classes_)
+    assert_allclose(
+        mixed.predict_proba(np.c_[X, Y])[:, np.argsort(composed)], clean.predict_proba(np.c_[X, Y]), atol=1e-6
+    )
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_landmarks_may_be_rows_of_a_messy_table(method, tmp_path):
+    table = MESSY.drop(columns="b")
+    options = {"kernel": "rbf", "gamma": 0.1, "alpha": 1, "method": "empirical"}
+    by_rows = gramian.KernelRidge(**options, landmarks=list(range(20))).fit(table, Y)
+    model = getattr(gramian.KernelRidge(**options, landmarks=table[:20].iloc[:, ::-1]), method)(table, Y)
+    model.save(tmp_path / "m")
+    assert_allclose(gramian.load(tmp_path / "m").predict(table), by_rows.predict(table), atol=1e-6)
+    if method == "partial_fit":
+        assert model.partial_fit(table, Y).report_["rank"] == 20
+    with pytest.raises(ValueError, match="landmarks have levels that X lacks"):
+        model.set_params(landmarks=table[:20].assign(town="Bern")).fit(table, Y)
+
+
+def test_rows_over_a_day_apart_show_the_time_of_day():
+    when = pd.date_range("2024-01-01", periods=300, freq="31h")
+    table, y = pd.DataFrame({"when": when}), np.sin(2 * np.pi * when.hour.to_numpy() / 24)
+    assert gramian.KernelRidge(kernel="linear").fit(table[:200], y[:200]).score(table[200:], y[200:]) > 0.99

@@ -57,6 +57,17 @@ def test_a_split_is_repaired_and_a_crash_is_not(rng):
 
 
 @pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+@pytest.mark.parametrize("options", [{"shrinkage": 0.1}, {"n_factors": 1}])
+def test_naming_a_later_stage_keeps_the_repair_of_far_cells(options, rng):
+    X, _ = market(rng, 250, 30)
+    clean = RobustCovariance(**options).fit(X).covariance_
+    X[7 * np.arange(30), np.arange(30)] = -60
+    model = RobustCovariance(**options).fit(X)
+    assert model.report_["cells_repaired"] == 30
+    assert np.linalg.norm(model.covariance_ - clean) < 0.05 * np.linalg.norm(clean)
+
+
+@pytest.mark.filterwarnings("ignore::gramian.DataWarning")
 @pytest.mark.parametrize("options", [{}, {"shrinkage": 0}])
 def test_no_contamination_gives_the_plain_variances(options, rng):
     X, _ = market(rng, 200, 6)

@@ -2,8 +2,9 @@
 // column's type, and then the rows. Each record ends with one more field, so that none is empty.
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
-#include <cmath>
 #include <filesystem>
 
 #include "cli/table/records.hpp"
@@ -13,7 +14,7 @@
 namespace gramian::cli {
 namespace {
 
-constexpr int kSurveyedRows = 200;
+constexpr std::array<std::string_view, 4> kReadTypes{"plain", "text", "category", "index"};
 constexpr const char* kArrowProgram = "gramian-arrow";
 
 Input as_text(const std::string& path) {
@@ -28,10 +29,12 @@ Input as_text(const std::string& path) {
 class ArrowTable final : public Table {
  public:
   ArrowTable(const std::string& path, const TableFormat& format)
-      : lines_(as_text(path)), records_(lines_, ','), gap_codes_(format.gap_codes) {
+      : lines_(as_text(path)),
+        records_(lines_, ','),
+        gap_codes_(format.gap_codes),
+        numbers_(style_of(format)) {
     heading_ = {.source = path, .names = next_fields(), .has_header = true, .has_nulls = true};
     types_ = next_fields();
-    units_.resize(types_.size());
     const std::int64_t header_lines = lines_.number();
     heading_.first_cells.resize(types_.size());
     for (Index j = 0; j < heading_.width(); ++j) {
@@ -57,18 +60,13 @@ class ArrowTable final : public Table {
   }
 
   [[nodiscard]] double number(Index column) const override {
-    const std::string cell(trimmed(text(column)));
-    if (is_missing(cell)) return std::nan("");
-    const std::optional<double> value = parse_cell(cell);
-    if (!value || std::isinf(*value)) {
-      throw DataError(fmt::format("{}: {} is not a finite number", place(column), shown(cell)));
-    }
-    admit_unit(column, cell);
-    return *value;
+    return number_in(column, trimmed(text(column)), types_[column] == "text" ? numbers_ : NumberStyle{});
   }
 
+  [[nodiscard]] std::string_view sign(Index column) const override { return unit_of(cell_at(column)); }
+
   [[nodiscard]] std::string text(Index column) const override {
-    if (types_[column] != "plain" && types_[column] != "category" && types_[column] != "index") {
+    if (std::ranges::count(kReadTypes, types_[column]) == 0) {
       throw DataError(
           fmt::format("{}: column {} is of the type {}, which is not read; convert it, or pass it to "
                       "--ignore",
@@ -98,6 +96,7 @@ class ArrowTable final : public Table {
   Lines lines_;
   Records records_;
   GapCodes gap_codes_;
+  NumberStyle numbers_;  // of those that are held as text
   std::vector<std::string> types_;
   std::int64_t row_ = 0;
 };

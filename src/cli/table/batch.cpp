@@ -27,20 +27,19 @@ std::string missing_message(const Table& table, const Roles& roles, Index column
 }
 
 // Dates are read as instants, since only their order counts.
-FeatureReader time_reader(const Heading& heading, Index column, const std::string& date_format) {
-  const TableUse use{.takes_dates = true, .date_format = date_format};
-  const auto found = heading.first_cells.empty()
-                         ? std::nullopt
-                         : column_of_figures(heading.names[column], heading.first_cells[column], use);
-  Schema::Column time = found.value_or(Schema::Column{});
+Schema::Column as_instants(Schema::Column time) {
   if (time.clock) time.clock = {"UTC", 0};
-  return {time, Reading::known, use};
+  return time;
 }
+
+TableUse with_dates(const TableUse& use) { return {.takes_dates = true, .date_format = use.date_format}; }
 
 }  // namespace
 
 Batch::Batch(const Schema& schema, const RowPolicy& policy)
-    : Batch(FirstLook{schema, std::vector(schema.columns.size(), Reading::known)}, policy) {}
+    : Batch(FirstLook{schema, std::vector(schema.columns.size(), Reading::known)}, policy) {
+  is_training_ = false;
+}
 
 Batch::Batch(const FirstLook& look, const RowPolicy& policy)
     : policy_(policy),
@@ -56,8 +55,8 @@ Batch::Batch(const FirstLook& look, const RowPolicy& policy)
 Index Batch::read(Table& table, const Roles& roles, bool with_features, Index limit) {
   const bool is_sparse = table.heading().is_sparse;
   with_features = with_features && !is_sparse;
+  if (figures_.empty()) survey_other_roles(table.heading(), roles);
   const bool is_plain = with_features && takes_numbers_alone(roles);
-  if (roles.time && !time_) time_ = time_reader(table.heading(), *roles.time, policy_.use.date_format);
   Index count = 0;
   while (count < limit && table.next()) {
     ++count;
@@ -75,10 +74,28 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
   return count;
 }
 
+void Batch::survey_other_roles(const Heading& heading, const Roles& roles) {
+  const auto first_cells = [&](std::optional<Index> column) {
+    return column && !heading.first_cells.empty() ? heading.first_cells[*column] : TextCounts();
+  };
+  std::vector<std::optional<Index>> columns(roles.targets.begin(), roles.targets.end());
+  columns.insert(columns.end(), {roles.exposure, roles.weights});
+  for (const auto column : columns) {
+    figures_.emplace_back(column_of_numbers("", first_cells(column)), Reading::known, policy_.use);
+  }
+  if (!roles.time) return;
+  const TableUse use = with_dates(policy_.use);
+  const std::string& name = heading.names[*roles.time];
+  const auto shown_first = column_of_figures(name, first_cells(roles.time), use);
+  time_.emplace(as_instants(shown_first.value_or(column_of_dates(name, {}, use))),
+                !shown_first && is_training_ ? Reading::text : Reading::known, use);
+}
+
 bool Batch::takes_numbers_alone(const Roles& roles) const {
-  return std::ranges::all_of(readers_, &FeatureReader::reads_numbers) && roles.id.empty() && !roles.weights &&
-         !roles.exposure && !roles.groups && !roles.time && !policy_.line_numbers && !policy_.has_classes &&
-         !has_log_link(policy_.response.loss);
+  return std::ranges::all_of(readers_, &FeatureReader::takes_any_bare_number) &&
+         std::ranges::all_of(figures_, &FeatureReader::takes_any_bare_number) && roles.id.empty() &&
+         !roles.weights && !roles.exposure && !roles.groups && !roles.time && !policy_.line_numbers &&
+         !policy_.has_classes && !has_log_link(policy_.response.loss);
 }
 
 void Batch::append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& roles) {
@@ -112,18 +129,21 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     if (std::isnan(value) && !missing) missing = column;
     return value;
   };
-  const auto number = [&](Index column) { return noting(column, table.number(column)); };
+  const auto number = [&](std::size_t k, Index column) {
+    return noting(column, figures_[k].read(table, column));
+  };
   const Index features = with_features ? std::ssize(roles.features) : 0;
   for (Index j = 0; j < features; ++j) {
     cells_(size_, j) = noting(roles.features[j], readers_[j].read(table, roles.features[j]));
   }
   if (policy_.keeps_gaps) missing.reset();
   for (Index j = 0; const Index column : roles.targets) {
-    targets_(size_, j++) =
-        policy_.has_classes ? noting(column, classes_.read(table, column)) : number(column);
+    targets_(size_, j) =
+        policy_.has_classes ? noting(column, classes_.read(table, column)) : number(j, column);
+    ++j;
   }
-  if (roles.exposure) exposure_(size_) = number(*roles.exposure);
-  if (roles.weights && (weights_(size_) = number(*roles.weights)) < 0) {
+  if (roles.exposure) exposure_(size_) = number(roles.targets.size(), *roles.exposure);
+  if (roles.weights && (weights_(size_) = number(roles.targets.size() + 1, *roles.weights)) < 0) {
     throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
   }
   if (!missing) missing = read_dependence(table, roles);
@@ -148,7 +168,13 @@ std::optional<Index> Batch::read_dependence(const Table& table, const Roles& rol
 Dependence Batch::dependence(bool has_groups, bool has_time) const {
   Dependence known;
   if (has_groups) known.groups = groups_.head(size_);
-  if (has_time) known.time = times_.head(size_);
+  if (!has_time) return known;
+  Vector& times = known.time.emplace(times_.head(size_));
+  if (time_ && time_->reading() == Reading::text && size_ > 0) {
+    const Schema::Column settled =
+        column_of_text(time_->column().name, time_->counts_in(times), with_dates(policy_.use));
+    time_->recode(times, as_instants(settled.clock ? settled : time_->column()));
+  }
   return known;
 }
 

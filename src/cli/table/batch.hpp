@@ -63,6 +63,8 @@ class Batch {
   [[nodiscard]] Index size() const { return size_; }
 
  private:
+  // From the first table's first rows.
+  void survey_other_roles(const Heading& heading, const Roles& roles);
   // Makes space for so many more rows.
   void grow(Index rows, bool with_features);
   // Whether any row of finite numbers is good as it is.
@@ -80,6 +82,8 @@ class Batch {
   std::pair<Index, std::string> new_levels_;
   std::vector<FeatureReader> readers_;
   FeatureReader classes_;
+  std::vector<FeatureReader> figures_;  // of the targets, the exposure and the weights
+  bool is_training_ = true;
   std::optional<FeatureReader> time_;
   Index size_ = 0;
   RowMatrix cells_;

@@ -107,7 +107,8 @@ FirstLook first_look(const Heading& heading, const Roles& roles, const ColumnCho
     } else if (auto figures = column_of_figures(column.name, heading.first_cells[j], use)) {
       column = std::move(*figures);
     } else {
-      reading = choice.text_is_categorical ? Reading::category : Reading::text;
+      const bool is_declared = choice.text_is_categorical && !holds_dates(heading.first_cells[j], use);
+      reading = is_declared ? Reading::category : Reading::text;
     }
   }
   const auto has_that_form = [&](const TextCounts& cells) {

@@ -7,6 +7,20 @@
 #include "gramian/error.hpp"
 
 namespace gramian::cli {
+namespace {
+
+double at_place(const Table& table, Index column, const auto& read) try {
+  return read();
+} catch (const DataError& error) {
+  throw DataError(fmt::format("{}: {}", table.place(column), error.what()));
+}
+
+}  // namespace
+
+void refuse_levels(const std::string& where) {
+  throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
+                              where, kMaxLevels));
+}
 
 bool FeatureReader::reads_numbers() const {
   return reading_ == Reading::known && column().levels.empty() && !column().clock && !column().left_out;
@@ -18,21 +32,16 @@ bool FeatureReader::is_new_level(double cell) const {
 
 double FeatureReader::read(const Table& table, Index column) {
   if (cells_.column().left_out) return 0;
-  if (reads_numbers() && cells_.column().unit.empty()) return table.number(column);
+  if (reads_numbers()) {
+    const double number = table.number(column);
+    return at_place(table, column, [&] { return cells_.admit(number, table.sign(column)); });
+  }
   std::string cell = table.text(column);
-  if (reading_ == Reading::blank) {
-    if (is_missing(trimmed(cell))) return std::nan("");
-    reading_ = is_word(cell) ? Reading::text : Reading::known;
-    return read(table, column);
-  }
-  if (reading_ != Reading::known) return collect(table, column, std::move(cell));
-  try {
-    if (!reads_numbers()) return cells_(cell);
-    check_unit(cell, cells_.column().unit);
-  } catch (const DataError& error) {
-    throw DataError(fmt::format("{}: {}", table.place(column), error.what()));
-  }
-  return table.number(column);
+  if (reading_ == Reading::known) return at_place(table, column, [&] { return cells_(cell); });
+  if (reading_ != Reading::blank) return collect(table, column, std::move(cell));
+  if (is_missing(trimmed(cell))) return std::nan("");
+  reading_ = is_word(cell) ? Reading::text : Reading::known;
+  return read(table, column);
 }
 
 double FeatureReader::collect(const Table& table, Index column, std::string cell) {
@@ -42,16 +51,18 @@ double FeatureReader::collect(const Table& table, Index column, std::string cell
   const Index number = entry->second;
   if (is_new) texts_.push_back({std::move(cell), table.place(column)});
   ++texts_[number].count;
-  if (has_overflowed()) require_ids(table, column);
+  if (has_overflowed()) pass_limit(table, column);
   return static_cast<double>(number);
 }
 
-void FeatureReader::require_ids(const Table& table, Index column) const {
+// Only dates and what is left out may go on.
+void FeatureReader::pass_limit(const Table& table, Index column) {
   TextCounts counts;
   for (const Text& text : texts_) counts.emplace(text.cell, text.count);
+  holds_dates_ = reading_ == Reading::text && use_.takes_dates && holds_dates(counts, use_);
+  if (holds_dates_) return;
   if (reading_ != Reading::text || !column_of_text(cells_.column().name, counts, use_).left_out) {
-    throw DataError(fmt::format("{}: more than the limit of {} levels; pass the column to --id or --ignore",
-                                table.place(column), kMaxLevels));
+    refuse_levels(table.place(column));
   }
 }
 

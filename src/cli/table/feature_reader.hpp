@@ -13,10 +13,12 @@ namespace gramian::cli {
 
 inline constexpr Index kMaxLevels = 10'000;
 
+[[noreturn]] void refuse_levels(const std::string& where);
+
 enum class Reading {
   known,     // as its schema says
   blank,     // its first rows were empty, so its first value tells numbers from text
-  text,      // levels, or an id
+  text,      // levels, an id, or dates whose form a later row may show
   category,  // levels, whatever they are
 };
 
@@ -31,6 +33,9 @@ class FeatureReader {
   [[nodiscard]] const Schema::Column& column() const { return cells_.column(); }
   [[nodiscard]] Reading reading() const { return reading_; }
   [[nodiscard]] bool reads_numbers() const;
+  [[nodiscard]] bool takes_any_bare_number() const {
+    return reads_numbers() && cells_.takes_any_bare_number();
+  }
   // Whether it has just read a level that its schema lacks.
   [[nodiscard]] bool is_new_level(double cell) const;
 
@@ -38,7 +43,7 @@ class FeatureReader {
   [[nodiscard]] TextCounts counts_in(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& cells) const;
   // Past the limit on levels, texts are only hashed, so that an id costs no memory. These are the cells'
   // hashes.
-  [[nodiscard]] bool has_overflowed() const { return std::ssize(texts_) > kMaxLevels; }
+  [[nodiscard]] bool has_overflowed() const { return std::ssize(texts_) > kMaxLevels && !holds_dates_; }
   [[nodiscard]] std::vector<double> hashes_in(
       const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& cells) const;
   // Throws DataError, with its place, for a text that the settled column cannot take.
@@ -52,11 +57,12 @@ class FeatureReader {
   };
 
   double collect(const Table& table, Index column, std::string cell);
-  void require_ids(const Table& table, Index column) const;
+  void pass_limit(const Table& table, Index column);
 
   CellReader cells_;
   Reading reading_;
   TableUse use_;
+  bool holds_dates_ = false;  // as was found at the limit
   std::map<std::string, Index> numbers_;
   std::vector<Text> texts_;  // by those numbers
 };

@@ -1,8 +1,11 @@
+// From the top: titles, which do not fill the table's width; the header, which has words where the rows have
+// numbers; and the rows. A line that is not clearly one of them is refused, with the flags that settle it.
 #include "cli/table/header.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/table/header_names.hpp"
 #include "gramian/error.hpp"
@@ -15,10 +18,14 @@ using Record = Preview::Record;
 
 class HeaderFinder {
  public:
-  HeaderFinder(const Preview& preview, const std::string& source) : preview_(preview), source_(source) {
-    std::vector<Tally> columns(preview.usual_size);
-    for (const Record& record : preview.records) {
-      if (record.fields.size() != preview.usual_size) continue;
+  HeaderFinder(const Preview& preview, const std::string& source)
+      : records_(preview.records),
+        source_(source),
+        delimiter_(preview.delimiter),
+        usual_size_(preview.usual_size) {
+    std::vector<Tally> columns(usual_size_);
+    for (const Record& record : records_) {
+      if (record.fields.size() != usual_size_) continue;
       width_ = std::max(width_, record.filled_size());
       for (std::size_t j = 0; j < record.fields.size(); ++j) columns[j].add(record.fields[j]);
     }
@@ -26,49 +33,41 @@ class HeaderFinder {
     for (std::size_t j = 0; j < width_; ++j) {
       if (columns[j].numbers > 0 && columns[j].numbers + 1 >= columns[j].words) numeric_columns_.push_back(j);
     }
+    data_ = std::ranges::find_if(records_, [&](const Record& r) { return is_row(r); }) - records_.begin();
   }
 
   [[nodiscard]] TableStart start(const TableFormat& format) const {
-    auto [record, lines] = find(format);
-    if (format.header_lines) lines = std::min<std::size_t>(*format.header_lines, preview_.records.size());
-    return {record, lines, width_, numeric_columns_};
+    const std::size_t given = format.header_lines.value_or(format.header.value_or(false) ? 1 : 0);
+    const auto [record, lines] = given > 0 || format.header ? Found{0, given} : find(format);
+    return {record, std::min(lines, records_.size()), width_, numeric_columns_};
   }
 
  private:
   // The position of the header, or else of the first row; and the header's lines.
-  [[nodiscard]] std::pair<std::size_t, std::size_t> find(const TableFormat& format) const {
-    const std::optional<bool> header = format.header_lines ? std::optional(true) : format.header;
-    const auto& records = preview_.records;
-    if (header) return {0, *header};
-    const std::size_t data =
-        std::ranges::find_if(records, [&](const Record& r) { return is_data(r); }) - records.begin();
-    if (data == records.size()) {
-      const auto first = std::ranges::find_if(records, [&](const Record& r) { return !is_title(r); });
-      return {first == records.end() ? 0 : first - records.begin(), true};
+  using Found = std::pair<std::size_t, std::size_t>;
+
+  [[nodiscard]] Found find(const TableFormat& format) const {
+    const std::size_t first =
+        std::ranges::find_if(records_, [&](const Record& r) { return !is_title(r); }) - records_.begin();
+    if (data_ == records_.size()) return {first == data_ ? 0 : first, 1};
+    for (std::size_t i = 0; i < data_; ++i) {
+      const bool is_title_above = i + 1 < data_ && stands_apart(records_[i]) && is_names(records_[i + 1]);
+      if (is_names(records_[i]) && !is_title_above) return {i, header_lines(i)};
     }
-    for (std::size_t i = 0; i < data; ++i) {
-      const bool is_title_above = i + 1 < data && stands_apart(records[i]) && is_names(records[i + 1]);
-      if (is_names(records[i]) && !is_title_above) return {i, header_lines(i, data)};
+    if (data_ > 0 && is_names_of_other_width(records_[data_ - 1])) return {data_ - 1, 1};
+    if (first > 0 && may_be_one_column())
+      refuse(records_[first - 1],
+             "one name stands above two columns; if the commas are decimal, pass --decimal ,");
+    const Record& record = records_[first];
+    if (!fits(record) && contents(record).words > 0) {
+      refuse(record,
+             fmt::format("it has {} fields, and the rows below have {}; check --delimiter and --decimal",
+                         record.fields.size(), width_));
     }
-    if (data > 0 && has_names_to_spare(records[data - 1])) return {data - 1, true};
-    if (data > 0 && lacks_index_name(records[data - 1], data)) return {data - 1, true};
-    std::size_t first = 0;
-    while (first < data && is_title(records[first])) ++first;
-    if (data > 0 && first == data && width_ == 2 && preview_.delimiter == ',') {
-      refuse_split_numbers(records[data - 1]);
-    }
-    if (is_pandas_numbering(first) || has_known_names(records[first], format) ||
-        stands_above_index(std::span(records).subspan(first))) {
-      return {first, true};
-    }
-    const int signs = signs_of_names(std::span(records).subspan(first), numeric_columns_);
-    // "sample,400,402" is a header, while "s1" may be the label of an odd row.
-    if (signs >= 3 && numeric_columns_.front() > 0 &&
-        records[first].fields[0].find_first_of("0123456789") == std::string::npos) {
-      return {first, true};
-    }
-    refuse_doubtful_first_row(first, signs >= 2);
-    return {first, false};
+    const Naming naming = naming_of(records_.subspan(first), numeric_columns_, format);
+    if (naming == Naming::doubtful || (naming == Naming::no && contents(record).words > 0))
+      refuse_cell(record);
+    return {first, naming == Naming::clear ? 1 : 0};
   }
 
   [[nodiscard]] Tally contents(const Record& record) const {
@@ -76,157 +75,109 @@ class HeaderFinder {
   }
 
   [[nodiscard]] bool fits(const Record& record) const {
-    return record.fields.size() >= width_ && record.filled_size() <= std::max(width_, preview_.usual_size);
+    return record.fields.size() >= width_ && record.filled_size() <= std::max(width_, usual_size_);
   }
 
-  [[nodiscard]] bool is_data(const Record& record) const {
+  [[nodiscard]] bool stands_apart(const Record& record) const {
+    return &record != &records_.back() && (&record + 1)->line > record.line + 1;
+  }
+
+  [[nodiscard]] bool is_row(const Record& record) const {
     const Tally found = contents(record);
     return found.numbers > found.words && 2 * found.numbers >= numeric_columns_.size();
+  }
+
+  // A row may start with a word too, if its column is text, and then lack its other cells.
+  [[nodiscard]] bool is_title(const Record& record) const {
+    const auto filled =
+        std::ranges::count_if(record.fields, [](const std::string& each) { return !each.empty(); });
+    const std::string& first = record.fields[0];
+    const bool starts_numeric = !numeric_columns_.empty() && numeric_columns_[0] == 0;
+    if (!is_word(first) || (fits(record) && (std::cmp_equal(filled, width_) || is_row(record)))) return false;
+    if (fits(record))
+      return starts_numeric ? filled == 1 || (filled == 2 && width_ > 3) : filled == 1 && width_ > 2;
+    if (is_row(record) || (!starts_numeric && contents(record).numbers > 0)) return false;
+    return first.starts_with('#') || stands_apart(record) || filled == 1 || (filled == 2 && width_ > 3);
   }
 
   // Only an index column may go unnamed, or a few in a wide table.
   [[nodiscard]] bool is_names(const Record& record) const {
     if (!fits(record)) return false;
     const Tally found = contents(record);
-    const auto blanks = static_cast<std::size_t>(
-        std::count(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(width_), ""));
-    return found.words > found.numbers && 4 * blanks < width_;
+    const auto blanks =
+        std::count(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(width_), "");
+    return found.words > found.numbers && std::cmp_less(4 * blanks, width_);
   }
 
-  // As when the last column is for comments, and there are none.
-  [[nodiscard]] bool has_names_to_spare(const Record& record) const {
+  // With a few more, for last columns that have no cell; or one less, as R's write.table leaves its row
+  // names.
+  [[nodiscard]] bool is_names_of_other_width(const Record& record) const {
     const std::size_t size = record.filled_size();
-    return size > width_ && size <= 2 * width_ && size <= width_ + 3 && preview_.delimiter != ' ' &&
-           width_ > 1 &&
-           std::none_of(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(size),
-                        [](const std::string& field) { return field.empty() || looks_numeric(field); });
+    if (size == 0 ||
+        !std::all_of(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(size), is_word))
+      return false;
+    if (size > width_) return size <= std::min(2 * width_, width_ + 3) && width_ > 1 && delimiter_ != ' ';
+    return size + 1 == width_ && is_word(record.fields[0]) &&
+           (numeric_columns_[0] > 0 || count_rows(records_.subspan(data_)) ||
+            (record.has_quotes && records_[data_].has_quotes));
   }
+
+  [[nodiscard]] bool may_be_one_column() const { return width_ == 2 && delimiter_ == ','; }
 
   // Below the names may stand units, further levels of names, and pandas' line for the name of its index.
-  [[nodiscard]] std::size_t header_lines(std::size_t names, std::size_t data) const {
-    const auto& records = preview_.records;
+  [[nodiscard]] std::size_t header_lines(std::size_t names) const {
     std::size_t end = names + 1;
-    while (end < data && fits(records[end]) && contents(records[end]).numbers == 0 &&
-           (is_names(records[end]) || are_units(records[end].fields))) {
+    while (end < data_ && fits(records_[end]) && contents(records_[end]).numbers == 0 &&
+           (is_names(records_[end]) || are_units(records_[end].fields))) {
       ++end;
     }
-    const bool has_levels = end > names + 1;
-    const bool names_index = has_levels && end < data && records[end].filled_size() == 1;
-    for (std::size_t i = names + 1; i < data && !names_index; ++i) {
-      if (!is_names(records[i])) continue;
-      const bool is_level = has_repeats(records[names].fields) ||
-                            (records[i].fields[0].empty() && has_repeats(records[i].fields));
-      if (i >= end || !(is_level || are_units(records[i].fields))) refuse_second_names(names, i);
+    if (end > names + 1 && end < data_ && records_[end].filled_size() == 1) return end + 1 - names;
+    for (std::size_t i = names + 1; i < data_; ++i) {
+      const std::vector<std::string>& cells = records_[i].fields;
+      const bool is_level = has_repeats(records_[names].fields) || (cells[0].empty() && has_repeats(cells));
+      if (!is_names(records_[i]) || (i < end && (is_level || are_units(cells)))) continue;
+      refuse(
+          records_[i],
+          fmt::format("it looks like column names, as line {} does; if both belong to the header, pass "
+                      "--header-lines {}{}; if its words stand for missing values, pass them to --na-values",
+                      records_[names].line, i - names + 1, skip_to(records_[names])));
     }
-    return end - names + (names_index ? 1 : 0);
+    return end - names;
   }
 
-  [[nodiscard]] bool is_title(const Record& record) const {
-    const auto filled =
-        record.fields.size() - static_cast<std::size_t>(std::ranges::count(record.fields, ""));
-    const std::string& first = record.fields[0];
-    if (first.starts_with('#') && !is_missing(first) && !fits(record)) return true;
-    if (is_missing(first) || looks_numeric(first) || filled >= width_) return false;
-    // A row of data may start with a word too, if its column is text, and then have a cell missing.
-    const bool starts_numeric = !numeric_columns_.empty() && numeric_columns_[0] == 0;
-    if (filled <= 2 && !fits(record) && contents(record).numbers == 0) {
-      return filled == 1 || width_ > 3 || stands_apart(record);
-    }
-    if (filled == 1) return starts_numeric || !fits(record) || width_ > 2;
-    return filled == 2 && starts_numeric && width_ > 3;  // such as "Rows,16"
+  [[nodiscard]] static std::string skip_to(const Record& record) {
+    return record.line > 1 ? fmt::format(" with --skip {}", record.line - 1) : "";
   }
 
-  [[noreturn]] void refuse_second_names(std::size_t first, std::size_t second) const {
-    constexpr std::size_t kMostHeaderLines = 4;
-    const auto& records = preview_.records;
-    const auto numbers = std::find_if(records.rbegin(), records.rend(), [&](const Record& r) {
-                           return !is_data(r) || !fits(r);
-                         }).base();
-    if (records.end() - numbers > std::ptrdiff_t{kMostHeaderLines} &&
-        numbers - records.begin() > std::ptrdiff_t(first + kMostHeaderLines)) {
-      throw DataError(
-          fmt::format("{}: much text stands above the numbers, which start on line {}. Pass --lines {}- "
-                      "or, to take a header too, start at its line",
-                      source_, numbers->line, numbers->line));
-    }
-    throw DataError(
-        fmt::format("{}: lines {} and {} both look like column names. If the second is the header, pass "
-                    "--skip {}; if both "
-                    "belong to it, pass --header-lines {}{}; if it is a row without its numbers, pass its "
-                    "words to --na-values",
-                    source_, records[first].line, records[second].line, records[second].line - 1,
-                    second - first + 1, first > 0 ? fmt::format(" --skip {}", records[first].line - 1) : ""));
-  }
-
-  [[nodiscard]] bool stands_apart(const Record& record) const {
-    return &record != &preview_.records.back() && (&record + 1)->line > record.line + 1;
-  }
-
-  // R's write.table names every column but the row names, which are text or 1, 2, 3.
-  [[nodiscard]] bool lacks_index_name(const Record& record, std::size_t data) const {
-    if (record.fields.size() + 1 != width_ || std::ranges::any_of(record.fields, looks_numeric)) {
-      return false;
-    }
-    const auto& records = preview_.records;
-    if (record.has_quotes && records[data].has_quotes) return true;
-    for (std::size_t i = data; i < records.size(); ++i) {
-      const std::string& name = records[i].fields[0];
-      if (looks_numeric(name) && name != std::to_string(i - data + 1)) return false;
-    }
-    return true;
-  }
-
-  void refuse_split_numbers(const Record& above) const {
-    throw DataError(
-        fmt::format("{}, line {}: one name stands above two columns. If the commas are decimal, pass "
-                    "--decimal ,; if the line is a title, pass --skip {}",
-                    source_, above.line, above.line));
-  }
-
-  [[nodiscard]] bool counts_from_zero(const Record& record, std::size_t from) const {
-    if (record.fields.size() < width_) return false;
-    for (std::size_t j = from; j < width_; ++j) {
-      if (record.fields[j] != std::to_string(j - from)) return false;
-    }
-    return true;
-  }
-
-  // pandas heads a frame without names ",0,1,2".
-  [[nodiscard]] bool is_pandas_numbering(std::size_t first) const {
-    return preview_.records[first].fields[0].empty() && counts_from_zero(preview_.records[first], 1);
-  }
-
-  void refuse_doubtful_first_row(std::size_t first, bool is_odd) const {
-    const Record& record = preview_.records[first];
-    if (!fits(record) && contents(record).words > 0) {
-      throw DataError(
-          fmt::format("{}, line {}: {} fields, but the rows below have {}. If it is a title, pass --skip {}; "
-                      "else check --delimiter and --decimal",
-                      source_, record.line, record.fields.size(), width_, record.line));
-    }
-    const bool is_numbering =
-        counts_from_zero(record, 0) && (width_ > 2 || has_fraction(preview_.records.back()));
-    if (contents(record).words == 0 && !is_numbering && !is_odd) return;
-    const auto word =
-        std::ranges::find_if(numeric_columns_, [&](std::size_t j) { return is_word(record.fields[j]); });
+  [[noreturn]] void refuse_cell(const Record& record) const {
+    const auto word = std::ranges::find_if(numeric_columns_, [&](std::size_t j) {
+      return j < record.fields.size() && is_word(record.fields[j]);
+    });
     const std::size_t column = word == numeric_columns_.end() ? 0 : *word;
     throw DataError(
         fmt::format("{}, line {}, column {}: this line, with {}, could be a header or data; pass --header or "
                     "--no-header{}",
-                    source_, record.line, column + 1, shown(record.fields[column]),
-                    first > 0 ? fmt::format(", with --skip {}", record.line - 1) : ""));
+                    source_, record.line, column + 1, shown(record.fields[column]), skip_to(record)));
   }
 
-  [[nodiscard]] bool has_fraction(const Record& record) const {
-    return width_ == 2 && std::ranges::all_of(record.fields, [](const std::string& field) {
-             return field.find('.') != std::string::npos;
-           });
+  // The unbroken rows at the end of the preview show where the numbers start.
+  [[noreturn]] void refuse(const Record& record, const std::string& doubt) const {
+    const auto rows = std::find_if(records_.rbegin(), records_.rend(), [&](const Record& r) {
+                        return !is_row(r) || !fits(r);
+                      }).base();
+    const std::int64_t line = (rows == records_.end() ? records_[data_] : *rows).line;
+    throw DataError(
+        fmt::format("{}, line {}: {}. To start at this line, pass --skip {}; or at the numbers, --lines {}-",
+                    source_, record.line, doubt, record.line - 1, line));
   }
 
-  const Preview& preview_;
+  std::span<const Record> records_;
   const std::string& source_;
+  char delimiter_;
+  std::size_t usual_size_;
   std::size_t width_ = 0;
   std::vector<std::size_t> numeric_columns_;
+  std::size_t data_ = 0;  // the first record that is clearly a row
 };
 
 }  // namespace

@@ -71,10 +71,8 @@ bool is_unit(std::string_view cell) {
                              });
 }
 
-}  // namespace
-
-int signs_of_names(std::span<const Preview::Record> records,
-                   const std::vector<std::size_t>& numeric_columns) {
+// Even steps, another size, and an order, each unlike the rows below; and a label or great length.
+int signs_of_axis(std::span<const Preview::Record> records, const std::vector<std::size_t>& numeric_columns) {
   const std::vector<double> first = numbers_in(records.front(), numeric_columns);
   if (records.size() < 3 || !run_in_order(first)) return 0;
   std::vector<std::vector<double>> rows;
@@ -88,6 +86,7 @@ int signs_of_names(std::span<const Preview::Record> records,
   return static_cast<int>(std::ranges::count(signs, true));
 }
 
+// pandas calls columns without names 0, 1 and so on, which a row could hold too.
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
   std::set<std::string> cells;
   for (const std::string& field : record.fields) cells.insert(loose_name(field));
@@ -97,19 +96,41 @@ bool has_known_names(const Preview::Record& record, const TableFormat& format) {
            std::ranges::any_of(name, [](unsigned char c) { return std::isalpha(c) != 0 || c > 0x7F; });
   };
   return std::ranges::any_of(format.named_columns, is_named) ||
-         (!format.model_columns.empty() &&
+         (!count_from_zero(format.model_columns) &&
           2 * std::ranges::count_if(format.model_columns, has) >= std::ssize(format.model_columns));
 }
 
-bool stands_above_index(std::span<const Preview::Record> records) {
-  const std::vector<std::string>& names = records[0].fields;
-  if (records.size() < 3 || !names[0].empty() || std::any_of(names.begin() + 1, names.end(), is_missing)) {
-    return false;
-  }
+}  // namespace
+
+bool count_rows(std::span<const Preview::Record> rows) {
   std::vector<double> index;
-  for (const auto& record : records.subspan(1)) index.push_back(numbers_in(record, {0})[0]);
-  return index[0] >= 0 && index[0] <= 1 &&
+  for (const auto& row : rows) index.push_back(numbers_in(row, {0})[0]);
+  return (index[0] == 0 || index[0] == 1) &&
          std::ranges::all_of(steps_of(index), [](double step) { return step == 1; });
+}
+
+Naming naming_of(std::span<const Preview::Record> records, const std::vector<std::size_t>& numeric_columns,
+                 const TableFormat& format) {
+  const Preview::Record& record = records.front();
+  const std::vector<std::string> cells(record.fields.begin(),
+                                       record.fields.begin() + std::ptrdiff_t(record.filled_size()));
+  if (cells.empty()) return Naming::no;
+  const std::vector<std::string> others(cells.begin() + 1, cells.end());
+  const bool is_above_index =
+      cells[0].empty() && std::ranges::none_of(others, is_missing) &&
+      (count_from_zero(others) || (records.size() > 2 && count_rows(records.subspan(1))));
+  if (is_above_index || has_known_names(record, format)) return Naming::clear;
+  // "sample,400,402" is a header, while "s1" may be the label of an odd row.
+  const int signs = signs_of_axis(records, numeric_columns);
+  if (signs >= 3 && numeric_columns.front() > 0 && cells[0].find_first_of("0123456789") == std::string::npos)
+    return Naming::clear;
+  const auto has_point = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
+  const bool is_numbering = count_from_zero(cells) && cells.size() > 1 &&
+                            cells.size() == records.back().filled_size() &&
+                            (cells.size() > 2 || std::ranges::all_of(records.back().fields, has_point));
+  return signs >= 2 || is_numbering || std::ranges::is_permutation(cells, format.model_columns)
+             ? Naming::doubtful
+             : Naming::no;
 }
 
 bool are_units(const std::vector<std::string>& cells) {

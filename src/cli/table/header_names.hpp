@@ -9,16 +9,15 @@
 
 namespace gramian::cli {
 
-// Numbers that run in order may be names, such as wavelengths or years. This counts the signs that the first
-// record's are: even steps, another size, and an order, each unlike the rows below; and a label or great
-// length.
-[[nodiscard]] int signs_of_names(std::span<const Preview::Record> records,
-                                 const std::vector<std::size_t>& numeric_columns);
+enum class Naming { no, doubtful, clear };
 
-// Whether its cells are names that the user or the model has given.
-[[nodiscard]] bool has_known_names(const Preview::Record& record, const TableFormat& format);
-// Whether the first record is blank above an index of 0, 1, 2 and so on, and has all its other cells.
-[[nodiscard]] bool stands_above_index(std::span<const Preview::Record> records);
+// Whether the first record names the columns, though it is not all words. Clearly so above an index, or if
+// an option or the model has its names; and perhaps if its numbers are an axis, as wavelengths or years are.
+[[nodiscard]] Naming naming_of(std::span<const Preview::Record> records,
+                               const std::vector<std::size_t>& numeric_columns, const TableFormat& format);
+
+// Whether their first cells are 0, 1, 2 or 1, 2, 3 and so on.
+[[nodiscard]] bool count_rows(std::span<const Preview::Record> rows);
 
 // Whether most of the cells are such as kg, m/s or [mV].
 [[nodiscard]] bool are_units(const std::vector<std::string>& cells);

@@ -127,7 +127,7 @@ Layout find_layout(Lines& lines, const TableFormat& format) {
   const auto header = std::span<const Record>(preview.records).subspan(start, header_lines);
   const auto rows = std::span<const Record>(preview.records).subspan(start + header_lines);
 
-  Layout layout{{.source = lines.name(), .names = {}}, preview.delimiter, {.thousands = format.thousands}};
+  Layout layout{{.source = lines.name(), .names = {}}, preview.delimiter, style_of(format)};
   Heading& heading = layout.heading;
   name_columns(heading, header, std::max<std::size_t>(1, width));
   if (heading.has_header) leave_out_empty_columns(heading, preview, rows);
@@ -135,11 +135,7 @@ Layout find_layout(Lines& lines, const TableFormat& format) {
   layout.shape = {heading.names.size(), std::min(heading.names.size(), std::max(preview.usual_size, width)),
                   numeric_columns};
   layout.first_line = first.line;
-  if (format.decimal) {
-    layout.numbers.decimal = *format.decimal;
-  } else if (const char mark = format.thousands.value_or(' '); mark == '.' || mark == ',') {
-    layout.numbers.decimal = mark == '.' ? ',' : '.';
-  } else {
+  if (!format.decimal && format.thousands != '.' && format.thousands != ',') {
     layout.numbers.decimal = find_decimal_mark(heading, rows, preview.delimiter);
   }
   if (start > 0) {

@@ -11,8 +11,7 @@
 namespace gramian::cli {
 namespace {
 
-// Enough to get past any title, and little enough to be instant however wide the table is.
-constexpr std::size_t kPreviewRecords = 200;
+// A very wide table is judged on fewer rows.
 constexpr std::size_t kLeastPreviewRecords = 5;
 constexpr std::size_t kPreviewBytes = std::size_t{1} << 20;
 
@@ -55,7 +54,7 @@ Preview split_start(Lines& lines, std::int64_t skip, char delimiter, const GapCo
   Records records(lines, delimiter);
   try {
     while (preview.records.size() <
-           (lines.kept_bytes() < byte_limit ? kPreviewRecords : kLeastPreviewRecords)) {
+           (lines.kept_bytes() < byte_limit ? std::size_t{kSurveyedRows} : kLeastPreviewRecords)) {
       preview.is_whole = !records.next();
       if (preview.is_whole) break;
       Preview::Record record = record_of(records, gap_codes);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 
 #include "gramian/error.hpp"
 
@@ -28,14 +29,38 @@ constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
     {"\x28\xB5\x2F\xFD", "compressed with zstd", "pipe it in from zstdcat, with - as the file"},
 });
 
+// The options under which the cell would be a number.
+std::string advice_for(std::string_view cell, char decimal) {
+  const char other = decimal == '.' ? ',' : '.';
+  for (const char mark : {decimal, other}) {
+    for (const char thousands : {',', '.', ' ', '\''}) {
+      if (thousands == mark || parse_cell(cell, {mark, {}}) || !parse_cell(cell, {mark, thousands})) continue;
+      return fmt::format("; if it has thousands separators, pass --thousands \"{}\" --decimal {}", thousands,
+                         mark);
+    }
+  }
+  if (parse_cell(cell, {other, {}})) {
+    return fmt::format(" with the decimal mark \"{}\"; if the whole file uses \"{}\", pass --decimal {}",
+                       decimal, other, other);
+  }
+  return fmt::format(
+      "{}; if it stands for a missing value, pass it to --na-values; if the column holds codes, pass that to "
+      "--categorical",
+      is_ascii(cell) ? "" : " in plain ASCII digits");
+}
+
 }  // namespace
 
-void Table::admit_unit(Index column, std::string_view cell) const {
-  try {
-    units_[column].admit(cell);
-  } catch (const DataError& error) {
-    throw DataError(fmt::format("{}: {}", place(column), error.what()));
-  }
+NumberStyle style_of(const TableFormat& format) {
+  return {format.decimal.value_or(format.thousands == '.' ? ',' : '.'), format.thousands};
+}
+
+double Table::number_in(Index column, std::string_view cell, const NumberStyle& style) const {
+  const std::optional<double> value = parse_cell(cell, style);
+  if (value && !std::isinf(*value)) return *value;
+  if (is_missing(cell)) return std::nan("");
+  throw DataError(fmt::format("{}: {} is {}", place(column), shown(cell),
+                              value ? "not finite" : "not a number" + advice_for(cell, style.decimal)));
 }
 
 std::unique_ptr<Table> open_table(Input input, const TableFormat& format) {

@@ -38,6 +38,9 @@ struct TableFormat {
   bool expects_libsvm = false;  // so labels alone are rows of zeros, and a faulty pair is still a pair
 };
 
+// As far as the user has said. A thousands separator that is a point or a comma leaves the other as the mark.
+[[nodiscard]] NumberStyle style_of(const TableFormat& format);
+
 struct Heading {
   std::string source;
   // A column with no name is named by its number, counted from 1.
@@ -77,6 +80,8 @@ class Table {
   virtual bool next() = 0;
   // NaN if the cell is missing. Throws DataError if it is infinite or not a number.
   [[nodiscard]] virtual double number(Index column) const = 0;
+  // The currency or per cent sign that went with that number, if any.
+  [[nodiscard]] virtual std::string_view sign(Index /*column*/) const { return {}; }
   // Moves past the next rows, at most so many, as far as all their numbers were read in advance; and returns
   // those, until the next move.
   [[nodiscard]] virtual Eigen::Map<const RowMatrix> take_known_rows(Index /*most*/) {
@@ -102,11 +107,10 @@ class Table {
   [[nodiscard]] const std::optional<Remainder>& remainder() const { return remainder_; }
 
  protected:
-  // Throws DataError if the column has had another currency.
-  void admit_unit(Index column, std::string_view cell) const;
+  // As number() reads a cell of text.
+  [[nodiscard]] double number_in(Index column, std::string_view cell, const NumberStyle& style) const;
 
   Heading heading_;
-  mutable std::vector<OneUnit> units_;
   std::optional<Remainder> remainder_;
 };
 

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "cli/table/footer.hpp"
 #include "cli/table/layout.hpp"
@@ -15,30 +13,6 @@
 namespace gramian::cli {
 namespace {
 
-bool is_ascii(std::string_view cell) {
-  return std::all_of(cell.begin(), cell.end(), [](unsigned char c) { return c < 0x80; });
-}
-
-// The options under which the cell would be a number.
-std::string advice_for(std::string_view cell, char decimal) {
-  const char other = decimal == '.' ? ',' : '.';
-  for (const char mark : {decimal, other}) {
-    for (const char thousands : {',', '.', ' ', '\''}) {
-      if (thousands == mark || parse_cell(cell, {mark, {}}) || !parse_cell(cell, {mark, thousands})) continue;
-      return fmt::format("; if it has thousands separators, pass --thousands \"{}\" --decimal {}", thousands,
-                         mark);
-    }
-  }
-  if (parse_cell(cell, {other, {}})) {
-    return fmt::format(" with the decimal mark \"{}\"; if the whole file uses \"{}\", pass --decimal {}",
-                       decimal, other, other);
-  }
-  return fmt::format(
-      "{}; if it stands for a missing value, pass it to --na-values; if the column holds codes, pass that to "
-      "--categorical",
-      is_ascii(cell) ? "" : " in plain ASCII digits");
-}
-
 class TextTable final : public Table {
  public:
   TextTable(Lines lines, const TableFormat& format)
@@ -48,7 +22,6 @@ class TextTable final : public Table {
         records_(lines_, layout_.delimiter),
         next_line_(lines_.number() + 1) {
     heading_ = std::move(layout_.heading);
-    units_.resize(heading_.width());
     if (layout_.delimiter != ' ' && layout_.numbers.decimal == '.') {
       ahead_.emplace(lines_, layout_.delimiter, heading_.width(), gap_codes_.numbers());
     }
@@ -78,14 +51,11 @@ class TextTable final : public Table {
 
   [[nodiscard]] double number(Index column) const override {
     if (regular_ != nullptr && !std::isnan(regular_->numbers()[column])) return regular_->numbers()[column];
-    const std::string_view cell = trimmed(cell_at(column));
-    const std::optional<double> value = parse_cell(cell, layout_.numbers);
-    if (value) admit_unit(column, cell);
-    if (value && !std::isinf(*value)) return *value;
-    if (is_missing(cell)) return std::numeric_limits<double>::quiet_NaN();
-    throw DataError(
-        fmt::format("{}: {} is {}", place(column), shown(cell),
-                    value ? "not finite" : "not a number" + advice_for(cell, layout_.numbers.decimal)));
+    return number_in(column, trimmed(cell_at(column)), layout_.numbers);
+  }
+
+  [[nodiscard]] std::string_view sign(Index column) const override {
+    return regular_ != nullptr && !std::isnan(regular_->numbers()[column]) ? "" : unit_of(cell_at(column));
   }
 
   [[nodiscard]] std::string text(Index column) const override {

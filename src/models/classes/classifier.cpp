@@ -199,7 +199,7 @@ Classifier::State run_classifier(const AnyRows& x, const Labels& labels, const C
   calibrated.calibration.biases += tilt;
   return {
       table.finished(conclude(std::move(fit), inputs, Matrix(), {}, options.filter, stages, diagnostics), y),
-      labels.classes, std::move(calibrated.calibration)};
+      labels.classes, std::move(calibrated.calibration), calibrated.log_loss, calibrated.error_rate};
 }
 
 }  // namespace
@@ -215,8 +215,9 @@ Labels Labels::of(const std::vector<std::string>& names) {
 }
 
 Classifier Classifier::given(Dependence known) const {
-  return detail::model_from<Classifier>(
-      {scores().given(std::move(known)), state_->classes, state_->calibration});
+  State state = *state_;
+  state.scores = scores().given(std::move(known));
+  return detail::model_from<Classifier>(std::move(state));
 }
 
 Matrix Classifier::predict_log_proba(const AnyRows& x, const Resources& resources) const {
@@ -240,6 +241,8 @@ Index Classifier::n_columns() const { return scores().n_columns(); }
 Vector Classifier::weights() const {
   return scores().weights().rows() > 0 ? Vector(scores().weights().col(0)) : Vector();
 }
+double Classifier::held_out_loss() const { return state_->held_out_loss; }
+double Classifier::held_out_error() const { return state_->held_out_error; }
 const Report& Classifier::report() const { return scores().report(); }
 
 Classifier fit_classifier(const AnyRows& x, const Labels& labels, const ClassifierOptions& options) {

@@ -26,7 +26,7 @@ GramEstimate estimate_gram(const AnyRows& x, const GramOptions& options) {
   CountedRows rows(inputs.sample);
   count_rows(inputs, z, stages, rows, diagnostics);
   describe_rows(inputs.sample, stages, rows.influence, diagnostics);
-  Estimate estimate = stages.estimator(z, rows.weights(), diagnostics);
+  Estimate estimate = estimate_counted(z, rows, stages, diagnostics);
   review_covariance(z, rows, estimate, stages, diagnostics);
 
   const ShrinkageOptions last{options.shrinkage, options.nonlinear_shrinkage, options.n_factors};

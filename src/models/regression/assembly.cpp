@@ -58,15 +58,17 @@ void describe_totals(const RegressionFit& fit, const Inputs& inputs, const Colum
   if (ratios.allFinite()) diagnostics.total_ratio.assign(ratios.begin(), ratios.end());
 }
 
-void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics) {
+// Returns the expected loss of each output that has one.
+PerTarget describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& diagnostics) {
   const double optimism = inputs.learned ? inputs.learned->optimism : 1;
   constexpr double kLargest = std::numeric_limits<double>::max();
+  PerTarget expected;
   for (Index t = 0; OutputFit & output : fit.outputs) {
     ++t;
     if (!output.held_out) continue;
     const HeldOutLoss& loss = *output.held_out;
     output.losses.error = (optimism * output.losses.error).cwiseMin(kLargest);
-    diagnostics.held_out_loss.push_back(expected_loss(loss, inputs));
+    expected.push_back(expected_loss(loss, inputs));
     if (!is_no_better(loss)) continue;
     diagnostics.warn(
         Warning::Kind::data,
@@ -75,6 +77,8 @@ void describe_held_out(RegressionFit& fit, const Inputs& inputs, Diagnostics& di
         fit.outputs.size() > 1 ? fmt::format(" of target {}", t) : "",
         optimism * loss.of_fit.raw / loss.of_mean.raw);
   }
+  if (!expected.empty()) diagnostics.held_out_loss = expected;
+  return expected;
 }
 
 }  // namespace
@@ -127,7 +131,7 @@ void limit_extrapolation(RegressionFit& fit, const Problem& problem) {
   constexpr double kFar = std::numeric_limits<double>::max();
   const Inputs& inputs = problem.inputs;
   const Loss loss = problem.options.loss;
-  if (!inputs.base.kernel.is<Learned>()) return;
+  if (!inputs.traits.tabular) return;
   fit.reference_rows = reference_rows_of(inputs);
   const double reach = inputs.effects.has_trend() ? kReachOfTrend : 1;
   fit.bounds.resize(2, problem.y.cols());
@@ -222,14 +226,12 @@ Regressor::State state_of(RegressionFit fit, const Response& response) {
 Regressor conclude(RegressionFit fit, const Inputs& inputs, const Columns& y, const Response& response,
                    const Filter& filter, const Stages& stages, Diagnostics& diagnostics, Report earlier) {
   describe_filter(filter, strengths_of(fit.outputs), diagnostics.filter);
-  for (const Strength& each : strengths_of(fit.outputs)) {
-    if (definition_of(filter).is_ridge) {
-      diagnostics.filter.alpha.push_back(each.regularization * inputs.sample.total_weight());
-    }
-  }
-  describe_held_out(fit, inputs, diagnostics);
+  const PerTarget held_out_loss = describe_held_out(fit, inputs, diagnostics);
   describe_totals(fit, inputs, y, response.loss, stages, diagnostics);
   Regressor::State state = state_of(std::move(fit), response);
+  state.held_out_loss = Eigen::Map<const Vector>(held_out_loss.data(), std::ssize(held_out_loss));
+  if (definition_of(filter).is_ridge) state.alpha = state.regularization * inputs.sample.total_weight();
+  diagnostics.filter.alpha.assign(state.alpha.begin(), state.alpha.end());
   describe_rows(inputs.sample, stages, state.weights, diagnostics);
   if (inputs.is_linear_in_span) state.map = state.map.on_columns();
   state.report = render(diagnostics, std::move(earlier));

@@ -2,7 +2,6 @@
 
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
-#include "kernel/learned.hpp"
 #include "models/regression/response.hpp"
 #include "plan/kernel_plan.hpp"
 
@@ -170,7 +169,7 @@ FeatureMap without_effects(const Regressor::State& state) {
   FeatureMap base;
   base.scale = Vector::Ones(width);
   ColumnCoding coding = *state.map.coding;
-  Learned kernel = *learned_of(state.map.kernel);
+  auto kernel = std::get<Learned>(state.map.kernel.form());
   RowList kept;
   std::vector<Warp> warps;
   Index input = 0;

@@ -59,8 +59,10 @@ FittedRegression run_regression(const AnyRows& x, const Columns& totals, const R
   const Stages stages = regression_stages(options, inputs.traits);
   describe_stages(stages, diagnostics);
   const Problem problem(inputs, rates.y(), options);
-  RegressionFit fit = takes_guide(problem) ? fit_guided_quantiles(problem, totals, diagnostics)
-                                           : fit_at_kernel(problem, {}, diagnostics);
+  const bool is_guided = options.loss == Loss::quantile &&
+                         guides_quantiles(options, inputs.traits, problem.held_out.observation_count());
+  RegressionFit fit = is_guided ? fit_guided_quantiles(problem, totals, diagnostics)
+                                : fit_at_kernel(problem, {}, diagnostics);
   fit.between = fit_between_groups(fit, problem);
   limit_extrapolation(fit, problem);
 

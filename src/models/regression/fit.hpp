@@ -114,7 +114,6 @@ void append_rows(auto& all, const auto& more) {
 }
 
 // quantiles.cpp. The second gives a fit the intervals of the mean.
-[[nodiscard]] bool takes_guide(const Problem& problem);
 [[nodiscard]] RegressionFit fit_guided_quantiles(const Problem& problem, const Columns& targets,
                                                  Diagnostics& diagnostics);
 void borrow_intervals(RegressionFit& fit, const Problem& problem, const Columns& targets,

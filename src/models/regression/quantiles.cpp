@@ -14,7 +14,6 @@
 namespace gramian::detail {
 namespace {
 
-constexpr Index kFewestGuidedRows = 40;
 constexpr Index kCorrectionRank = 100;  // a change of shape is seldom seen in finer detail
 constexpr int kCorrectionFolds = 3;     // they choose one penalty, to which the fit is not sensitive
 // Of b_m and b_s, in units of the median scale. Leaving a row out moves m and s a little against its own
@@ -94,15 +93,6 @@ RegressionFit fit_corrections(const Problem& problem, const Regressor& guide, co
 }
 
 }  // namespace
-
-bool takes_guide(const Problem& problem) {
-  const RegressionOptions& options = problem.options;
-  const Projection& projection = options.projection;
-  const bool is_open =
-      projection.kind == ProjectionKind::automatic && !projection.landmarks && !projection.landmark_rows;
-  return options.loss == Loss::quantile && is_open && problem.inputs.base.kernel.is<Learned>() &&
-         options.n_blocks == 1 && problem.held_out.observation_count() >= kFewestGuidedRows;
-}
 
 RegressionFit fit_guided_quantiles(const Problem& problem, const Columns& targets, Diagnostics& diagnostics) {
   const FittedRegression guide = fit_mean_with_errors(problem, targets, diagnostics);

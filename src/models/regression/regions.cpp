@@ -40,7 +40,7 @@ RowMatrix side_by_side(const RegressionFit& fit, const std::function<Vector(cons
   return all;
 }
 
-RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> strengths, const Vector& scales,
+RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> strengths, Index width,
                      Diagnostics& diagnostics) {
   const Context::Hush hush;
   part.inputs.needs_held_out = true;
@@ -49,7 +49,7 @@ RegionFit fit_region(Part part, const Problem& whole, std::vector<Strength> stre
   }
   const RegressionFit fit = fit_whole({part.inputs, part.y, whole.options}, strengths, diagnostics);
   Patches patches = fit.map.patches ? *fit.map.patches : Patches::whole(fit.map.landmarks);
-  RegionFit found(scales.size(), part.y.cols());
+  RegionFit found(width, part.y.cols());
   found.splits = patches.tree.splits;
   found.points = std::move(patches.points);
   found.members = patches.members;
@@ -74,7 +74,7 @@ class JoinedFit {
   JoinedFit(const Problem& problem, const Regions& regions)
       : problem_(problem),
         regions_(regions),
-        patches_{regions.scales, {}, RowMatrix(0, regions.scales.size()), {}, {}},
+        patches_{regions.places, {}, RowMatrix(0, regions.places.scales.size()), {}, {}},
         coefficients_(0, problem.y.cols()),
         outputs_(problem.y.cols()) {
     for (OutputFit& output : outputs_) {
@@ -166,7 +166,7 @@ RegressionFit fit_regions(const Problem& problem, Index region_rows, const std::
   const Index count = std::ssize(regions.regions);
   const Index turn = sample.cluster() != nullptr ? sample.cluster()->rank() : 0;
   const Index processes = sample.cluster() != nullptr ? sample.cluster()->size() : 1;
-  const RegionFit nothing(regions.scales.size(), problem.y.cols());
+  const RegionFit nothing(regions.places.scales.size(), problem.y.cols());
   Diagnostics of_regions;
   for (Index first = 0; first < count; first += processes) {
     const Index end = std::min(first + processes, count);
@@ -178,7 +178,7 @@ RegressionFit fit_regions(const Problem& problem, Index region_rows, const std::
       if (r == first + turn) own = std::move(part);
     }
     const RegionFit fit =
-        own ? fit_region(std::move(*own), problem, given, regions.scales, of_regions) : nothing;
+        own ? fit_region(std::move(*own), problem, given, regions.places.scales.size(), of_regions) : nothing;
     for (Index r = first; r < end; ++r) joined.add(r == first + turn ? fit : nothing);
     Context::report(static_cast<double>(end) / static_cast<double>(count));
   }

@@ -138,6 +138,8 @@ const Vector& Regressor::column_scale() const { return state_->map.scale; }
 Index Regressor::n_columns() const { return state_->map.n_columns() - state_->effects.added_columns(); }
 Index Regressor::n_targets() const { return n_outputs() / state_->response.outputs_per_target(); }
 Index Regressor::n_outputs() const { return state_->intercept.size(); }
+const Vector& Regressor::alpha() const { return state_->alpha; }
+const Vector& Regressor::held_out_loss() const { return state_->held_out_loss; }
 const Vector& Regressor::regularization() const { return state_->regularization; }
 const std::vector<RegularizationPath>& Regressor::paths() const { return state_->paths; }
 const Matrix& Regressor::weights() const { return state_->weights; }

@@ -15,11 +15,6 @@ namespace gramian {
 namespace detail {
 namespace {
 
-// A learned kernel is too rough to meet `tol`, and each batch pays for the cube of the rank.
-constexpr Index kLearnedRunningRank = 1000;
-// The kernel and the projection are final once they have seen so many rows.
-constexpr Index kEnoughRows = 200;
-constexpr Index kEnoughRowsToLearn = 1000;
 constexpr Index kSignedComponents = 20;
 constexpr Index kExtremesOfEach = 5;  // more than one, since the components still turn
 
@@ -48,9 +43,9 @@ RunningFit::State started(const AnyRows& x, const Columns& /*y*/, Task task, con
   input_plan.draws_gaps = false;
   input_plan.shows_coordinates = task == Task::covariance || keeps_all_columns(x);
   const Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, input_plan);
-  const ProjectionPlan plan = plan_projection(options.projection, options.contamination, facts_of(inputs));
-  const Coordinates z = shown_coordinates(inputs, plan, diagnostics);
-  return start_running(z, diagnostics, task, options.center, kEnoughRows);
+  const RunningPlan plan = plan_running(feature_part(options), facts_of(inputs));
+  const Coordinates z = shown_coordinates(inputs, plan.projection, diagnostics);
+  return start_running(z, diagnostics, task, options.center, plan.enough_rows);
 }
 
 RunningFit::State started(const AnyRows& x, const Columns& y, Task task, const RegressionOptions& asked) {
@@ -60,14 +55,9 @@ RunningFit::State started(const AnyRows& x, const Columns& y, Task task, const R
   input_plan.shows_coordinates = keeps_all_columns(x);
   Inputs inputs = prepare_inputs(x, feature_part(options), diagnostics, input_plan);
   choose_kernel(inputs, y, options, diagnostics);
-  ProjectionPlan plan = plan_projection(options.projection, options.contamination, facts_of(inputs));
-  if (inputs.learned && !plan.is_fixed) {
-    plan.largest_rank = std::min(plan.largest_rank, kLearnedRunningRank);
-    plan.has_fallback = true;
-  }
-  const Coordinates z = project(inputs, plan, diagnostics).z;
-  return start_running(z, diagnostics, task, options.fit_intercept,
-                       inputs.learned ? kEnoughRowsToLearn : kEnoughRows);
+  const RunningPlan plan = plan_running(feature_part(options), facts_of(inputs));
+  const Coordinates z = project(inputs, plan.projection, diagnostics).z;
+  return start_running(z, diagnostics, task, options.fit_intercept, plan.enough_rows);
 }
 
 // A running fit after one more batch.
@@ -277,7 +267,7 @@ Regressor partial_fit(RunningFit& running, const AnyRows& x, const Columns& y,
   fit.uncertainty = std::move(uncertainty);
   give_design(fit, past, options.filter, state.count());
   for (Index t = 0; t < y.cols(); ++t) fit.outputs[t].influence = influence.col(t);
-  if (past.base.kernel.is<Learned>()) fit.reference_rows = reference_rows_of(past);
+  if (past.traits.tabular) fit.reference_rows = reference_rows_of(past);
   Regressor model = conclude(std::move(fit), past, Matrix(), {}, options.filter, last, diagnostics,
                              state.features.report());
   running.state = std::make_shared<const RunningFit::State>(std::move(state));

@@ -123,8 +123,8 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
         given = self._origin.classes
         self.classes_: NDArray[Any] = _labels_from(model.classes()) if given is None else np.array(given)
         self.weights_ = model.weights()
-        self.held_out_loss_ = self.report_["held_out_loss"]
-        self.held_out_error_ = self.report_["held_out_error"]
+        self.held_out_loss_ = model.held_out_loss()
+        self.held_out_error_ = model.held_out_error()
 
 
 def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -145,7 +145,11 @@ def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[ND
     if processes:
         seen = [each for each in processes.every(classes, "the classes") if len(each)]
         classes = np.unique(np.concatenate(seen or [classes]))
-    return classes, np.searchsorted(classes, y.astype(classes.dtype))
+    # Each class goes by the first of its spellings.
+    firsts: dict[str, int] = {}
+    places = [firsts.setdefault(_core.spelling_of(text), k) for k, text in enumerate(texts_of(list(classes)))]
+    kept, codes = np.unique(np.array(places, np.intp), return_inverse=True)
+    return classes[kept], codes[np.searchsorted(classes, y.astype(classes.dtype))]
 
 
 def _weights_of(classes: NDArray[Any], class_weight: Mapping[Any, float] | str | None) -> bool | Array:

@@ -36,6 +36,9 @@ class Coded(NamedTuple):
         """From a number for each value to one for each row."""
         return np.asarray(np.append(of_each_value, np.nan)[self.positions])
 
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.positions[self.positions >= 0], minlength=len(self.values))
+
     def first_row(self, position: int) -> int:
         return int(np.argmax(self.positions == position))
 
@@ -57,7 +60,7 @@ class Column:
         own = str(getattr(self.native, "dtype", ""))
         if dtype in (nw.Categorical, nw.Enum) or own.startswith("dictionary"):
             return "category"
-        if _holds_numbers(self.native.dtype if dtype is None or self._is_pandas else dtype):
+        if self._is_of_number_type:
             return "numbers"
         if dtype in (nw.Date, nw.Datetime) or own.startswith("datetime64"):
             return "dates"
@@ -69,6 +72,12 @@ class Column:
             raise self._refusal("durations")
         kinds = {self._kind_of(each) for each in {type(cell) for cell in self.cells if cell is not None}}
         return "text" if "text" in kinds else "dates" if "dates" in kinds else "numbers"
+
+    @property
+    def _is_of_number_type(self) -> bool:
+        return _holds_numbers(
+            self.native.dtype if self.series is None or self._is_pandas else self.series.dtype
+        )
 
     @cached_property
     def cells(self) -> list[Any]:
@@ -110,8 +119,9 @@ class Column:
         if self.kind == "dates":
             raise self._refusal("dates")
         if self.kind != "numbers":
-            return self.read_as(_core.Column(self.name))
-        if "cells" in vars(self):
+            counts = dict(zip(texts_of(self.coded.values), self.coded.counts().tolist(), strict=True))
+            return self.read_as(_core.column_of_numbers(self.name, counts))
+        if not self._is_of_number_type:
             return np.array(self.cells, dtype=np.float64)
         if self._is_pandas:
             return np.asarray(self.native.to_numpy(np.float64, na_value=np.nan))

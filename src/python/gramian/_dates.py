@@ -44,8 +44,9 @@ def on_clock(column: Column, clock: _core.Clock) -> Array:
 
 
 def _shown_offsets(offsets: Any, of_clock: float) -> Array:
-    """As in the command, an hour's difference is summer time, unless either is UTC itself."""
-    return np.where((np.abs(offsets - of_clock) <= 3600) & (offsets * of_clock != 0), offsets, of_clock)
+    """Each date's own offset if that is the clock's, in summer or winter; and else the clock's."""
+    kept = [each for each in np.unique(offsets) if _core.is_on_clock(each, of_clock)]
+    return np.where(np.isin(offsets, kept), offsets, of_clock)
 
 
 def _typed(column: Column) -> nw.Series[Any] | None:

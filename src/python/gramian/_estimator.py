@@ -38,7 +38,7 @@ from gramian._convert import (
 from gramian._dependence import Dependence
 from gramian._processes import Processes
 from gramian._running import jointly, run
-from gramian._types import AnyModel, Rows, Settings
+from gramian._types import AnyModel, Array, Rows, Settings
 
 Model = TypeVar("Model", bound=AnyModel)
 
@@ -152,9 +152,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         parameters = self.get_params(deep=False) | {"random_state": seed_from(self.random_state, processes)}
         options = self._options(parameters)
         table, dependence = Table(X), dependence or Dependence()
-        if "landmarks" in options:
-            options["landmarks"] = _tables.in_order_of(table, options["landmarks"])
-        request = as_request(options, as_weights(sample_weight, table.shape[0] if table.shape else 0))
+        request = request_for(options, as_weights(sample_weight, table.shape[0] if table.shape else 0))
         if processes:
             self._require_same_call(processes, options, table, targets, dependence)
         use = self._table_use(request)
@@ -170,6 +168,7 @@ class Estimator(BaseEstimator, Generic[Model]):
         def work(resources: _core.Resources) -> Model:
             if not is_complete:
                 schema.complete(cells, use, resources)
+            enter_landmarks(request, options, schema)
             return fit(_tables.expand(cells, schema), schema, request, resources)
 
         model = run(work, self._limits(), type(self).__name__ if self.verbose else None, processes)
@@ -234,7 +233,7 @@ class Estimator(BaseEstimator, Generic[Model]):
             if schema.headerless_width is None or table.shape[1] != self.n_features_in_:
                 validate_data(self, table.native, reset=False, skip_check_array=True)
             places = list(range(table.shape[1]))
-        if schema.is_plain() and not schema.gap_codes and table.non_numeric.isdisjoint(places):
+        if schema.takes_any_numbers() and table.non_numeric.isdisjoint(places):
             return self._plain_rows(table.select(places), may_be_empty)
         if not schema.n_columns():
             schema = _core.Schema([_core.Column(str(j + 1)) for j in places])
@@ -316,8 +315,22 @@ class Estimator(BaseEstimator, Generic[Model]):
 
 
 def _imputes(options: Mapping[str, Any]) -> bool:
-    has_columns = not (isinstance(options.get("kernel"), str) and options["kernel"].lower() == "precomputed")
-    return has_columns and str(options.get("missing")).lower() != "error"
+    words = {name: options[name] for name in ("kernel", "missing") if isinstance(options.get(name), str)}
+    with contextlib.suppress(ValueError):  # a fit will say what is wrong
+        return _core.imputes(words)
+    return True
+
+
+def request_for(options: dict[str, Any], weights: Array | None) -> _core.Request:
+    """A frame of landmarks is left to `enter_landmarks`."""
+    is_frame = hasattr(options.get("landmarks"), "columns")
+    return as_request(options | {"landmarks": None} if is_frame else options, weights)
+
+
+def enter_landmarks(request: _core.Request, options: dict[str, Any], schema: _core.Schema) -> None:
+    """A frame of them is read as new rows are, so the schema must be complete."""
+    if hasattr(points := options.get("landmarks"), "columns"):
+        request.settings |= {"landmarks": _tables.landmark_rows(Table(points), schema)}
 
 
 def seed_from(random_state: Any, processes: Processes | None) -> Any:
@@ -353,4 +366,4 @@ def _as_json(value: Any) -> Any:
         return [[_as_json(key), _as_json(each)] for key, each in value.items()]
     if callable(value) or isinstance(value, _core.FittedKernel) or np.size(value) > _LARGEST_SAVED_LIST:
         return "custom"
-    return np.asarray(value).tolist()
+    return "custom" if Table(value).non_numeric else np.asarray(value).tolist()

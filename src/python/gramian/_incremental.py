@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from gramian import _core, _tables
 from gramian._columns import Table
 from gramian._convert import as_request, as_weights
-from gramian._estimator import DataWarning, Model, comparable, emit_warnings
+from gramian._estimator import DataWarning, Model, comparable, emit_warnings, enter_landmarks, request_for
 from gramian._kernel import RobustEstimator
 from gramian._processes import Processes
 from gramian._running import jointly, run
@@ -109,7 +109,8 @@ class Incremental(RobustEstimator[Model]):
                 so_far = type(self).__name__, comparable(self._options(parameters)), known["n_samples"]
                 processes.require_same(so_far, "their parameters, or the rows of their earlier batches")
             rows = self._rows(X, may_be_empty=processes is not None, new_levels=_NEW_LEVELS)
-            request = as_request(self._options(parameters), as_weights(sample_weight, rows.shape[0]))
+            request = request_for(self._options(parameters), as_weights(sample_weight, rows.shape[0]))
+            enter_landmarks(request, parameters, schema)
             model = run(partial(add, running, rows, schema, request), self._limits(), processes=processes)
         self._forget()
         self._adopt(model, schema, replace(before, parameters=parameters, is_spread=processes is not None))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import OutlierMixin
 
 from gramian import _core, _tables
-from gramian._parameters import document_parameters
+from gramian._parameters import default_of, document_parameters
 from gramian._types import Array, Rows
 from gramian._unsupervised import Monitor
 
@@ -39,7 +39,7 @@ class OutlierDetector(OutlierMixin, Monitor[_core.OutlierDetector]):
         What was chosen and why. "rows_set_aside" counts the rows that did not help to set the limit.
     """
 
-    false_alarms: float = 0.01
+    false_alarms: float = default_of(_core.outlier_help(), "false_alarms")
 
     def outlier_score(self, X: ArrayLike) -> Array:
         """Return each row's score: about 1 for a typical row, and larger for an unusual one."""

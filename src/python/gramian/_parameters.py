@@ -1,9 +1,10 @@
 """The Parameters section of each estimator's help, from the library's table of options."""
 
 import inspect
+import json
 import textwrap
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Documented = TypeVar("Documented", bound=type)
 
@@ -24,6 +25,11 @@ _PYTHON_FORMS = {
     "random_state": "Or a NumPy generator to draw it from.",
     "verbose": "Show a fit's progress, and then its report, on standard error.",
 }
+
+
+def default_of(options: dict[str, tuple[str, str]], name: str) -> Any:
+    """A number that a signature shows, from the library's table."""
+    return json.loads(options[name][1])
 
 
 def document_parameters(options: dict[str, tuple[str, str]]) -> Callable[[Documented], Documented]:

@@ -251,10 +251,10 @@ class Regressor(MultiOutputMixin, RegressorMixin, Supervised[_core.Regressor], I
         self.regularization_ = model.regularization()[targets]
         self.intercept_ = model.intercept()[targets]
         self.weights_ = model.weights()[:, targets]
-        if "alpha" in self.report_:
-            self.alpha_ = np.atleast_1d(self.report_["alpha"])[targets]
-        if "held_out_loss" in self.report_:
-            self.held_out_loss_ = np.atleast_1d(self.report_["held_out_loss"])[targets]
+        if len(model.alpha()):
+            self.alpha_ = model.alpha()[targets]
+        if len(model.held_out_loss()):
+            self.held_out_loss_ = model.held_out_loss()[targets]
         if self._describe_landmarks(model):
             self.dual_coef_ = model.dual_coef()[:, targets]
             if len(shift := model.column_shift()):

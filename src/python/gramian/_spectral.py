@@ -11,7 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, Transfor
 
 from gramian import _core
 from gramian._cells import Weighing, WeighsCells
-from gramian._parameters import document_parameters
+from gramian._parameters import default_of, document_parameters
 from gramian._types import Array
 
 
@@ -48,7 +48,7 @@ class SpectralEmbedding(
         What was chosen and why.
     """
 
-    n_components: int = field(default=2, kw_only=False)
+    n_components: int = field(default=default_of(_core.embedding_help(), "n_components"), kw_only=False)
 
     _fit_rows = _core.fit_spectral_embedding
 

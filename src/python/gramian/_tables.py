@@ -47,7 +47,7 @@ def _names_rows(table: Table, j: int, name: str, every: Gather) -> bool:
     if _core.is_saved_index(name):
         return True
     return _core.is_named_like_id(name) and _core.are_whole_ids(
-        np.concatenate(every(table.column(j).numbers()))
+        np.concatenate(every(table.column(j).numbers())), name
     )
 
 
@@ -78,8 +78,7 @@ def _declared(column: Column, every: Gather) -> _core.Column:
 
 
 def _counts_of(column: Column, every: Gather) -> dict[str, int]:
-    values, positions = column.coded
-    counts = np.bincount(positions[positions >= 0], minlength=len(values))
+    values, counts = column.coded.values, column.coded.counts()
     are_many_ids = len(values) > 5 * _SAMPLED_IDS and _core.are_ids(len(values), int(counts.sum()))
     step = len(values) // _SAMPLED_IDS if every(are_many_ids) == [True] else 1  # alone
     own: Counter[str] = Counter()
@@ -105,7 +104,9 @@ def cells_of(
     """With dates as seconds, and each level as its position; and what is to be said of any new levels."""
     columns, gap_codes = schema.columns, schema.gap_codes
     cells = np.zeros((table.shape[0], len(columns)))
-    plain = [j for j, each in enumerate(columns) if _is_numbers(each) and places[j] not in table.non_numeric]
+    plain = [
+        j for j, each in enumerate(columns) if _takes_any_number(each) and places[j] not in table.non_numeric
+    ]
     if plain and len(cells):
         cells[:, plain] = as_rows(table.select([places[j] for j in plain]).native, "X")
     new_levels = []
@@ -143,9 +144,14 @@ def _is_numbers(column: _core.Column) -> bool:
     return not (column.levels or column.clock or column.left_out)
 
 
+def _takes_any_number(column: _core.Column) -> bool:
+    return _is_numbers(column) and column.unit != "%"
+
+
 def _cells_in(given: Column, column: _core.Column, gap_codes: list[str]) -> Array:
     if column.clock is None:
-        return given.read_as(column, gap_codes) if column.levels or given.kind == "text" else given.numbers()
+        is_plain = _takes_any_number(column) and given.kind != "text"
+        return given.numbers() if is_plain else given.read_as(column, gap_codes)
     if given.kind == "dates":
         return _dates.on_clock(given, column.clock)
     if given.kind == "numbers" and given.has_values:
@@ -153,13 +159,17 @@ def _cells_in(given: Column, column: _core.Column, gap_codes: list[str]) -> Arra
     return given.read_as(column, gap_codes)
 
 
-def in_order_of(table: Table, points: Any) -> Any:
-    """Points, such as landmarks, with the table's columns in its order, if both have names."""
-    if table.names is None or not hasattr(points, "columns"):
-        return points
-    own = Table(points)
-    wanted = _core.Schema([_core.Column(name) for name in table.names])
-    return as_rows(own.select(wanted.places_in(own.names or [], "landmarks")).native, "landmarks")
+def landmark_rows(points: Table, schema: _core.Schema) -> Array:
+    """A frame of points, with its columns found by name, as rows of the model."""
+    if not schema.n_columns():
+        return as_rows(points.native, "landmarks")
+    places = list(range(points.shape[1])) if schema.headerless_width == points.shape[1] else None
+    cells, new_levels = cells_of(
+        points, places or schema.places_in(points.names or [], "landmarks"), schema, False
+    )
+    if new_levels:
+        raise ValueError(f"landmarks have levels that X lacks: {'; '.join(new_levels)}")
+    return np.ascontiguousarray(expand(cells, schema))
 
 
 def expand(cells: Any, schema: _core.Schema) -> Any:
@@ -186,8 +196,9 @@ class FewRows:
         is_simple = (
             schema.headerless_width is None
             and not schema.gap_codes
-            and not any(each.clock or each.left_out for each in columns)
+            and not any(each.clock or each.unit == "%" for each in columns)
         )
+        self._is_used = [not each.left_out for each in columns]
         self._names = [each.name for each in columns] if is_simple else []
         self._positions = [{level: k for k, level in enumerate(each.levels)} for each in columns]
 
@@ -198,11 +209,15 @@ class FewRows:
         if not self._names or table.columns.tolist() != self._names:
             return None
         rows = table.to_numpy(object).tolist()
-        cells = np.array([list(map(_plain_cell, row, self._positions)) for row in rows], dtype=np.float64)
+        cells = np.array(
+            [list(map(_plain_cell, row, self._positions, self._is_used)) for row in rows], dtype=np.float64
+        )
         return cells if np.isfinite(cells).all() else None
 
 
-def _plain_cell(cell: Any, positions: dict[str, int]) -> float:
+def _plain_cell(cell: Any, positions: dict[str, int], is_used: bool) -> float:
+    if not is_used:
+        return 0
     if positions:
         return positions.get(str(cell), np.nan) if isinstance(cell, str | int) else np.nan
     return cell if isinstance(cell, float | int) else np.nan

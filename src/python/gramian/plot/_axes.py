@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 from numpy.typing import NDArray
 
+from gramian import _core
 from gramian._estimator import Estimator
 from gramian._types import Array
 
@@ -43,7 +44,8 @@ def column_name(model: Estimator[Any], column: int) -> str:
 
 
 def require_exposure(model: Estimator[Any], exposure: object) -> None:
-    if exposure is None and "total_exposure" in getattr(model, "report_", {}):
+    fitted = vars(model).get("_model")
+    if exposure is None and isinstance(fitted, _core.Regressor) and fitted.has_exposure():
         raise ValueError("the model was fitted with an exposure; pass it, or exposure=1 if y holds rates")
 
 
