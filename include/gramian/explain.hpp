@@ -1,9 +1,9 @@
 // Which columns a regression uses, and how. Both functions ask the model about altered rows, so they work for
 // any kernel. They describe the model and not the world: of two columns that say the same, it may use either.
 //
-// `cells` are rows to average over, such as the model's `reference_rows()`; at most 256 are used. With a
-// schema, they have its columns; without one, the model's own. For a Classifier, the targets are the classes'
-// probabilities.
+// `cells` are rows to average over, such as a schema's `cells_of` the `reference_rows()`; at most 256 are
+// used. With a schema, they have its columns; without one, the model's own. For a Classifier, the targets are
+// the classes' probabilities.
 #pragma once
 
 #include "gramian/model_file.hpp"

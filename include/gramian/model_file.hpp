@@ -41,7 +41,9 @@ struct Schema {
     std::vector<Cycle> cycles{};
     std::string date_format{};  ///< strptime's, if its text was not in a form such as 2024-03-01
     std::string unit{};         ///< the currency or per cent sign that its numbers had as text, if any
-    /// Why the model does not use it, if so. Its cells are then 0, and without codes it becomes no column.
+    /// If some had a per cent sign: the size beyond which a number without one has likely lost it.
+    std::optional<double> bare_limit{};
+    /// Why the model does not use it, if so. Its cells are then 0, and it becomes no column.
     std::optional<std::string> left_out{};
     Index gaps = 0;  ///< among the training cells
   };
@@ -57,18 +59,20 @@ struct Schema {
   bool has_codes = false;
   /// What stood for a missing cell in the training table, beside the usual words: "-99.99", say.
   std::vector<std::string> gap_codes{};
+  /// The thousands separator that was given for it, which puts a new file's 1.234 in doubt.
+  std::optional<char> thousands{};
   /// Set if the rows came from a LIBSVM file: the index of its first column, 0 or 1.
   std::optional<Index> first_index{};
 
   /// The names of the numbers and the levels: "age", "region=north", "region=south" and so on.
   [[nodiscard]] std::vector<std::string> feature_names() const;
-  /// The names of the model's columns: those, or the table's if it takes codes.
+  /// The names of the model's columns: those, or with codes, the table's that it uses.
   [[nodiscard]] std::vector<std::string> model_columns() const;
   /// The number of the model's columns.
   [[nodiscard]] Index width() const;
-  /// The positions of the columns that have levels.
+  /// The positions among the model's columns of those that hold codes.
   [[nodiscard]] std::vector<Index> categorical() const;
-  /// Those of the columns of dates.
+  /// Those of the dates that it takes as they are. Both are empty without codes.
   [[nodiscard]] std::vector<Index> dates() const;
   /// Whether all hold numbers and none is left out, so that the cells are the model's rows as they stand.
   [[nodiscard]] bool is_plain() const;
@@ -79,6 +83,8 @@ struct Schema {
   /// The model's rows from `cells`, which has one column for each of `columns`. A categorical cell
   /// holds the position of its level, counted from 0; the number of levels, for a new one; or NaN, for a gap.
   [[nodiscard]] RowMatrix expand(const Rows& cells) const;
+  /// The other way, for a model with codes, as from its reference rows. Otherwise they stay as they are.
+  [[nodiscard]] RowMatrix cells_of(const Rows& rows) const;
   /// For a model without codes: sets the shares, origins and cycles from the training cells, of every process
   /// if there is a cluster.
   void count_levels(const Rows& cells, const Cluster* cluster = nullptr);

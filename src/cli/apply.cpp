@@ -69,7 +69,7 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Re
   const Arguments& arguments = session.arguments();
   if (arguments.data.empty()) {
     const RowMatrix& rows = regression.reference_rows();
-    if (rows.rows() > 0) return rows;
+    if (rows.rows() > 0) return schema.cells_of(rows);
     throw OptionError("only a model that chose its own kernel keeps rows to explain it on; give DATA too");
   }
   Batch batch(schema, policy_for(stored, arguments));

@@ -34,8 +34,7 @@ Task<Options> read_task(Session& session, Settings settings) {
   detail::Response response;
   if constexpr (requires { early.learn_kernel; }) {
     response = detail::response_of(early);
-    const bool has_landmarks = settings.contains("landmarks") && !settings.contains("kernel");
-    has_codes = takes_codes(early) && !has_landmarks;
+    has_codes = takes_codes(early);
   }
   TrainingRows sample = read_training_rows(session, has_codes, response);
   read_setting_files(settings, session, sample.schema);
@@ -48,11 +47,11 @@ Task<Options> read_task(Session& session, Settings settings) {
   options.sample_weight = std::exchange(sample.weights, std::nullopt);
   options.resources = session.fit_resources();
   if constexpr (requires { options.categorical; }) {
-    if (sample.schema.has_codes) options.categorical = sample.schema.categorical();
+    options.categorical = sample.schema.categorical();
   }
   if constexpr (requires { options.exposure; }) {
     options.exposure = std::exchange(sample.exposure, std::nullopt);
-    if (sample.schema.has_codes) options.dates = sample.schema.dates();
+    options.dates = sample.schema.dates();
     if (sample.time_column) options.time_column = sample.schema.position_of(*sample.time_column);
   }
   if constexpr (requires { options.groups; }) {

@@ -75,6 +75,16 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
   }
 }
 
+void settle_times(Vector& times, const Batch& batch, TableUse use, const Job& job) {
+  const std::optional<FeatureReader>& reader = batch.time_reader();
+  const bool is_collected = reader && reader->reading() == Reading::text;
+  const TextCounts counts = pooled_counts(is_collected ? reader->counts_in(times) : batch.first_times(), job);
+  if (!is_collected) return;
+  use.takes_dates = true;
+  const Schema::Column settled = column_of_text(reader->column().name, counts, use);
+  reader->recode(times, as_instants(settled.clock ? settled : reader->column()));
+}
+
 Labels settle_classes(const Batch& batch, const Job& job) {
   Vector codes = batch.targets().col(0);
   Schema::Column column = column_of_category("", pooled_counts(batch.classes().counts_in(codes), job));

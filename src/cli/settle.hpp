@@ -17,6 +17,9 @@ struct Settling {
 void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, const Batch& batch,
                     const Settling& how, const Job& job);
 
+// The same for the batch's times, if they are no feature and were collected as text.
+void settle_times(Vector& times, const Batch& batch, TableUse use, const Job& job);
+
 // In the order of their values if all are numbers, and else of the alphabet.
 [[nodiscard]] Labels settle_classes(const Batch& batch, const Job& job);
 

@@ -92,7 +92,7 @@ RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
   if (table.heading().is_sparse) {
     throw DataError(fmt::format("{} must be a table, and not a LIBSVM file", table.heading().source));
   }
-  Batch batch(schema, RowPolicy{});
+  Batch batch(schema, {.keeps_gaps = true});  // which the library refuses by the option's name
   batch.read(table, roles);
   return batch.take_features(schema);
 }
@@ -114,8 +114,9 @@ TrainingRows read_training_rows(Session& session, bool takes_codes, const detail
     table = session.open(arguments.data[0]);
     const Roles roles = choose_roles(table->heading(), arguments.choice);
     look = first_look(table->heading(), roles, arguments.choice, policy.use);
+    look.schema.thousands = arguments.format.thousands;
     look.schema.gap_codes = arguments.format.gap_codes;
-    sample.time_column = time_feature(table->heading(), roles, arguments.choice);
+    sample.time_column = time_feature(roles);
     sample.label_names = session.label_names(table->heading(), roles);
   }
   share_first_look(look, sample.time_column, job);
@@ -149,7 +150,8 @@ TrainingRows read_training_rows(Session& session, bool takes_codes, const detail
     settle_columns(schema, cells, look, batch,
                    {policy.use, !arguments.choice.columns.empty(), sample.time_column}, job);
     complete_schema(schema, cells, policy.use, &job);
-    if (!schema.is_plain() && !schema.has_codes) cells = schema.expand(cells);
+    if (!schema.is_plain() && (!schema.has_codes || schema.width() < cells.cols()))
+      cells = schema.expand(cells);
     sample.x = mapped ? *mapped : AnyRows(std::move(cells));
   }
   sample.targets = batch.targets();
@@ -164,6 +166,7 @@ TrainingRows read_training_rows(Session& session, bool takes_codes, const detail
   if (!arguments.choice.exposure.empty()) sample.exposure = batch.exposure();
   sample.dependence = batch.dependence(!arguments.choice.groups.empty(),
                                        !arguments.choice.time.empty() && !sample.time_column);
+  if (sample.dependence.time) settle_times(*sample.dependence.time, batch, policy.use, job);
   sample.labels = std::move(batch.labels());
   session.count_rows(sample.labels);
   return sample;

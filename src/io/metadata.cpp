@@ -184,12 +184,14 @@ std::string schema_to_json(const Schema& schema) {
     if (column.clock) columns.back()["dates"] = described(column);
     if (column.left_out) columns.back()["left_out"] = *column.left_out;
     if (!column.unit.empty()) columns.back()["unit"] = column.unit;
+    if (column.bare_limit) columns.back()["bare_limit"] = *column.bare_limit;
     if (column.gaps > 0) columns.back()["gaps"] = column.gaps;
   }
   json object = {{"columns", std::move(columns)}, {"targets", schema.targets}};
   if (schema.headerless_width) object["headerless_width"] = *schema.headerless_width;
   if (schema.has_codes) object["has_codes"] = true;
   if (!schema.gap_codes.empty()) object["gap_codes"] = schema.gap_codes;
+  if (schema.thousands) object["thousands"] = std::string(1, *schema.thousands);
   if (schema.first_index) object["first_index"] = *schema.first_index;
   return object.dump();
 }
@@ -200,6 +202,8 @@ Schema schema_from_json(std::string_view text) {
     Schema schema{.targets = object.at("targets").get<Texts>(),
                   .has_codes = object.value("has_codes", false),
                   .gap_codes = object.value("gap_codes", Texts{})};
+    if (const std::string mark = object.value("thousands", ""); !mark.empty())
+      schema.thousands = mark.front();
     if (object.contains("first_index")) schema.first_index = object.at("first_index") == 0 ? 0 : 1;
     for (const json& column : object.at("columns")) {
       schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Texts{}),
@@ -209,6 +213,8 @@ Schema schema_from_json(std::string_view text) {
         schema.columns.back().left_out = column.at("left_out").get<std::string>();
       }
       schema.columns.back().unit = column.value("unit", "");
+      if (column.contains("bare_limit"))
+        schema.columns.back().bare_limit = column.at("bare_limit").get<double>();
       schema.columns.back().gaps = column.value("gaps", Index{0});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {

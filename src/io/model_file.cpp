@@ -229,10 +229,6 @@ void transfer_arrays(auto& file, MaybeConst<Classifier::State> auto& state) {
   auto& calibration = state.calibration;
   transfer_finite(file, "calibration.curve", calibration.curve, Calibration::kCurveSize);
   transfer_finite(file, "calibration.biases", calibration.biases, count);
-  if (is_stored(file, "calibration.loss", calibration.biases)) {
-    file.array("calibration.loss", state.held_out_loss);
-    file.array("calibration.error", state.held_out_error);
-  }
   file.array("calibration.mixing", calibration.mixing);
   if (calibration.mixing.size() > 0) expect_finite("calibration.mixing", calibration.mixing, count, count);
 }
@@ -296,6 +292,8 @@ void write_fit(const Regressor& model, TensorWriter& file) { write_regressor(mod
 
 void write_fit(const Classifier& model, TensorWriter& file) {
   transfer_arrays(file, model.state());
+  file.keep("calibration.loss", model.held_out_loss());
+  file.keep("calibration.error", model.held_out_error());
   file.text("classes", names_to_json(model.classes()));
   write_fit(model.scores(), file);
 }
@@ -376,10 +374,11 @@ Regressor read_regressor(const TensorReader& file, const UserCode& code, Nesting
 Classifier read_classifier(const TensorReader& file, const UserCode& code) {
   Classifier::State state{read_regressor(file, code), names_from_json(file.text("classes")), {}};
   transfer_arrays(file, state);
-  if (!file.has_array("calibration.loss")) {
-    state.held_out_loss = reported(state.scores.report(), "held_out_loss").sum();
-    state.held_out_error = reported(state.scores.report(), "held_out_error").sum();
-  }
+  const auto figure = [&](const std::string& array, std::string_view entry) {
+    return file.has_array(array) ? file.read<double>(array) : reported(state.scores.report(), entry).sum();
+  };
+  state.held_out_loss = figure("calibration.loss", "held_out_loss");
+  state.held_out_error = figure("calibration.error", "held_out_error");
   return model_from<Classifier>(std::move(state));
 }
 

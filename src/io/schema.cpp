@@ -18,6 +18,27 @@ Index width_of(const Schema::Column& column) {
   return width;
 }
 
+std::vector<Index> columns_where(const Schema& schema, const auto& test) {
+  std::vector<Index> found;
+  for (Index j = 0; j < std::ssize(schema.columns); ++j) {
+    if (test(schema.columns[j])) found.push_back(j);
+  }
+  return found;
+}
+
+bool is_used(const Schema::Column& column) { return !column.left_out; }
+bool has_levels(const Schema::Column& column) { return !column.levels.empty(); }
+bool has_dates(const Schema::Column& column) { return column.clock.has_value(); }
+
+std::vector<Index> coded_positions(const Schema& schema, const auto& test) {
+  std::vector<Index> positions;
+  for (Index position = 0; const Index j : columns_where(schema, is_used)) {
+    if (schema.has_codes && test(schema.columns[j])) positions.push_back(position);
+    ++position;
+  }
+  return positions;
+}
+
 void expand_dates(const Schema::Column& column, const Vector& dates, Eigen::Ref<RowMatrix> out) {
   out.col(0) = (dates.array() - column.origin) / detail::kDay;
   for (Index next = 1; const Cycle cycle : column.cycles) {
@@ -47,8 +68,7 @@ std::vector<std::string> Schema::feature_names() const {
 std::vector<std::string> Schema::model_columns() const {
   if (!has_codes) return feature_names();
   std::vector<std::string> names;
-  names.reserve(columns.size());
-  for (const Column& column : columns) names.push_back(column.name);
+  for (const Index j : columns_where(*this, is_used)) names.push_back(columns[j].name);
   return names;
 }
 
@@ -56,25 +76,15 @@ Index Schema::width() const { return position_of(std::ssize(columns)); }
 
 Index Schema::position_of(Index column) const {
   Index position = 0;
-  for (Index j = 0; j < column; ++j) position += has_codes ? 1 : width_of(columns.at(j));
+  for (Index j = 0; j < column; ++j) {
+    position += has_codes && is_used(columns.at(j)) ? 1 : width_of(columns.at(j));
+  }
   return position;
 }
 
-std::vector<Index> Schema::dates() const {
-  std::vector<Index> positions;
-  for (Index j = 0; j < std::ssize(columns); ++j) {
-    if (columns[j].clock) positions.push_back(j);
-  }
-  return positions;
-}
+std::vector<Index> Schema::dates() const { return coded_positions(*this, has_dates); }
 
-std::vector<Index> Schema::categorical() const {
-  std::vector<Index> positions;
-  for (Index j = 0; j < std::ssize(columns); ++j) {
-    if (!columns[j].levels.empty()) positions.push_back(j);
-  }
-  return positions;
-}
+std::vector<Index> Schema::categorical() const { return coded_positions(*this, has_levels); }
 
 bool Schema::is_plain() const {
   return std::ranges::none_of(columns, [](const Column& column) {
@@ -88,7 +98,7 @@ bool Schema::pools_new_levels() const {
 }
 
 void Schema::count_levels(const Rows& cells, const Cluster* cluster) {
-  for (const Index j : categorical()) {
+  for (const Index j : columns_where(*this, has_levels)) {
     std::vector<double>& shares = columns[j].shares;
     shares.assign(columns[j].levels.size(), 0);
     for (const double cell : cells.col(j)) {
@@ -98,7 +108,7 @@ void Schema::count_levels(const Rows& cells, const Cluster* cluster) {
     const double total = std::max(std::accumulate(shares.begin(), shares.end(), 0.0), 1.0);
     for (double& share : shares) share /= total;
   }
-  for (const Index j : dates()) {
+  for (const Index j : columns_where(*this, has_dates)) {
     std::vector<double> all(cells.col(j).begin(), cells.col(j).end());
     if (cluster != nullptr) all = cluster->gather(all);
     std::erase_if(all, [](double date) { return !std::isfinite(date); });
@@ -107,12 +117,22 @@ void Schema::count_levels(const Rows& cells, const Cluster* cluster) {
   }
 }
 
+RowMatrix Schema::cells_of(const Rows& rows) const {
+  if (!has_codes) return rows;
+  if (rows.cols() != width()) {
+    throw DataError(fmt::format("the rows have {} columns, and the model takes {}", rows.cols(), width()));
+  }
+  RowMatrix cells = RowMatrix::Zero(rows.rows(), std::ssize(columns));
+  cells(Eigen::indexing::all, columns_where(*this, is_used)) = rows;
+  return cells;
+}
+
 RowMatrix Schema::expand(const Rows& cells) const {
   if (cells.cols() != std::ssize(columns)) {
     throw DataError(
         fmt::format("the rows have {} columns, and the schema has {}", cells.cols(), columns.size()));
   }
-  if (has_codes) return cells;
+  if (has_codes) return cells(Eigen::indexing::all, columns_where(*this, is_used));
   RowMatrix rows = RowMatrix::Zero(cells.rows(), width());
   std::vector<Index> widths;
   widths.reserve(columns.size());
@@ -136,7 +156,7 @@ RowMatrix Schema::expand(const Rows& cells) const {
       }
     }
   }
-  for (const Index j : dates()) {
+  for (const Index j : columns_where(*this, has_dates)) {
     expand_dates(columns[j], cells.col(j), rows.middleCols(position_of(j), widths[j]));
   }
   return rows;

@@ -50,6 +50,9 @@ void evaluate_learned(const Learned& kernel, const Rows& a, const Rows& b, Eigen
 [[nodiscard]] Matrix lower_triangle(const Learned& kernel, const Rows& x);
 [[nodiscard]] Vector diagonal_of(const Learned& kernel, const Rows& x);
 
+// The kernel on these of its inputs, in their order.
+[[nodiscard]] Kernel on_some_inputs(const Kernel& learned, const std::vector<Index>& kept);
+
 // Of the sum of m_ij k(x_i, x_j), for a symmetric m.
 struct LearnedGradient {
   RowMatrix weights;

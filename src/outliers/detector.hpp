@@ -15,8 +15,8 @@
 // a mean of the first two or, if that is more, the greatest less a margin.
 #pragma once
 
+#include "operator/nearest_share.hpp"
 #include "outliers/mahalanobis.hpp"
-#include "outliers/neighbours.hpp"
 #include "outliers/table_features.hpp"
 
 namespace gramian::detail {

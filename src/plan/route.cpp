@@ -425,9 +425,9 @@ LargePlan plan_large(const RegressionOptions& options, const Facts& facts,
 
 bool guides_quantiles(const RegressionOptions& options, const KernelTraits& traits, Index observations) {
   const Projection& projection = options.projection;
-  const bool is_open =
+  const bool is_automatic =
       projection.kind == ProjectionKind::automatic && !projection.landmarks && !projection.landmark_rows;
-  return is_open && traits.tabular && options.n_blocks == 1 && observations >= kFewestGuidedRows;
+  return is_automatic && traits.tabular && options.n_blocks == 1 && observations >= kFewestGuidedRows;
 }
 
 RunningPlan plan_running(const FeatureOptions& options, const Facts& facts) {

@@ -52,9 +52,9 @@ struct Request {
 template <class Options = RegressionOptions>
 Options options_for_table(const Schema& schema, const Request& request, const Resources& resources) {
   auto options = request.options<Options>(resources);
-  if (schema.has_codes) options.categorical = schema.categorical();
+  options.categorical = schema.categorical();
   if constexpr (requires { options.dates; }) {
-    if (schema.has_codes) options.dates = schema.dates();
+    options.dates = schema.dates();
     if (options.time_column > 0 && options.time_column < std::ssize(schema.columns)) {
       options.time_column = schema.position_of(*options.time_column);
     }

@@ -40,7 +40,7 @@ void bind_schema(nb::module_& m) {
       .def(nb::init<std::string>())
       .def_ro("name", &Column::name)
       .def_rw("levels", &Column::levels)
-      .def_ro("unit", &Column::unit)
+      .def_ro("bare_limit", &Column::bare_limit)
       .def_rw("clock", &Column::clock)
       .def_rw("left_out", &Column::left_out)
       .def("read", read_texts);
@@ -62,13 +62,16 @@ void bind_schema(nb::module_& m) {
       .def("takes_any_numbers",
            [](const Schema& schema) {
              return schema.is_plain() && schema.gap_codes.empty() &&
-                    std::ranges::count(schema.columns, "%", &Column::unit) == 0;
+                    std::ranges::none_of(schema.columns,
+                                         [](const Column& each) { return each.bare_limit.has_value(); });
            })
       .def("n_columns", [](const Schema& schema) { return schema.columns.size(); })
       .def("model_columns", &Schema::model_columns)
       .def("pools_new_levels", &Schema::pools_new_levels)
       .def("feature_names", &Schema::feature_names)
       .def("expand", &Schema::expand, WithoutGil())
+      .def("cells_of", &Schema::cells_of)
+      .def("width", &Schema::width)
       .def("places_in",
            [](const Schema& schema, const Texts& names, const std::string& source) {
              return tabular::NameFinder(names, source).places_of(schema.columns, "the model");

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "gramian/error.hpp"
@@ -37,10 +38,13 @@ double CellReader::number(std::string_view cell) {
 }
 
 double CellReader::admit(double number, std::string_view sign) {
-  if (sign.empty() && std::abs(number) > 1 && !takes_any_bare_number()) {
+  if (sign == "%") per_cents_.add(number);
+  if (sign.empty() && std::abs(number) > std::abs(largest_bare_)) largest_bare_ = number;
+  const std::optional<double> limit = std::max(column_.bare_limit, per_cents_.bare_limit());
+  if (limit && std::abs(largest_bare_) > *limit) {
     throw DataError(
-        fmt::format("{} lacks the column's per cent sign; write {:g}% or {:g}%, whichever is meant", number,
-                    number, 100 * number));
+        fmt::format("{0}{1} lacks the column's per cent sign; write {0:g}% or {2:g}%, whichever is meant",
+                    largest_bare_, sign.empty() ? "" : ", higher up,", 100 * largest_bare_));
   }
   if (sign.empty() || sign == sign_) return number;
   if (!sign_.empty()) {

@@ -22,7 +22,8 @@ class CellReader {
   // A number that was written with this currency or per cent sign, or none. Throws DataError for a second
   // currency, and for a bare 25 where the column has per cent signs.
   double admit(double number, std::string_view sign);
-  [[nodiscard]] bool takes_any_bare_number() const { return column_.unit != "%"; }
+
+  [[nodiscard]] bool has_met_per_cents() const { return column_.bare_limit || per_cents_.count > 0; }
 
   [[nodiscard]] const Schema::Column& column() const { return column_; }
 
@@ -33,6 +34,8 @@ class CellReader {
   Schema::Column column_;
   std::string date_format_;
   LevelFinder levels_;
+  PerCents per_cents_;
+  double largest_bare_ = 0;
   std::string sign_;  // the column's, or else the first that it meets
 };
 

@@ -7,6 +7,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 
@@ -148,6 +149,15 @@ std::string_view unit_of(std::string_view cell) {
   const auto* const unit = std::ranges::find_if(
       kUnits, [&](std::string_view each) { return cell.find(each) != std::string_view::npos; });
   return unit == kUnits.end() ? "" : *unit;
+}
+
+void PerCents::add(double share, std::ptrdiff_t cells) {
+  count += cells;
+  if (std::isfinite(share)) largest = std::max(largest, std::abs(share));
+}
+
+std::optional<double> PerCents::bare_limit() const {
+  return count > 1 ? std::optional(std::max(1.0, 2 * largest)) : std::nullopt;
 }
 
 void Tally::add(std::string_view cell) {

@@ -34,6 +34,16 @@ struct NumberStyle {
 // Its currency or per cent sign, if any.
 [[nodiscard]] std::string_view unit_of(std::string_view cell);
 
+// A column's cells that have a per cent sign. A lone one may be a spreadsheet's format; beside more, a number
+// without the sign that is beyond both 1 and twice their largest has likely lost it.
+struct PerCents {
+  std::ptrdiff_t count = 0;
+  double largest = 0;
+
+  void add(double share, std::ptrdiff_t cells = 1);
+  [[nodiscard]] std::optional<double> bare_limit() const;
+};
+
 // Counts the cells that are not missing.
 struct Tally {
   std::size_t numbers = 0;

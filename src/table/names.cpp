@@ -57,9 +57,7 @@ std::vector<Index> NameFinder::places_of(const std::vector<Schema::Column>& want
   std::vector<std::string> names;
   names.reserve(wanted.size());
   for (const Schema::Column& column : wanted) names.push_back(column.name);
-  const auto is_number = [](const std::string& name) { return parse_number(name).has_value(); };
-  if (std::ssize(names) != width_ ||
-      !(count_from_zero(names) || (counts_from_zero_ && std::ranges::all_of(names, is_number)))) {
+  if (std::ssize(names) != width_ || !(count_from_zero(names) || counts_from_zero_)) {
     throw DataError(
         fmt::format("{} lacks {} column(s) of {}: {}", source_, missing.size(), owner, listed(missing)));
   }

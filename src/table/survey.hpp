@@ -37,7 +37,7 @@ inline constexpr const char* kHasManyLevels = "it has too many levels, and is no
 
 [[nodiscard]] bool holds_dates(const TextCounts& counts, const TableUse& use);
 
-// With the currency that most of its signs are, or the per cent sign that most of its cells have.
+// With its commonest sign.
 [[nodiscard]] Schema::Column column_of_numbers(const std::string& name, const TextCounts& counts);
 // Numbers, dates, ids or levels, in that order. Throws DataError for dates or times whose form
 // is in doubt.

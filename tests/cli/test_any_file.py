@@ -70,6 +70,28 @@ def test_arrow_formats_give_the_result_of_the_text(cli, messy, write):
     assert_array_equal(predictions(cli, "t", new="t"), predictions(cli, "messy.csv"))
 
 
+def test_a_column_that_is_left_out_changes_no_result(cli, messy):
+    cli.write("t.csv", messy[["name", *messy.columns.drop("name")]].to_csv(index=False))
+    cli.write("without.csv", messy.drop(columns="name").to_csv(index=False))
+    assert_array_equal(predictions(cli, "without.csv"), predictions(cli, "t.csv"))
+    assert cli.table("explain m").importance[0] == 0
+    assert cli.table("outliers t.csv --contributions").equals(
+        cli.table("outliers without.csv --contributions")
+    )
+
+
+def test_landmarks_leave_a_category_one_input(cli, messy):
+    import gramian
+
+    table = pd.read_csv(cli.folder / "messy.csv", dtype={"lift": str})[["a", "town", "y"]]
+    cli.write("t.csv", table.to_csv(index=False))
+    model = gramian.KernelRidge(landmarks=list(range(9))).fit(table[["a", "town"]], table.y)
+    assert_allclose(
+        predictions(cli, "t.csv", "--landmarks 0,1,2,3,4,5,6,7,8"), model.predict(table), atol=1e-6
+    )
+    assert "landmarks" in cli.error("fit t.csv --target y --model m --landmarks t.csv")
+
+
 def test_arrow_types_and_empty_rows(cli):
     cells = {
         "x": pa.array([0.1, None, 0.3, 0.7], pa.float32()),
@@ -225,10 +247,49 @@ def test_a_late_row_settles_the_form_of_dates(cli, step, rows, form):
         assert "--date-format" in cli.error("fit t.csv --target y --model m")
 
 
+@pytest.mark.parametrize("options", ["--time when", "--time when --ignore when", "--time step"])
+def test_a_row_without_its_time_is_left_out(cli, frame, options):
+    table = frame.assign(when=pd.date_range("2024-01-01", periods=len(frame)), step=frame.index)
+    table.loc[5, ["a", "when", "step"]] = None
+    cli.write("t.csv", table.to_csv(index=False))
+    cli.write("less.csv", table.drop(index=5).to_csv(index=False))
+    assert b"dropped 1 of 120" in cli.run("fit t.csv --target y --model m", options).stderr
+    assert_array_equal(*(predictions(cli, name, options, new="less.csv") for name in ("t.csv", "less.csv")))
+
+
 @pytest.mark.parametrize("role", ["--target y", "--target share"])
 def test_a_bare_number_among_per_cents_is_named(cli, role):
     cli.write("t.csv", "share,y\n10%,1\n20%,2\n0,0\n40%,4\n" + "50%,5\n" * 300 + "30,3\n")
     assert 'line 306, column 1 ("share"): 30 lacks' in cli.error("fit t.csv --model m", role)
+
+
+@pytest.mark.parametrize("are_bare", [slice(0, 120), slice(0, None, 2), slice(100, None), slice(0, 250)])
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+def test_per_cents_and_bare_numbers_do_not_mix_in_any_order(cli, are_bare, name):
+    table = pd.DataFrame({"p": [f"{10 + i % 50}%" for i in range(300)], "y": np.arange(300)})
+    table.iloc[are_bare, 0] = table.p[are_bare].str.rstrip("%")
+    table.to_csv(cli.folder / "t.csv", index=False)
+    table.to_parquet(cli.folder / "t.parquet")
+    assert "lacks the column's per cent sign" in cli.error(GRAM, name)
+
+
+def test_a_models_thousands_separator_puts_new_cells_in_doubt(cli):
+    table = pd.DataFrame({"a": ["1.000", "2.000", "4.000"], "y": [1, 2, 4]})
+    table.to_csv(cli.folder / "t.csv", index=False)
+    table.to_parquet(cli.folder / "t.parquet")
+    cli.run("fit t.csv --target y --model m --kernel linear --alpha 1e-6 --thousands .")
+    for name in ("t.csv", "t.parquet"):
+        assert '"1.000" is ambiguous' in cli.error("predict m", name)
+        assert_allclose(cli.table("predict m --thousands .", name).y, table.y)
+    assert_allclose(cli.table("predict m", cli.write("plain.csv", "a\n1500.0\n")).y, 1.5)
+
+
+@pytest.mark.parametrize("place", [0, 2])
+def test_saved_row_names_are_left_out_in_any_place_and_format(cli, frame, place):
+    frame.insert(place, "rownames", frame.index * 3)
+    frame.to_csv(cli.folder / "t.csv", index=False)
+    frame.to_parquet(cli.folder / "t.parquet")
+    assert list(cli.table(GRAM, "t.csv")) == list(cli.table(GRAM, "t.parquet")) == list("abcy")
 
 
 def test_per_cents_hold_into_predictions(cli):

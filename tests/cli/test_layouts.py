@@ -22,6 +22,10 @@ SAME_TABLE = {
     "title with a comma above semicolons": "Sensor export, March\n\n" + EUROPEAN,
     "units": "a,b,c\nm,kg,°C\n" + ROWS,
     "units in brackets": "a,b,c\n[furlong],[],[x]\n" + ROWS,
+    "units after an empty line": "a,b,c\n\nm,kg,s\n" + ROWS,
+    "a rule under the names": "a,b,c\n---,-,-\n" + ROWS,
+    "a database's table": " a | b | c\n---+---+---\n" + ROWS.replace(",", " | ") + "(4 rows)\n",
+    "a comment as wide as the names": "# sample A, run 2, m/s\n" + CLEAN,
     "few units": "a,b,c\n,m/s,\n" + ROWS,
     "source": CLEAN + "Source: the office\n",
     "source with commas": CLEAN + "\nSource: the office, 2020, table 3\nAll rights reserved\n",
@@ -192,6 +196,29 @@ def test_a_first_row_that_is_unlike_the_others_is_asked_about(cli, header):
     cli.write("t.csv", header + "\nA,900,4100,2500\nB,3000,1200,700\nC,1500,2600,4800\n")
     assert "pass --header or --no-header" in cli.error(GRAM, "t.csv --id 1")
     assert list(cli.table(GRAM, "t.csv --id 1 --header")) == header.split(",")[1:]
+
+
+def test_years_out_of_order_are_asked_about(cli, frame):
+    cli.write(
+        "t.csv",
+        frame.set_axis([2021, 2019, 2020, 2022], axis=1).rename("s{}".format).to_csv(index_label="name"),
+    )
+    assert "pass --header or --no-header" in cli.error(GRAM, "t.csv")
+
+
+@pytest.mark.parametrize("above", ["", "Sales report\n"])
+@pytest.mark.parametrize("header", ["region,2024", "region,50%", "region,2.5%,97.5%"])
+def test_a_first_row_that_stands_out_is_asked_about(cli, above, header):
+    rows = "".join(f"{'ns'[i % 2]}{f',{i}.5' * header.count(',')}\n" for i in range(4))
+    assert "pass --header or --no-header" in cli.error(GRAM, cli.write("t.csv", f"{above}{header}\n{rows}"))
+
+
+@pytest.mark.parametrize(
+    ("title", "rows"), [("Spectrum", "400,1\n410,2\n"), ("Sales, 2024", "u,2,1\nv,1,2\nu,4,0\n")]
+)
+def test_the_advice_for_a_doubtful_title_works(cli, title, rows):
+    assert "pass --skip 1" in cli.error(GRAM, cli.write("t.csv", f"{title}\n{rows}"))
+    assert cli.table(GRAM, "t.csv --skip 1").equals(cli.table(GRAM, cli.write("bare.csv", rows)))
 
 
 def test_the_advice_for_a_long_preamble_works(cli, shared_data):

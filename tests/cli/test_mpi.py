@@ -74,6 +74,14 @@ def test_a_bad_file_on_one_rank_ends_the_job(cli, content, message):
     assert (cli.folder / "m").read_text() == "old"
 
 
+def test_one_ranks_dates_settle_the_form_of_anothers(cli, frame):
+    table = frame.assign(when=np.datetime64("2024-03-01") + np.arange(len(frame)) * np.timedelta64(6, "h"))
+    for i, part in enumerate([table[:30], table[30:]]):
+        part.to_csv(cli.folder / f"t{i}.csv", index=False, date_format="%m/%d/%Y %H:%M")
+    command = "pca t0.csv t1.csv --time when --n-components 2"
+    assert_allclose(cli.table(command, launcher=mpirun(2)), cli.table(command), atol=1e-6)
+
+
 def test_classify(cli):
     command = "classify part-0.csv part-1.csv part-2.csv --target kind --model"
     cli.run(command, "together", launcher=mpirun(4))

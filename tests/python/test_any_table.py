@@ -84,6 +84,10 @@ def test_a_column_that_was_left_out_keeps_its_place():
     with pytest.warns(gramian.DataWarning, match='"name" was left out'):
         shares = dict(zip(MESSY, gramian.KernelRidge().fit(MESSY, Y).feature_importances_, strict=True))
     assert shares["name"] + shares["order_id"] < 1e-20 < shares["a"] < shares["town"]
+    for make, method in (gramian.KernelRidge, "predict"), (gramian.OutlierDetector, "outlier_score"):
+        tables = MESSY, MESSY.drop(columns=["order_id", "name"])
+        assert_array_equal(*(getattr(make().fit(table, Y), method)(table) for table in tables))
+    assert (gramian.OutlierDetector().fit(MESSY).contributions(MESSY)[:, [0, 2, 5]] == 0).all()
     pca = gramian.KernelPCA(2).fit(MESSY)
     assert (pca.cell_weights(MESSY)[:, [0, 2, 5]] == 1).all()
     assert (pca.contributions(MESSY)[:, [0, 2, 5]] == 0).all()
@@ -272,6 +276,29 @@ def test_per_cents_hold_into_predictions(container):
         ridge.fit([[1], [2], [3]], ["10%", "20%", "25"])
 
 
+def test_a_model_of_large_per_cents_takes_its_own_output():
+    table = pd.DataFrame({"a": X[:, 0], "p": [f"{100 + 30 * each:.0f}%" for each in X[:, 1]]})
+    pca = gramian.KernelPCA(2, kernel="linear").fit(table)
+    assert_allclose(pca.transform(pca.inverse_transform(pca.transform(table))), pca.transform(table))
+
+
+def test_a_frame_that_is_only_numbered_goes_by_position():
+    model = gramian.KernelRidge(kernel="rbf", landmarks=pd.DataFrame(X[:9]))
+    model.fit(pd.DataFrame(X, columns=["a", "b"]), Y)
+    assert_array_equal(model.predict(pd.DataFrame(X)), model.predict(pd.DataFrame(X, columns=["a", "b"])))
+    assert_allclose(np.sort(model.landmarks_, axis=0), np.sort(X[:9], axis=0))
+
+
+def test_a_score_and_class_weights_take_any_spelling_of_a_label():
+    labels = np.where(X[:, 0] > 0, np.resize(["TRUE", "true"], ROWS), "false")
+    model = gramian.KernelClassifier().fit(X, labels)
+    assert model.score(X, labels) == np.mean((model.predict(X) == "TRUE") == (X[:, 0] > 0)) > 0.9
+    weighted = [
+        model.set_params(class_weight={key: 9}).fit(X, labels).predict_proba(X) for key in ("true", "TRUE")
+    ]
+    assert_array_equal(*weighted)
+
+
 def test_a_frames_reset_index_is_left_out():
     model = gramian.RobustCovariance().fit(
         CLEAN[["a", "flag"]].sample(frac=0.8, random_state=0).reset_index()
@@ -281,7 +308,8 @@ def test_a_frames_reset_index_is_left_out():
 
 def test_spellings_of_one_label_are_one_class():
     spelled = [unicodedata.normalize("NFD", town) if i % 2 else town for i, town in enumerate(TOWN)]
-    mixed, clean = (gramian.KernelClassifier().fit(np.c_[X, Y], labels) for labels in (spelled, TOWN))
+    with pytest.warns(gramian.DataWarning, match="another spelling of the class"):
+        mixed, clean = (gramian.KernelClassifier().fit(np.c_[X, Y], labels) for labels in (spelled, TOWN))
     composed = [unicodedata.normalize("NFC", label) for label in mixed.classes_]
     assert sorted(composed) == list(clean.classes_)
     assert_allclose(

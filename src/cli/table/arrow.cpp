@@ -45,6 +45,8 @@ class ArrowTable final : public Table {
           fmt::format("{}: column {} is a frame's index, and is used only where an option names it", path,
                       shown(heading_.names[j])));
     }
+    leave_out_row_names(heading_);
+    if (!format.decimal && !format.thousands) doubtful_mark_ = format.trained_thousands;
     for (int row = 0; row < kSurveyedRows && records_.next(); ++row) {
       for (Index j = 0; j < heading_.width(); ++j) {
         if (!is_missing(cell_at(j))) ++heading_.first_cells[j][std::string(cell_at(j))];
@@ -60,7 +62,12 @@ class ArrowTable final : public Table {
   }
 
   [[nodiscard]] double number(Index column) const override {
-    return number_in(column, trimmed(text(column)), types_[column] == "text" ? numbers_ : NumberStyle{});
+    const std::string cell(trimmed(text(column)));
+    if (types_[column] != "text") return number_in(column, cell, {});
+    if (doubtful_mark_ && may_be_thousands(without_unit(cell), *doubtful_mark_)) {
+      throw DataError(fmt::format("{}: {}", place(column), doubt_of_mark(cell, *doubtful_mark_)));
+    }
+    return number_in(column, cell, numbers_);
   }
 
   [[nodiscard]] std::string_view sign(Index column) const override { return unit_of(cell_at(column)); }
@@ -97,6 +104,7 @@ class ArrowTable final : public Table {
   Records records_;
   GapCodes gap_codes_;
   NumberStyle numbers_;  // of those that are held as text
+  std::optional<char> doubtful_mark_;
   std::vector<std::string> types_;
   std::int64_t row_ = 0;
 };

@@ -23,18 +23,17 @@ std::string missing_message(const Table& table, const Roles& roles, Index column
   return fmt::format("{}: the value is missing{}. Pass --missing drop to leave out such rows{}",
                      table.place(column),
                      has_letters ? fmt::format(", which is how {} is read", shown(text)) : "",
-                     std::ranges::count(roles.features, column) > 0 ? ", or use a model that imputes" : "");
+                     std::ranges::count(roles.features, column) > 0 && column != roles.time_as_feature
+                         ? ", or use a model that imputes"
+                         : "");
 }
 
-// Dates are read as instants, since only their order counts.
+}  // namespace
+
 Schema::Column as_instants(Schema::Column time) {
   if (time.clock) time.clock = {"UTC", 0};
   return time;
 }
-
-TableUse with_dates(const TableUse& use) { return {.takes_dates = true, .date_format = use.date_format}; }
-
-}  // namespace
 
 Batch::Batch(const Schema& schema, const RowPolicy& policy)
     : Batch(FirstLook{schema, std::vector(schema.columns.size(), Reading::known)}, policy) {
@@ -55,8 +54,8 @@ Batch::Batch(const FirstLook& look, const RowPolicy& policy)
 Index Batch::read(Table& table, const Roles& roles, bool with_features, Index limit) {
   const bool is_sparse = table.heading().is_sparse;
   with_features = with_features && !is_sparse;
-  if (figures_.empty()) survey_other_roles(table.heading(), roles);
-  const bool is_plain = with_features && takes_numbers_alone(roles);
+  if (!std::exchange(has_surveyed_, true)) survey_other_roles(table.heading(), roles);
+  bool is_plain = with_features;
   Index count = 0;
   while (count < limit && table.next()) {
     ++count;
@@ -66,6 +65,7 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
     label(table, roles, !missing);
     if (!missing) ++size_;
     if (!missing && is_sparse) sparse_.add(table);
+    is_plain = is_plain && takes_numbers_alone(roles);
     if (!is_plain) continue;
     const auto known = table.take_known_rows(limit - count);
     append_known(known, roles);
@@ -75,25 +75,27 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
 }
 
 void Batch::survey_other_roles(const Heading& heading, const Roles& roles) {
-  const auto first_cells = [&](std::optional<Index> column) {
-    return column && !heading.first_cells.empty() ? heading.first_cells[*column] : TextCounts();
+  const auto first_cells = [&](Index column) {
+    return heading.first_cells.empty() ? TextCounts() : heading.first_cells[column];
   };
-  std::vector<std::optional<Index>> columns(roles.targets.begin(), roles.targets.end());
-  columns.insert(columns.end(), {roles.exposure, roles.weights});
-  for (const auto column : columns) {
-    figures_.emplace_back(column_of_numbers("", first_cells(column)), Reading::known, policy_.use);
-  }
+  const auto reader_of = [&](Index column) {
+    return FeatureReader(column_of_numbers("", first_cells(column)), Reading::known, policy_.use);
+  };
+  for (const Index column : roles.targets) target_readers_.push_back(reader_of(column));
+  if (roles.exposure) exposure_reader_ = reader_of(*roles.exposure);
+  if (roles.weights) weight_reader_ = reader_of(*roles.weights);
   if (!roles.time) return;
-  const TableUse use = with_dates(policy_.use);
+  first_times_ = first_cells(*roles.time);
+  const TableUse use{.takes_dates = true, .date_format = policy_.use.date_format};
   const std::string& name = heading.names[*roles.time];
-  const auto shown_first = column_of_figures(name, first_cells(roles.time), use);
+  const auto shown_first = column_of_figures(name, first_times_, use);
   time_.emplace(as_instants(shown_first.value_or(column_of_dates(name, {}, use))),
                 !shown_first && is_training_ ? Reading::text : Reading::known, use);
 }
 
 bool Batch::takes_numbers_alone(const Roles& roles) const {
   return std::ranges::all_of(readers_, &FeatureReader::takes_any_bare_number) &&
-         std::ranges::all_of(figures_, &FeatureReader::takes_any_bare_number) && roles.id.empty() &&
+         std::ranges::all_of(target_readers_, &FeatureReader::takes_any_bare_number) && roles.id.empty() &&
          !roles.weights && !roles.exposure && !roles.groups && !roles.time && !policy_.line_numbers &&
          !policy_.has_classes && !has_log_link(policy_.response.loss);
 }
@@ -129,21 +131,20 @@ std::optional<Index> Batch::read_row(const Table& table, const Roles& roles, boo
     if (std::isnan(value) && !missing) missing = column;
     return value;
   };
-  const auto number = [&](std::size_t k, Index column) {
-    return noting(column, figures_[k].read(table, column));
+  const auto read = [&](FeatureReader& reader, Index column) {
+    return noting(column, reader.read(table, column));
   };
   const Index features = with_features ? std::ssize(roles.features) : 0;
   for (Index j = 0; j < features; ++j) {
-    cells_(size_, j) = noting(roles.features[j], readers_[j].read(table, roles.features[j]));
+    cells_(size_, j) = read(readers_[j], roles.features[j]);
+    if (policy_.keeps_gaps && missing != roles.time_as_feature) missing.reset();
   }
-  if (policy_.keeps_gaps) missing.reset();
   for (Index j = 0; const Index column : roles.targets) {
-    targets_(size_, j) =
-        policy_.has_classes ? noting(column, classes_.read(table, column)) : number(j, column);
+    targets_(size_, j) = read(policy_.has_classes ? classes_ : target_readers_[j], column);
     ++j;
   }
-  if (roles.exposure) exposure_(size_) = number(roles.targets.size(), *roles.exposure);
-  if (roles.weights && (weights_(size_) = number(roles.targets.size() + 1, *roles.weights)) < 0) {
+  if (roles.exposure) exposure_(size_) = read(exposure_reader_.value(), *roles.exposure);
+  if (roles.weights && (weights_(size_) = read(weight_reader_.value(), *roles.weights)) < 0) {
     throw DataError(fmt::format("{}: a weight cannot be negative", table.place(*roles.weights)));
   }
   if (!missing) missing = read_dependence(table, roles);
@@ -168,13 +169,7 @@ std::optional<Index> Batch::read_dependence(const Table& table, const Roles& rol
 Dependence Batch::dependence(bool has_groups, bool has_time) const {
   Dependence known;
   if (has_groups) known.groups = groups_.head(size_);
-  if (!has_time) return known;
-  Vector& times = known.time.emplace(times_.head(size_));
-  if (time_ && time_->reading() == Reading::text && size_ > 0) {
-    const Schema::Column settled =
-        column_of_text(time_->column().name, time_->counts_in(times), with_dates(policy_.use));
-    time_->recode(times, as_instants(settled.clock ? settled : time_->column()));
-  }
+  if (has_time) known.time = times_.head(size_);
   return known;
 }
 

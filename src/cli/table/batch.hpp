@@ -29,6 +29,9 @@ struct RowLabels {
   std::vector<std::string> prefixes;  // CSV fields, each with its comma; none if there is no id
 };
 
+// A time's dates are read as instants, since only their order counts.
+[[nodiscard]] Schema::Column as_instants(Schema::Column time);
+
 class Batch {
  public:
   // For a model's schema. New levels are pooled if it can, and else refused.
@@ -55,6 +58,9 @@ class Batch {
   [[nodiscard]] Vector exposure() const { return exposure_.head(size_); }
   // As far as the table has those roles.
   [[nodiscard]] Dependence dependence(bool has_groups, bool has_time) const;
+  // Of a time that is no feature, once a table has been read; and what that table's first rows held there.
+  [[nodiscard]] const std::optional<FeatureReader>& time_reader() const { return time_; }
+  [[nodiscard]] const TextCounts& first_times() const { return first_times_; }
   // Of the labels in targets().
   [[nodiscard]] const FeatureReader& classes() const { return classes_; }
   // The features of rows from a LIBSVM file.
@@ -82,7 +88,11 @@ class Batch {
   std::pair<Index, std::string> new_levels_;
   std::vector<FeatureReader> readers_;
   FeatureReader classes_;
-  std::vector<FeatureReader> figures_;  // of the targets, the exposure and the weights
+  std::vector<FeatureReader> target_readers_;
+  std::optional<FeatureReader> exposure_reader_;
+  std::optional<FeatureReader> weight_reader_;
+  TextCounts first_times_;
+  bool has_surveyed_ = false;
   bool is_training_ = true;
   std::optional<FeatureReader> time_;
   Index size_ = 0;

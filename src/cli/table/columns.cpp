@@ -70,7 +70,7 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
     if (!is_left_out && std::ranges::count(roles.features, *roles.time) == 0) {
       roles.features.push_back(*roles.time);
     }
-    if (std::ranges::count(roles.features, *roles.time) > 0) roles.time.reset();
+    if (std::ranges::count(roles.features, *roles.time) > 0) std::swap(roles.time, roles.time_as_feature);
   }
   if (roles.features.empty()) {
     throw DataError(fmt::format("{}: no column is left to learn from", heading.source));
@@ -81,10 +81,9 @@ Roles choose_roles(const Heading& heading, const ColumnChoice& choice) {
   return roles;
 }
 
-std::optional<Index> time_feature(const Heading& heading, const Roles& roles, const ColumnChoice& choice) {
-  if (choice.time.empty() || roles.time) return std::nullopt;
-  const Index column = ColumnFinder(heading).all("--time", choice.time).front();
-  return std::ranges::find(roles.features, column) - roles.features.begin();
+std::optional<Index> time_feature(const Roles& roles) {
+  if (!roles.time_as_feature) return std::nullopt;
+  return std::ranges::find(roles.features, *roles.time_as_feature) - roles.features.begin();
 }
 
 FirstLook first_look(const Heading& heading, const Roles& roles, const ColumnChoice& choice,

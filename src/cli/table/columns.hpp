@@ -35,6 +35,7 @@ struct Roles {
   std::optional<Index> groups;
   std::optional<Index> time;  // unless it is a feature
   std::vector<Index> id;
+  std::optional<Index> time_as_feature{};  // if it is one
 };
 
 // For training. Throws OptionError for a column that is not there.
@@ -49,8 +50,7 @@ struct FirstLook {
                                    const TableUse& use);
 
 // The position among the features of the column that --time names, if it is one.
-[[nodiscard]] std::optional<Index> time_feature(const Heading& heading, const Roles& roles,
-                                                const ColumnChoice& choice);
+[[nodiscard]] std::optional<Index> time_feature(const Roles& roles);
 
 [[nodiscard]] std::vector<std::string> column_names(const Schema& schema);
 

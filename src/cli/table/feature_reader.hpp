@@ -33,9 +33,7 @@ class FeatureReader {
   [[nodiscard]] const Schema::Column& column() const { return cells_.column(); }
   [[nodiscard]] Reading reading() const { return reading_; }
   [[nodiscard]] bool reads_numbers() const;
-  [[nodiscard]] bool takes_any_bare_number() const {
-    return reads_numbers() && cells_.takes_any_bare_number();
-  }
+  [[nodiscard]] bool takes_any_bare_number() const { return reads_numbers() && !cells_.has_met_per_cents(); }
   // Whether it has just read a level that its schema lacks.
   [[nodiscard]] bool is_new_level(double cell) const;
 

@@ -51,13 +51,14 @@ class HeaderFinder {
         std::ranges::find_if(records_, [&](const Record& r) { return !is_title(r); }) - records_.begin();
     if (data_ == records_.size()) return {first == data_ ? 0 : first, 1};
     for (std::size_t i = 0; i < data_; ++i) {
-      const bool is_title_above = i + 1 < data_ && stands_apart(records_[i]) && is_names(records_[i + 1]);
-      if (is_names(records_[i]) && !is_title_above) return {i, header_lines(i)};
+      if (is_names(records_[i]) && !is_title_above_names(i)) return {i, header_lines(i)};
     }
-    if (data_ > 0 && is_names_of_other_width(records_[data_ - 1])) return {data_ - 1, 1};
-    if (first > 0 && may_be_one_column())
+    const bool is_plain_row = naming_of(records_.subspan(data_), numeric_columns_, format) == Naming::no;
+    if (data_ > 0 && is_plain_row && is_names_of_other_width(records_[data_ - 1])) return {data_ - 1, 1};
+    if (first > 0 && may_be_split_numbers()) {
       refuse(records_[first - 1],
              "one name stands above two columns; if the commas are decimal, pass --decimal ,");
+    }
     const Record& record = records_[first];
     if (!fits(record) && contents(record).words > 0) {
       refuse(record,
@@ -65,8 +66,9 @@ class HeaderFinder {
                          record.fields.size(), width_));
     }
     const Naming naming = naming_of(records_.subspan(first), numeric_columns_, format);
-    if (naming == Naming::doubtful || (naming == Naming::no && contents(record).words > 0))
+    if (naming == Naming::doubtful || (naming == Naming::no && contents(record).words > 0)) {
       refuse_cell(record);
+    }
     return {first, naming == Naming::clear ? 1 : 0};
   }
 
@@ -109,20 +111,32 @@ class HeaderFinder {
     return found.words > found.numbers && std::cmp_less(4 * blanks, width_);
   }
 
+  [[nodiscard]] bool is_title_above_names(std::size_t i) const {
+    if (i + 1 == data_ || !is_names(records_[i + 1])) return false;
+    return records_[i].fields[0].starts_with("# ") ||
+           (stands_apart(records_[i]) && !are_units(records_[i + 1].fields));
+  }
+
+  [[nodiscard]] bool may_be_split_numbers() const {
+    return width_ == 2 && delimiter_ == ',' &&
+           std::ranges::all_of(records_.back().fields, [](const std::string& field) {
+             return field.find_first_not_of("+-0123456789") == std::string::npos;
+           });
+  }
+
   // With a few more, for last columns that have no cell; or one less, as R's write.table leaves its row
   // names.
   [[nodiscard]] bool is_names_of_other_width(const Record& record) const {
     const std::size_t size = record.filled_size();
-    if (size == 0 ||
-        !std::all_of(record.fields.begin() + 1, record.fields.begin() + std::ptrdiff_t(size), is_word))
-      return false;
+    const auto names = std::span(record.fields).first(size);
+    if (size == 0 || !std::ranges::all_of(names.subspan(1), is_word)) return false;
     if (size > width_) return size <= std::min(2 * width_, width_ + 3) && width_ > 1 && delimiter_ != ' ';
-    return size + 1 == width_ && is_word(record.fields[0]) &&
+    std::vector<std::string> row_names;
+    for (const Record& row : records_.subspan(data_)) row_names.push_back(row.fields[0]);
+    return size + 1 == width_ && is_word(names[0]) && !has_repeats(row_names) &&
            (numeric_columns_[0] > 0 || count_rows(records_.subspan(data_)) ||
             (record.has_quotes && records_[data_].has_quotes));
   }
-
-  [[nodiscard]] bool may_be_one_column() const { return width_ == 2 && delimiter_ == ','; }
 
   // Below the names may stand units, further levels of names, and pandas' line for the name of its index.
   [[nodiscard]] std::size_t header_lines(std::size_t names) const {
@@ -138,9 +152,10 @@ class HeaderFinder {
       if (!is_names(records_[i]) || (i < end && (is_level || are_units(cells)))) continue;
       refuse(
           records_[i],
-          fmt::format("it looks like column names, as line {} does; if both belong to the header, pass "
+          fmt::format("it looks like column names, as line {} does. If it is the header, pass --skip {}; if "
+                      "both belong to it, "
                       "--header-lines {}{}; if its words stand for missing values, pass them to --na-values",
-                      records_[names].line, i - names + 1, skip_to(records_[names])));
+                      records_[names].line, records_[i].line - 1, i - names + 1, skip_to(records_[names])));
     }
     return end - names;
   }
@@ -167,8 +182,8 @@ class HeaderFinder {
                       }).base();
     const std::int64_t line = (rows == records_.end() ? records_[data_] : *rows).line;
     throw DataError(
-        fmt::format("{}, line {}: {}. To start at this line, pass --skip {}; or at the numbers, --lines {}-",
-                    source_, record.line, doubt, record.line - 1, line));
+        fmt::format("{}, line {}: {}. If it is a title, pass --skip {}; --lines {}- takes the numbers alone",
+                    source_, record.line, doubt, record.line, line));
   }
 
   std::span<const Record> records_;

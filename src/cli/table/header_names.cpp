@@ -34,6 +34,10 @@ bool run_in_order(const std::vector<double>& values) {
   return !steps.empty() && std::ranges::all_of(steps, [&](double step) { return step * steps[0] > 0; });
 }
 
+bool are_whole(const std::vector<double>& values) {
+  return std::ranges::all_of(values, [](double each) { return each == std::floor(each); });
+}
+
 bool are_evenly_spaced(const std::vector<double>& values) {
   const std::vector<double> steps = steps_of(values);
   return steps.size() >= 2 &&
@@ -74,15 +78,20 @@ bool is_unit(std::string_view cell) {
 // Even steps, another size, and an order, each unlike the rows below; and a label or great length.
 int signs_of_axis(std::span<const Preview::Record> records, const std::vector<std::size_t>& numeric_columns) {
   const std::vector<double> first = numbers_in(records.front(), numeric_columns);
-  if (records.size() < 3 || !run_in_order(first)) return 0;
+  if (records.size() < 3) return 0;
   std::vector<std::vector<double>> rows;
   for (const auto& record : records.subspan(1)) rows.push_back(numbers_in(record, numeric_columns));
+  const bool has_label = numeric_columns.front() > 0;
+  if (!run_in_order(first)) {
+    const bool stands_out = has_label && are_whole(first) && lie_apart(first, rows);
+    return stands_out && (rows.size() >= kTellingRun || std::ranges::none_of(rows, are_whole)) ? 2 : 0;
+  }
   const auto few_are = [&](auto test) { return 4 * std::ranges::count_if(rows, test) < std::ssize(rows); };
   const bool is_chance =
       first.size() < kTellingRun && std::abs(first.back()) > 2 * std::abs(first.front());  // as 1, 2, 3
   const std::array signs{!is_chance && are_evenly_spaced(first) && few_are(are_evenly_spaced),
                          lie_apart(first, rows), few_are(run_in_order) && first.size() >= kTellingRun,
-                         numeric_columns.front() > 0 || first.size() >= kTellingRun};
+                         has_label || first.size() >= kTellingRun};
   return static_cast<int>(std::ranges::count(signs, true));
 }
 
@@ -128,7 +137,15 @@ Naming naming_of(std::span<const Preview::Record> records, const std::vector<std
   const bool is_numbering = count_from_zero(cells) && cells.size() > 1 &&
                             cells.size() == records.back().filled_size() &&
                             (cells.size() > 2 || std::ranges::all_of(records.back().fields, has_point));
-  return signs >= 2 || is_numbering || std::ranges::is_permutation(cells, format.model_columns)
+  // As the names of quantiles do.
+  const auto has_sign_alone = [&](std::size_t j) {
+    const auto has_sign = [&](const Preview::Record& each) {
+      return j < each.fields.size() && each.fields[j].ends_with('%');
+    };
+    return has_sign(record) && records.size() > 1 && std::ranges::none_of(records.subspan(1), has_sign);
+  };
+  return signs >= 2 || std::ranges::all_of(numeric_columns, has_sign_alone) || is_numbering ||
+                 std::ranges::is_permutation(cells, format.model_columns)
              ? Naming::doubtful
              : Naming::no;
 }

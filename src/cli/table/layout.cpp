@@ -16,8 +16,11 @@ namespace {
 
 using Record = Preview::Record;
 
-// numpy.savetxt puts "# " before its header.
+// numpy.savetxt puts "# " before its header. Above a line of words, comments are titles.
 void remove_comment_marks(Preview& preview) {
+  const auto plain = std::ranges::find_if(
+      preview.records, [](const Record& each) { return !each.fields[0].starts_with('#'); });
+  if (plain != preview.records.end() && std::ranges::all_of(plain->fields, is_word)) return;
   for (Record& record : preview.records) {
     std::string& first = record.fields[0];
     if (first.starts_with("# ") && !record.has_quotes) {
@@ -27,19 +30,6 @@ void remove_comment_marks(Preview& preview) {
     } else if (!first.starts_with('#')) {
       return;
     }
-  }
-}
-
-// A frame that pandas has read and saved again has one more each time: "Unnamed: 0", "Unnamed: 0.1".
-void leave_out_row_names(Heading& heading) {
-  for (Index j = 0; j + 1 < heading.width() && heading.has_header; ++j) {
-    const std::string name = folded(heading.names[j]);
-    const bool is_index = is_saved_index(name) || (j == 0 && name.empty());
-    if (!is_index) break;
-    heading.left_out.insert(j);
-    heading.notes.push_back(
-        fmt::format("{}: column {} was taken for row names, and is used only where an option names it",
-                    heading.source, j + 1));
   }
 }
 
@@ -89,7 +79,8 @@ void survey_columns(Heading& heading, std::span<const Record> rows) {
 }
 
 // The mark that more cells show beyond doubt. Where 1,234 is all there is to go by, the user must say.
-char find_decimal_mark(const Heading& heading, std::span<const Record> rows, char delimiter) {
+char find_decimal_mark(const Heading& heading, std::span<const Record> rows, char delimiter,
+                       std::optional<char> trained_thousands) {
   int points = 0;
   int commas = 0;
   std::string doubt;
@@ -101,10 +92,10 @@ char find_decimal_mark(const Heading& heading, std::span<const Record> rows, cha
       const std::size_t at = cell.find_last_of(".,");
       if (at == std::string::npos || !has_numbers[j]) continue;
       const char mark = cell[at];
-      if (may_be_thousands(cell, mark) && (mark == ',' || delimiter == ';')) {
+      if (may_be_thousands(cell, mark) && (mark == ',' || delimiter == ';' || mark == trained_thousands)) {
         if (!doubt.empty()) continue;
-        doubt = fmt::format("{}, line {}, column {}: {} is ambiguous; pass --decimal {} or --thousands {}",
-                            heading.source, row.line, j + 1, shown(cell), mark, mark);
+        doubt = fmt::format("{}, line {}, column {}: {}", heading.source, row.line, j + 1,
+                            doubt_of_mark(cell, mark));
       } else if (cell.find(mark) == at && looks_numeric(cell)) {
         ++(mark == ',' ? commas : points);
       }
@@ -136,7 +127,7 @@ Layout find_layout(Lines& lines, const TableFormat& format) {
                   numeric_columns};
   layout.first_line = first.line;
   if (!format.decimal && format.thousands != '.' && format.thousands != ',') {
-    layout.numbers.decimal = find_decimal_mark(heading, rows, preview.delimiter);
+    layout.numbers.decimal = find_decimal_mark(heading, rows, preview.delimiter, format.trained_thousands);
   }
   if (start > 0) {
     heading.notes.push_back(

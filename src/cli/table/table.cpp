@@ -51,6 +51,21 @@ std::string advice_for(std::string_view cell, char decimal) {
 
 }  // namespace
 
+// A frame that pandas has read and saved again has one more each time: "Unnamed: 0", "Unnamed: 0.1".
+void leave_out_row_names(Heading& heading) {
+  for (Index j = 0; j < heading.width() && heading.width() > 1 && heading.has_header; ++j) {
+    const bool is_index = is_saved_index(heading.names[j]) || (j == 0 && heading.names[j].empty());
+    if (!is_index || !heading.left_out.insert(j).second) continue;
+    heading.notes.push_back(
+        fmt::format("{}: column {} was taken for row names, and is used only where an option names it",
+                    heading.source, j + 1));
+  }
+}
+
+std::string doubt_of_mark(std::string_view cell, char mark) {
+  return fmt::format("{} is ambiguous; pass --decimal {} or --thousands {}", shown(cell), mark, mark);
+}
+
 NumberStyle style_of(const TableFormat& format) {
   return {format.decimal.value_or(format.thousands == '.' ? ',' : '.'), format.thousands};
 }

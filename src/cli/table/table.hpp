@@ -35,6 +35,7 @@ struct TableFormat {
   // names.
   std::vector<std::string> named_columns{};
   std::vector<std::string> model_columns{};
+  std::optional<char> trained_thousands{};  // of a model's training files
   bool expects_libsvm = false;  // so labels alone are rows of zeros, and a faulty pair is still a pair
 };
 
@@ -59,6 +60,11 @@ struct Heading {
 
   [[nodiscard]] Index width() const { return std::ssize(names); }
 };
+
+// Leaves out the columns that are named as a saved index is.
+void leave_out_row_names(Heading& heading);
+// The message for a cell such as 1,234, after its place.
+[[nodiscard]] std::string doubt_of_mark(std::string_view cell, char mark);
 
 struct SparseCell {
   Index index;  // as the file has it

@@ -111,11 +111,12 @@ class TextTable final : public Table {
   }
 
   [[noreturn]] void refuse_width() const {
+    const std::string advice =
+        rows_ > 1 ? fmt::format("ends above it, pass --lines {}-{}", layout_.first_line, line() - 1)
+                  : fmt::format("starts below it, pass --skip {}", line());
     throw DataError(
-        fmt::format("{}, line {}: {} field(s), starting {}, where the table has {} columns; if the table "
-                    "ends above it, pass --lines {}-{}",
-                    heading_.source, line(), fields().size(), shown(fields()[0]), heading_.width(),
-                    layout_.first_line, line() - 1));
+        fmt::format("{}, line {}: {} field(s), starting {}, where the table has {} columns; if the table {}",
+                    heading_.source, line(), fields().size(), shown(fields()[0]), heading_.width(), advice));
   }
 
   // A line that was read ahead is split only if its text is needed.

@@ -1,5 +1,7 @@
 #include "kernel/learned.hpp"
 
+#include <algorithm>
+
 #include "core/checks.hpp"
 
 namespace gramian::detail {
@@ -54,6 +56,12 @@ Vector diagonal_of(const Learned& kernel, const Rows& x) {
   const Vector linear = kernel.weights.col(kRadialTerms);
   return (x.leftCols(kernel.numeric).cwiseAbs2().lazyProduct(linear.head(kernel.numeric))).array() +
          kernel.variances.sum() + linear.tail(linear.size() - kernel.numeric).sum();
+}
+
+Kernel on_some_inputs(const Kernel& learned, const std::vector<Index>& kept) {
+  const auto& whole = std::get<Learned>(learned.form());
+  return Learned{std::ranges::count_if(kept, [&](Index input) { return input < whole.numeric; }),
+                 whole.weights(kept, Eigen::indexing::all), whole.variances};
 }
 
 LearnedGradient gradient_of(const Learned& kernel, const Rows& x, const Columns& m) {

@@ -1,4 +1,5 @@
 #include "models/regression/effects.hpp"
+#include "kernel/learned.hpp"
 
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
@@ -169,7 +170,6 @@ FeatureMap without_effects(const Regressor::State& state) {
   FeatureMap base;
   base.scale = Vector::Ones(width);
   ColumnCoding coding = *state.map.coding;
-  auto kernel = std::get<Learned>(state.map.kernel.form());
   RowList kept;
   std::vector<Warp> warps;
   Index input = 0;
@@ -185,9 +185,7 @@ FeatureMap without_effects(const Regressor::State& state) {
   }
   check_option(!kept.empty(), "kernel", "learned", "no column of x varies");
   coding.warps = std::move(warps);
-  kernel.numeric = std::ssize(coding.numeric);
-  kernel.weights = RowMatrix(kernel.weights(kept, Eigen::indexing::all));
-  base.kernel = std::move(kernel);
+  base.kernel = on_some_inputs(state.map.kernel, kept);
   base.coding = std::make_shared<const ColumnCoding>(std::move(coding));
   return base;
 }

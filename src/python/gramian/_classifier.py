@@ -116,6 +116,14 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
         logarithms = self.predict_log_proba(X, groups=groups, time=time)
         return logarithms[:, 1] - logarithms[:, 0] if logarithms.shape[1] == 2 else logarithms
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of labels that it predicts, however they are spelled."""
+        labels = column_or_1d(y)
+        if labels.dtype.kind in "UO":
+            spelled = _by_spelling(self.classes_.tolist())
+            labels = np.array([spelled.get(_core.spelling_of(str(each)), each) for each in labels.tolist()])
+        return float(super().score(X, labels, sample_weight))
+
     def _has_one_output(self) -> bool:
         return False
 
@@ -145,11 +153,23 @@ def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[ND
     if processes:
         seen = [each for each in processes.every(classes, "the classes") if len(each)]
         classes = np.unique(np.concatenate(seen or [classes]))
-    # Each class goes by the first of its spellings.
-    firsts: dict[str, int] = {}
-    places = [firsts.setdefault(_core.spelling_of(text), k) for k, text in enumerate(texts_of(list(classes)))]
-    kept, codes = np.unique(np.array(places, np.intp), return_inverse=True)
+    kept, codes = _merged_spellings(texts_of(list(classes)))
     return classes[kept], codes[np.searchsorted(classes, y.astype(classes.dtype))]
+
+
+def _merged_spellings(labels: list[str]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The labels that classes go by, each the first of its spellings; and every label's class."""
+    firsts: dict[str, int] = {}
+    places = [firsts.setdefault(_core.spelling_of(label), k) for k, label in enumerate(labels)]
+    for label, first in zip(labels, places, strict=True):
+        if label != labels[first]:
+            message = f"in y, {label!a} is taken for another spelling of the class {labels[first]!a}"
+            warnings.warn(message, DataWarning, stacklevel=4)
+    return np.unique(np.array(places, np.intp), return_inverse=True)
+
+
+def _by_spelling(labels: list[Any]) -> dict[str, Any]:
+    return {_core.spelling_of(label): label for label in labels if isinstance(label, str)}
 
 
 def _weights_of(classes: NDArray[Any], class_weight: Mapping[Any, float] | str | None) -> bool | Array:
@@ -161,6 +181,8 @@ def _weights_of(classes: NDArray[Any], class_weight: Mapping[Any, float] | str |
             f'class_weight = {class_weight!r}: must be "balanced", or a dict from labels to weights'
         )
     labels = classes.tolist()
+    spelled = _by_spelling(labels)
+    class_weight = {spelled.get(_core.spelling_of(str(key)), key): each for key, each in class_weight.items()}
     unknown = [label for label in class_weight if label not in labels]
     if unknown and any(label not in class_weight for label in labels):  # a fold may lack a class
         raise ValueError(f"class_weight: {unknown[0]!r} is not one of the labels, {labels[:10]}")

@@ -13,7 +13,7 @@ from scipy.sparse import issparse
 from gramian import _core
 from gramian._attributes import on_demand, only_with
 from gramian._incremental import IncrementalUnsupervised
-from gramian._parameters import document_parameters
+from gramian._parameters import default_of, document_parameters
 from gramian._types import Array
 
 
@@ -99,9 +99,9 @@ class RobustCovariance(IncrementalUnsupervised[_core.GramEstimate]):
 
 def robust_gram(
     X: ArrayLike,
-    method: str = "catoni",
+    method: str = default_of(_core.gram_help(), "method"),
     *,
-    center: bool = False,
+    center: bool = default_of(_core.gram_help(), "center"),
     sample_weight: ArrayLike | None = None,
     communicator: Any = None,
     **options: Any,

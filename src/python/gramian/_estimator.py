@@ -99,7 +99,8 @@ class Estimator(BaseEstimator, Generic[Model]):
         you do the data. It replaces a file that is no model only with `overwrite`.
 
         The file holds no code. A kernel or a projection that is a function must be given to `load` again. An
-        estimator, a row policy or a filter has done its work, and is recorded as "custom".
+        estimator, a row policy or a filter has done its work, and is recorded as "custom"; so is a frame of
+        landmarks that holds text.
         """
         check_is_fitted(self)
         settings: dict[str, Any] = {

@@ -92,7 +92,7 @@ class Supervised(KernelEstimator[Model]):
         if X is None:
             if not len(kept := self._model.reference_rows()):
                 raise ValueError(_NO_REFERENCE_ROWS)
-            return kept
+            return self._schema.cells_of(kept)
         cells, most = self._cells(X), _core.MOST_SPELLED_OUT_COLUMNS
         if issparse(cells) and cells.shape[1] > most:
             raise ValueError(

@@ -28,8 +28,9 @@ _PYTHON_FORMS = {
 
 
 def default_of(options: dict[str, tuple[str, str]], name: str) -> Any:
-    """A number that a signature shows, from the library's table."""
-    return json.loads(options[name][1])
+    """A value that a signature shows, from the library's table."""
+    text = options[name][1]
+    return text if text.isalpha() and text not in ("true", "false") else json.loads(text)
 
 
 def document_parameters(options: dict[str, tuple[str, str]]) -> Callable[[Documented], Documented]:

@@ -145,7 +145,7 @@ def _is_numbers(column: _core.Column) -> bool:
 
 
 def _takes_any_number(column: _core.Column) -> bool:
-    return _is_numbers(column) and column.unit != "%"
+    return _is_numbers(column) and not column.bare_limit
 
 
 def _cells_in(given: Column, column: _core.Column, gap_codes: list[str]) -> Array:
@@ -165,7 +165,7 @@ def landmark_rows(points: Table, schema: _core.Schema) -> Array:
         return as_rows(points.native, "landmarks")
     places = list(range(points.shape[1])) if schema.headerless_width == points.shape[1] else None
     cells, new_levels = cells_of(
-        points, places or schema.places_in(points.names or [], "landmarks"), schema, False
+        points, places or schema.places_in(points.names or [], "landmarks"), schema, True
     )
     if new_levels:
         raise ValueError(f"landmarks have levels that X lacks: {'; '.join(new_levels)}")
@@ -174,14 +174,16 @@ def landmark_rows(points: Table, schema: _core.Schema) -> Array:
 
 def expand(cells: Any, schema: _core.Schema) -> Any:
     """The model's rows."""
-    return cells if schema.is_plain() or schema.has_codes else schema.expand(cells)
+    are_rows = schema.is_plain() or (schema.has_codes and schema.width() == cells.shape[1])
+    return cells if are_rows else schema.expand(cells)
 
 
 def reduced_over_levels(combine: np.ufunc, values: Array, schema: _core.Schema, if_left_out: float) -> Array:
     """From a value for each of the model's columns to one for each of the table's."""
-    if schema.has_codes or schema.is_plain():
+    if schema.is_plain():
         return values
-    widths = [0 if column.left_out else max(len(column.levels), 1) for column in schema.columns]
+    spelled_out = not schema.has_codes
+    widths = [0 if each.left_out else max(spelled_out * len(each.levels), 1) for each in schema.columns]
     parts = np.split(values, np.cumsum(widths)[:-1], axis=1)
     return np.column_stack([combine.reduce(part, axis=1, initial=if_left_out) for part in parts])
 
@@ -196,7 +198,7 @@ class FewRows:
         is_simple = (
             schema.headerless_width is None
             and not schema.gap_codes
-            and not any(each.clock or each.unit == "%" for each in columns)
+            and not any(each.clock or each.bare_limit for each in columns)
         )
         self._is_used = [not each.left_out for each in columns]
         self._names = [each.name for each in columns] if is_simple else []

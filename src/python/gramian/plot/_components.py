@@ -28,7 +28,7 @@ def spectrum(
     curves = [(_eigenvalues(model), f"method = {model.report_['method']}", ORDINARY, "o-")]
     if empirical is not None:
         curves.append((_eigenvalues(empirical), f"method = {empirical.report_['method']}", MARKED, "x--"))
-    elif isinstance(model, KernelPCA) and model.report_["method"] != "empirical":
+    elif isinstance(model, KernelPCA) and model._origin.parameters.get("method") != "empirical":
         curves.append((model.empirical_variance_, "empirical, along the same components", MARKED, "x--"))
     ax = ax or new_axes()
     for values, label, colour, style in curves:

@@ -1,4 +1,4 @@
-#include "outliers/neighbours.hpp"
+#include "operator/nearest_share.hpp"
 
 #include <algorithm>
 
@@ -10,8 +10,8 @@ namespace {
 
 constexpr double kNearShare = 0.08;
 // Of all observations. A value that a stuck sensor repeats must not vouch for itself, but a common one may.
-constexpr double kOwnShare = 0.02;
-constexpr double kSamePoint = 1e-5;
+constexpr double kSelfShare = 0.02;
+constexpr double kEqualDistance = 1e-5;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ std::vector<Neighbourhood> KnownRows::around(const Rows& x) const {
   Eigen::VectorXf shares = Eigen::VectorXf::Zero(stride);
   shares.head(m) = (counts / total).cast<float>();
   const double near = std::min(std::max(kNearShare, 1 / total), 0.5);
-  const double allowance = std::max(kOwnShare * total, std::min(1.0, total / 2));
+  const double allowance = std::max(kSelfShare * total, std::min(1.0, total / 2));
 
   std::vector<Neighbourhood> found;
   found.reserve(x.rows());
@@ -38,7 +38,7 @@ std::vector<Neighbourhood> KnownRows::around(const Rows& x) const {
       distances.tail(stride - m).setConstant(distances(0));
       const simd::Extremes range = simd::extremes(distances.data(), stride);
       std::optional<Index> own;
-      if (range.least < kSamePoint) own = std::ranges::find(distances, range.least) - distances.begin();
+      if (range.least < kEqualDistance) own = std::ranges::find(distances, range.least) - distances.begin();
       // What is left out lies at distance 0, so it is enough to reach further by as much.
       const double leaving = own ? std::min(counts(*own), allowance) : 0;
       const simd::LowerPart part = simd::lower_part(distances.data(), shares.data(), stride, range,
@@ -53,7 +53,7 @@ Vector KnownRows::mean_offsets(const Eigen::RowVectorXd& point, double radius) c
   Eigen::RowVectorXd sums = Eigen::RowVectorXd::Zero(point.size());
   double total = 1e-300;
   for (Index i = 0; i < points.rows(); ++i) {
-    if ((points.row(i) - point).lpNorm<1>() > (1 + kSamePoint) * radius) continue;
+    if ((points.row(i) - point).lpNorm<1>() > (1 + kEqualDistance) * radius) continue;
     sums += counts(i) * (points.row(i) - point).cwiseAbs();
     total += counts(i);
   }
