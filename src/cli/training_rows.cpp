@@ -88,6 +88,22 @@ AnyRows agree_on_sparse_rows(Schema& schema, SparseBatch& rows, Session& session
   return rows.take(first, std::max<Index>(static_cast<Index>(ranges.col(1).maxCoeff()) + 1 - first, 0));
 }
 
+// Unless a column is spelled out, they stay in the cells' own memory, so that an id costs none.
+AnyRows model_rows(RowMatrix cells, const Schema& schema) {
+  const auto is_spelled_out = [](const Schema::Column& column) {
+    return column.clock || !column.levels.empty();
+  };
+  if (!schema.has_codes && std::ranges::any_of(schema.columns, is_spelled_out)) return schema.expand(cells);
+  const Index width = schema.width();
+  for (Index i = 0; i < cells.rows() && width < cells.cols(); ++i) {
+    for (Index j = 0, next = 0; j < cells.cols(); ++j) {
+      if (!schema.columns[j].left_out) cells(i, next++) = cells(i, j);
+    }
+  }
+  const auto owner = std::make_shared<const RowMatrix>(std::move(cells));
+  return {owner->leftCols(width), owner};
+}
+
 RowMatrix read_whole(Table& table, const Roles& roles, const Schema& schema) {
   if (table.heading().is_sparse) {
     throw DataError(fmt::format("{} must be a table, and not a LIBSVM file", table.heading().source));
@@ -150,9 +166,7 @@ TrainingRows read_training_rows(Session& session, bool takes_codes, const detail
     settle_columns(schema, cells, look, batch,
                    {policy.use, !arguments.choice.columns.empty(), sample.time_column}, job);
     complete_schema(schema, cells, policy.use, &job);
-    if (!schema.is_plain() && (!schema.has_codes || schema.width() < cells.cols()))
-      cells = schema.expand(cells);
-    sample.x = mapped ? *mapped : AnyRows(std::move(cells));
+    sample.x = mapped ? *mapped : model_rows(std::move(cells), schema);
   }
   sample.targets = batch.targets();
 

@@ -167,10 +167,12 @@ class Estimator(BaseEstimator, Generic[Model]):
             raise ValueError("processes differ in the type of time: some have dates, and others numbers")
 
         def work(resources: _core.Resources) -> Model:
+            nonlocal cells
             if not is_complete:
                 schema.complete(cells, use, resources)
             enter_landmarks(request, options, schema)
-            return fit(_tables.expand(cells, schema), schema, request, resources)
+            cells = _tables.expand(cells, schema)  # which frees them, if the rows are a copy
+            return fit(cells, schema, request, resources)
 
         model = run(work, self._limits(), type(self).__name__ if self.verbose else None, processes)
         labels = None if table.has_text_names else table.names
