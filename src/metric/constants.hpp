@@ -27,21 +27,26 @@ inline constexpr double kZerosPerClaim = 3;
 inline constexpr double kFewestZeros = 300;
 inline constexpr double kLeastExposure = 0.03;  // of the mean one
 // Of Fisher's scoring in a block. It ends after a step of this root mean square, which for rare claims is the
-// first. Rates that span orders of magnitude need several, or the descent takes the rest for noise.
+// first. Rates that span orders of magnitude need several, or the descent takes the rest for noise: with
+// one, the deviance is 1.10 times as large on the 7 of 29 real tables of counts that it changes.
 inline constexpr int kMostBlockScorings = 5;
 inline constexpr double kLastBlockChange = 0.5;
 // A third of a column's spread. The descent finds longer lengths itself.
 inline constexpr double kShortLogWeight = 2;
 // A ripple's covariance is so many standard errors, over at most so many lags. So many cells are sorted.
+// Of 106 real tables, starting from ripples changes 26, whose error is 1.8 times as large without (as a
+// geometric mean; the median is 1.0).
 inline constexpr double kRippleErrors = 4;
 inline constexpr Index kMostRippleLags = 32;
 inline constexpr Index kRippleCells = 200'000;
 // A ripple with so many ups and downs is an effect of its column, such as each day's, which no warp can
-// follow. The two largest start as the two Matern terms, in which the other columns are idle.
+// follow. The two largest start as the two Matern terms, in which the other columns are idle. That changes 12
+// of those tables, whose error is 1.15 times as large without.
 inline constexpr double kFewestStretches = 50;
 inline constexpr std::array<Index, 2> kEffectTerms{2, 1};
 inline constexpr double kIdleLogWeight = -6;
 // Such a term is idle if its logarithmic variance has moved by less than this, after this share of the steps.
+// That changes 20 of them: without it their error is 1.05 times as large, though smaller on 7.
 inline constexpr double kIdleFall = -1.5;
 inline constexpr double kProbationShare = 0.2;
 // A standard deviation of this many robust ones: only the target can tell which is the column's scale.

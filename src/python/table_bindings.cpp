@@ -15,12 +15,19 @@ using Texts = std::vector<std::string>;
 
 // `first_row` finds a text in its table, for the message.
 Vector read_texts(const Column& column, const Texts& texts, const std::function<Index(Index)>& first_row,
-                  const Texts& gap_codes) {
-  const tabular::GapCodes gaps(gap_codes);
+                  const Schema& schema) {
+  const tabular::GapCodes gaps(schema.gap_codes);
+  const bool has_mark = schema.thousands && column.levels.empty() && !column.clock;
   tabular::CellReader reader(column);
   Vector values(std::ssize(texts));
   for (Index k = 0; k < values.size(); ++k) {
     try {
+      if (has_mark &&
+          tabular::may_be_thousands(tabular::without_unit(tabular::trimmed(texts[k])), *schema.thousands)) {
+        throw DataError(fmt::format(
+            "{} is ambiguous, since the model was fitted with --thousands {}; turn the column into numbers",
+            tabular::shown(texts[k]), *schema.thousands));
+      }
       values(k) = gaps.has(tabular::trimmed(texts[k]), {}) ? std::nan("") : reader(texts[k]);
     } catch (const DataError& error) {
       throw DataError(
@@ -66,7 +73,6 @@ void bind_schema(nb::module_& m) {
                                          [](const Column& each) { return each.bare_limit.has_value(); });
            })
       .def("n_columns", [](const Schema& schema) { return schema.columns.size(); })
-      .def("model_columns", &Schema::model_columns)
       .def("pools_new_levels", &Schema::pools_new_levels)
       .def("feature_names", &Schema::feature_names)
       .def("expand", &Schema::expand, WithoutGil())

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 #include <memory>
 
 #include "gramian/error.hpp"
@@ -168,7 +169,11 @@ void Tally::add(std::string_view cell) {
 GapCodes::GapCodes(std::vector<std::string> texts) : texts_(std::move(texts)) {
   for (const std::string& text : texts_) {
     const auto number = parse_number(text);
-    if (const auto either = number ? number : parse_number(text, {','})) numbers_.push_back(*either);
+    const auto either = number ? number : parse_number(text, {','});
+    if (!either) continue;
+    numbers_.push_back(*either);
+    if (std::abs(*either) <= std::numeric_limits<float>::max())
+      numbers_.push_back(static_cast<float>(*either));
   }
 }
 

@@ -61,7 +61,8 @@ struct Tally {
   return tally;
 }
 
-// What the user has said stands for a missing cell. A number does so however it is written.
+// What the user has said stands for a missing cell. A number does so however it is written, and as single
+// precision rounds it.
 class GapCodes {
  public:
   explicit GapCodes(std::vector<std::string> texts);

@@ -29,6 +29,21 @@ std::string value_of(std::string_view cell) {
   return number && std::abs(*number) < kLargestExact ? fmt::format("{}", *number) : composed(cell);
 }
 
+// Such as "4250 USD", "12 kg" or "R$4250". Codes, such as "L12", have their letters first and no sign.
+bool are_amounts(const std::vector<std::string>& levels) {
+  constexpr std::size_t kFewestAmounts = 12;  // fewer serve well as levels
+  const auto unit_in = [](std::string level) {
+    const bool has_number = std::erase_if(level, [](char c) {
+                              return std::string_view("0123456789.,- ").find(c) != std::string_view::npos;
+                            }) > 0;
+    return has_number ? level : "";
+  };
+  if (levels.size() < kFewestAmounts) return false;
+  const std::string unit = unit_in(levels.back());
+  return !unit.empty() && (!levels.back().starts_with(unit) || !unit_of(unit).empty()) &&
+         std::ranges::all_of(levels, [&](const std::string& level) { return unit_in(level) == unit; });
+}
+
 }  // namespace
 
 std::string spelling_of(std::string_view level) {
@@ -82,6 +97,12 @@ std::vector<std::string> doubts_about(const std::string& column, const std::vect
     doubts.push_back(fmt::format(
         "in column {}, {} counts as a level; if it is a ditto mark, write the level above it in its place",
         shown(column), shown(*ditto)));
+  }
+  if (are_amounts(levels)) {
+    doubts.push_back(
+        fmt::format("in column {}, cells such as {} count as levels, which have no order; if they are "
+                    "amounts, remove their unit",
+                    shown(column), shown(levels.back())));
   }
   std::map<std::string, const std::string*> first_spelling;
   for (const std::string& level : levels) {

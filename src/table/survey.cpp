@@ -109,13 +109,14 @@ bool are_ids(Index distinct, Index cells) {
 }
 
 bool are_ids(const Vector& numbers, IdName name) {
-  if (name == IdName::no || numbers.size() == 0 || !(numbers.array() == numbers.array().floor()).all())
-    return false;
-  std::vector<double> sorted(numbers.begin(), numbers.end());
+  std::vector<double> sorted;
+  std::ranges::copy_if(numbers, std::back_inserter(sorted), [](double each) { return !std::isnan(each); });
+  const auto is_whole = [](double each) { return each == std::floor(each); };
+  if (name == IdName::no || sorted.empty() || !std::ranges::all_of(sorted, is_whole)) return false;
   std::ranges::sort(sorted);
   const bool count_rows = sorted.back() - sorted.front() < 2 * static_cast<double>(numbers.size());
   return (name == IdName::clear || count_rows) &&
-         are_ids(std::unique(sorted.begin(), sorted.end()) - sorted.begin(), numbers.size());
+         are_ids(std::unique(sorted.begin(), sorted.end()) - sorted.begin(), std::ssize(sorted));
 }
 
 bool holds_dates(const TextCounts& counts, const TableUse& use) {

@@ -281,6 +281,8 @@ def test_a_models_thousands_separator_puts_new_cells_in_doubt(cli):
     for name in ("t.csv", "t.parquet"):
         assert '"1.000" is ambiguous' in cli.error("predict m", name)
         assert_allclose(cli.table("predict m --thousands .", name).y, table.y)
+    with pytest.raises(ValueError, match=r'row 1, column "a": "1.000" is ambiguous'):
+        pytest.importorskip("gramian").load(cli.folder / "m").predict(table)
     assert_allclose(cli.table("predict m", cli.write("plain.csv", "a\n1500.0\n")).y, 1.5)
 
 

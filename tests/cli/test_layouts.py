@@ -26,6 +26,8 @@ SAME_TABLE = {
     "a rule under the names": "a,b,c\n---,-,-\n" + ROWS,
     "a database's table": " a | b | c\n---+---+---\n" + ROWS.replace(",", " | ") + "(4 rows)\n",
     "a comment as wide as the names": "# sample A, run 2, m/s\n" + CLEAN,
+    "markdown": "| | a | b | c |\n|---:|---:|---:|---:|\n"
+    + "".join(f"| {i} | {row.replace(',', ' | ')} |\n" for i, row in enumerate(ROWS.splitlines())),
     "few units": "a,b,c\n,m/s,\n" + ROWS,
     "source": CLEAN + "Source: the office\n",
     "source with commas": CLEAN + "\nSource: the office, 2020, table 3\nAll rights reserved\n",
@@ -129,11 +131,12 @@ def test_as_found(cli, shared_data):
     )
 
 
-@pytest.mark.parametrize("form", ["text", "decimal commas", "f8", "f4"])
+@pytest.mark.parametrize("form", ["text", "decimal commas", "parquet", "f8", "f4"])
 def test_a_gap_code_is_declared_once(cli, frame, form):
     frame.loc[::9, "b"] = -99.99
     forms = {
         "text": frame.to_csv(index=False, float_format="%.3f"),
+        "parquet": frame.astype("f4").to_parquet(),
         "decimal commas": frame.to_csv(sep=";", decimal=",", index=False),
     }
     cli.write("t", forms.get(form) or npy(np.ascontiguousarray(frame, form)))
@@ -219,6 +222,18 @@ def test_a_first_row_that_stands_out_is_asked_about(cli, above, header):
 def test_the_advice_for_a_doubtful_title_works(cli, title, rows):
     assert "pass --skip 1" in cli.error(GRAM, cli.write("t.csv", f"{title}\n{rows}"))
     assert cli.table(GRAM, "t.csv --skip 1").equals(cli.table(GRAM, cli.write("bare.csv", rows)))
+
+
+def test_a_first_row_without_its_numbers_is_not_lost(cli):
+    cli.write("t.csv", "2024-01-01,\n2024-01-02,5.1\n2024-01-03,4.7\n2024-01-04,6.2\n")
+    assert len(cli.table("pca t.csv --kernel linear")) == 4
+    cli.write("t.csv", "u,,\nv,48,215\nu,38,190\nv,50,220\n")
+    assert "line 1: it has no numbers; if it is a row, pass --no-header" in cli.error("pca t.csv")
+    assert len(cli.table("pca t.csv --no-header")) == 4
+
+
+def test_a_count_of_rows_below_names_is_no_row(cli):
+    assert len(cli.table("pca", cli.write("t.txt", "a|b\nx|1\ny|2\nx|3\n(3 rows)\n"))) == 3
 
 
 def test_the_advice_for_a_long_preamble_works(cli, shared_data):

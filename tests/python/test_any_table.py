@@ -299,6 +299,43 @@ def test_a_score_and_class_weights_take_any_spelling_of_a_label():
     assert_array_equal(*weighted)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "Int64"])
+def test_an_id_is_neither_an_input_nor_repaired_even_if_one_is_missing(dtype):
+    plain = CLEAN[["a", "b"]]
+    table = plain.assign(id=pd.Series(range(ROWS), dtype=dtype).where(CLEAN.index != 7))[["a", "id", "b"]]
+    repaired = gramian.CellRepair().fit(table).transform(table.assign(id=5000))
+    assert (repaired[:, 1] == 5000).all()
+    assert_array_equal(repaired[:, [0, 2]], gramian.CellRepair().fit_transform(plain))
+    ours, theirs = (gramian.KernelRidge().fit(each, Y).kernel_ for each in (table, plain))
+    assert_array_equal(ours.length_scales, np.insert(theirs.length_scales, 1, np.inf))
+    assert_array_equal(ours.warp(2, [0, 1]), theirs.warp("b", [0, 1]))
+    points = table.dropna()[:9].to_numpy(float)
+    model = gramian.KernelRidge(kernel="rbf", landmarks=points).fit(table, Y)
+    assert_allclose(np.sort(model.landmarks_, axis=0), np.sort(points[:, [0, 2]], axis=0))
+
+
+def test_a_masked_landmark_is_refused():
+    masked = np.ma.masked_array(X, np.eye(ROWS, 2))
+    with pytest.raises(ValueError, match="landmarks"):
+        gramian.KernelRidge(kernel="rbf", landmarks=masked[:5]).fit(masked, Y)
+
+
+@pytest.mark.parametrize(
+    ("form", "is_amount"), [("{} kg", True), ("R${}", True), ("L{}", False), ("Shop {}", False)]
+)
+def test_amounts_with_a_unit_that_is_not_read_draw_a_warning(form, is_amount):
+    model = gramian.RobustCovariance().fit(CLEAN[["a"]].assign(c=[form.format(i % 20) for i in range(ROWS)]))
+    assert any("amounts" in each["message"] for each in model.report_["warnings"]) == is_amount
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_the_kernel_of_dependent_rows_takes_their_missing_values(role):
+    model = gramian.KernelRidge().fit(MESSY, Y, **{role: np.arange(ROWS) // 5})
+    values = model.kernel_(MESSY)
+    assert_allclose(values, values.T)
+    assert np.linalg.eigvalsh(values).min() > -1e-9
+
+
 def test_a_frames_reset_index_is_left_out():
     model = gramian.RobustCovariance().fit(
         CLEAN[["a", "flag"]].sample(frac=0.8, random_state=0).reset_index()

@@ -7,10 +7,11 @@
 namespace gramian::cli {
 namespace {
 
-// "Source: ..." or "# ...". A time or a run has a digit before its colon, and a ticker no space after.
+// "Source: ...", "# ..." or "(40 rows)". A time or a run has a digit before its colon, and a ticker no space
+// after.
 bool is_labelled(std::string_view field) {
   const std::size_t colon = field.find(':');
-  return field.starts_with("# ") || field == "#" ||
+  return field.starts_with("# ") || field == "#" || (field.starts_with('(') && field.ends_with(" rows)")) ||
          (colon != std::string_view::npos && colon > 2 &&
           (colon + 1 == field.size() || field[colon + 1] == ' ') &&
           field.find_first_of("0123456789") > colon);

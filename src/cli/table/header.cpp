@@ -59,11 +59,15 @@ class HeaderFinder {
       refuse(records_[first - 1],
              "one name stands above two columns; if the commas are decimal, pass --decimal ,");
     }
+    for (const Record& above : records_.first(first)) {
+      if (!fits(above) || numeric_columns_[0] == 0 || stands_apart(above)) continue;
+      refuse(above, fmt::format("it has no numbers; if it is a row, pass --no-header{}", skip_to(above)));
+    }
     const Record& record = records_[first];
     if (!fits(record) && contents(record).words > 0) {
-      refuse(record,
-             fmt::format("it has {} fields, and the rows below have {}; check --delimiter and --decimal",
-                         record.fields.size(), width_));
+      refuse(record, fmt::format("it has {} fields, and the rows below have {}; check --delimiter and "
+                                 "--decimal, or if it is the header, pass --header",
+                                 record.fields.size(), width_));
     }
     const Naming naming = naming_of(records_.subspan(first), numeric_columns_, format);
     if (naming == Naming::doubtful || (naming == Naming::no && contents(record).words > 0)) {
@@ -133,7 +137,7 @@ class HeaderFinder {
     if (size > width_) return size <= std::min(2 * width_, width_ + 3) && width_ > 1 && delimiter_ != ' ';
     std::vector<std::string> row_names;
     for (const Record& row : records_.subspan(data_)) row_names.push_back(row.fields[0]);
-    return size + 1 == width_ && is_word(names[0]) && !has_repeats(row_names) &&
+    return record.fields.size() + 1 == width_ && is_word(names[0]) && !has_repeats(row_names) &&
            (numeric_columns_[0] > 0 || count_rows(records_.subspan(data_)) ||
             (record.has_quotes && records_[data_].has_quotes));
   }

@@ -104,11 +104,7 @@ class NpyTable final : public Table {
   }
 
   // Single precision has rounded the code.
-  [[nodiscard]] bool is_gap(double value) const {
-    return std::isnan(value) || std::ranges::any_of(gap_codes_.numbers(), [&](double code) {
-             return value == code || (type_.code == "f4" && std::abs(value - code) <= 6e-8 * std::abs(code));
-           });
-  }
+  [[nodiscard]] bool is_gap(double value) const { return std::isnan(value) || gap_codes_.has(value); }
   [[noreturn]] void refuse(std::string_view reason) const {
     throw DataError(fmt::format("cannot read {} as .npy: {}", heading_.source, reason));
   }

@@ -1,6 +1,7 @@
 #include "models/regression/effects.hpp"
 #include "kernel/learned.hpp"
 
+#include "cells/fit_cells.hpp"
 #include "core/allocate.hpp"
 #include "core/checks.hpp"
 #include "models/regression/response.hpp"
@@ -186,6 +187,14 @@ FeatureMap without_effects(const Regressor::State& state) {
   check_option(!kept.empty(), "kernel", "learned", "no column of x varies");
   coding.warps = std::move(warps);
   base.kernel = on_some_inputs(state.map.kernel, kept);
+  // The model's own imputer needs the added columns.
+  if (const RowMatrix& rows = state.reference_rows; state.map.fills_gaps && rows.rows() > 0) {
+    const Context context({});
+    base.fills_gaps = true;
+    base.cells = std::make_shared<const CellModel>(
+        fit_cell_model(rows, Sample(rows.rows(), {}, 0),
+                       {.categorical = coding.own_categorical(width), .has_gaps = rows.hasNaN()}));
+  }
   base.coding = std::make_shared<const ColumnCoding>(std::move(coding));
   return base;
 }

@@ -52,15 +52,29 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, WeighsCells[_core.CellR
     _fit_rows = _core.fit_cell_repair
 
     def transform(self, X: ArrayLike) -> Array:
-        """Return X with its cells repaired."""
-        return self._model.transform(self._rows(X), self._resources())
+        """Return X with its cells repaired. An id stays as it is."""
+        repaired = self._model.transform(self._rows(X), self._resources())
+        if self._schema.is_plain():
+            return repaired
+        table, columns = Table(X), self._schema.columns
+        places = _tables.places_in(table, _core.Schema([_core.Column(each.name) for each in columns]))
+        used = iter(repaired.T)
+        return np.column_stack(
+            [
+                table.column(place).numbers() if column.left_out else next(used)
+                for place, column in zip(places or range(len(columns)), columns, strict=True)
+            ]
+        )
 
     def _training_cells(
-        self, table: Table, options: dict[str, Any], use: _core.TableUse, _: Any, processes: Any
+        self, table: Table, options: dict[str, Any], use: _core.TableUse, kept: Any, processes: Any
     ) -> tuple[Rows, _core.Schema, bool]:
-        every = range(table.shape[-1] if table.shape else 0)
-        cells, schema, is_complete = super()._training_cells(table, options, use, every, processes)
-        if others := [column.name for column in schema.columns if column.levels or column.left_out]:
+        cells, schema, is_complete = super()._training_cells(table, options, use, kept, processes)
+        if others := [
+            each.name
+            for j, each in enumerate(schema.columns)
+            if each.levels or (each.left_out and table.column(j).kind != "numbers")
+        ]:
             raise ValueError(
                 f'column "{others[0]}" holds no numbers, and only numbers can be repaired; drop it'
             )

@@ -127,13 +127,15 @@ class Column:
             return np.asarray(self.native.to_numpy(np.float64, na_value=np.nan))
         return np.asarray(self.native if self.series is None else self.series.to_numpy(), dtype=np.float64)
 
-    def read_as(self, column: _core.Column, gap_codes: Sequence[str] = ()) -> Array:
+    def read_as(self, column: _core.Column, schema: _core.Schema | None = None) -> Array:
         """What the text of each cell stands for in a schema's column."""
         coded = self.coded
         used = np.unique(coded.positions[coded.positions >= 0])
         values = np.full(len(coded.values), np.nan)
         texts = texts_of(coded.values)
-        values[used] = column.read([texts[k] for k in used], lambda k: coded.first_row(used[k]), gap_codes)
+        values[used] = column.read(
+            [texts[k] for k in used], lambda k: coded.first_row(used[k]), schema or _core.Schema([])
+        )
         return coded.spread(values)
 
     def _kind_of(self, cell_type: type) -> Kind:

@@ -167,7 +167,7 @@ def _as_setting(name: str, value: Any) -> Any:
     if name in _OWN_STAGES and not (name == "projection" and np.ndim(value) == 2):
         forms = "a name, a matrix or a function" if name == "projection" else "a name or a function"
         raise ValueError(f"{name}: must be {forms}, not {type(value).__name__}")
-    array = np.asarray(value)
+    array = np.asarray(as_numbers(value, name) if np.ma.isMaskedArray(value) else value)
     if array.dtype.kind not in "iuf" or array.ndim > 2:
         raise ValueError(f"{name} = {value!r}: must be text, a number, or a list or matrix of numbers")
     if array.ndim == 2:

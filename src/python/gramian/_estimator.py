@@ -331,8 +331,10 @@ def request_for(options: dict[str, Any], weights: Array | None) -> _core.Request
 
 
 def enter_landmarks(request: _core.Request, options: dict[str, Any], schema: _core.Schema) -> None:
-    """A frame of them is read as new rows are, so the schema must be complete."""
-    if hasattr(points := options.get("landmarks"), "columns"):
+    """A frame of them, or an array that has X's id, is read as new rows are. The schema must be complete."""
+    points: Any = options.get("landmarks")
+    has_id = schema.width() < schema.n_columns() and np.shape(points)[1:] == (schema.n_columns(),)
+    if has_id or hasattr(points, "columns"):
         request.settings |= {"landmarks": _tables.landmark_rows(Table(points), schema)}
 
 

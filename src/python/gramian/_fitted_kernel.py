@@ -57,13 +57,17 @@ class FittedKernel:
     def columns(self) -> list[str]:
         """The name of each column that has a length scale: x0, x1 and so on, if the table had none."""
         schema = self._reader._schema
-        names = schema.model_columns()
+        names = [each.name for each in schema.columns] if schema.has_codes else schema.feature_names()
         return names or [f"x{j}" for j in range(self._reader._model.n_columns())]
 
     @property
     def terms(self) -> list[KernelTerm]:
         """Its parts, each with its weight, parameters and length scales."""
-        return [KernelTerm(*each) for each in self._kernel.terms()]
+        terms = []
+        for name, weight, parameters, of_used in self._kernel.terms():
+            lengths = np.insert(of_used, [j - k for k, j in enumerate(self._left_out)], np.inf)
+            terms.append(KernelTerm(name, weight, parameters, lengths))
+        return terms
 
     @property
     def length_scales(self) -> Array:
@@ -78,6 +82,9 @@ class FittedKernel:
         if isinstance(column, str) and column not in self.columns:
             raise ValueError(f'column = "{column}": the kernel has no column of that name')
         j = self.columns.index(column) if isinstance(column, str) else column
+        if j in self._left_out:
+            raise ValueError(f'column "{self.columns[j]}" was left out of the fit')
+        j -= sum(each < j for each in self._left_out)
         return self._kernel.warp(j, as_vector(np.atleast_1d(values), "values"))
 
     def __repr__(self) -> str:
@@ -89,6 +96,12 @@ class FittedKernel:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # it is immutable
+
+    @property
+    def _left_out(self) -> list[int]:
+        """Those of `columns` that the model never sees. Their length scales are infinite."""
+        schema = self._reader._schema
+        return [j for j, each in enumerate(schema.columns) if each.left_out and schema.has_codes]
 
     @property
     def _kernel(self) -> _core.FittedKernel:

@@ -102,7 +102,7 @@ def cells_of(
     table: Table, places: list[int], schema: _core.Schema, allows_gaps: bool
 ) -> tuple[Array, list[str]]:
     """With dates as seconds, and each level as its position; and what is to be said of any new levels."""
-    columns, gap_codes = schema.columns, schema.gap_codes
+    columns = schema.columns
     cells = np.zeros((table.shape[0], len(columns)))
     plain = [
         j for j, each in enumerate(columns) if _takes_any_number(each) and places[j] not in table.non_numeric
@@ -115,7 +115,7 @@ def cells_of(
         if column.left_out:
             continue
         given, levels = table.column(places[j]), column.levels
-        cells[:, j] = _cells_in(given, column, gap_codes)
+        cells[:, j] = _cells_in(given, column, schema)
         if levels and not allows_gaps:  # then "NA" is one more level
             cells[np.isnan(cells[:, j]) & (given.coded.positions >= 0), j] = len(levels)
         if not levels or not len(new := np.flatnonzero(cells[:, j] == len(levels))):
@@ -127,11 +127,8 @@ def cells_of(
                 f'row {new[0] + 1}, column "{column.name}": "{level}" is not one of its levels ({shown})'
             )
         new_levels.append(f'{len(new)} in column "{column.name}", such as "{level}"')
-    if codes := schema.gap_numbers():  # which single precision may have rounded
-        cells[
-            np.isin(cells, [*codes, *np.array(codes, np.float32).tolist()])
-            & [_is_numbers(each) for each in columns]
-        ] = np.nan
+    if codes := schema.gap_numbers():
+        cells[np.isin(cells, codes) & [_is_numbers(each) for each in columns]] = np.nan
     if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
         row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
         fault = "the level is missing" if columns[j].levels else f"{cells[row, j]} is not a finite number"
@@ -148,22 +145,22 @@ def _takes_any_number(column: _core.Column) -> bool:
     return _is_numbers(column) and not column.bare_limit
 
 
-def _cells_in(given: Column, column: _core.Column, gap_codes: list[str]) -> Array:
+def _cells_in(given: Column, column: _core.Column, schema: _core.Schema) -> Array:
     if column.clock is None:
         is_plain = _takes_any_number(column) and given.kind != "text"
-        return given.numbers() if is_plain else given.read_as(column, gap_codes)
+        return given.numbers() if is_plain else given.read_as(column, schema)
     if given.kind == "dates":
         return _dates.on_clock(given, column.clock)
     if given.kind == "numbers" and given.has_values:
         raise ValueError(f'column "{column.name}" held dates in the fit, but here it holds numbers')
-    return given.read_as(column, gap_codes)
+    return given.read_as(column, schema)
 
 
 def landmark_rows(points: Table, schema: _core.Schema) -> Array:
-    """A frame of points, with its columns found by name, as rows of the model."""
+    """A table of points, with its columns found as a new table's are, as rows of the model."""
     if not schema.n_columns():
         return as_rows(points.native, "landmarks")
-    places = list(range(points.shape[1])) if schema.headerless_width == points.shape[1] else None
+    places = list(range(points.shape[1])) if points.names is None or schema.headerless_width else None
     cells, new_levels = cells_of(
         points, places or schema.places_in(points.names or [], "landmarks"), schema, True
     )
