@@ -4,8 +4,7 @@
 
 #include "core/checks.hpp"
 #include "core/context.hpp"
-#include "kernel/learned.hpp"
-#include "kernel/traits.hpp"
+#include "kernel/terms.hpp"
 
 namespace gramian {
 namespace detail {
@@ -18,53 +17,20 @@ double typical_slope(const Warp& warp) {
   return std::abs(warp(high) - warp(low)) / (high - low);
 }
 
-std::vector<KernelTerm> learned_terms(const Learned& kernel, const FeatureMap& base) {
-  std::vector<KernelTerm> terms{{"rbf", kernel.variances(0), {}, {}},
-                                {"matern", kernel.variances(1), {{"nu", 1.5}}, {}},
-                                {"matern", kernel.variances(2), {{"nu", 0.5}}, {}},
-                                {"laplacian", kernel.variances(kProductTerm), {}, {}},
-                                {"linear", kernel.weights.col(kRadialTerms).sum(), {}, {}}};
-  for (Index t = 0; t < kLearnedTerms; ++t) {
-    const Vector of_inputs = kernel.weights.col(t).array().pow(t == kProductTerm ? -1 : -0.5);
-    Vector& lengths = terms[t].length_scales;
-    if (!base.coding) {
-      if (of_inputs.size() == base.n_columns()) lengths = of_inputs.cwiseProduct(base.scale);
-      continue;
-    }
-    lengths.setConstant(base.n_columns(), std::numeric_limits<double>::infinity());
-    Index input = 0;
-    for (const Index column : base.coding->numeric) {
-      if (column < lengths.size()) {
-        lengths(column) = of_inputs(input) / typical_slope(base.coding->warps[input]);
-      }
-      ++input;
-    }
-    for (const Index column : base.coding->own_categorical(lengths.size())) {
-      lengths(column) = of_inputs(input++);
-    }
+// From the length scales of the kernel's inputs to those of the columns; none if they do not correspond.
+Vector on_columns(const Vector& of_inputs, const FeatureMap& base) {
+  if (!base.coding)
+    return of_inputs.size() == base.n_columns() ? Vector(of_inputs.cwiseProduct(base.scale)) : Vector();
+  Vector lengths = Vector::Constant(base.n_columns(), std::numeric_limits<double>::infinity());
+  Index input = 0;
+  for (const Index column : base.coding->numeric) {
+    if (column < lengths.size())
+      lengths(column) = of_inputs(input) / typical_slope(base.coding->warps[input]);
+    ++input;
   }
-  return terms;
-}
-
-std::vector<KernelTerm> terms_of(const Kernel& kernel, const FeatureMap& base) {
-  if (const Learned* learned = learned_of(kernel)) return learned_terms(*learned, base);
-  if (is_leaf(kernel)) {
-    const Leaf leaf = leaf_of(kernel);
-    const double gamma = value_of(leaf.parameters, "gamma").value_or(1);
-    const MedianHeuristic& rule = leaf.definition.median_heuristic;
-    const double power = rule.distance == simd::Pairing::l1_distance ? rule.power : 2 * rule.power;
-    return {{kernel.name(), 1, leaf.parameters, base.scale / std::pow(gamma, 1 / power)}};
-  }
-  const auto* sum = std::get_if<KernelSum>(&kernel.form());
-  const std::vector<Kernel>& parts = *parts_of(kernel);
-  std::vector<KernelTerm> terms;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    for (KernelTerm& term : terms_of(parts[i], base)) {
-      if (sum != nullptr) term.weight *= sum->weights[i];
-      terms.push_back(std::move(term));
-    }
-  }
-  return terms;
+  for (const Index column : base.coding->own_categorical(lengths.size()))
+    lengths(column) = of_inputs(input++);
+  return lengths;
 }
 
 }  // namespace
@@ -87,7 +53,11 @@ RowMatrix FittedKernel::operator()(const AnyRows& a, const AnyRows& b, const Res
   return kernel_matrix(base.kernel, base.stored_inputs(a), base.stored_inputs(b));
 }
 
-std::vector<KernelTerm> FittedKernel::terms() const { return detail::terms_of(on_inputs(), state_->base); }
+std::vector<KernelTerm> FittedKernel::terms() const {
+  std::vector<KernelTerm> terms = detail::terms_of(on_inputs(), state_->base.n_columns());
+  for (KernelTerm& term : terms) term.length_scales = detail::on_columns(term.length_scales, state_->base);
+  return terms;
+}
 
 Vector FittedKernel::warp(Index column, const Values& values) const {
   const detail::FeatureMap& base = state_->base;

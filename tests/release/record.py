@@ -2,7 +2,7 @@
 
     GRAMIAN_CLI=RELEASE/build/bin/gramian PYTHONPATH=RELEASE/build/python python tests/release/record.py PART
 
-The parts are `models`, from 1.0.0, and `later-models` and `outputs`, from 1.1.0.
+The parts are `models`, from 1.0.0; `later-models` and `outputs`, from 1.1.0; and `messy-models`, from 2.0.0.
 """
 
 import json
@@ -11,6 +11,7 @@ import sys
 import warnings
 
 import later_models
+import messy_models
 import numpy as np
 import pinned
 import routes
@@ -45,15 +46,15 @@ def record_outputs():
     write_lines(pinned.PINNED, {route.id: routes.outputs_of(route) for route in routes.ROUTES})
 
 
-def record_later_models():
-    folder, results = later_models.FOLDER, {}
+def record_fitted(models):
+    folder, results = models.FOLDER, {}
     folder.mkdir(exist_ok=True)
-    for name in later_models.MODELS:
-        model = later_models.fitted(name)
+    for name in models.MODELS:
+        model = models.fitted(name)
         model.save(folder / f"{name}.safetensors")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
-        results[name] = later_models.results_of(model, name)
-    write_lines(later_models.RECORDED, results)
+        results[name] = models.results_of(model, name)
+    write_lines(models.RECORDED, results)
 
 
 def record_models():
@@ -82,7 +83,8 @@ def record_models():
 if __name__ == "__main__":
     release, record = {
         "models": ("1.0.0", record_models),
-        "later-models": ("1.1.0", record_later_models),
+        "later-models": ("1.1.0", lambda: record_fitted(later_models)),
+        "messy-models": ("2.0.0", lambda: record_fitted(messy_models)),
         "outputs": ("1.1.0", record_outputs),
     }[sys.argv[1]]
     if gramian.__version__ != release:

@@ -3,6 +3,7 @@
 import pickle
 
 import later_models
+import messy_models
 import numpy as np
 import pytest
 from pinned import differences, read_lines
@@ -44,6 +45,15 @@ def test_a_later_model_predicts_as_before_and_once_saved_again(file):
     assert repr(model).startswith(type(later_models.MODELS[name][0]).__name__)
     for each in (model, pickle.loads(pickle.dumps(model))):
         assert list(differences(expected, later_models.results_of(each, name))) == []
+
+
+@pytest.mark.parametrize("file", messy_models.FILES)
+def test_a_model_of_a_messy_table_reads_it_as_before(file):
+    name = file.split(".")[0]
+    expected, model = read_lines(messy_models.RECORDED)[name], messy_models.open_model(file)
+    assert list(differences(expected, messy_models.results_of(model, name))) == []
+    with pytest.raises(ValueError, match="per cent sign"):
+        (model.transform if name == "pca" else model.predict)(messy_models.sample()[0].assign(share=50))
 
 
 def test_a_stored_running_fit_goes_on():
