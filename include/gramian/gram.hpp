@@ -51,6 +51,14 @@ struct GramOptions {
   Resources resources{};
 };
 
+/// Those for a covariance, as of Python's RobustCovariance: centred, by the automatic method.
+[[nodiscard]] inline GramOptions covariance_options() {
+  GramOptions options;
+  options.center = true;
+  options.method = Method::automatic;
+  return options;
+}
+
 /// Immutable, cheap to copy and safe to share between threads.
 class GramEstimate {
  public:

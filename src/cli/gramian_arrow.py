@@ -66,6 +66,8 @@ def type_names(schema: Any) -> list[str]:
             return "index"
         if pa.types.is_dictionary(field.type) or field.name in declared:
             return "category"
+        if field.type == pa.float32():
+            return "single"
         return "text" if sent_as(field.type) == pa.large_string() else "plain"
 
     return [name_of(field) for field in schema]

@@ -41,8 +41,9 @@ Schema::Column column_of_collected(const FeatureReader& reader, Reading first, c
   const TextCounts counts = pooled_counts(reader.counts_in(cells.col(j)), job);
   if (first == Reading::category) return column_of_category(name, counts);
   if (holds_anywhere(reader.has_overflowed(), job)) {
-    if (are_ids_everywhere(reader.hashes_in(cells.col(j)), IdName::clear, job))
+    if (are_ids_everywhere(reader.hashes_in(cells.col(j)), IdName::clear, job)) {
       return {.name = name, .left_out = kIsId};
+    }
     if (use.takes_codes) refuse_levels("column " + shown(name));
     return {.name = name, .left_out = kHasManyLevels};
   }
@@ -78,6 +79,7 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
 void settle_times(Vector& times, const Batch& batch, TableUse use, const Job& job) {
   const std::optional<FeatureReader>& reader = batch.time_reader();
   const bool is_collected = reader && reader->reading() == Reading::text;
+  // Every process takes part, whatever its own files needed.
   const TextCounts counts = pooled_counts(is_collected ? reader->counts_in(times) : batch.first_times(), job);
   if (!is_collected) return;
   use.takes_dates = true;

@@ -19,17 +19,20 @@ double typical_slope(const Warp& warp) {
 
 // From the length scales of the kernel's inputs to those of the columns; none if they do not correspond.
 Vector on_columns(const Vector& of_inputs, const FeatureMap& base) {
-  if (!base.coding)
+  if (!base.coding) {
     return of_inputs.size() == base.n_columns() ? Vector(of_inputs.cwiseProduct(base.scale)) : Vector();
+  }
   Vector lengths = Vector::Constant(base.n_columns(), std::numeric_limits<double>::infinity());
   Index input = 0;
   for (const Index column : base.coding->numeric) {
-    if (column < lengths.size())
+    if (column < lengths.size()) {
       lengths(column) = of_inputs(input) / typical_slope(base.coding->warps[input]);
+    }
     ++input;
   }
-  for (const Index column : base.coding->own_categorical(lengths.size()))
+  for (const Index column : base.coding->own_categorical(lengths.size())) {
     lengths(column) = of_inputs(input++);
+  }
   return lengths;
 }
 

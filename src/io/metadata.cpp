@@ -202,8 +202,9 @@ Schema schema_from_json(std::string_view text) {
     Schema schema{.targets = object.at("targets").get<Texts>(),
                   .has_codes = object.value("has_codes", false),
                   .gap_codes = object.value("gap_codes", Texts{})};
-    if (const std::string mark = object.value("thousands", ""); !mark.empty())
+    if (const std::string mark = object.value("thousands", ""); !mark.empty()) {
       schema.thousands = mark.front();
+    }
     if (object.contains("first_index")) schema.first_index = object.at("first_index") == 0 ? 0 : 1;
     for (const json& column : object.at("columns")) {
       schema.columns.push_back({column.at("name").get<std::string>(), column.value("levels", Texts{}),
@@ -213,8 +214,9 @@ Schema schema_from_json(std::string_view text) {
         schema.columns.back().left_out = column.at("left_out").get<std::string>();
       }
       schema.columns.back().unit = column.value("unit", "");
-      if (column.contains("bare_limit"))
+      if (column.contains("bare_limit")) {
         schema.columns.back().bare_limit = column.at("bare_limit").get<double>();
+      }
       schema.columns.back().gaps = column.value("gaps", Index{0});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {

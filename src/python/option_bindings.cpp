@@ -1,5 +1,6 @@
 // What a call is told: its settings, a user's own stages, and its resources. A Python function gets its own
 // copy of an array, since it may keep it or write to it.
+#include "core/names.hpp"
 #include "features/inputs.hpp"
 #include "python/bindings.hpp"
 
@@ -99,6 +100,8 @@ void bind_options(nb::module_& m) {
       .def_rw("time_column", &Request::time_column, nb::arg().none());
   m.def("feature_help", help_for<FeatureOptions>);
   m.def("gram_help", help_for<GramOptions>);
+  m.attr("COVARIANCE_METHOD") = std::string(detail::name_of(covariance_options().method));
+  m.attr("COVARIANCE_CENTER") = covariance_options().center;
   m.def("pca_help", help_for<PcaOptions>);
   m.def("cell_help", help_for<CellOptions>);
   m.def("embedding_help", help_for<EmbeddingOptions>);

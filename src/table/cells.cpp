@@ -9,7 +9,6 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
-#include <limits>
 #include <memory>
 
 #include "gramian/error.hpp"
@@ -169,15 +168,15 @@ void Tally::add(std::string_view cell) {
 GapCodes::GapCodes(std::vector<std::string> texts) : texts_(std::move(texts)) {
   for (const std::string& text : texts_) {
     const auto number = parse_number(text);
-    const auto either = number ? number : parse_number(text, {','});
-    if (!either) continue;
-    numbers_.push_back(*either);
-    if (std::abs(*either) <= std::numeric_limits<float>::max())
-      numbers_.push_back(static_cast<float>(*either));
+    if (const auto either = number ? number : parse_number(text, {','})) numbers_.push_back(*either);
   }
 }
 
 bool GapCodes::has(double number) const { return std::ranges::count(numbers_, number) > 0; }
+
+bool GapCodes::has_as_single(double number) const {
+  return std::ranges::any_of(numbers_, [&](double code) { return static_cast<float>(code) == number; });
+}
 
 bool GapCodes::has(std::string_view cell, const NumberStyle& style) const {
   if (std::ranges::count(texts_, cell) > 0) return true;

@@ -61,13 +61,13 @@ struct Tally {
   return tally;
 }
 
-// What the user has said stands for a missing cell. A number does so however it is written, and as single
-// precision rounds it.
+// What the user has said stands for a missing cell. A number does so however it is written.
 class GapCodes {
  public:
   explicit GapCodes(std::vector<std::string> texts);
   [[nodiscard]] const std::vector<double>& numbers() const { return numbers_; }
   [[nodiscard]] bool has(double number) const;
+  [[nodiscard]] bool has_as_single(double number) const;  // for a column that has rounded the codes
   [[nodiscard]] bool has(std::string_view cell, const NumberStyle& style) const;
 
  private:

@@ -114,7 +114,7 @@ bool are_ids(const Vector& numbers, IdName name) {
   const auto is_whole = [](double each) { return each == std::floor(each); };
   if (name == IdName::no || sorted.empty() || !std::ranges::all_of(sorted, is_whole)) return false;
   std::ranges::sort(sorted);
-  const bool count_rows = sorted.back() - sorted.front() < 2 * static_cast<double>(numbers.size());
+  const bool count_rows = sorted.back() - sorted.front() < 2 * static_cast<double>(sorted.size());
   return (name == IdName::clear || count_rows) &&
          are_ids(std::unique(sorted.begin(), sorted.end()) - sorted.begin(), std::ssize(sorted));
 }
@@ -131,8 +131,9 @@ Schema::Column column_of_numbers(const std::string& name, const TextCounts& coun
   PerCents per_cents;
   for (const auto& [text, count] : counts) {
     const std::string_view cell = trimmed(text);
-    if (cell.ends_with('%'))
+    if (cell.ends_with('%')) {
       per_cents.add(parse_cell(cell).value_or(parse_cell(cell, {','}).value_or(0)), count);
+    }
   }
   column.bare_limit = per_cents.bare_limit();
   return column;

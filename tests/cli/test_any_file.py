@@ -273,6 +273,11 @@ def test_per_cents_and_bare_numbers_do_not_mix_in_any_order(cli, are_bare, name)
     assert "lacks the column's per cent sign" in cli.error(GRAM, name)
 
 
+def test_a_bare_number_among_rows_that_were_read_ahead_is_found(cli):
+    cli.write("t.csv", "p,y\n" + "0.1,1\n" * 300 + "25,1\n" + "0.2,2\n" * 300 + "5%,1\n6%,2\n")
+    assert "25, higher up, lacks" in cli.error(GRAM, "t.csv")
+
+
 def test_a_models_thousands_separator_puts_new_cells_in_doubt(cli):
     table = pd.DataFrame({"a": ["1.000", "2.000", "4.000"], "y": [1, 2, 4]})
     table.to_csv(cli.folder / "t.csv", index=False)
@@ -314,7 +319,9 @@ def test_a_header_that_only_numbers_the_models_columns_is_asked_about(cli, frame
 
 def test_a_doubtful_name_is_an_id_only_if_it_counts_the_rows(cli, frame):
     steps = np.arange(len(frame))
-    table = frame[["a"]].assign(index=steps, rowid=steps[::-1] + 1, bid=7 * steps + 100, paid=steps % 2)
+    table = frame[["a"]].assign(
+        index=steps, rowid=steps[::-1] + 1, bid=7 * steps + 100, paid=np.where(steps % 3, np.nan, steps)
+    )
     assert list(cli.table(GRAM, cli.write("t.csv", table.to_csv(index=False)))) == ["a", "bid", "paid"]
 
 

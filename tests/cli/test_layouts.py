@@ -28,6 +28,10 @@ SAME_TABLE = {
     "a comment as wide as the names": "# sample A, run 2, m/s\n" + CLEAN,
     "markdown": "| | a | b | c |\n|---:|---:|---:|---:|\n"
     + "".join(f"| {i} | {row.replace(',', ' | ')} |\n" for i, row in enumerate(ROWS.splitlines())),
+    "units below a commented header": "# a,b,c\nm,kg,s\n" + ROWS,
+    "boxed": "+---+---+---+\n| a | b | c |\n+---+---+---+\n"
+    + "".join(f"| {row.replace(',', ' | ')} |\n" for row in ROWS.splitlines())
+    + "+---+---+---+\n",
     "few units": "a,b,c\n,m/s,\n" + ROWS,
     "source": CLEAN + "Source: the office\n",
     "source with commas": CLEAN + "\nSource: the office, 2020, table 3\nAll rights reserved\n",
@@ -230,6 +234,17 @@ def test_a_first_row_without_its_numbers_is_not_lost(cli):
     cli.write("t.csv", "u,,\nv,48,215\nu,38,190\nv,50,220\n")
     assert "line 1: it has no numbers; if it is a row, pass --no-header" in cli.error("pca t.csv")
     assert len(cli.table("pca t.csv --no-header")) == 4
+
+
+def test_dashes_among_the_rows_are_no_rule(cli):
+    cli.write("t.csv", "a,b\n---,---\n1,2\n3,5\n---,-\n4,4\n")
+    assert len(cli.table("pca t.csv --na-values=---")) == 5
+    assert 'line 5, column 1 ("a"): "---" is not a number' in cli.error("pca t.csv")
+
+
+def test_a_code_takes_no_real_value_that_single_precision_would_round_it_to(cli):
+    cli.write("t.csv", "a,b\n100000000,1\n99999999,2\n5,4\n")
+    assert b"dropped 1 of 3" in cli.run(GRAM, "t.csv --na-values 99999999 --missing drop").stderr
 
 
 def test_a_count_of_rows_below_names_is_no_row(cli):

@@ -314,6 +314,13 @@ def test_an_id_is_neither_an_input_nor_repaired_even_if_one_is_missing(dtype):
     assert_allclose(np.sort(model.landmarks_, axis=0), np.sort(points[:, [0, 2]], axis=0))
 
 
+@pytest.mark.parametrize("width", [1, 3])
+def test_landmarks_without_names_must_be_as_wide_as_the_table(width):
+    points = pd.DataFrame(np.ones((4, width)))
+    with pytest.raises(ValueError, match=f"landmarks has {width} columns, but X has 2"):
+        gramian.KernelPCA(1, landmarks=points).fit(CLEAN[["a", "town"]].to_numpy())
+
+
 def test_a_masked_landmark_is_refused():
     masked = np.ma.masked_array(X, np.eye(ROWS, 2))
     with pytest.raises(ValueError, match="landmarks"):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <filesystem>
 
 #include "cli/table/records.hpp"
@@ -14,7 +15,7 @@
 namespace gramian::cli {
 namespace {
 
-constexpr std::array<std::string_view, 4> kReadTypes{"plain", "text", "category", "index"};
+constexpr std::array<std::string_view, 5> kReadTypes{"plain", "single", "text", "category", "index"};
 constexpr const char* kArrowProgram = "gramian-arrow";
 
 Input as_text(const std::string& path) {
@@ -97,7 +98,9 @@ class ArrowTable final : public Table {
 
   [[nodiscard]] std::string_view cell_at(Index column) const {
     const std::string_view cell = records_.fields().at(column);
-    return gap_codes_.has(cell, {}) ? "" : cell;
+    const bool is_rounded_code = !gap_codes_.numbers().empty() && types_[column] == "single" &&
+                                 gap_codes_.has_as_single(parse_number(cell).value_or(std::nan("")));
+    return is_rounded_code || gap_codes_.has(cell, {}) ? "" : cell;
   }
 
   Lines lines_;

@@ -66,6 +66,7 @@ Index Batch::read(Table& table, const Roles& roles, bool with_features, Index li
     if (!missing) ++size_;
     if (!missing && is_sparse) sparse_.add(table);
     is_plain = is_plain && takes_numbers_alone(roles);
+    if (with_features && !is_plain && std::exchange(has_passed_readers_, false)) update_readers();
     if (!is_plain) continue;
     const auto known = table.take_known_rows(limit - count);
     append_known(known, roles);
@@ -102,6 +103,7 @@ bool Batch::takes_numbers_alone(const Roles& roles) const {
 
 void Batch::append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& roles) {
   if (rows.rows() == 0) return;
+  has_passed_readers_ = true;
   grow(rows.rows(), true);
   // Most of the time goes into touching new pages, which the threads can share.
   detail::parallel_ranges(rows.rows(), kCopiedCells / rows.cols() + 1, [&](detail::Range r) {
@@ -114,6 +116,13 @@ void Batch::append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& r
   });
   size_ += rows.rows();
   labels_.kept.resize(labels_.kept.size() + rows.rows(), true);
+}
+
+void Batch::update_readers() {
+  for (Index j = 0; j < cells_.cols(); ++j) readers_[j].pass_over(cells_.col(j).head(size_));
+  for (Index j = 0; j < std::ssize(target_readers_); ++j) {
+    target_readers_[j].pass_over(targets_.col(j).head(size_));
+  }
 }
 
 // These resizes are reallocs, which move large blocks without copying and leave new pages untouched.

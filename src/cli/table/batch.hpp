@@ -76,6 +76,7 @@ class Batch {
   // Whether any row of finite numbers is good as it is.
   [[nodiscard]] bool takes_numbers_alone(const Roles& roles) const;
   void append_known(const Eigen::Map<const RowMatrix>& rows, const Roles& roles);
+  void update_readers();
   // The first column that is missing, if any.
   std::optional<Index> read_row(const Table& table, const Roles& roles, bool with_features);
   std::optional<Index> read_dependence(const Table& table, const Roles& roles);
@@ -93,6 +94,7 @@ class Batch {
   std::optional<FeatureReader> weight_reader_;
   TextCounts first_times_;
   bool has_surveyed_ = false;
+  bool has_passed_readers_ = false;  // some rows were appended without them
   bool is_training_ = true;
   std::optional<FeatureReader> time_;
   Index size_ = 0;

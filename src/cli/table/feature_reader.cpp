@@ -44,6 +44,11 @@ double FeatureReader::read(const Table& table, Index column) {
   return read(table, column);
 }
 
+void FeatureReader::pass_over(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbers) {
+  if (!cells_.has_met_per_cents()) return;
+  for (const double number : numbers) cells_.admit(number, "");
+}
+
 double FeatureReader::collect(const Table& table, Index column, std::string cell) {
   if (table.is_gap_among_levels(cell)) return std::nan("");
   if (has_overflowed()) return -1 - group_id(cell);

@@ -34,6 +34,8 @@ class FeatureReader {
   [[nodiscard]] Reading reading() const { return reading_; }
   [[nodiscard]] bool reads_numbers() const;
   [[nodiscard]] bool takes_any_bare_number() const { return reads_numbers() && !cells_.has_met_per_cents(); }
+  // Tells it of numbers that were taken without it, so that a later per cent is checked against them.
+  void pass_over(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbers);
   // Whether it has just read a level that its schema lacks.
   [[nodiscard]] bool is_new_level(double cell) const;
 

@@ -30,6 +30,7 @@ bool RowShape::fits(Fields fields) const {
 }
 
 bool ends_table(Fields fields, const RowShape& shape, bool follows_gap) {
+  if (!shape.fits(fields) && is_rule(fields)) return true;
   const auto [numbers, words] = tally_of(fields, shape.numeric_columns);
   if (shape.numeric_columns.empty() || (shape.fits(fields) && numbers > words)) return false;
   const bool starts_numeric = shape.numeric_columns.front() == 0;

@@ -2,6 +2,7 @@
 // faulty must never pass for either.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,16 @@ struct RowShape {
 
   [[nodiscard]] bool fits(Fields fields) const;
 };
+
+// Such as ---+---, which a database's client draws around the names and below the rows.
+[[nodiscard]] bool is_rule(const auto& fields) {
+  return std::ranges::all_of(fields,
+                             [](std::string_view field) {
+                               return field.find_first_not_of("-+=: ") == std::string_view::npos;
+                             }) &&
+         std::ranges::any_of(
+             fields, [](std::string_view field) { return field.find("---") != std::string_view::npos; });
+}
 
 // Whether the record is a sentence or a header, and no row.
 [[nodiscard]] bool ends_table(Fields fields, const RowShape& shape, bool follows_gap);

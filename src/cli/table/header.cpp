@@ -100,8 +100,9 @@ class HeaderFinder {
     const std::string& first = record.fields[0];
     const bool starts_numeric = !numeric_columns_.empty() && numeric_columns_[0] == 0;
     if (!is_word(first) || (fits(record) && (std::cmp_equal(filled, width_) || is_row(record)))) return false;
-    if (fits(record))
+    if (fits(record)) {
       return starts_numeric ? filled == 1 || (filled == 2 && width_ > 3) : filled == 1 && width_ > 2;
+    }
     if (is_row(record) || (!starts_numeric && contents(record).numbers > 0)) return false;
     return first.starts_with('#') || stands_apart(record) || filled == 1 || (filled == 2 && width_ > 3);
   }

@@ -131,8 +131,10 @@ Naming naming_of(std::span<const Preview::Record> records, const std::vector<std
   if (is_above_index || has_known_names(record, format)) return Naming::clear;
   // "sample,400,402" is a header, while "s1" may be the label of an odd row.
   const int signs = signs_of_axis(records, numeric_columns);
-  if (signs >= 3 && numeric_columns.front() > 0 && cells[0].find_first_of("0123456789") == std::string::npos)
+  if (signs >= 3 && numeric_columns.front() > 0 &&
+      cells[0].find_first_of("0123456789") == std::string::npos) {
     return Naming::clear;
+  }
   const auto has_point = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
   const bool is_numbering = count_from_zero(cells) && cells.size() > 1 &&
                             cells.size() == records.back().filled_size() &&

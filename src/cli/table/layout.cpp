@@ -16,11 +16,15 @@ namespace {
 
 using Record = Preview::Record;
 
-// numpy.savetxt puts "# " before its header. Above a line of words, comments are titles.
+// numpy.savetxt puts "# " before its header. Above a line of names, comments are titles.
 void remove_comment_marks(Preview& preview) {
   const auto plain = std::ranges::find_if(
       preview.records, [](const Record& each) { return !each.fields[0].starts_with('#'); });
-  if (plain != preview.records.end() && std::ranges::all_of(plain->fields, is_word)) return;
+  const bool has_numbers = std::ranges::any_of(preview.records.back().fields, looks_numeric);
+  if (has_numbers && plain != preview.records.end() && std::ranges::all_of(plain->fields, is_word) &&
+      !are_units(plain->fields)) {
+    return;
+  }
   for (Record& record : preview.records) {
     std::string& first = record.fields[0];
     if (first.starts_with("# ") && !record.has_quotes) {

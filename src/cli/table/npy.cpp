@@ -104,7 +104,10 @@ class NpyTable final : public Table {
   }
 
   // Single precision has rounded the code.
-  [[nodiscard]] bool is_gap(double value) const { return std::isnan(value) || gap_codes_.has(value); }
+  [[nodiscard]] bool is_gap(double value) const {
+    return std::isnan(value) ||
+           (type_.code == "f4" ? gap_codes_.has_as_single(value) : gap_codes_.has(value));
+  }
   [[noreturn]] void refuse(std::string_view reason) const {
     throw DataError(fmt::format("cannot read {} as .npy: {}", heading_.source, reason));
   }

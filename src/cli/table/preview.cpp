@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 
+#include "cli/table/footer.hpp"
 #include "cli/table/records.hpp"
 #include "gramian/error.hpp"
 #include "table/cells.hpp"
@@ -59,7 +60,7 @@ Preview split_start(Lines& lines, std::int64_t skip, char delimiter, const GapCo
       if (preview.is_whole) break;
       Preview::Record record = record_of(records, gap_codes);
       if (is_past_table(preview, record)) break;
-      preview.records.push_back(std::move(record));
+      if (!is_rule(record.fields)) preview.records.push_back(std::move(record));
       preview.next_line = lines.number() + 1;
     }
   } catch (const DataError& error) {

@@ -79,15 +79,8 @@ bool Records::take(std::string_view line, std::int64_t number) {
   return split_plain(line) && has_content();
 }
 
-// A database's client draws a rule, such as ---+---, under the names.
 bool Records::has_content() const {
-  const auto any_field = [&](const auto& test) { return std::ranges::any_of(fields_, test); };
-  if (any_field([](std::string_view field) {
-        return trimmed(field).find_first_not_of("-+=:") != std::string_view::npos;
-      }))
-    return true;
-  return any_field([](std::string_view field) { return !trimmed(field).empty(); }) &&
-         !any_field([](std::string_view field) { return field.find("---") != std::string_view::npos; });
+  return std::ranges::any_of(fields_, [](std::string_view field) { return !trimmed(field).empty(); });
 }
 
 bool Records::split_plain(std::string_view line) {

@@ -111,6 +111,12 @@ class Column:
         return bool((self.coded.positions >= 0).any())
 
     @property
+    def is_single(self) -> bool:
+        return bool(
+            self.native.dtype == np.float32 if self.series is None else self.series.dtype == nw.Float32
+        )
+
+    @property
     def has_own_order(self) -> bool:
         return hasattr(self.native, "cat") if self._is_pandas else getattr(self.series, "dtype", 0) == nw.Enum
 

@@ -45,8 +45,8 @@ class RobustCovariance(IncrementalUnsupervised[_core.GramEstimate]):
         What was chosen and why. "trace_ratio" compares the trace with the empirical one.
     """
 
-    method: str = "auto"
-    center: bool = True
+    method: str = _core.COVARIANCE_METHOD
+    center: bool = _core.COVARIANCE_CENTER
     shrinkage: float | str | None = None
     n_factors: int | None = None
 

@@ -128,7 +128,9 @@ def cells_of(
             )
         new_levels.append(f'{len(new)} in column "{column.name}", such as "{level}"')
     if codes := schema.gap_numbers():
-        cells[np.isin(cells, codes) & [_is_numbers(each) for each in columns]] = np.nan
+        for j in (j for j, each in enumerate(columns) if _is_numbers(each)):
+            precision = np.float32 if table.column(places[j]).is_single else np.float64
+            cells[np.isin(cells[:, j], np.array(codes, precision)), j] = np.nan
     if (is_bad := np.isinf(cells) if allows_gaps else ~np.isfinite(cells)).any():
         row, j = np.argwhere(is_bad)[0]  # the library would count the expanded columns
         fault = "the level is missing" if columns[j].levels else f"{cells[row, j]} is not a finite number"
@@ -161,6 +163,8 @@ def landmark_rows(points: Table, schema: _core.Schema) -> Array:
     if not schema.n_columns():
         return as_rows(points.native, "landmarks")
     places = list(range(points.shape[1])) if points.names is None or schema.headerless_width else None
+    if places is not None and len(places) != schema.n_columns():
+        raise ValueError(f"landmarks has {len(places)} columns, but X has {schema.n_columns()}")
     cells, new_levels = cells_of(
         points, places or schema.places_in(points.names or [], "landmarks"), schema, True
     )
