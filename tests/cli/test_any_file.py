@@ -81,8 +81,7 @@ def test_a_column_that_is_left_out_changes_no_result(cli, messy):
 
 
 def test_landmarks_leave_a_category_one_input(cli, messy):
-    import gramian
-
+    gramian = pytest.importorskip("gramian")
     table = pd.read_csv(cli.folder / "messy.csv", dtype={"lift": str})[["a", "town", "y"]]
     cli.write("t.csv", table.to_csv(index=False))
     model = gramian.KernelRidge(landmarks=list(range(9))).fit(table[["a", "town"]], table.y)

@@ -231,6 +231,7 @@ def test_the_advice_for_a_doubtful_title_works(cli, title, rows):
 def test_a_first_row_without_its_numbers_is_not_lost(cli):
     cli.write("t.csv", "2024-01-01,\n2024-01-02,5.1\n2024-01-03,4.7\n2024-01-04,6.2\n")
     assert len(cli.table("pca t.csv --kernel linear")) == 4
+    assert len(cli.table("pca", cli.write("t.csv", ",0,,\n5,1,2,3\n7,0,4,1\n6,2,2,9\n"))) == 4
     cli.write("t.csv", "u,,\nv,48,215\nu,38,190\nv,50,220\n")
     assert "line 1: it has no numbers; if it is a row, pass --no-header" in cli.error("pca t.csv")
     assert len(cli.table("pca t.csv --no-header")) == 4

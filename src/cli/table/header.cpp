@@ -158,8 +158,8 @@ class HeaderFinder {
       refuse(
           records_[i],
           fmt::format("it looks like column names, as line {} does. If it is the header, pass --skip {}; if "
-                      "both belong to it, "
-                      "--header-lines {}{}; if its words stand for missing values, pass them to --na-values",
+                      "both belong to it, --header-lines {}{}; if its words stand for missing values, pass "
+                      "them to --na-values",
                       records_[names].line, records_[i].line - 1, i - names + 1, skip_to(records_[names])));
     }
     return end - names;

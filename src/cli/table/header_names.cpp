@@ -95,6 +95,23 @@ int signs_of_axis(std::span<const Preview::Record> records, const std::vector<st
   return static_cast<int>(std::ranges::count(signs, true));
 }
 
+// 0, 1, 2 and so on, as wide as a row. Of two such numbers, only if the row has fractions.
+bool is_numbering(const std::vector<std::string>& cells, const Preview::Record& row) {
+  const auto has_point = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
+  return count_from_zero(cells) && cells.size() > 1 && cells.size() == row.filled_size() &&
+         (cells.size() > 2 || std::ranges::all_of(row.fields, has_point));
+}
+
+// As the names of quantiles have.
+bool has_per_cents_alone(std::span<const Preview::Record> records, const std::vector<std::size_t>& columns) {
+  return records.size() > 1 && std::ranges::all_of(columns, [&](std::size_t j) {
+           const auto has_sign = [&](const Preview::Record& each) {
+             return j < each.fields.size() && each.fields[j].ends_with('%');
+           };
+           return has_sign(records.front()) && std::ranges::none_of(records.subspan(1), has_sign);
+         });
+}
+
 // pandas calls columns without names 0, 1 and so on, which a row could hold too.
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
   std::set<std::string> cells;
@@ -126,7 +143,7 @@ Naming naming_of(std::span<const Preview::Record> records, const std::vector<std
   if (cells.empty()) return Naming::no;
   const std::vector<std::string> others(cells.begin() + 1, cells.end());
   const bool is_above_index =
-      cells[0].empty() && std::ranges::none_of(others, is_missing) &&
+      cells[0].empty() && cells.size() > numeric_columns.back() && std::ranges::none_of(others, is_missing) &&
       (count_from_zero(others) || (records.size() > 2 && count_rows(records.subspan(1))));
   if (is_above_index || has_known_names(record, format)) return Naming::clear;
   // "sample,400,402" is a header, while "s1" may be the label of an odd row.
@@ -135,21 +152,10 @@ Naming naming_of(std::span<const Preview::Record> records, const std::vector<std
       cells[0].find_first_of("0123456789") == std::string::npos) {
     return Naming::clear;
   }
-  const auto has_point = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
-  const bool is_numbering = count_from_zero(cells) && cells.size() > 1 &&
-                            cells.size() == records.back().filled_size() &&
-                            (cells.size() > 2 || std::ranges::all_of(records.back().fields, has_point));
-  // As the names of quantiles do.
-  const auto has_sign_alone = [&](std::size_t j) {
-    const auto has_sign = [&](const Preview::Record& each) {
-      return j < each.fields.size() && each.fields[j].ends_with('%');
-    };
-    return has_sign(record) && records.size() > 1 && std::ranges::none_of(records.subspan(1), has_sign);
-  };
-  return signs >= 2 || std::ranges::all_of(numeric_columns, has_sign_alone) || is_numbering ||
-                 std::ranges::is_permutation(cells, format.model_columns)
-             ? Naming::doubtful
-             : Naming::no;
+  const bool is_doubtful = signs >= 2 || is_numbering(cells, records.back()) ||
+                           has_per_cents_alone(records, numeric_columns) ||
+                           std::ranges::is_permutation(cells, format.model_columns);
+  return is_doubtful ? Naming::doubtful : Naming::no;
 }
 
 bool are_units(const std::vector<std::string>& cells) {
