@@ -221,6 +221,21 @@ def test_a_first_row_that_stands_out_is_asked_about(cli, above, header):
 
 
 @pytest.mark.parametrize(
+    "names", ["1,2,3,4", "2001,2004,2010,2020", "0.5,1.0,1.5,2.0", "48213,11907,73322,20561"]
+)
+def test_numbers_of_a_form_that_no_row_has_are_asked_about(cli, frame, names):
+    rows = frame.to_csv(index=False, header=False)
+    assert "pass --header or --no-header" in cli.error(GRAM, cli.write("t.csv", f"{names}\n{rows}"))
+    assert_gram(cli.table(GRAM, "t.csv --header"), frame)
+
+
+@pytest.mark.parametrize("first", ["0,0,0,0", "950.5,-4000.25,730.1,812.9"])
+def test_a_first_row_of_zeros_or_an_outlier_is_a_row(cli, frame, first):
+    cli.write("t.csv", f"{first}\n{frame.to_csv(index=False, header=False)}")
+    assert_gram(cli.table(GRAM, "t.csv"), np.loadtxt(cli.folder / "t.csv", delimiter=","))
+
+
+@pytest.mark.parametrize(
     ("title", "rows"), [("Spectrum", "400,1\n410,2\n"), ("Sales, 2024", "u,2,1\nv,1,2\nu,4,0\n")]
 )
 def test_the_advice_for_a_doubtful_title_works(cli, title, rows):

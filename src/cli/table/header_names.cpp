@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "table/cells.hpp"
@@ -10,53 +11,92 @@
 namespace gramian::cli {
 namespace {
 
+using RecordSpan = std::span<const Preview::Record>;
+
 // So many numbers are in order by chance once in 20,000 rows.
 constexpr std::size_t kTellingRun = 8;
+// A first row is asked about if the chance that a true one stands out so far is below this.
+constexpr double kDoubtfulChance = 0.05;
 
-// NaN for what is not a number.
-std::vector<double> numbers_in(const Preview::Record& record, const std::vector<std::size_t>& columns) {
-  std::vector<double> numbers;
-  for (const std::size_t j : columns) {
-    const std::string cell = j < record.fields.size() ? record.fields[j] : "";
-    numbers.push_back(parse_number(cell).value_or(parse_number(cell, {','}).value_or(std::nan(""))));
-  }
-  return numbers;
-}
-
-std::vector<double> steps_of(const std::vector<double>& values) {
+// What a record holds in the columns of numbers.
+struct Figures {
+  std::vector<std::string> cells;
+  std::vector<double> values;  // NaN for what is not a number
   std::vector<double> steps;
-  for (std::size_t j = 1; j < values.size(); ++j) steps.push_back(values[j] - values[j - 1]);
-  return steps;
-}
 
-bool run_in_order(const std::vector<double>& values) {
-  const std::vector<double> steps = steps_of(values);
-  return !steps.empty() && std::ranges::all_of(steps, [&](double step) { return step * steps[0] > 0; });
-}
+  Figures(const Preview::Record& record, const std::vector<std::size_t>& columns) {
+    for (const std::size_t j : columns) {
+      const std::string& cell = cells.emplace_back(j < record.fields.size() ? record.fields[j] : "");
+      const double value = parse_number(cell).value_or(parse_number(cell, {','}).value_or(std::nan("")));
+      if (!values.empty()) steps.push_back(value - values.back());
+      values.push_back(value);
+    }
+  }
 
-bool are_whole(const std::vector<double>& values) {
-  return std::ranges::all_of(values, [](double each) { return each == std::floor(each); });
-}
-
-bool are_evenly_spaced(const std::vector<double>& values) {
-  const std::vector<double> steps = steps_of(values);
-  return steps.size() >= 2 &&
-         std::ranges::all_of(steps, [&](double step) { return std::abs(step / steps[0] - 1) < 0.02; });
-}
+  [[nodiscard]] bool are_in_order() const {
+    return !steps.empty() && std::ranges::all_of(steps, [&](double step) { return step * steps[0] > 0; });
+  }
+  [[nodiscard]] bool are_long_run() const { return values.size() >= kTellingRun && are_in_order(); }
+  [[nodiscard]] bool are_evenly_spaced() const {
+    return steps.size() >= 2 &&
+           std::ranges::all_of(steps, [&](double step) { return std::abs(step / steps[0] - 1) < 0.02; });
+  }
+  [[nodiscard]] bool are_numbering() const { return cells.size() > 1 && count_from_zero(cells); }
+  [[nodiscard]] bool are_whole() const {
+    return std::ranges::all_of(cells, [](const std::string& cell) {
+      return !cell.empty() && cell.find_first_not_of("0123456789") == std::string::npos;
+    });
+  }
+  [[nodiscard]] bool are_per_cents() const {
+    return std::ranges::all_of(cells, [](const std::string& cell) { return cell.ends_with('%'); });
+  }
+};
 
 // Farther from each column's other values than those are from each other, in most columns.
-bool lie_apart(const std::vector<double>& first, const std::vector<std::vector<double>>& rows) {
+bool lie_apart(const Figures& first, const std::vector<Figures>& rows) {
   std::size_t apart = 0;
-  for (std::size_t j = 0; j < first.size(); ++j) {
+  for (std::size_t j = 0; j < first.values.size(); ++j) {
     double low = std::nan("");
     double high = low;
-    for (const auto& row : rows) {
-      low = std::fmin(low, row[j]);
-      high = std::fmax(high, row[j]);
+    for (const Figures& row : rows) {
+      low = std::fmin(low, row.values[j]);
+      high = std::fmax(high, row.values[j]);
     }
-    apart += std::max(first[j] - high, low - first[j]) > high - low ? 1 : 0;
+    apart += std::max(first.values[j] - high, low - first.values[j]) > high - low ? 1 : 0;
   }
-  return 5 * apart >= 4 * first.size();
+  return rows.size() > 1 && 5 * apart >= 4 * first.values.size();
+}
+
+// Names that are numbers, such as years, wavelengths or quantiles, have some form that no row below them has.
+// By Laplace's rule of succession, a true row is alone with a form once in as many tables as it has rows, and
+// one more. Of 1,035 real tables, that asks about 8 without a header, and finds 77% of the headers of numbers
+// that were put above them.
+Naming naming_by_form(RecordSpan records, const std::vector<std::size_t>& columns) {
+  const Figures first(records.front(), columns);
+  std::vector<Figures> rows;
+  for (const auto& record : records.subspan(1)) rows.emplace_back(record, columns);
+  if (rows.empty() || has_repeats(first.cells)) return Naming::no;
+  const int label = columns.front() > 0 ? 1 : 0;
+  const bool is_axis = label > 0 ? first.are_in_order() : first.are_long_run();
+  // Any other row that lies apart is an outlier.
+  const int apart = (is_axis || first.are_whole()) && lie_apart(first, rows) ? 1 : 0;
+  // A first row that lies apart may share its form with under a quarter of the rows.
+  const auto alone = [&](auto form) {
+    const auto others = std::ranges::count_if(rows, form);
+    return std::invoke(form, first) && 4 * others < (apart > 0 ? std::ssize(rows) : 1) ? 1 : 0;
+  };
+  const int of_axis = alone(&Figures::are_evenly_spaced) + alone(&Figures::are_long_run) + apart;
+  // "sample,400,402,404" is a header, while "s1" may be the label of an odd row, and 100, 200, 300 its cells.
+  if (label > 0 && is_axis && of_axis > 1 &&
+      records[0].fields[0].find_first_of("0123456789") == std::string::npos &&
+      (first.are_long_run() || std::abs(first.values.back()) <= 2 * std::abs(first.values.front()))) {
+    return Naming::clear;
+  }
+  // These two are rare in any table, however short, and count twice.
+  const int of_program = alone(&Figures::are_numbering) + alone(&Figures::are_per_cents);
+  const int signs = of_axis + alone(&Figures::are_whole) + 2 * of_program;
+  const bool is_rare = std::pow(rows.size() + 2, -(signs + label)) < kDoubtfulChance;
+  return signs > 0 && is_rare ? Naming::doubtful : Naming::no;
 }
 
 bool is_unit(std::string_view cell) {
@@ -75,43 +115,6 @@ bool is_unit(std::string_view cell) {
                              });
 }
 
-// Even steps, another size, and an order, each unlike the rows below; and a label or great length.
-int signs_of_axis(std::span<const Preview::Record> records, const std::vector<std::size_t>& numeric_columns) {
-  const std::vector<double> first = numbers_in(records.front(), numeric_columns);
-  if (records.size() < 3) return 0;
-  std::vector<std::vector<double>> rows;
-  for (const auto& record : records.subspan(1)) rows.push_back(numbers_in(record, numeric_columns));
-  const bool has_label = numeric_columns.front() > 0;
-  if (!run_in_order(first)) {
-    const bool stands_out = has_label && are_whole(first) && lie_apart(first, rows);
-    return stands_out && (rows.size() >= kTellingRun || std::ranges::none_of(rows, are_whole)) ? 2 : 0;
-  }
-  const auto few_are = [&](auto test) { return 4 * std::ranges::count_if(rows, test) < std::ssize(rows); };
-  const bool is_chance =
-      first.size() < kTellingRun && std::abs(first.back()) > 2 * std::abs(first.front());  // as 1, 2, 3
-  const std::array signs{!is_chance && are_evenly_spaced(first) && few_are(are_evenly_spaced),
-                         lie_apart(first, rows), few_are(run_in_order) && first.size() >= kTellingRun,
-                         has_label || first.size() >= kTellingRun};
-  return static_cast<int>(std::ranges::count(signs, true));
-}
-
-// 0, 1, 2 and so on, as wide as a row. Of two such numbers, only if the row has fractions.
-bool is_numbering(const std::vector<std::string>& cells, const Preview::Record& row) {
-  const auto has_point = [](const std::string& cell) { return cell.find('.') != std::string::npos; };
-  return count_from_zero(cells) && cells.size() > 1 && cells.size() == row.filled_size() &&
-         (cells.size() > 2 || std::ranges::all_of(row.fields, has_point));
-}
-
-// As the names of quantiles have.
-bool has_per_cents_alone(std::span<const Preview::Record> records, const std::vector<std::size_t>& columns) {
-  return records.size() > 1 && std::ranges::all_of(columns, [&](std::size_t j) {
-           const auto has_sign = [&](const Preview::Record& each) {
-             return j < each.fields.size() && each.fields[j].ends_with('%');
-           };
-           return has_sign(records.front()) && std::ranges::none_of(records.subspan(1), has_sign);
-         });
-}
-
 // pandas calls columns without names 0, 1 and so on, which a row could hold too.
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
   std::set<std::string> cells;
@@ -128,14 +131,12 @@ bool has_known_names(const Preview::Record& record, const TableFormat& format) {
 
 }  // namespace
 
-bool count_rows(std::span<const Preview::Record> rows) {
-  std::vector<double> index;
-  for (const auto& row : rows) index.push_back(numbers_in(row, {0})[0]);
-  return (index[0] == 0 || index[0] == 1) &&
-         std::ranges::all_of(steps_of(index), [](double step) { return step == 1; });
+bool count_rows(RecordSpan rows) {
+  double next = rows[0].fields[0] == "0" ? 0 : 1;
+  return std::ranges::all_of(rows, [&](const auto& row) { return parse_number(row.fields[0]) == next++; });
 }
 
-Naming naming_of(std::span<const Preview::Record> records, const std::vector<std::size_t>& numeric_columns,
+Naming naming_of(RecordSpan records, const std::vector<std::size_t>& numeric_columns,
                  const TableFormat& format) {
   const Preview::Record& record = records.front();
   const std::vector<std::string> cells(record.fields.begin(),
@@ -146,16 +147,9 @@ Naming naming_of(std::span<const Preview::Record> records, const std::vector<std
       cells[0].empty() && cells.size() > numeric_columns.back() && std::ranges::none_of(others, is_missing) &&
       (count_from_zero(others) || (records.size() > 2 && count_rows(records.subspan(1))));
   if (is_above_index || has_known_names(record, format)) return Naming::clear;
-  // "sample,400,402" is a header, while "s1" may be the label of an odd row.
-  const int signs = signs_of_axis(records, numeric_columns);
-  if (signs >= 3 && numeric_columns.front() > 0 &&
-      cells[0].find_first_of("0123456789") == std::string::npos) {
-    return Naming::clear;
-  }
-  const bool is_doubtful = signs >= 2 || is_numbering(cells, records.back()) ||
-                           has_per_cents_alone(records, numeric_columns) ||
-                           std::ranges::is_permutation(cells, format.model_columns);
-  return is_doubtful ? Naming::doubtful : Naming::no;
+  const Naming naming = naming_by_form(records, numeric_columns);
+  return std::ranges::is_permutation(cells, format.model_columns) ? std::max(naming, Naming::doubtful)
+                                                                  : naming;
 }
 
 bool are_units(const std::vector<std::string>& cells) {
@@ -170,7 +164,7 @@ bool has_repeats(const std::vector<std::string>& cells) {
       cells, [&](const std::string& cell) { return !cell.empty() && !seen.insert(cell).second; });
 }
 
-std::vector<std::string> names_from(std::span<const Preview::Record> header) {
+std::vector<std::string> names_from(RecordSpan header) {
   std::vector<std::string> names = header.front().fields;
   names.resize(header.front().filled_size());
   for (const Preview::Record& line : header.subspan(1)) {

@@ -12,7 +12,7 @@ namespace gramian::cli {
 enum class Naming { no, doubtful, clear };
 
 // Whether the first record names the columns, though it is not all words. Clearly so above an index, or if
-// an option or the model has its names; and perhaps if its numbers are an axis, as wavelengths or years are.
+// an option or the model has its names; and perhaps if its numbers have a form that no row has.
 [[nodiscard]] Naming naming_of(std::span<const Preview::Record> records,
                                const std::vector<std::size_t>& numeric_columns, const TableFormat& format);
 
