@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 PINNED = Path(__file__).parent / "pinned_outputs.jsonl"
-# The inverse magnifies the tolerance of catoni's root search.
-TOLERANCES = {"mahalanobis": 1e-4}
+# The inverse magnifies the tolerance of catoni's root search. A kernel PCA's contributions come from
+# pre-images, whose regression is fitted after loading, and magnifies the rounding of the processor's BLAS.
+TOLERANCES = {"mahalanobis": 1e-4, "contributions": 1e-4}
 
 
 def differences(pinned, found, prefix=""):
