@@ -87,7 +87,7 @@ RowMatrix cells_to_explain(Session& session, const StoredModel& stored, const Re
 
 std::string cell_text(const Schema::Column& column, double value) {
   if (std::isnan(value)) return "NA";
-  if (column.clock) return date_text(value);
+  if (column.clock) return date_text(value, column);
   if (column.levels.empty()) return fmt::format("{}", value);
   const auto level = static_cast<std::size_t>(value);
   return level < column.levels.size() ? csv_text(column.levels[level]) : "(new)";

@@ -47,7 +47,8 @@ def sent_as(kind: Any) -> Any:
         or types.is_null(kind)
     ):
         return pa.large_string()
-    tests = types.is_integer, types.is_boolean, types.is_decimal, types.is_date, types.is_timestamp
+    dates = types.is_date, types.is_time, types.is_timestamp
+    tests = types.is_integer, types.is_boolean, types.is_decimal, *dates
     return kind if any(test(kind) for test in tests) else None
 
 

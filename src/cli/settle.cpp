@@ -1,11 +1,7 @@
 #include "cli/settle.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
-
-#include "gramian/error.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -68,10 +64,7 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
       }
     }
     if (std::ssize(column.levels) > kMaxLevels) refuse_levels("column " + shown(column.name));
-    if (j == how.time_column && (column.left_out || !column.levels.empty())) {
-      throw OptionError(
-          fmt::format("--time {}: that column is a category, which has no order", shown(column.name)));
-    }
+    if (j == how.time_column) check_as_time(column);
     reader.recode(cells.col(j), column);
   }
 }

@@ -50,6 +50,8 @@ void bind_schema(nb::module_& m) {
       .def_ro("bare_limit", &Column::bare_limit)
       .def_rw("clock", &Column::clock)
       .def_rw("left_out", &Column::left_out)
+      .def("holds_times_of_day", tabular::holds_times_of_day)
+      .def("check_as_time", tabular::check_as_time)
       .def("read", read_texts);
   nb::class_<Schema>(m, "Schema")
       .def(nb::init<std::vector<Column>>())

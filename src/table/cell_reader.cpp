@@ -58,6 +58,13 @@ double CellReader::admit(double number, std::string_view sign) {
 
 double CellReader::date(std::string_view cell) const {
   if (is_missing(cell) || cell == "NaT") return std::nan("");
+  if (holds_times_of_day(column_)) {
+    if (const auto time = parse_date(cell, kTimeOfDay)) return time->seconds;
+    throw DataError(
+        fmt::format("{} is not a time of day from 0:00 to 23:59:59; mend it, or if the column holds no "
+                    "times, turn it into numbers or declare it a category",
+                    shown(cell)));
+  }
   std::optional<Date> date = parse_date(cell, date_format_);
   for (const std::string& format : {column_.date_format, std::string()}) {
     if (!date) date = parse_date(cell, format);

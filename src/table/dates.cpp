@@ -30,6 +30,15 @@ bool take(const char*& text, std::tm& fields, std::initializer_list<const char*>
   return false;
 }
 
+// Moves past the date, if the format has one. A score such as 3:1 is no time.
+bool take_day(const char*& text, std::tm& fields, const std::string& format) {
+  if (format.empty()) return take(text, fields, {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%Y-%m"});
+  if (format != kTimeOfDay) return take(text, fields, {format.c_str()});
+  fields.tm_year = 70;
+  const char* colon = std::strchr(text, ':');
+  return colon != nullptr && std::strspn(colon + 1, "0123456789") == 2;
+}
+
 }  // namespace
 
 std::optional<Date> parse_date(std::string_view cell, const std::string& format) {
@@ -37,10 +46,7 @@ std::optional<Date> parse_date(std::string_view cell, const std::string& format)
   const char* text = copy.c_str();
   std::tm fields{};
   fields.tm_mday = 1;
-  if (!(format.empty() ? take(text, fields, {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%Y-%m"})
-                       : take(text, fields, {format.c_str()}))) {
-    return std::nullopt;
-  }
+  if (!take_day(text, fields, format)) return std::nullopt;
   const std::chrono::year_month_day day =
       std::chrono::year(1900 + fields.tm_year) / (fields.tm_mon + 1) / fields.tm_mday;
   if (!day.ok() || day.year() < std::chrono::year(1000)) return std::nullopt;  // as 1/3/24 would be
@@ -72,8 +78,9 @@ double on_clock(const Date& date, const Clock& clock, std::string_view cell) {
                               shown(clock.zone)));
 }
 
-std::string date_text(double seconds) {
-  return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::gmtime(static_cast<std::time_t>(std::llround(seconds))));
+std::string date_text(double seconds, const Schema::Column& column) {
+  const std::tm fields = fmt::gmtime(static_cast<std::time_t>(std::llround(seconds)));
+  return holds_times_of_day(column) ? fmt::format("{:%T}", fields) : fmt::format("{:%F %T}", fields);
 }
 
 }  // namespace gramian::tabular

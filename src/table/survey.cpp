@@ -40,18 +40,17 @@ Index cells_in(const TextCounts& counts) {
   return cells;
 }
 
-[[noreturn]] void refuse_times(const std::string& name, const std::string& example) {
+[[noreturn]] void refuse_dates(const std::string& name, const std::string& example) {
   throw DataError(
-      fmt::format("column {} holds dates whose form is in doubt, or times of day, such as {}. Turn them into "
+      fmt::format("column {} holds dates whose form is in doubt, such as {}. Turn them into "
                   "dates such as 2024-03-01 13:30 or into numbers, declare a category, or drop the column. "
                   "The command also takes their form, as in --date-format %d/%m/%Y",
                   shown(name), shown(example)));
 }
 
 // Serial numbers have dashes, dots and colons too.
-bool is_time(std::string_view cell) {
-  return looks_like_time(cell) &&
-         (cell.find('/') != std::string_view::npos || parse_date(fmt::format("2000-01-01 {}", cell), ""));
+bool is_slashed_date(std::string_view cell) {
+  return looks_like_time(cell) && cell.find('/') != std::string_view::npos;
 }
 
 // The formats that read the most texts, if that is most of them. The user's comes before all.
@@ -75,7 +74,8 @@ std::vector<std::string> best_date_formats(const TextCounts& counts, const std::
 
 std::string treatment_of(const Schema::Column& column) {
   if (column.left_out) return "left out: " + *column.left_out;
-  const std::string kind = column.clock ? "dates"
+  const std::string kind = holds_times_of_day(column) ? "times of day"
+                           : column.clock             ? "dates"
                            : column.levels.empty()
                                ? "numbers"
                                : fmt::format("category of {} levels", column.levels.size());
@@ -140,7 +140,8 @@ Schema::Column column_of_numbers(const std::string& name, const TextCounts& coun
 }
 
 Schema::Column column_of_dates(const std::string& name, const Clock& clock, const TableUse& use) {
-  if (!use.takes_dates) return {.name = name, .left_out = "it holds dates, and this model has no target"};
+  if (!use.takes_dates)
+    return {.name = name, .left_out = "it holds dates or times, and this model has no target"};
   return {.name = name, .clock = clock};
 }
 
@@ -169,9 +170,9 @@ Schema::Column column_of_category(const std::string& name, const TextCounts& cou
 Schema::Column column_of_text(const std::string& name, const TextCounts& counts, const TableUse& use) {
   if (counts.empty()) return column_of_category(name, counts);
   if (auto column = column_of_figures(name, counts, use)) return std::move(*column);
-  if (holds_dates(counts, use) || holds_mostly(counts, is_time)) {
+  if (holds_dates(counts, use) || holds_mostly(counts, is_slashed_date)) {
     if (!use.takes_dates) return column_of_dates(name, {}, use);
-    refuse_times(name,
+    refuse_dates(name,
                  std::ranges::find_if(counts, [](const auto& entry) { return is_word(entry.first); })->first);
   }
   if (are_ids(std::ssize(counts), cells_in(counts))) return {.name = name, .left_out = kIsId};
@@ -179,6 +180,16 @@ Schema::Column column_of_text(const std::string& name, const TextCounts& counts,
     return {.name = name, .left_out = kHasManyLevels};
   }
   return column_of_category(name, counts);
+}
+
+void check_as_time(const Schema::Column& column) {
+  const char* fault =
+      holds_times_of_day(column)
+          ? "holds times of day, which do not say which day is later; join them to their dates"
+      : column.left_out || !column.levels.empty() ? "is a category, which has no order"
+                                                  : nullptr;
+  if (fault != nullptr)
+    throw OptionError(fmt::format("column {} is given as the time, but {}", shown(column.name), fault));
 }
 
 void complete_schema(Schema& schema, const AnyRows& cells, const TableUse& use, const Cluster* cluster) {

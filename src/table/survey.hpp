@@ -39,7 +39,7 @@ inline constexpr const char* kHasManyLevels = "it has too many levels, and is no
 
 // With its commonest sign.
 [[nodiscard]] Schema::Column column_of_numbers(const std::string& name, const TextCounts& counts);
-// Numbers, dates, ids or levels, in that order. Throws DataError for dates or times whose form
+// Numbers, dates, ids or levels, in that order. Throws DataError for dates whose form
 // is in doubt.
 [[nodiscard]] Schema::Column column_of_text(const std::string& name, const TextCounts& counts,
                                             const TableUse& use);
@@ -50,6 +50,9 @@ inline constexpr const char* kHasManyLevels = "it has too many levels, and is no
 [[nodiscard]] Schema::Column column_of_category(const std::string& name, const TextCounts& counts);
 [[nodiscard]] Schema::Column column_of_dates(const std::string& name, const Clock& clock,
                                              const TableUse& use);
+
+// Throws OptionError unless the column can say which of two rows is later.
+void check_as_time(const Schema::Column& column);
 
 // From the training cells, of every process if there is a cluster. Throws DataError if no column is used.
 void complete_schema(Schema& schema, const AnyRows& cells, const TableUse& use, const Cluster* cluster);

@@ -329,3 +329,17 @@ def test_numbers_that_parquet_holds_as_text_take_the_commands_marks(cli):
     assert '--thousands "."' in cli.error(GRAM, "t.parquet")
     x = np.array([[1234.5, 1.5], [2.5, 2.5]])
     assert_allclose(cli.table(GRAM, "t.parquet --thousands ."), x.T @ x / 2)
+
+
+def test_times_of_day_beside_their_dates_need_no_option(cli):
+    when = pd.date_range("2024-03-01", periods=300, freq="95min")
+    table = pd.DataFrame({"day": when.date, "at": when.time, "y": np.sin(when.hour / 4) + when.day / 10})
+    table.to_csv(cli.folder / "t.csv", index=False)
+    table.to_parquet(cli.folder / "t.parquet")
+    found = predictions(cli, "t.csv", new="t.parquet")
+    assert np.std(found - table.y) < 0.1
+    assert_array_equal(predictions(cli, "t.parquet", new="t.csv"), found)
+    cli.run("explain m --effects e.csv")
+    assert pd.read_csv(cli.folder / "e.csv").query("column == 'at'").value.str.fullmatch("..:..:..").all()
+    for words in ("fit t.csv --target y --model m", "outliers t.csv"):
+        assert "which day is later" in cli.error(words, "--time at", status=2)

@@ -21,7 +21,7 @@ RNG = np.random.default_rng(0)
 X = RNG.normal(size=(ROWS, 2))
 TOWN = RNG.choice(["Köln", "Zürich", "Zug"], ROWS)
 DAY = pd.Timestamp("2024-01-01") + pd.to_timedelta(RNG.integers(0, 300, ROWS), "D")
-Y = X[:, 0] + 3 * (TOWN == "Zug") + DAY.dayofyear.to_numpy() / 100 + 0.1 * RNG.normal(size=ROWS)
+Y = X[:, 0] + 3 * (TOWN == "Zug") + DAY.day_of_year.to_numpy() / 100 + 0.1 * RNG.normal(size=ROWS)
 CLEAN = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "town": pd.Categorical(TOWN), "day": DAY})
 CLEAN = CLEAN.assign(b=CLEAN.b.where(CLEAN.index % 9 > 0), flag=1.0 * (X[:, 1] > 0))
 MESSY = CLEAN.assign(town=TOWN, day=DAY.strftime("%m/%d/%Y"), flag=X[:, 1] > 0)
@@ -107,7 +107,6 @@ def test_many_ids_are_left_out_and_as_many_dates_are_not():
     ("cell", "name"),
     [
         (dt.timedelta(1), "durations"),
-        (dt.time(9), "time"),
         (b"x", "bytes"),
         ([1.0], "list"),
         ({"k": 1}, "dict"),
@@ -161,7 +160,7 @@ def test_a_stray_cell_is_named(container, cells, odd, message):
         gramian.KernelRidge().fit(CONTAINERS[container](table), Y)
 
 
-@pytest.mark.parametrize("cells", [["1/2/2024", "3/4/2024"], ["1/20/55", "3/4/99"], ["9:30", "11:16:14"]])
+@pytest.mark.parametrize("cells", [["1/2/2024", "3/4/2024"], ["1/20/55", "3/4/99"]])
 def test_dates_in_doubt_are_refused(cells):
     with pytest.raises(ValueError, match=r'"day" holds dates.*in doubt'):
         gramian.KernelRidge().fit(CLEAN.assign(day=np.resize(cells, ROWS)), Y)
@@ -379,3 +378,38 @@ def test_rows_over_a_day_apart_show_the_time_of_day():
     when = pd.date_range("2024-01-01", periods=300, freq="31h")
     table, y = pd.DataFrame({"when": when}), np.sin(2 * np.pi * when.hour.to_numpy() / 24)
     assert gramian.KernelRidge(kernel="linear").fit(table[:200], y[:200]).score(table[200:], y[200:]) > 0.99
+
+
+MINUTES = pd.to_datetime(np.arange(ROWS) * 75 % (24 * 60), unit="m")
+HOURS = (MINUTES.hour + MINUTES.minute / 60).to_numpy()
+TIMES = pd.DataFrame({"a": X[:, 0], "at": MINUTES.time})
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("form", [None, "%H:%M", "%-I:%M:%S %p"])
+def test_a_time_of_day_goes_round_the_clock(container, form):
+    table = TIMES if form is None else TIMES.assign(at=MINUTES.strftime(form))
+    y = X[:, 0] + np.cos(2 * np.pi * HOURS / 24)
+    model = gramian.KernelRidge(1e-8, kernel="linear").fit(CONTAINERS[container](table[:100]), y[:100])
+    assert model.report_["columns"]["at"] == "times of day"
+    assert_allclose(pickle.loads(pickle.dumps(model)).predict(TIMES[100:]), y[100:], atol=1e-4)
+
+
+def test_a_time_of_day_shows_its_effect_by_the_hour():
+    model = gramian.KernelRidge().fit(TIMES, X[:, 0] + np.exp(-((HOURS - 17) ** 2) / 8))
+    hours, means = model.effect("at")
+    assert hours[np.argmax(means)] == pytest.approx(17, abs=1)
+
+
+def test_a_time_of_day_is_no_date():
+    model = gramian.KernelRidge(kernel="linear").fit(TIMES, Y)
+    for cells in (DAY, DAY.astype(str), "25:10"):
+        with pytest.raises(ValueError, match=r'row 1, column "at": .* is not a time of day'):
+            model.predict(TIMES.assign(at=cells))
+    with pytest.raises(ValueError, match="is not a date"):
+        model.fit(TIMES.assign(at=DAY), Y).predict(TIMES)
+    for time in ("at", TIMES["at"]):
+        with pytest.raises(ValueError, match="which day is later"):
+            model.fit(TIMES, Y, time=time)
+    scores = TIMES.assign(at=np.resize(["3:1", "0:0", "1:2"], ROWS))
+    assert model.fit(scores, Y).report_["columns"]["at"] == "category of 3 levels"

@@ -31,6 +31,7 @@ std::string missing_message(const Table& table, const Roles& roles, Index column
 }  // namespace
 
 Schema::Column as_instants(Schema::Column time) {
+  check_as_time(time);
   if (time.clock) time.clock = {"UTC", 0};
   return time;
 }

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -145,7 +145,7 @@ class Column:
         return coded.spread(values)
 
     def _kind_of(self, cell_type: type) -> Kind:
-        if issubclass(cell_type, str):
+        if issubclass(cell_type, str | time):  # the library knows a time of day by its text
             return "text"
         if issubclass(cell_type, date | np.datetime64) or hasattr(cell_type, "to_timestamp"):
             return "dates"

@@ -29,9 +29,8 @@ class Dependence(NamedTuple):
         if (position := self.time_column(table)) is None:
             request.time, are_dates = times_of(self.time)
             return are_dates
-        column = schema.columns[position] if schema.n_columns() else None
-        if column is not None and (column.levels or column.left_out):
-            raise ValueError(f'time = "{column.name}": that column is a category, which has no order')
+        if schema.n_columns():
+            schema.columns[position].check_as_time()
         request.time_column = position
         return None
 
@@ -68,6 +67,7 @@ def times_of(time: Any) -> tuple[Array | None, bool | None]:
     dates = _core.column_of_text("time", counts, _core.TableUse(True, True))
     if dates.clock is None:
         raise ValueError("time holds text; turn it into dates or numbers")
+    dates.check_as_time()
     dates.clock = utc
     return column.read_as(dates), True
 

@@ -54,7 +54,8 @@ class Supervised(KernelEstimator[Model]):
         """Return the mean prediction with one column, by name or position, set to each of some values.
 
         The mean is over the rows of X, as in `importances`. If cells are missing, the last value is NaN, or
-        the level "(missing)". A classifier gives the mean probability of each class.
+        the level "(missing)". Times of day are in hours. A classifier gives the mean probability of each
+        class.
         """
         cells = self._explained_cells(X)
         columns = self._schema.columns
@@ -67,6 +68,8 @@ class Supervised(KernelEstimator[Model]):
         if columns and (levels := columns[j].levels):
             labels = np.array([*levels, "(new)", "(missing)"], dtype=object)
             values = labels[np.nan_to_num(values, nan=-1).astype(int)]
+        elif columns and columns[j].holds_times_of_day():
+            values = values / 3600
         elif columns and columns[j].clock:
             values = np.datetime64(0, "us") + values * np.timedelta64(1_000_000, "us")
         return Effect(values, means[:, 0] if self._has_one_output() else means)

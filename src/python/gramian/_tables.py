@@ -151,6 +151,8 @@ def _cells_in(given: Column, column: _core.Column, schema: _core.Schema) -> Arra
     if column.clock is None:
         is_plain = _takes_any_number(column) and given.kind != "text"
         return given.numbers() if is_plain else given.read_as(column, schema)
+    if column.holds_times_of_day():
+        return given.read_as(column, schema)
     if given.kind == "dates":
         return _dates.on_clock(given, column.clock)
     if given.kind == "numbers" and given.has_values:
