@@ -158,8 +158,9 @@ Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& tr
                   .centre = centre,
                   .function = asked.estimator}},
                 is_automatic};
-  stages.repairs_far_cells = task == Task::covariance && asked.has_columns && is_automatic &&
-                             repairs_cells(Method::automatic, asked.contamination);
+  const bool is_default_covariance = is_automatic && task == Task::covariance;
+  stages.repairs_far_cells = asked.has_columns && asked.contamination != 0 &&
+                             (is_default_covariance || stages.estimator.definition->name == "shrunk");
   stages.summary = summarise(task, asked, stages);
   if (has_light_tails) {
     stages.notes.emplace_back("a bounded kernel has light tails, so the rows are not weighted");

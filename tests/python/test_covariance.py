@@ -57,7 +57,7 @@ def test_a_split_is_repaired_and_a_crash_is_not(rng):
 
 
 @pytest.mark.filterwarnings("ignore::gramian.DataWarning")
-@pytest.mark.parametrize("options", [{"shrinkage": 0.1}, {"n_factors": 1}])
+@pytest.mark.parametrize("options", [{"shrinkage": 0.1}, {"n_factors": 1}, {"estimator": "shrunk"}])
 def test_naming_a_later_stage_keeps_the_repair_of_far_cells(options, rng):
     X, _ = market(rng, 250, 30)
     clean = RobustCovariance(**options).fit(X).covariance_

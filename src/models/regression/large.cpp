@@ -14,6 +14,7 @@ constexpr double kMostUnexplained = 0.5;
 // Of lambda, as it bears on the whole sample.
 struct Choice {
   std::vector<OutputFit> outputs;  // without coefficients, unless a low rank held the rows
+  bool took_folds = false;
   Diagnostics diagnostics{};
 };
 
@@ -39,7 +40,9 @@ Choice choose_on(const RowList& rows, const Problem& problem) {
     for (double& each : *scaled) each = of_part(each);
   }
   Choice choice;
-  choice.outputs = choose_strengths({part.inputs, part.y, options}, choice.diagnostics);
+  const Problem in_part{part.inputs, part.y, options};
+  choice.outputs = choose_strengths(in_part, choice.diagnostics);
+  choice.took_folds = in_part.needs_folds();
 
   // One from the user's list comes back as it was given, without any rounding.
   const auto of_whole = [&](double each) {
@@ -66,7 +69,7 @@ void enter_choice(const Choice& choice, const Problem& problem, RegressionFit& f
     fit.outputs[t].losses = choice.outputs[t].losses;
     fit.outputs[t].held_out = choice.outputs[t].held_out;
   }
-  if (diagnostics.held_out_rows || problem.inputs.sample.is_dependent() || !fit.outputs.front().residuals) {
+  if (choice.took_folds || problem.inputs.sample.is_dependent() || !fit.outputs.front().residuals) {
     return;
   }
   enter_held_out_loss(fit, problem, own_residuals(fit));
