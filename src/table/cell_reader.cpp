@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/calendar.hpp"
 #include "gramian/error.hpp"
 #include "table/dates.hpp"
 
@@ -20,7 +21,11 @@ CellReader::CellReader(Schema::Column column, std::string date_format)
 
 double CellReader::operator()(std::string_view cell) {
   if (column_.left_out) return 0;
-  if (column_.clock) return date(trimmed(cell));
+  if (column_.clock) {
+    cell = trimmed(cell);
+    if (is_missing(cell) || cell == "NaT") return std::nan("");
+    return holds_times_of_day(column_) ? time_of_day(cell) : date(cell);
+  }
   if (column_.levels.empty()) return number(trimmed(cell));
   if (const auto level = levels_(cell)) return static_cast<double>(*level);
   return is_missing_level(cell) ? std::nan("") : static_cast<double>(column_.levels.size());
@@ -30,9 +35,10 @@ double CellReader::number(std::string_view cell) {
   if (is_missing(cell)) return std::nan("");
   const std::optional<double> value = parse_cell(cell);
   if (!value) {
-    throw DataError(fmt::format(
-        "{} is not a plain number, in a column of numbers; mend the cell, or declare the column a category",
-        shown(cell)));
+    throw DataError(fmt::format("{} is not a plain number, in a column of numbers; {}", shown(cell),
+                                looks_numeric(cell)
+                                    ? "remove its thousands separators, and write its decimal mark as a point"
+                                    : "mend the cell, or declare the column a category"));
   }
   return admit(*value, unit_of(cell));
 }
@@ -56,15 +62,25 @@ double CellReader::admit(double number, std::string_view sign) {
   return number;
 }
 
-double CellReader::date(std::string_view cell) const {
-  if (is_missing(cell) || cell == "NaT") return std::nan("");
-  if (holds_times_of_day(column_)) {
-    if (const auto time = parse_date(cell, kTimeOfDay)) return time->seconds;
-    throw DataError(
-        fmt::format("{} is not a time of day from 0:00 to 23:59:59; mend it, or if the column holds no "
-                    "times, turn it into numbers or declare it a category",
-                    shown(cell)));
+// Lengths such as 15:00 and 1:30:00 are no times of day, and show it by their two forms.
+double CellReader::time_of_day(std::string_view cell) {
+  const std::optional<Date> own = parse_date(cell, column_.date_format);
+  const std::optional<Date> time = own ? own : parse_date(cell, kTimeOfDay);
+  if (first_time_.empty()) first_time_ = cell;
+  const auto has_seconds = [](std::string_view text) {
+    return std::ranges::count(text.substr(0, 6), ':') > 1;
+  };
+  if (!time || has_seconds(cell) != has_seconds(first_time_)) {
+    throw DataError(fmt::format(
+        "{} is not a time of day {}; mend it, or make it a missing value, as --na-values does. If the column "
+        "holds durations, turn them into numbers",
+        shown(cell), time ? "of the same form as " + shown(first_time_) : "from 0:00 to 23:59:59"));
   }
+  const double seconds = on_clock(*time, column_.clock.value(), cell);
+  return seconds - detail::kDay * std::floor(seconds / detail::kDay);
+}
+
+double CellReader::date(std::string_view cell) const {
   std::optional<Date> date = parse_date(cell, date_format_);
   for (const std::string& format : {column_.date_format, std::string()}) {
     if (!date) date = parse_date(cell, format);

@@ -29,6 +29,7 @@ class CellReader {
 
  private:
   [[nodiscard]] double number(std::string_view cell);
+  [[nodiscard]] double time_of_day(std::string_view cell);
   [[nodiscard]] double date(std::string_view cell) const;
 
   Schema::Column column_;
@@ -36,6 +37,7 @@ class CellReader {
   LevelFinder levels_;
   PerCents per_cents_;
   double largest_bare_ = 0;
+  std::string first_time_;
   std::string sign_;  // the column's, or else the first that it meets
 };
 

@@ -20,7 +20,7 @@ namespace {
 constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 constexpr std::string_view kNarrowNoBreakSpace = "\xE2\x80\xAF";
 constexpr std::string_view kMinusSign = "\xE2\x88\x92";
-constexpr std::array<std::string_view, 5> kUnits{"%", "$", "€", "£", "¥"};
+constexpr std::array<std::string_view, 10> kUnits{"%", "$", "€", "£", "¥", "₹", "₩", "₽", "₺", "₪"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

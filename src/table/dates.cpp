@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cctype>
 #include <chrono>
 #include <cmath>
 #include <cstring>
@@ -30,23 +31,36 @@ bool take(const char*& text, std::tm& fields, std::initializer_list<const char*>
   return false;
 }
 
-// Moves past the date, if the format has one. A score such as 3:1 is no time.
-bool take_day(const char*& text, std::tm& fields, const std::string& format) {
-  if (format.empty()) return take(text, fields, {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%Y-%m"});
-  if (format != kTimeOfDay) return take(text, fields, {format.c_str()});
-  fields.tm_year = 70;
-  const char* colon = std::strchr(text, ':');
-  return colon != nullptr && std::strspn(colon + 1, "0123456789") == 2;
+// A score such as 3:1 has none.
+bool has_minutes(std::string_view cell) {
+  const std::size_t colon = cell.find(':');
+  return colon != std::string_view::npos && colon + 2 < cell.size() &&
+         std::isdigit(static_cast<unsigned char>(cell[colon + 2])) != 0;
+}
+
+// With "1:30 p.m.", and the narrow space that browsers write there, as strptime reads them.
+std::string with_plain_suffix(std::string_view cell) {
+  if (!cell.ends_with('.') && (is_ascii(cell) || cell.find(':') == std::string_view::npos))
+    return std::string(cell);
+  std::string plain = folded(cell);
+  if (!plain.ends_with('m') && !plain.ends_with(".m.")) return std::string(cell);
+  if (plain.ends_with(".m.")) plain.replace(plain.size() - 3, 3, "m");
+  return plain;
 }
 
 }  // namespace
 
 std::optional<Date> parse_date(std::string_view cell, const std::string& format) {
-  const std::string copy(trimmed(cell));
+  const std::string copy = with_plain_suffix(trimmed(cell));
   const char* text = copy.c_str();
   std::tm fields{};
   fields.tm_mday = 1;
-  if (!take_day(text, fields, format)) return std::nullopt;
+  fields.tm_year = 70;
+  if (!(format.empty()         ? take(text, fields, {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%Y-%m"})
+        : format == kTimeOfDay ? has_minutes(copy)
+                               : take(text, fields, {format.c_str()}))) {
+    return std::nullopt;
+  }
   const std::chrono::year_month_day day =
       std::chrono::year(1900 + fields.tm_year) / (fields.tm_mon + 1) / fields.tm_mday;
   if (!day.ok() || day.year() < std::chrono::year(1000)) return std::nullopt;  // as 1/3/24 would be
@@ -76,6 +90,14 @@ double on_clock(const Date& date, const Clock& clock, std::string_view cell) {
   if (std::abs(shift) <= kHour && !cell.ends_with('Z')) return date.seconds;
   throw DataError(fmt::format("{} is not in the model's zone, {}; save the dates in that one", shown(cell),
                               shown(clock.zone)));
+}
+
+bool holds_times_of_day(const Schema::Column& column) {
+  const std::string& format = column.date_format;
+  for (std::size_t at = format.find('%'); at < format.size(); at = format.find('%', at + 1)) {
+    if (std::string_view("HIklMSpRrTz").find(format[at + 1]) == std::string_view::npos) return false;
+  }
+  return !format.empty();
 }
 
 std::string date_text(double seconds, const Schema::Column& column) {

@@ -29,9 +29,8 @@ inline constexpr std::array kDateFormats{"",         "%d/%m/%Y", "%m/%d/%Y",  "%
 [[nodiscard]] bool is_on_clock(double utc_offset, double of_clock);
 // What the clock shows at a cell's date. Throws DataError if that would take the rules of its zone.
 [[nodiscard]] double on_clock(const Date& date, const Clock& clock, std::string_view cell);
-[[nodiscard]] inline bool holds_times_of_day(const Schema::Column& column) {
-  return column.date_format == kTimeOfDay;
-}
+// Whether its format has no part of a date.
+[[nodiscard]] bool holds_times_of_day(const Schema::Column& column);
 [[nodiscard]] std::string date_text(double seconds, const Schema::Column& column);
 
 }  // namespace gramian::tabular

@@ -47,8 +47,10 @@ bool are_amounts(const std::vector<std::string>& levels) {
 }  // namespace
 
 std::string spelling_of(std::string_view level) {
-  if (const std::optional<Date> date = parse_date(level, "")) {
-    return fmt::format("{} seconds", date->seconds - date->utc_offset.value_or(0));
+  for (const char* format : {"", kTimeOfDay}) {
+    if (const std::optional<Date> date = parse_date(level, format)) {
+      return fmt::format("{} seconds", date->seconds - date->utc_offset.value_or(0));
+    }
   }
   return is_boolean(level) ? folded(level) : without_zero_fraction(composed(level));
 }

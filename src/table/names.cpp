@@ -72,7 +72,12 @@ bool is_saved_index(std::string_view name) {
 }
 
 IdName as_id_name(std::string_view name) {
-  if (folded(name) == "index") return IdName::maybe;
+  static const std::set<std::string> of_counters{"#",      "idx",      "index", "no",     "nr",
+                                                 "obs",    "row",      "rowno", "rownum", "rownumber",
+                                                 "serial", "serialno", "slno",  "sno",    "srno"};
+  std::string letters = folded(name);
+  std::erase_if(letters, [](char c) { return c == ' ' || c == '.' || c == '_'; });
+  if (of_counters.contains(letters)) return IdName::maybe;
   if (!folded(name).ends_with("id") || name.size() < 2) return IdName::no;
   const auto before = static_cast<unsigned char>(name.size() == 2 ? ' ' : name[name.size() - 3]);
   const bool is_word = std::ispunct(before) != 0 || before == ' ' ||

@@ -46,7 +46,7 @@ class NameFinder {
 // Whether a column's name says that it holds ids.
 enum class IdName {
   no,
-  maybe,  // as index, rowid or bid: only if its numbers count the rows
+  maybe,  // as index, No., rowid or bid: only if its numbers count the rows
   clear,  // as id, order_id or OrderID
 };
 [[nodiscard]] IdName as_id_name(std::string_view name);

@@ -40,6 +40,10 @@ Index cells_in(const TextCounts& counts) {
   return cells;
 }
 
+const std::string& first_word(const TextCounts& counts) {
+  return std::ranges::find_if(counts, [](const auto& entry) { return is_word(entry.first); })->first;
+}
+
 [[noreturn]] void refuse_dates(const std::string& name, const std::string& example) {
   throw DataError(
       fmt::format("column {} holds dates whose form is in doubt, such as {}. Turn them into "
@@ -51,6 +55,13 @@ Index cells_in(const TextCounts& counts) {
 // Serial numbers have dashes, dots and colons too.
 bool is_slashed_date(std::string_view cell) {
   return looks_like_time(cell) && cell.find('/') != std::string_view::npos;
+}
+
+// Such as 38:31:00 or 44:55.2.
+bool is_duration(std::string_view cell) {
+  const std::size_t colon = std::min(cell.find(':'), cell.size());
+  return parse_number(cell.substr(0, colon)) &&
+         parse_date(fmt::format("0{}", cell.substr(colon)), kTimeOfDay);
 }
 
 // The formats that read the most texts, if that is most of them. The user's comes before all.
@@ -172,8 +183,13 @@ Schema::Column column_of_text(const std::string& name, const TextCounts& counts,
   if (auto column = column_of_figures(name, counts, use)) return std::move(*column);
   if (holds_dates(counts, use) || holds_mostly(counts, is_slashed_date)) {
     if (!use.takes_dates) return column_of_dates(name, {}, use);
-    refuse_dates(name,
-                 std::ranges::find_if(counts, [](const auto& entry) { return is_word(entry.first); })->first);
+    refuse_dates(name, first_word(counts));
+  }
+  if (holds_mostly(counts, is_duration)) {
+    throw DataError(
+        fmt::format("column {} holds durations, such as {}; turn them into numbers in a unit of your choice, "
+                    "declare a category, or drop the column",
+                    shown(name), shown(first_word(counts))));
   }
   if (are_ids(std::ssize(counts), cells_in(counts))) return {.name = name, .left_out = kIsId};
   if (!use.takes_codes && std::ssize(counts) > kMostSpelledOutLevels) {

@@ -178,7 +178,7 @@ def test_signs_spellings_and_marks(cli, messy):
 
 def test_a_currency_holds_across_files_and_into_predictions(cli):
     cli.write("a.csv", "cost,y\n$1,1\n$2,2\n$4,4\n")
-    cli.write("b.csv", "cost,y\n¥300,2\n")
+    cli.write("b.csv", "cost,y\n₹300,2\n")
     assert "b.csv, line 2" in cli.error("fit a.csv b.csv --target y --model m")
     cli.run("fit a.csv --target y --model m")
     assert "another currency" in cli.error("predict m b.csv")
@@ -341,5 +341,10 @@ def test_times_of_day_beside_their_dates_need_no_option(cli):
     assert_array_equal(predictions(cli, "t.parquet", new="t.csv"), found)
     cli.run("explain m --effects e.csv")
     assert pd.read_csv(cli.folder / "e.csv").query("column == 'at'").value.str.fullmatch("..:..:..").all()
-    for words in ("fit t.csv --target y --model m", "outliers t.csv"):
+    assert "turn dates and times into numbers" in cli.error("fit t.csv --target at --model m")
+    for words in (
+        "fit t.csv --target y --model m",
+        "outliers t.csv",
+        "outliers t.csv --date-format %H:%M:%S",
+    ):
         assert "which day is later" in cli.error(words, "--time at", status=2)

@@ -229,6 +229,21 @@ def test_numbers_of_a_form_that_no_row_has_are_asked_about(cli, frame, names):
     assert_gram(cli.table(GRAM, "t.csv --header"), frame)
 
 
+@pytest.mark.parametrize("width", [3, 4])
+def test_the_numbering_of_pandas_is_asked_about_whatever_the_rows_hold(cli, width):
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(2, (150, width)))
+    counts.iloc[9] = range(width)
+    assert "--header or --no-header" in cli.error(GRAM, cli.write("t.csv", counts.to_csv(index=False)))
+
+
+def test_years_are_found_though_a_row_shares_their_form(cli):
+    incomes = np.random.default_rng(0).integers(500, 9000, (140, 3))
+    incomes[9] = 3000, 3500, 4000
+    table = pd.DataFrame(incomes, [f"land {i}" for i in range(140)], [1997, 2002, 2007])
+    assert "--header or --no-header" in cli.error(GRAM, cli.write("t.csv", table.to_csv(index_label="land")))
+    assert_gram(cli.table(GRAM, "t.csv --columns 2007,1997"), table[[2007, 1997]])
+
+
 @pytest.mark.parametrize("first", ["0,0,0,0", "950.5,-4000.25,730.1,812.9"])
 def test_a_first_row_of_zeros_or_an_outlier_is_a_row(cli, frame, first):
     cli.write("t.csv", f"{first}\n{frame.to_csv(index=False, header=False)}")

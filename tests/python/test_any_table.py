@@ -386,7 +386,7 @@ TIMES = pd.DataFrame({"a": X[:, 0], "at": MINUTES.time})
 
 
 @pytest.mark.parametrize("container", CONTAINERS)
-@pytest.mark.parametrize("form", [None, "%H:%M", "%-I:%M:%S %p"])
+@pytest.mark.parametrize("form", [None, "%H:%M", "%-I:%M:%S %p", "%-I:%M\u202f%p"])
 def test_a_time_of_day_goes_round_the_clock(container, form):
     table = TIMES if form is None else TIMES.assign(at=MINUTES.strftime(form))
     y = X[:, 0] + np.cos(2 * np.pi * HOURS / 24)
@@ -413,3 +413,36 @@ def test_a_time_of_day_is_no_date():
             model.fit(TIMES, Y, time=time)
     scores = TIMES.assign(at=np.resize(["3:1", "0:0", "1:2"], ROWS))
     assert model.fit(scores, Y).report_["columns"]["at"] == "category of 3 levels"
+
+
+def test_a_time_of_day_is_the_same_in_any_spelling_and_zone():
+    y = np.cos(2 * np.pi * HOURS / 24)
+    model = gramian.KernelRidge().fit(pd.DataFrame({"at": MINUTES.strftime("%H:%MZ")}), y)
+    eastern = (MINUTES + pd.Timedelta("9h")).strftime("%H:%M+09:00")
+    dotted = MINUTES.strftime("%I:%M %p").str.replace("AM", "a.m.").str.replace("PM", "p.m.")
+    for cells in (eastern, dotted):
+        assert_allclose(model.predict(pd.DataFrame({"at": cells})), y, atol=0.05)
+    grouped = gramian.KernelRidge().fit(X, y, groups=MINUTES.time)
+    assert_allclose(grouped.predict(X, groups=MINUTES.strftime("%H:%M")), y, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["15:00", "1:30:00"], 'row 2, .* not a time of day of the same form as "15:00"'),
+        (["38:31:00", "41:02:00"], "holds durations"),
+        (["44:55.2", "59:01"], "holds durations"),
+    ],
+)
+def test_durations_as_text_are_refused(cells, message):
+    with pytest.raises(ValueError, match=message):
+        gramian.KernelRidge().fit(TIMES.assign(at=np.resize(cells, ROWS)), Y)
+
+
+@pytest.mark.parametrize("name", ["No.", "#", "S.No", "obs", "RowNumber"])
+def test_a_counter_of_rows_is_left_out(name):
+    for cells, columns in ((np.arange(1, ROWS + 1), ["a"]), (np.arange(ROWS) % 7, ["a", name])):
+        assert (
+            list(gramian.RobustCovariance().fit(CLEAN[["a"]].assign(**{name: cells})).column_names_)
+            == columns
+        )

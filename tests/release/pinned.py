@@ -8,7 +8,7 @@ import numpy as np
 PINNED = Path(__file__).parent / "pinned_outputs.jsonl"
 # The inverse magnifies the tolerance of catoni's root search. A kernel PCA's contributions come from
 # pre-images, whose regression is fitted after loading, and magnifies the rounding of the processor's BLAS.
-TOLERANCES = {"mahalanobis": 1e-4, "contributions": 1e-4}
+TOLERANCES = {"mahalanobis": 1e-4, "pca.contributions": 1e-4}
 
 
 def differences(pinned, found, prefix=""):
@@ -18,7 +18,7 @@ def differences(pinned, found, prefix=""):
             yield f"{prefix}{name} is missing"
         elif isinstance(expected, dict):
             yield from differences(expected, found[name], f"{prefix}{name}.")
-        elif not agree(expected, found[name], TOLERANCES.get(name, 1e-6)):
+        elif not agree(expected, found[name], TOLERANCES.get(name) or TOLERANCES.get(prefix + name, 1e-6)):
             yield f"{prefix}{name} is {np.asarray(found[name]).tolist()}, but was {expected}"
 
 

@@ -51,7 +51,7 @@ def test_a_later_model_predicts_as_before_and_once_saved_again(file):
 def test_a_model_of_a_messy_table_reads_it_as_before(file):
     name = file.split(".")[0]
     expected, model = read_lines(messy_models.RECORDED)[name], messy_models.open_model(file)
-    assert list(differences(expected, messy_models.results_of(model, name))) == []
+    assert list(differences(expected, messy_models.results_of(model, name), f"{name}.")) == []
     with pytest.raises(ValueError, match="per cent sign"):
         (model.transform if name == "pca" else model.predict)(messy_models.sample()[0].assign(share=50))
 

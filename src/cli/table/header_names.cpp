@@ -67,36 +67,42 @@ bool lie_apart(const Figures& first, const std::vector<Figures>& rows) {
   return rows.size() > 1 && 5 * apart >= 4 * first.values.size();
 }
 
-// Names that are numbers, such as years, wavelengths or quantiles, have some form that no row below them has.
-// By Laplace's rule of succession, a true row is alone with a form once in as many tables as it has rows, and
-// one more. Of 1,035 real tables, that asks about 8 without a header, and finds 77% of the headers of numbers
-// that were put above them.
+// "sample,400,402,404" is, while "s1" may be the label of an odd row, and 100, 200, 300 its cells.
+bool is_like_wavelengths(const std::string& label, const Figures& figures) {
+  return label.find_first_of("0123456789") == std::string::npos && figures.are_in_order() &&
+         (figures.are_long_run() || std::abs(figures.values.back()) <= 2 * std::abs(figures.values.front()));
+}
+
+// Names that are numbers, such as years, wavelengths or quantiles, have forms that the rows below them lack.
+// If k of n rows have a form, a true first row has it with the chance (k + 1) / (n + 2): Laplace's rule. The
+// forms' chances are multiplied.
 Naming naming_by_form(RecordSpan records, const std::vector<std::size_t>& columns) {
   const Figures first(records.front(), columns);
   std::vector<Figures> rows;
   for (const auto& record : records.subspan(1)) rows.emplace_back(record, columns);
   if (rows.empty() || has_repeats(first.cells)) return Naming::no;
-  const int label = columns.front() > 0 ? 1 : 0;
-  const bool is_axis = label > 0 ? first.are_in_order() : first.are_long_run();
-  // Any other row that lies apart is an outlier.
-  const int apart = (is_axis || first.are_whole()) && lie_apart(first, rows) ? 1 : 0;
-  // A first row that lies apart may share its form with under a quarter of the rows.
-  const auto alone = [&](auto form) {
-    const auto others = std::ranges::count_if(rows, form);
-    return std::invoke(form, first) && 4 * others < (apart > 0 ? std::ssize(rows) : 1) ? 1 : 0;
+  const double if_alone = 1.0 / static_cast<double>(rows.size() + 2);
+  const auto chance_of = [&](auto form) {
+    return std::invoke(form, first) ? static_cast<double>(std::ranges::count_if(rows, form) + 1) * if_alone
+                                    : 1;
   };
-  const int of_axis = alone(&Figures::are_evenly_spaced) + alone(&Figures::are_long_run) + apart;
-  // "sample,400,402,404" is a header, while "s1" may be the label of an odd row, and 100, 200, 300 its cells.
-  if (label > 0 && is_axis && of_axis > 1 &&
-      records[0].fields[0].find_first_of("0123456789") == std::string::npos &&
-      (first.are_long_run() || std::abs(first.values.back()) <= 2 * std::abs(first.values.front()))) {
+  const bool has_label = columns.front() > 0;
+  const bool may_be_axis = has_label ? first.are_in_order() : first.are_long_run();
+  // Any other row that lies apart is an outlier.
+  const bool is_apart = (may_be_axis || first.are_whole()) && lie_apart(first, rows);
+  const double as_axis =
+      chance_of(&Figures::are_evenly_spaced) * chance_of(&Figures::are_long_run) * (is_apart ? if_alone : 1);
+  if (has_label && as_axis <= if_alone / 4 && is_like_wavelengths(records[0].fields[0], first)) {
     return Naming::clear;
   }
-  // These two are rare in any table, however short, and count twice.
-  const int of_program = alone(&Figures::are_numbering) + alone(&Figures::are_per_cents);
-  const int signs = of_axis + alone(&Figures::are_whole) + 2 * of_program;
-  const bool is_rare = std::pow(rows.size() + 2, -(signs + label)) < kDoubtfulChance;
-  return signs > 0 && is_rare ? Naming::doubtful : Naming::no;
+  const double chance = as_axis * chance_of(&Figures::are_whole);
+  // No short table shows so small a chance. There, it is enough that a labelled row is alone with a form.
+  const double limit = has_label && rows.size() > 2 ? std::max(kDoubtfulChance, if_alone) : kDoubtfulChance;
+  // pandas numbers the columns that have no names, and gives quantiles in per cents.
+  const bool is_from_pandas =
+      (first.are_numbering() && (columns.size() > 2 || chance_of(&Figures::are_numbering) == if_alone)) ||
+      chance_of(&Figures::are_per_cents) == if_alone;
+  return chance <= limit || is_from_pandas ? Naming::doubtful : Naming::no;
 }
 
 bool is_unit(std::string_view cell) {
@@ -115,14 +121,14 @@ bool is_unit(std::string_view cell) {
                              });
 }
 
-// pandas calls columns without names 0, 1 and so on, which a row could hold too.
+// pandas calls columns without names 0, 1 and so on, which a row could hold too. In an option, a number up to
+// the width is a position.
 bool has_known_names(const Preview::Record& record, const TableFormat& format) {
   std::set<std::string> cells;
   for (const std::string& field : record.fields) cells.insert(loose_name(field));
   const auto has = [&](const std::string& name) { return cells.contains(loose_name(name)); };
   const auto is_named = [&](const std::string& name) {
-    return has(name) &&
-           std::ranges::any_of(name, [](unsigned char c) { return std::isalpha(c) != 0 || c > 0x7F; });
+    return has(name) && parse_number(name).value_or(HUGE_VAL) > static_cast<double>(record.fields.size());
   };
   return std::ranges::any_of(format.named_columns, is_named) ||
          (!count_from_zero(format.model_columns) &&

@@ -43,6 +43,7 @@ std::string advice_for(std::string_view cell, char decimal) {
     return fmt::format(" with the decimal mark \"{}\"; if the whole file uses \"{}\", pass --decimal {}",
                        decimal, other, other);
   }
+  if (looks_like_time(cell)) return "; turn dates and times into numbers, in a unit of your choice";
   return fmt::format(
       "{}; if it stands for a missing value, pass it to --na-values; if the column holds codes, pass that to "
       "--categorical",
