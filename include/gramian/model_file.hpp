@@ -43,6 +43,8 @@ struct Schema {
     std::string unit{};         ///< the currency or per cent sign that its numbers had as text, if any
     /// If some had a per cent sign: the size beyond which a number without one has likely lost it.
     std::optional<double> bare_limit{};
+    /// If none had, and some were beyond 1: 2.1 may then mean 2.1%, so a new cell with that sign is in doubt.
+    bool doubts_per_cents = false;
     /// Why the model does not use it, if so. Its cells are then 0, and it becomes no column.
     std::optional<std::string> left_out{};
     Index gaps = 0;  ///< among the training cells

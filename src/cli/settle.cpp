@@ -48,6 +48,23 @@ Schema::Column column_of_collected(const FeatureReader& reader, Reading first, c
   return column_of_text(name, counts, use);
 }
 
+// The first rows need not have shown them.
+void settle_per_cents(Schema& schema, const Batch& batch, const Job& job) {
+  std::vector<double> own;
+  for (const FeatureReader& reader : batch.readers()) {
+    own.insert(own.end(), {static_cast<double>(reader.per_cents().count), reader.per_cents().largest});
+  }
+  const std::vector<double> all = job.gather(own);
+  for (std::size_t j = 0; j < schema.columns.size(); ++j) {
+    PerCents met;
+    for (std::size_t at = 2 * j; at < all.size(); at += own.size())
+      met.add(all[at + 1], static_cast<Index>(all[at]));
+    if (met.count == 0) continue;
+    schema.columns[j].unit = "%";
+    schema.columns[j].bare_limit = met.bare_limit();
+  }
+}
+
 }  // namespace
 
 void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, const Batch& batch,
@@ -67,6 +84,7 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
     if (j == how.time_column) check_as_time(column);
     reader.recode(cells.col(j), column);
   }
+  settle_per_cents(schema, batch, job);
 }
 
 void settle_times(Vector& times, const Batch& batch, TableUse use, const Job& job) {

@@ -185,6 +185,7 @@ std::string schema_to_json(const Schema& schema) {
     if (column.left_out) columns.back()["left_out"] = *column.left_out;
     if (!column.unit.empty()) columns.back()["unit"] = column.unit;
     if (column.bare_limit) columns.back()["bare_limit"] = *column.bare_limit;
+    if (column.doubts_per_cents) columns.back()["doubts_per_cents"] = true;
     if (column.gaps > 0) columns.back()["gaps"] = column.gaps;
   }
   json object = {{"columns", std::move(columns)}, {"targets", schema.targets}};
@@ -217,6 +218,7 @@ Schema schema_from_json(std::string_view text) {
       if (column.contains("bare_limit")) {
         schema.columns.back().bare_limit = column.at("bare_limit").get<double>();
       }
+      schema.columns.back().doubts_per_cents = column.value("doubts_per_cents", false);
       schema.columns.back().gaps = column.value("gaps", Index{0});
     }
     if (const auto width = object.find("headerless_width"); width != object.end()) {

@@ -20,7 +20,8 @@ void validate_learned(const Learned& kernel) {
                          kernel.numeric >= 0 && kernel.numeric <= kernel.weights.rows();
   check_option(has_shape && (kernel.weights.array() >= 0).all() && (kernel.variances.array() >= 0).all(),
                "kernel", "learned",
-               "it needs 4 weights for each input and 3 variances, none of them negative");
+               fmt::format("it needs {} weights for each input and {} variances, none of them negative",
+                           kLearnedTerms, kRadialTerms));
 }
 
 void validate_leaf(const Kernel& kernel) {

@@ -44,6 +44,12 @@ double CellReader::number(std::string_view cell) {
 }
 
 double CellReader::admit(double number, std::string_view sign) {
+  if (sign == "%" && column_.doubts_per_cents) {
+    throw DataError(
+        fmt::format("{0:g}% has a per cent sign, which the column's numbers lacked in the fit; write {0:g} "
+                    "or {1:g}, whichever is meant",
+                    100 * number, number));
+  }
   if (sign == "%") per_cents_.add(number);
   if (sign.empty() && std::abs(number) > std::abs(largest_bare_)) largest_bare_ = number;
   const std::optional<double> limit = std::max(column_.bare_limit, per_cents_.bare_limit());

@@ -20,9 +20,10 @@ class CellReader {
   [[nodiscard]] double operator()(std::string_view cell);
 
   // A number that was written with this currency or per cent sign, or none. Throws DataError for a second
-  // currency, and for a bare 25 where the column has per cent signs.
+  // currency, for a bare 25 where the column has per cent signs, and for 25% where it had a bare 25.
   double admit(double number, std::string_view sign);
 
+  [[nodiscard]] const PerCents& per_cents() const { return per_cents_; }  // that it has met
   [[nodiscard]] bool has_met_per_cents() const { return column_.bare_limit || per_cents_.count > 0; }
 
   [[nodiscard]] const Schema::Column& column() const { return column_; }

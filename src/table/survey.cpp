@@ -103,6 +103,21 @@ void count_gaps(Schema& schema, const AnyRows& cells, const Cluster* cluster) {
   for (Index j = 0; j < std::ssize(gaps); ++j) schema.columns[j].gaps = static_cast<Index>(gaps[j]);
 }
 
+// The first rows show their size.
+void note_bare_numbers(Schema& schema, const AnyRows& cells, const Cluster* cluster) {
+  std::vector<double> beyond_one(schema.columns.size());
+  for (Index j = 0; j < std::ssize(beyond_one); ++j) {
+    for (Index i = 0; i < std::min(cells.rows(), kSurveyedRows) && beyond_one[j] == 0; ++i)
+      beyond_one[j] = std::abs(cells(i, j)) > 1 ? 1 : 0;
+  }
+  if (cluster != nullptr && !beyond_one.empty()) cluster->sum(beyond_one);
+  for (Index j = 0; j < std::ssize(beyond_one); ++j) {
+    Schema::Column& column = schema.columns[j];
+    column.doubts_per_cents =
+        beyond_one[j] > 0 && column.unit.empty() && column.levels.empty() && !column.clock;
+  }
+}
+
 }  // namespace
 
 // True and false are numbers, unless they stand among other words.
@@ -210,6 +225,7 @@ void check_as_time(const Schema::Column& column) {
 
 void complete_schema(Schema& schema, const AnyRows& cells, const TableUse& use, const Cluster* cluster) {
   count_gaps(schema, cells, cluster);
+  note_bare_numbers(schema, cells, cluster);
   if (schema.is_plain()) return;
   if (std::ranges::all_of(schema.columns, [](const auto& column) { return column.left_out.has_value(); })) {
     throw DataError(fmt::format("no column is left to learn from: {} was {}", shown(schema.columns[0].name),

@@ -298,6 +298,14 @@ def test_saved_row_names_are_left_out_in_any_place_and_format(cli, frame, place)
     assert list(cli.table(GRAM, "t.csv")) == list(cli.table(GRAM, "t.parquet")) == list("abcy")
 
 
+def test_a_per_cent_sign_is_taken_only_where_the_fit_saw_one(cli):
+    rows = "".join(f"{f'{100 + i}%' if i > 250 else ''},{i % 9},{i % 7}\n" for i in range(300))
+    cli.write("t.csv", "late,bare,y\n" + rows)
+    cli.run("fit t.csv --target y --model m --kernel linear")
+    assert "write 5 or 0.05" in cli.error("predict m", cli.write("new.csv", "late,bare\n360%,5%\n"))
+    assert "write 360% or" in cli.error("predict m", cli.write("new.csv", "late,bare\n360,5\n"))
+
+
 def test_per_cents_hold_into_predictions(cli):
     cli.write("t.csv", "share,y\n10%,1\n20%,2\n40%,4\n")
     cli.run("fit t.csv --target y --model m --kernel linear --alpha 1e-9")

@@ -446,3 +446,14 @@ def test_a_counter_of_rows_is_left_out(name):
             list(gramian.RobustCovariance().fit(CLEAN[["a"]].assign(**{name: cells})).column_names_)
             == columns
         )
+
+
+def test_a_new_per_cent_is_in_doubt_where_the_fit_saw_large_bare_numbers():
+    new = pd.DataFrame({"p": ["25%"]})
+    shares, points = (
+        gramian.KernelRidge(1e-9, kernel="linear").fit(pd.DataFrame({"p": cells}), [1, 2, 4])
+        for cells in ([0.1, 0.2, 0.4], [10, 20, 40])
+    )
+    assert_allclose(shares.predict(new), 2.5)
+    with pytest.raises(ValueError, match=r"write 25 or 0\.25"):
+        pickle.loads(pickle.dumps(points)).predict(new)

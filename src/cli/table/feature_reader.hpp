@@ -33,6 +33,7 @@ class FeatureReader {
   [[nodiscard]] const Schema::Column& column() const { return cells_.column(); }
   [[nodiscard]] Reading reading() const { return reading_; }
   [[nodiscard]] bool reads_numbers() const;
+  [[nodiscard]] const PerCents& per_cents() const { return cells_.per_cents(); }
   [[nodiscard]] bool takes_any_bare_number() const { return reads_numbers() && !cells_.has_met_per_cents(); }
   // Tells it of numbers that were taken without it, so that a later per cent is checked against them.
   void pass_over(const Eigen::Ref<const Vector, 0, Eigen::InnerStride<>>& numbers);
