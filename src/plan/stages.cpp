@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/checks.hpp"
 #include "core/names.hpp"
@@ -61,6 +62,15 @@ const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, 
   check_option(task == Task::pca || !given.gives_directions_only, "estimator", given.name,
                "it finds directions and no matrix, so it is for a PCA fit alone");
   return given;
+}
+
+// Naming the robust estimator that would have run anyway changes nothing.
+bool names_default_estimator(Task task, Robustness asked, const KernelTraits& traits) {
+  if (asked.method != Method::automatic || !asked.estimator || (task == Task::pca && traits.bounded))
+    return false;
+  const EstimatorDefinition& given = definition_of(std::exchange(asked.estimator, nullptr));
+  return !given.is_empirical &&
+         &given == &chosen_estimator(task, asked, preset_of(task, Method::automatic), traits);
 }
 
 // Null if the user gave none.
@@ -133,7 +143,7 @@ bool repairs_cells(Method method, std::optional<double> contamination) {
 Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& traits) {
   check_option(!(asked.contamination > 0) || asked.method != Method::empirical, "contamination",
                asked.contamination.value_or(0), "method = empirical is not robust to it; use auto");
-  const bool is_automatic = asked.is_automatic();
+  const bool is_automatic = asked.is_automatic() || names_default_estimator(task, asked, traits);
   const bool has_light_tails = is_automatic && task == Task::pca && traits.bounded;
   const bool is_plain =
       !asked.method || has_light_tails || (asked.method == Method::automatic && !is_automatic);

@@ -57,6 +57,24 @@ def test_a_split_is_repaired_and_a_crash_is_not(rng):
 
 
 @pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+@pytest.mark.parametrize(
+    ("make", "options", "name", "result"),
+    [
+        (RobustCovariance, {}, "shrunk", "covariance_"),
+        (RobustCovariance, {"shrinkage": 0.1}, "clipped", "covariance_"),
+        (RobustCovariance, {"kernel": "poly"}, "polarized", "covariance_"),
+        (KernelPCA, {"kernel": "linear", "n_components": 2}, "downweighted", "explained_variance_"),
+    ],
+)
+def test_naming_the_default_estimator_changes_nothing(make, options, name, result, rng):
+    X = rng.normal(size=(300, 3))
+    X[5] = 999
+    default, named = (make(estimator=each, **options).fit(X) for each in (None, name))
+    assert named.weights_[5] == 0
+    assert np.array_equal(getattr(named, result), getattr(default, result))
+
+
+@pytest.mark.filterwarnings("ignore::gramian.DataWarning")
 @pytest.mark.parametrize("options", [{"shrinkage": 0.1}, {"n_factors": 1}, {"estimator": "shrunk"}])
 def test_naming_a_later_stage_keeps_the_repair_of_far_cells(options, rng):
     X, _ = market(rng, 250, 30)
