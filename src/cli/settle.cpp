@@ -1,7 +1,11 @@
 #include "cli/settle.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+
+#include "gramian/error.hpp"
 
 namespace gramian::cli {
 namespace {
@@ -48,8 +52,15 @@ Schema::Column column_of_collected(const FeatureReader& reader, Reading first, c
   return column_of_text(name, counts, use);
 }
 
-// The first rows need not have shown them.
-void settle_per_cents(Schema& schema, const Batch& batch, const Job& job) {
+void check_bare_numbers(const Schema::Column& column, const Vector& numbers) try {
+  CellReader reader(column);
+  for (const double number : numbers) reader.admit(number, "");
+} catch (const DataError& error) {
+  throw DataError(fmt::format("column {}: {}", shown(column.name), error.what()));
+}
+
+// Neither the first rows nor the files of this process need have shown them.
+void settle_per_cents(Schema& schema, const RowMatrix& cells, const Batch& batch, const Job& job) {
   std::vector<double> own;
   for (const FeatureReader& reader : batch.readers()) {
     own.insert(own.end(), {static_cast<double>(reader.per_cents().count), reader.per_cents().largest});
@@ -62,6 +73,7 @@ void settle_per_cents(Schema& schema, const Batch& batch, const Job& job) {
     if (met.count == 0) continue;
     schema.columns[j].unit = "%";
     schema.columns[j].bare_limit = met.bare_limit();
+    if (batch.readers()[j].per_cents().count == 0) check_bare_numbers(schema.columns[j], cells.col(Index(j)));
   }
 }
 
@@ -84,7 +96,7 @@ void settle_columns(Schema& schema, RowMatrix& cells, const FirstLook& look, con
     if (j == how.time_column) check_as_time(column);
     reader.recode(cells.col(j), column);
   }
-  settle_per_cents(schema, batch, job);
+  settle_per_cents(schema, cells, batch, job);
 }
 
 void settle_times(Vector& times, const Batch& batch, TableUse use, const Job& job) {

@@ -57,8 +57,10 @@ bool is_slashed_date(std::string_view cell) {
   return looks_like_time(cell) && cell.find('/') != std::string_view::npos;
 }
 
-// Such as 38:31:00 or 44:55.2.
+// Such as 38:31:00 or 44:55.2; or as pandas writes them, 2 days 15:17:00.
 bool is_duration(std::string_view cell) {
+  constexpr std::string_view kDays = " days ";
+  if (const std::size_t at = cell.find(kDays); at < cell.size()) cell.remove_prefix(at + kDays.size());
   const std::size_t colon = std::min(cell.find(':'), cell.size());
   return parse_number(cell.substr(0, colon)) &&
          parse_date(fmt::format("0{}", cell.substr(colon)), kTimeOfDay);
@@ -125,6 +127,7 @@ bool holds_numbers(const TextCounts& counts) {
   const bool has_words = std::ranges::any_of(counts, [](const auto& entry) { return is_word(entry.first); });
   return !has_words || holds_mostly(counts, [](std::string_view cell) {
     if (cell.starts_with('(') && cell.ends_with(')')) cell = cell.substr(1, cell.size() - 2);  // a debit
+    if (cell.ends_with('-')) cell.remove_suffix(1);                                            // so is this
     return looks_numeric(cell) && !is_boolean(cell);
   });
 }

@@ -121,3 +121,10 @@ def test_bound_ranks_draw_a_note(cli):
     launcher = [*mpirun(2), "--bind-to", "none"]
     assert b"--bind-to none" not in cli.run("gram", PARTS, launcher=launcher).stderr
     assert b"--bind-to none" in cli.run("gram", PARTS, launcher=[*launcher, "taskset", "-c", "0"]).stderr
+
+
+@pytest.mark.parametrize("files", ["bare.csv signed.csv", "signed.csv bare.csv"])
+def test_per_cents_on_one_rank_and_bare_numbers_on_another_are_refused(cli, files):
+    cli.write("bare.csv", "p,y\n0,1\n12,2\n30,4\n")
+    cli.write("signed.csv", "p,y\n10%,1\n20%,2\n")
+    assert "12 lacks the column's per cent sign" in cli.error("gram", files, launcher=mpirun(2))

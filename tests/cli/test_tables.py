@@ -109,6 +109,7 @@ REFUSALS = {
     "open quote": (CLEAN + '1,"2,3\n4,5,6\n', "line 6, column 2: the quote is never closed"),
     "stray quote": (CLEAN + '1,"2"x,3\n', "line 6, column 2: a quote is out of place"),
     "accounting": ("a,b\n1,(2)\n3,(4)\n", '"(2)" is not a number'),
+    "last minus": ("a,b\n1,2-\n3,4-\n5,6\n", '"2-" is not a number'),
     "empty": ("", "t.csv is empty"),
     "header only": ("a,b,c\n", "no rows"),
     "repeated name": ("a,b,a\n" + ROWS, 'columns 1 and 3 are both called "a"'),

@@ -431,6 +431,7 @@ def test_a_time_of_day_is_the_same_in_any_spelling_and_zone():
     [
         (["15:00", "1:30:00"], 'row 2, .* not a time of day of the same form as "15:00"'),
         (["38:31:00", "41:02:00"], "holds durations"),
+        (["0 days 15:17:00", "2 days 01:00:00"], "holds durations"),
         (["44:55.2", "59:01"], "holds durations"),
     ],
 )

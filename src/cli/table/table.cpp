@@ -78,7 +78,8 @@ double Table::number_in(Index column, std::string_view cell, const NumberStyle& 
   if (value && !std::isinf(*value)) return *value;
   if (is_missing(cell)) return std::nan("");
   throw DataError(fmt::format("{}: {} is {}", place(column), shown(cell),
-                              value ? "not finite" : "not a number" + advice_for(cell, style.decimal)));
+                              value ? "not finite; if it stands for a missing value, pass it to --na-values"
+                                    : "not a number" + advice_for(cell, style.decimal)));
 }
 
 std::unique_ptr<Table> open_table(Input input, const TableFormat& format) {
