@@ -48,7 +48,8 @@ void validate_learning(const RegressionOptions& options) {
   check_option(takes_codes(options) || options.dates.empty(), "dates", "given",
                "only the learned kernel takes them; Schema::expand gives any other their trend and cycles");
   const std::string obstacle = obstacle_to_learned_kernel(options);
-  check_option(!is_open || !options.learn_kernel || obstacle.empty(), "kernel", "learned", obstacle);
+  check_option(!is_open || !options.learn_kernel || obstacle.empty(), "kernel", "learned",
+               obstacle + "; name another, such as rbf");
   if (is_open || (!options.learn_kernel && options.scale != Scale::learned)) return;
   const auto refuse_unless = [&](bool holds, std::string_view reason) {
     check_option(holds, options.learn_kernel ? "learn_kernel" : "scale",

@@ -33,6 +33,9 @@ RegressionOptions suited_to(const AnyRows& x, RegressionOptions options) {
   if (is_still_to_learn(options.kernel) && (!takes_codes(options) || is_wide_sparse(x))) {
     options.kernel = Rbf{};
     options.learn_kernel = false;
+    // Only Fourier features are then in the way, and they allow a length for each column.
+    if (!options.scale && !has_own_units(options.projection) && !is_wide_sparse(x))
+      options.scale = Scale::learned;
   }
   return options;
 }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "core/checks.hpp"
 #include "core/names.hpp"
@@ -48,14 +47,17 @@ Preset preset_of(Task task, Method method) {
                                  : "a Gram matrix takes auto, empirical or catoni"));
 }
 
+const EstimatorDefinition& estimator_of(const Preset& preset, const Robustness& asked,
+                                        const KernelTraits& traits) {
+  if (preset.estimator != "clipped") return estimator_registry().at(preset.estimator);
+  return estimator_registry().at(asked.shrinks_columns                 ? "shrunk"
+                                 : asked.has_columns || traits.bounded ? "clipped"
+                                                                       : "polarized");
+}
+
 const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, const Preset& preset,
                                             const KernelTraits& traits) {
-  if (!asked.estimator) {
-    if (preset.estimator != "clipped") return estimator_registry().at(preset.estimator);
-    return estimator_registry().at(asked.shrinks_columns                 ? "shrunk"
-                                   : asked.has_columns || traits.bounded ? "clipped"
-                                                                         : "polarized");
-  }
+  if (!asked.estimator) return estimator_of(preset, asked, traits);
   check_option(asked.method != Method::spherical, "method", "spherical",
                "it is an estimator, and another is given too; give one");
   const EstimatorDefinition& given = definition_of(asked.estimator);
@@ -65,12 +67,11 @@ const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, 
 }
 
 // Naming the robust estimator that would have run anyway changes nothing.
-bool names_default_estimator(Task task, Robustness asked, const KernelTraits& traits) {
+bool names_default_estimator(Task task, const Robustness& asked, const KernelTraits& traits) {
   if (asked.method != Method::automatic || !asked.estimator || (task == Task::pca && traits.bounded))
     return false;
-  const EstimatorDefinition& given = definition_of(std::exchange(asked.estimator, nullptr));
-  return !given.is_empirical &&
-         &given == &chosen_estimator(task, asked, preset_of(task, Method::automatic), traits);
+  const EstimatorDefinition& given = definition_of(asked.estimator);
+  return !given.is_empirical && &given == &estimator_of(preset_of(task, Method::automatic), asked, traits);
 }
 
 // Null if the user gave none.
@@ -124,7 +125,7 @@ bool Robustness::has_plain_method() const {
   return method == Method::automatic || method == Method::empirical;
 }
 
-bool Robustness::is_automatic() const { return method == Method::automatic && !estimator; }
+bool Robustness::leaves_estimator_open() const { return method == Method::automatic && !estimator; }
 
 bool Stages::any_policy(bool RowPolicyDefinition::*trait, bool value) const {
   return std::any_of(policies.begin(), policies.end(),
@@ -143,7 +144,7 @@ bool repairs_cells(Method method, std::optional<double> contamination) {
 Stages resolve_stages(Task task, const Robustness& asked, const KernelTraits& traits) {
   check_option(!(asked.contamination > 0) || asked.method != Method::empirical, "contamination",
                asked.contamination.value_or(0), "method = empirical is not robust to it; use auto");
-  const bool is_automatic = asked.is_automatic() || names_default_estimator(task, asked, traits);
+  const bool is_automatic = asked.leaves_estimator_open() || names_default_estimator(task, asked, traits);
   const bool has_light_tails = is_automatic && task == Task::pca && traits.bounded;
   const bool is_plain =
       !asked.method || has_light_tails || (asked.method == Method::automatic && !is_automatic);

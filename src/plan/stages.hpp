@@ -26,8 +26,7 @@ struct Robustness {
   bool has_columns = false;      // the result is a matrix of the columns
   bool shrinks_columns = false;  // and its shrinkage is left open
 
-  // A given estimator is not mixed with the library's own guesses.
-  [[nodiscard]] bool is_automatic() const;
+  [[nodiscard]] bool leaves_estimator_open() const;
   // It names no robust rule of its own.
   [[nodiscard]] bool has_plain_method() const;
 };
@@ -55,7 +54,8 @@ struct Stages {
   std::vector<const RowPolicyDefinition*> policies;  // in the order in which they run
   PolicySettings policy_settings;
   Estimator estimator;
-  // The library was left to choose, so it may also search for gamma and weigh the marginal likelihood.
+  // The library was left to choose, or was told what it would have chosen. It may then weigh the marginal
+  // likelihood.
   bool is_automatic = false;
   bool repairs_far_cells = false;  // see robust/bad_cells.hpp
   StageSummary summary{};

@@ -221,3 +221,14 @@ def test_rounded_copies_leave_together_though_a_rough_kernel_could_part_them():
     y = (x[:, 0] > 0.2) + 1.0 * (x[:, 1] > -0.3)
     model = gramian.KernelRidge(method="empirical").fit(x[:1000], y[:1000])
     assert model.report_["held_out_loss"] < 3 * np.mean((model.predict(x[1000:]) - y[1000:]) ** 2)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_naming_fourier_features_keeps_the_learned_lengths(method, rng):
+    X = rng.normal(size=(800, 8))
+    truth = np.sin(2 * X[:, 0]) + X[:, 1] ** 2 / 2
+    model = getattr(gramian.KernelRidge(projection="fourier"), method)(
+        X[:600], truth[:600] + 0.1 * rng.normal(size=600)
+    )
+    assert model.report_["scale"] == "learned"
+    assert np.std(model.predict(X[600:]) - truth[600:]) < 0.15

@@ -30,7 +30,7 @@ std::optional<std::string> shared_obstacle(Task task, const Options& options) {
   if (options.kernel.template is<Precomputed>()) return needs_all_rows("kernel", "precomputed");
   const Robustness asked = robustness_part(options);
   const EstimatorDefinition& estimator = *resolve_stages(task, asked, {}).estimator.definition;
-  if (estimator.is_empirical || asked.is_automatic()) return std::nullopt;
+  if (estimator.is_empirical || asked.leaves_estimator_open()) return std::nullopt;
   return options.estimator ? needs_all_rows("estimator", estimator.name)
                            : needs_all_rows("method", name_of(options.method));
 }
