@@ -122,6 +122,7 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
     }
   }
   if (!trained.headerless_width) format.model_columns = column_names(trained);
+  format.was_headerless = trained.headerless_width.has_value();
   format.trained_thousands = trained.thousands;
   format.expects_libsvm = trained.first_index.has_value();
   std::unique_ptr<Table> table = open_table(Input::open(path), format);

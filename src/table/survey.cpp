@@ -14,6 +14,7 @@
 namespace gramian::tabular {
 namespace {
 
+constexpr Index kBlockCells = 16'384;
 constexpr Index kFewestIds = 5;
 // Names may repeat by chance, and rows by mistake. A level that is so rare says nothing of a new row: on 29
 // real tables, keeping such text changed the median error by 0.1%.
@@ -61,6 +62,7 @@ bool is_slashed_date(std::string_view cell) {
 bool is_duration(std::string_view cell) {
   constexpr std::string_view kDays = " days ";
   if (const std::size_t at = cell.find(kDays); at < cell.size()) cell.remove_prefix(at + kDays.size());
+  cell = cell.substr(0, cell.find('.'));
   const std::size_t colon = std::min(cell.find(':'), cell.size());
   return parse_number(cell.substr(0, colon)) &&
          parse_date(fmt::format("0{}", cell.substr(colon)), kTimeOfDay);
@@ -105,12 +107,12 @@ void count_gaps(Schema& schema, const AnyRows& cells, const Cluster* cluster) {
   for (Index j = 0; j < std::ssize(gaps); ++j) schema.columns[j].gaps = static_cast<Index>(gaps[j]);
 }
 
-// The first rows show their size.
 void note_bare_numbers(Schema& schema, const AnyRows& cells, const Cluster* cluster) {
   std::vector<double> beyond_one(schema.columns.size());
-  for (Index j = 0; j < std::ssize(beyond_one); ++j) {
-    for (Index i = 0; i < std::min(cells.rows(), kSurveyedRows) && beyond_one[j] == 0; ++i)
-      beyond_one[j] = std::abs(cells(i, j)) > 1 ? 1 : 0;
+  const Index block = 1 + kBlockCells / std::max<Index>(cells.cols(), 1);
+  for (Index at = 0; at < cells.rows() && std::ranges::count(beyond_one, 0) > 0; at += block) {
+    const RowMatrix some = detail::to_dense(cells.middleRows(at, std::min(block, cells.rows() - at)));
+    for (Index j = 0; j < some.cols(); ++j) beyond_one[j] += (some.col(j).array().abs() > 1).any() ? 1 : 0;
   }
   if (cluster != nullptr && !beyond_one.empty()) cluster->sum(beyond_one);
   for (Index j = 0; j < std::ssize(beyond_one); ++j) {

@@ -244,6 +244,13 @@ def test_years_are_found_though_a_row_shares_their_form(cli):
     assert_gram(cli.table(GRAM, "t.csv --columns 2007,1997"), table[[2007, 1997]])
 
 
+def test_whole_numbers_are_a_row_for_a_model_without_a_header(cli, frame):
+    rows = frame.to_csv(index=False, header=False)
+    cli.run(GRAM, cli.write("t.csv", rows), "--model m")
+    assert len(cli.table("predict m", cli.write("new.csv", "3,1,0,2\n" + rows))) == len(frame) + 1
+    assert "--header or --no-header" in cli.error("predict m", cli.write("new.csv", "0,1,2,3\n" + rows))
+
+
 @pytest.mark.parametrize("first", ["0,0,0,0", "950.5,-4000.25,730.1,812.9"])
 def test_a_first_row_of_zeros_or_an_outlier_is_a_row(cli, frame, first):
     cli.write("t.csv", f"{first}\n{frame.to_csv(index=False, header=False)}")

@@ -432,6 +432,7 @@ def test_a_time_of_day_is_the_same_in_any_spelling_and_zone():
         (["15:00", "1:30:00"], 'row 2, .* not a time of day of the same form as "15:00"'),
         (["38:31:00", "41:02:00"], "holds durations"),
         (["0 days 15:17:00", "2 days 01:00:00"], "holds durations"),
+        (["1:21.500", "1:22.000"], "holds durations"),
         (["44:55.2", "59:01"], "holds durations"),
     ],
 )
@@ -458,3 +459,16 @@ def test_a_new_per_cent_is_in_doubt_where_the_fit_saw_large_bare_numbers():
     assert_allclose(shares.predict(new), 2.5)
     with pytest.raises(ValueError, match=r"write 25 or 0\.25"):
         pickle.loads(pickle.dumps(points)).predict(new)
+
+
+def test_large_bare_numbers_count_in_any_row():
+    cells = np.r_[np.linspace(0, 1, 20_000), 30]
+    model = gramian.RobustCovariance().fit(pd.DataFrame({"p": cells}))
+    with pytest.raises(ValueError, match="has a per cent sign"):
+        model.mahalanobis(pd.DataFrame({"p": ["25%"]}))
+
+
+def test_times_of_day_do_not_make_rows_seem_dependent(rng):
+    at = pd.to_datetime(rng.integers(0, 86_400, 600), unit="s")
+    model = gramian.KernelRidge().fit(pd.DataFrame({"at": at.time}), np.sin(2 * (at.hour + at.minute / 60)))
+    assert not any("dependent" in each["message"] for each in model.report_["warnings"])

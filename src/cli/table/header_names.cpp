@@ -76,7 +76,7 @@ bool is_like_wavelengths(const std::string& label, const Figures& figures) {
 // Names that are numbers, such as years, wavelengths or quantiles, have forms that the rows below them lack.
 // If k of n rows have a form, a true first row has it with the chance (k + 1) / (n + 2): Laplace's rule. The
 // forms' chances are multiplied.
-Naming naming_by_form(RecordSpan records, const std::vector<std::size_t>& columns) {
+Naming naming_by_form(RecordSpan records, const std::vector<std::size_t>& columns, bool was_headerless) {
   const Figures first(records.front(), columns);
   std::vector<Figures> rows;
   for (const auto& record : records.subspan(1)) rows.emplace_back(record, columns);
@@ -92,10 +92,11 @@ Naming naming_by_form(RecordSpan records, const std::vector<std::size_t>& column
   const bool is_apart = (may_be_axis || first.are_whole()) && lie_apart(first, rows);
   const double as_axis =
       chance_of(&Figures::are_evenly_spaced) * chance_of(&Figures::are_long_run) * (is_apart ? if_alone : 1);
+  // To take it for names unasked needs more than one form that is its alone.
   if (has_label && as_axis <= if_alone / 4 && is_like_wavelengths(records[0].fields[0], first)) {
     return Naming::clear;
   }
-  const double chance = as_axis * chance_of(&Figures::are_whole);
+  const double chance = as_axis * (was_headerless ? 1 : chance_of(&Figures::are_whole));
   // No short table shows so small a chance. There, it is enough that a labelled row is alone with a form.
   const double limit = has_label && rows.size() > 2 ? std::max(kDoubtfulChance, if_alone) : kDoubtfulChance;
   // pandas numbers the columns that have no names, and gives quantiles in per cents.
@@ -153,7 +154,7 @@ Naming naming_of(RecordSpan records, const std::vector<std::size_t>& numeric_col
       cells[0].empty() && cells.size() > numeric_columns.back() && std::ranges::none_of(others, is_missing) &&
       (count_from_zero(others) || (records.size() > 2 && count_rows(records.subspan(1))));
   if (is_above_index || has_known_names(record, format)) return Naming::clear;
-  const Naming naming = naming_by_form(records, numeric_columns);
+  const Naming naming = naming_by_form(records, numeric_columns, format.was_headerless);
   return std::ranges::is_permutation(cells, format.model_columns) ? std::max(naming, Naming::doubtful)
                                                                   : naming;
 }

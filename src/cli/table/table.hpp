@@ -35,6 +35,7 @@ struct TableFormat {
   // names.
   std::vector<std::string> named_columns{};
   std::vector<std::string> model_columns{};
+  bool was_headerless = false;  // a model's training table, so whole numbers are no sign of a header
   std::optional<char> trained_thousands{};  // of a model's training files
   bool expects_libsvm = false;  // so labels alone are rows of zeros, and a faulty pair is still a pair
 };

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "data/calendar.hpp"
 #include "models/regression/response.hpp"
 #include "models/regression/uncertainty.hpp"
 #include "select/serial.hpp"
@@ -101,15 +102,17 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
   return found;
 }
 
-// The first column of dates, or else the rows' own order.
+// The first column of dates, or else the rows' own order. Times of day, which all lie in the first day, give
+// none.
 Vector order_of(const Problem& problem) {
   const Sample& sample = problem.inputs.sample;
-  if (problem.options.dates.empty()) {
-    return Vector::NullaryExpr(sample.rows(),
-                               [&](Index i) { return static_cast<double>(sample.first_row() + i); });
+  for (const Index column : problem.options.dates) {
+    Vector dates = column_of(problem.inputs.x, column);
+    dates = dates.array().isNaN().select(0.0, dates);
+    if (!sample.everywhere((dates.array() >= 0 && dates.array() < kDay).all())) return dates;
   }
-  const Vector dates = column_of(problem.inputs.x, problem.options.dates.front());
-  return dates.array().isNaN().select(0.0, dates);
+  return Vector::NullaryExpr(sample.rows(),
+                             [&](Index i) { return static_cast<double>(sample.first_row() + i); });
 }
 
 // The weighted mean of some values, but for those that are NaN.
