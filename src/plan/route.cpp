@@ -113,6 +113,13 @@ Index newton_rank(const Facts& facts) {
   return std::clamp(rank_for_work(kNewtonWork, facts), kNewtonRanks[0], kNewtonRanks[1]);
 }
 
+// No affordable number of landmarks meets `tol` under a learned kernel, so a smaller one will do.
+void settle_for(Index landmarks, ProjectionPlan& projection, const Facts& facts) {
+  if (!facts.noise || projection.is_fixed || projection.span == Span::fourier) return;
+  projection.largest_rank = std::min(projection.largest_rank, landmarks);
+  projection.has_fallback = true;
+}
+
 // The model then holds every row, with some more in the borders, and a few coefficients for each.
 bool may_take_regions(const RegressionOptions& options, const Facts& facts) {
   return facts.places > 0 && facts.rows > kRegionRows && !options.solver_tol &&
@@ -368,20 +375,17 @@ RegressionRoute plan_regression(const RegressionOptions& options, const Facts& f
   if (options.loss != Loss::squared) {
     route.parts_targets = true;
     projection.cheap_rank = rank_for_work(kFreeWork / kNewtonSteps, facts);
-    if (facts.noise && !projection.is_fixed) {
-      projection.largest_rank = std::min(projection.largest_rank, newton_rank(facts));
-      projection.has_fallback = true;
-    }
+    settle_for(newton_rank(facts), projection, facts);
   } else if (facts.low_rank_suffices) {
     projection.has_fallback = true;
   } else if (is_ridge) {
     offer_whole_span(route, options, facts, strengths);
   }
   // The energy that a row loses bounds what the lost directions could explain of its target. So where the
-  // noise is known, `tol` is a share of that.
+  // noise is known, `tol` is a share of that. Fourier features lose no energy: their `tol` is of the kernel.
   const bool can_meet_any_tol =
       projection.has_fallback || (is_ridge && projection.largest_rank == facts.rows);
-  if (facts.noise && (can_meet_any_tol || *facts.noise > 1)) {
+  if (facts.noise && projection.span != Span::fourier && (can_meet_any_tol || *facts.noise > 1)) {
     projection.asked.tol = std::min(projection.asked.tol * *facts.noise, 0.1);
   }
   return route;
@@ -433,10 +437,7 @@ bool guides_quantiles(const RegressionOptions& options, const KernelTraits& trai
 RunningPlan plan_running(const FeatureOptions& options, const Facts& facts) {
   RunningPlan plan{plan_projection(options.projection, options.contamination, facts),
                    facts.noise ? kEnoughRowsToLearn : kEnoughRows};
-  if (facts.noise && !plan.projection.is_fixed) {
-    plan.projection.largest_rank = std::min(plan.projection.largest_rank, kRunningRank);
-    plan.projection.has_fallback = true;
-  }
+  settle_for(kRunningRank, plan.projection, facts);
   return plan;
 }
 

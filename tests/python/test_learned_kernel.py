@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import ConvergenceWarning
 
 import gramian
 from gramian import DataWarning, KernelRidge, SpectralRegressor
@@ -232,3 +233,14 @@ def test_naming_fourier_features_keeps_the_learned_lengths(method, rng):
     )
     assert model.report_["scale"] == "learned"
     assert np.std(model.predict(X[600:]) - truth[600:]) < 0.15
+
+
+@pytest.mark.parametrize(
+    ("loss", "method"), [("squared", "fit"), ("poisson", "fit"), ("squared", "partial_fit")]
+)
+def test_learned_lengths_leave_the_meaning_of_tol_for_fourier_features(loss, method, rng):
+    X = rng.normal(size=(400, 3))
+    y = rng.poisson(np.exp(3 + np.sin(3 * X[:, 0])))
+    model = gramian.KernelRidge(projection="fourier", loss=loss, tol=1e-6)
+    with pytest.warns(ConvergenceWarning, match="2000 Fourier features .* above tol = 1e-06"):
+        getattr(model, method)(X, y)
