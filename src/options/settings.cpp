@@ -44,11 +44,6 @@ Options starting_point(SettingsReader& in, const OwnStages& own) {
   if constexpr (requires { options.alpha; }) {
     if (in.number<Index>("n_components")) options.filter = Cutoff{};
   }
-  if constexpr (std::is_same_v<Options, PcaOptions>) {
-    if (in.number<Index>("n_blocks").value_or(1) != 1) {
-      in.refuse("n_blocks", "divide-and-average is for regression, not PCA");
-    }
-  }
   return options;
 }
 

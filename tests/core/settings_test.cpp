@@ -44,7 +44,7 @@ TEST_CASE("a bad setting is named with its value and the rule") {
   CHECK_ERROR(OptionError, options_from<PcaOptions>({{"gamma", "0,5"s}}), "a point for decimals");
   CHECK_ERROR(OptionError, options_from<PcaOptions>({{"memory", "lots"s}}), "memory = lots");
   CHECK_ERROR(OptionError, options_from<PcaOptions>({{"n_blocks", 4.0}}),
-              "n_blocks = 4: divide-and-average is for regression");
+              "n_blocks = 4: PCA has no such option");
   CHECK_ERROR(OptionError, options_from<GramOptions>({{"alpha", 1.0}}), "no such option");
 }
 
