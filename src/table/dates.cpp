@@ -67,7 +67,7 @@ std::optional<Date> parse_date(std::string_view cell, const std::string& format)
   take(text, fields, {"T%H:%M:%S", "T%H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S", " %H:%M"});
   Date date{24 * kHour * static_cast<double>(std::chrono::sys_days(day).time_since_epoch().count()) +
             kHour * fields.tm_hour + 60 * fields.tm_min + fields.tm_sec};
-  const bool has_seconds = std::count(copy.c_str(), text, ':') == 2 || format.find("%S") != std::string::npos;
+  const bool has_seconds = std::count(copy.c_str(), text, ':') >= 2 || format.find("%S") != std::string::npos;
   if (*text == '.' && has_seconds) {
     const std::string_view fraction(text, 1 + std::strspn(text + 1, "0123456789"));
     date.seconds += parse_number(fraction).value_or(0);

@@ -62,7 +62,8 @@ bool is_slashed_date(std::string_view cell) {
 bool is_duration(std::string_view cell) {
   constexpr std::string_view kDays = " days ";
   if (const std::size_t at = cell.find(kDays); at < cell.size()) cell.remove_prefix(at + kDays.size());
-  cell = cell.substr(0, cell.find('.'));
+  const std::size_t point = cell.find_last_not_of("0123456789");
+  if (point < cell.size() && cell[point] == '.') cell = cell.substr(0, point);
   const std::size_t colon = std::min(cell.find(':'), cell.size());
   return parse_number(cell.substr(0, colon)) &&
          parse_date(fmt::format("0{}", cell.substr(colon)), kTimeOfDay);

@@ -62,10 +62,13 @@ void SummaryFinder::add_columns(const Rows& values, const std::vector<bool>& are
 SummaryRows SummaryFinder::found() const {
   const auto half = static_cast<int>(std::max<Index>((columns_ + 1) / 2, 1));
   const int sure = std::max(half, 2);
+  const auto is_summed = [&](Index cut) { return cut < candidates_ && totals_.row(cut).maxCoeff() >= sure; };
+  // A row that is too small to show in the total stays, unless it is the mean.
   for (Index cut = 0; cut < candidates_; ++cut) {
-    if (totals_(cut, cut) >= sure || means_(cut, cut) >= sure) {
-      return {candidates_ - cut, totals_.row(cut).maxCoeff() >= sure};
-    }
+    if (is_summed(cut) && (means_(cut, cut) >= sure || !is_summed(cut + 1))) return {candidates_ - cut, true};
+  }
+  for (Index cut = 0; cut < candidates_; ++cut) {
+    if (means_(cut, cut) >= sure) return {candidates_ - cut};
   }
   if (candidates_ > 0 && totals_(candidates_ - 1, candidates_ - 1) >= half) return {1};
   return {};

@@ -16,7 +16,7 @@ struct SummaryRows {
   bool has_totals = false;
 };
 
-// The last rows, from the first that is the sum or the mean of those above it in half of the columns.
+// The last rows, of which one is the sum, or the first the mean, of those above them in half of the columns.
 class SummaryFinder {
  public:
   explicit SummaryFinder(Index rows);

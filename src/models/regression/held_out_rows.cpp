@@ -102,15 +102,19 @@ HeldOutResiduals refitted(const RegressionFit& fit, const Problem& problem, cons
   return found;
 }
 
-// The first column of dates, or else the rows' own order. Times of day, which all lie in the first day, give
-// none.
-Vector order_of(const Problem& problem) {
-  const Sample& sample = problem.inputs.sample;
-  for (const Index column : problem.options.dates) {
-    Vector dates = column_of(problem.inputs.x, column);
+// The first column of dates. Times of day, which all lie in the first day, do not order the rows.
+std::optional<Vector> ordering_dates(const Inputs& inputs, const RegressionOptions& options) {
+  for (const Index column : options.dates) {
+    Vector dates = column_of(inputs.x, column);
     dates = dates.array().isNaN().select(0.0, dates);
-    if (!sample.everywhere((dates.array() >= 0 && dates.array() < kDay).all())) return dates;
+    if (!inputs.sample.everywhere((dates.array() >= 0 && dates.array() < kDay).all())) return dates;
   }
+  return std::nullopt;
+}
+
+Vector order_of(const Problem& problem) {
+  if (auto dates = ordering_dates(problem.inputs, problem.options)) return std::move(*dates);
+  const Sample& sample = problem.inputs.sample;
   return Vector::NullaryExpr(sample.rows(),
                              [&](Index i) { return static_cast<double>(sample.first_row() + i); });
 }
@@ -195,7 +199,7 @@ bool may_be_dependent(const Inputs& inputs, const Columns& y, const RegressionOp
       sample.live_rows() < kFewestSerialRows) {
     return false;
   }
-  if (!options.dates.empty()) return true;
+  if (ordering_dates(inputs, options)) return true;
   RowList first = sample.live();
   first.resize(std::clamp<Index>(kScreenedRows - sample.first_live_row(), 0, std::ssize(first)));
   return is_serial_table(gather_dense(sample, inputs.x, first), sample.gather(y, first));

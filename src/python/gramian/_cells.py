@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from gramian import _core, _tables
-from gramian._columns import Table
+from gramian._columns import Column, Table
 from gramian._parameters import document_parameters
 from gramian._types import Array, GramEstimator, Rows
 from gramian._unsupervised import Unsupervised
@@ -61,7 +61,7 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, WeighsCells[_core.CellR
         used = iter(repaired.T)
         return np.column_stack(
             [
-                table.column(place).numbers() if column.left_out else next(used)
+                _exact_ids(table.column(place)) if column.left_out else next(used)
                 for place, column in zip(places or range(len(columns)), columns, strict=True)
             ]
         )
@@ -82,3 +82,10 @@ class CellRepair(OneToOneFeatureMixin, TransformerMixin, WeighsCells[_core.CellR
 
     def _describe(self, model: _core.CellRepair) -> None:
         pass
+
+
+def _exact_ids(column: Column) -> Array:
+    ids = column.numbers()
+    if (np.abs(ids) >= 2**53).any():
+        raise ValueError(f'column "{column.name}" has ids with more digits than a float can hold; drop it')
+    return ids
