@@ -97,7 +97,7 @@ struct StoredModel {
                SpectralEmbedding, SpectralClustering>
       model;
   Schema schema{};
-  /// Text that a front end wants back, such as an estimator's arguments in JSON. The command leaves it empty.
+  /// Text that a front end wants back, such as an estimator's arguments or the command's options in JSON.
   std::string settings{};
 };
 

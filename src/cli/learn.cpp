@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/results.hpp"
+#include "cli/stored_options.hpp"
 #include "cli/training_rows.hpp"
 #include "gramian/error.hpp"
 #include "gramian/theory/bounds.hpp"
@@ -101,7 +102,7 @@ void write_model_and_conclude(Session& session, const TrainingRows& sample, cons
   if constexpr (requires { model.weights(); }) write_row_weights(session, sample, model.weights());
   if (arguments.model && session.job().is_leader()) {
     const StoredModel stored{session.job().size() > 1 ? detail::without_row_weights(model) : model,
-                             sample.schema};
+                             sample.schema, stored_options(arguments)};
     session.outputs().open(*arguments.model).write(model_to_bytes(stored));
   }
   conclude_fit(session, sample, model.report());

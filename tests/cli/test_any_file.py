@@ -117,7 +117,10 @@ def test_what_the_first_rows_do_not_show(cli):
     assert 'line 2, column 2 ("x"): "unknown" is not' in cli.error(GRAM, "t.csv")
 
 
-@pytest.mark.parametrize("summaries", [["sum"], ["sum", "mean"], ["mean", "sum", "max"]])
+@pytest.mark.parametrize(
+    "summaries",
+    [["sum"], ["sum", "mean"], ["mean", "sum", "max"], ["count", "sum"], ["min", "median", "mean", "sum"]],
+)
 def test_totals_below_a_table_are_left_out(cli, frame, summaries):
     table = (frame + 9).round(2).set_axis(np.resize(["u", "v"], 120))
     cli.write("clean.csv", table.to_csv(index_label="kind"))
@@ -356,3 +359,41 @@ def test_times_of_day_beside_their_dates_need_no_option(cli):
         "outliers t.csv --date-format %H:%M:%S",
     ):
         assert "which day is later" in cli.error(words, "--time at", status=2)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("command", "method"),
+    [
+        ("fit --target y --alpha 0.5 --projection fourier --rank 40 --random-state 3", "predict"),
+        ("fit --target y --kernel rbf --regularization 0.1,1 --folds 3 --no-fit-intercept", "predict"),
+        ("fit --target y --loss quantile --quantile 0.1,0.9 --kernel rbf --landmarks 0,5,9", "predict"),
+        ("classify --target y --class-weight 1=9", "predict_proba"),
+        ("pca --n-components 0.8 --kernel rbf+linear --n-jobs 1", "transform"),
+        ("gram", "mahalanobis"),
+        ("gram --estimator shrunk --center", "mahalanobis"),
+    ],
+)
+def test_a_model_of_the_command_refits_alike_in_python(cli, frame, command, method):
+    gramian = pytest.importorskip("gramian")
+    X, y = frame.drop(columns="y"), 1 * (frame.y > 0) if "classify" in command else frame.y
+    cli.write("t.csv", (X.assign(y=y) if "--target" in command else X).to_csv(index=False))
+    cli.run(command, "t.csv --model m")
+    model = gramian.load(cli.folder / "m")
+    again = type(model)(**model.get_params()).fit(X, y)
+    assert_allclose(getattr(again, method)(X), getattr(model, method)(X), atol=1e-9)
+    assert model.n_jobs is None
+
+
+def test_a_model_keeps_no_path(cli, frame):
+    cli.write("t.csv", frame.to_csv(index=False))
+    cli.run("pca t.csv --model m --landmarks", cli.write("private.csv", frame[:9].to_csv(index=False)))
+    assert b"private" not in (cli.folder / "m").read_bytes()
+
+
+def test_a_fraction_of_a_second_follows_any_form(cli):
+    at = pd.Timestamp("2024-03-01") + pd.to_timedelta(1.25 * np.arange(60), "s")
+    for name, form in {"log.csv": "%d/%b/%Y:%H:%M:%S.%f", "iso.csv": "%Y-%m-%d %H:%M:%S.%f"}.items():
+        cli.write(name, pd.DataFrame({"at": at.strftime(form), "y": np.arange(60) % 7}).to_csv(index=False))
+    found = predictions(cli, "log.csv", "--date-format %d/%b/%Y:%T", new="log.csv")
+    assert_allclose(found, predictions(cli, "iso.csv", new="iso.csv"))

@@ -468,7 +468,25 @@ def test_large_bare_numbers_count_in_any_row():
         model.mahalanobis(pd.DataFrame({"p": ["25%"]}))
 
 
-def test_times_of_day_do_not_make_rows_seem_dependent(rng):
-    at = pd.to_datetime(rng.integers(0, 86_400, 600), unit="s")
+@pytest.mark.parametrize("arrange", [np.array, np.sort])
+def test_times_of_day_do_not_make_rows_seem_dependent(arrange, rng):
+    at = pd.to_datetime(arrange(rng.integers(0, 86_400, 600)), unit="s")
     model = gramian.KernelRidge().fit(pd.DataFrame({"at": at.time}), np.sin(2 * (at.hour + at.minute / 60)))
     assert not any("dependent" in each["message"] for each in model.report_["warnings"])
+
+
+def test_codes_that_start_like_a_duration_are_levels():
+    model = gramian.KernelRidge().fit(pd.DataFrame({"verse": np.resize(["3:16.a", "3:16.b"], ROWS)}), Y)
+    assert model.report_["columns"]["verse"] == "category of 2 levels"
+
+
+def test_repair_refuses_ids_that_it_would_round():
+    with pytest.raises(ValueError, match='"id" has ids with more digits'):
+        gramian.CellRepair().fit_transform(CLEAN[["a", "b"]].assign(id=10**17 + 1001 * np.arange(ROWS)))
+
+
+@pytest.mark.parametrize("dtype", ["datetime64[D]", "datetime64[ns]", "timedelta64[s]"])
+def test_labels_keep_their_type_in_a_file(dtype, tmp_path):
+    model = gramian.KernelClassifier().fit(X, np.where(X[:, 0] > 0, 5, 9).astype(dtype))
+    model.save(tmp_path / "m")
+    assert_array_equal(gramian.load(tmp_path / "m").predict(X), model.predict(X), strict=True)

@@ -129,7 +129,7 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
 
     def _describe(self, model: _core.Classifier) -> None:
         given = self._origin.classes
-        self.classes_: NDArray[Any] = _labels_from(model.classes()) if given is None else np.array(given)
+        self.classes_: NDArray[Any] = labels_from(model.classes()) if given is None else np.array(given)
         self.weights_ = model.weights()
         self.held_out_loss_ = model.held_out_loss()
         self.held_out_error_ = model.held_out_error()
@@ -189,7 +189,7 @@ def _weights_of(classes: NDArray[Any], class_weight: Mapping[Any, float] | str |
     return np.array([class_weight.get(label, 1) for label in labels], dtype=np.float64)
 
 
-def _labels_from(names: list[str]) -> NDArray[Any]:
+def labels_from(names: list[str]) -> NDArray[Any]:
     """The command and C++ keep labels as text. Integers and booleans become what pandas would read."""
     if [name.lower() for name in names] == ["false", "true"]:
         return np.array([False, True])

@@ -113,6 +113,8 @@ class Estimator(BaseEstimator, Generic[Model]):
         }
         if (classes := self._origin.classes) is not None and classes.dtype.kind in "biufUO":
             settings["classes"] = classes.tolist()
+        elif classes is not None and classes.dtype.kind in "Mm":
+            settings |= {"classes": classes.astype(np.int64).tolist(), "class_type": classes.dtype.str}
         model = _core.without_row_weights(self._model) if self._origin.is_spread else self._model
         _core.save_model(_core.StoredModel(model, self._schema, json.dumps(settings)), path, overwrite)
 

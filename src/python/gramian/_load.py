@@ -10,7 +10,7 @@ import numpy as np
 
 from gramian import _core
 from gramian._cells import CellRepair
-from gramian._classifier import KernelClassifier
+from gramian._classifier import KernelClassifier, labels_from
 from gramian._convert import as_kernel, as_own_stages
 from gramian._covariance import RobustCovariance
 from gramian._estimator import SAVED_FACTS, Origin
@@ -56,7 +56,7 @@ def load(
         path, [] if kernel is None else [as_kernel(kernel)], as_own_stages({"projection": projection})
     )
     model = stored.model
-    settings = _python_settings(stored.settings) or _reported_settings(model)
+    settings = _settings_of(stored.settings, model)
     is_ridge = isinstance(model, _core.Regressor) and settings["estimator"] == KernelRidge.__name__
     estimator: Any = KernelRidge() if is_ridge else _ESTIMATORS[type(model)]()
     known = estimator.get_params()
@@ -68,7 +68,7 @@ def load(
     if isinstance(parameters.get("class_weight"), list):
         parameters["class_weight"] = dict(parameters["class_weight"])
     estimator.set_params(**parameters)
-    classes = np.array(settings["classes"]) if "classes" in settings else None
+    classes = np.array(settings["classes"], settings.get("class_type")) if "classes" in settings else None
     origin = Origin(parameters, settings["flat_target"], classes=classes)
     vars(origin).update({name: settings.get(name) for name in SAVED_FACTS})
     estimator._adopt(model, stored.schema, origin)
@@ -77,20 +77,27 @@ def load(
     return estimator
 
 
-def _python_settings(text: str) -> dict[str, Any] | None:
-    """What `save` stored. The command stores nothing there, and a C++ program may store any text."""
+def _settings_of(text: str, model: AnyModel) -> dict[str, Any]:
+    """What `save` or the command stored. A C++ program may store any text, and older commands stored none."""
     try:
         settings = json.loads(text)
     except ValueError:
-        return None
+        settings = None
     match settings:
         case {"estimator": str(), "parameters": dict(), "flat_target": bool()}:
             return dict(settings)
-    return None
+        case {"options": dict(options)}:
+            parameters = options
+            if isinstance(model, _core.Classifier) and isinstance(options.get("class_weight"), list):
+                labels = dict(zip(model.classes(), labels_from(model.classes()).tolist(), strict=True))
+                parameters["class_weight"] = [(labels[name], each) for name, each in options["class_weight"]]
+        case _:
+            parameters = _reported_parameters(json.loads(model.report_json()))
+    flat_target = isinstance(model, _core.Regressor) and model.n_targets() == 1
+    return {"estimator": "", "parameters": parameters, "flat_target": flat_target}
 
 
-def _reported_settings(model: AnyModel) -> dict[str, Any]:
-    report = json.loads(model.report_json())
+def _reported_parameters(report: dict[str, Any]) -> dict[str, Any]:
     given = {name: report[name] for name in _REPORTED_PARAMETERS if name in report}
     if report.get("kernel") == "learned":
         given.pop("gamma", None)
@@ -99,10 +106,4 @@ def _reported_settings(model: AnyModel) -> dict[str, Any]:
         given["intervals"] = True
     if report.get("estimator") == "custom":  # so that a refit cannot pass for the same model
         given["estimator"] = "custom"
-    return {
-        "estimator": "",
-        "parameters": {
-            name: value for name, value in given.items() if name == "quantile" or not isinstance(value, list)
-        },
-        "flat_target": isinstance(model, _core.Regressor) and model.n_targets() == 1,
-    }
+    return {name: value for name, value in given.items() if name == "quantile" or not isinstance(value, list)}
