@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Sends a Parquet or Arrow file to the gramian command as CSV. table/arrow.cpp says in what form."""
+"""Sends a Parquet or Arrow file to the gramian command as CSV. table/arrow.cpp says in what form.
+
+After the file, the arguments are pairs of a column's name and the time zone in which its dates are wanted.
+"""
 
 from __future__ import annotations
 
@@ -74,7 +77,15 @@ def type_names(schema: Any) -> list[str]:
     return [name_of(field) for field in schema]
 
 
-def plain(column: Any) -> Any:
+def zone_of(field: Any, wanted: dict[str, str]) -> str:
+    """The named zone in which a column's dates are sent, if any. A fixed offset has no name."""
+    own: str = getattr(field.type, "tz", None) or ""
+    return own and wanted.get(field.name.casefold(), "" if own[0] in "+-" else own)
+
+
+def plain(column: Any, zone: str) -> Any:
+    if zone:
+        return column.cast(pa.timestamp(column.type.unit, zone))
     if (kind := sent_as(column.type)) is None:
         return pa.nulls(len(column), pa.int8())
     if pa.types.is_dictionary(column.type):
@@ -82,14 +93,16 @@ def plain(column: Any) -> Any:
     return column.cast(kind)
 
 
-def send(path: str) -> None:
+def send(path: str, *pairs: str) -> None:
     schema, batches = opened(path)
+    wanted = dict(zip(map(str.casefold, pairs[::2]), pairs[1::2], strict=True))
+    zones = [zone_of(field, wanted) for field in schema]
     sys.stdout = open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
     header = csv.writer(sys.stdout, quoting=csv.QUOTE_ALL, lineterminator="\n")
-    header.writerows([[*schema.names, "0"], [*type_names(schema), "0"]])
+    header.writerows([[*schema.names, "0"], [*type_names(schema), "0"], [*zones, "0"]])
     sys.stdout.flush()
     for batch in batches:
-        columns = [*map(plain, batch.columns), pa.repeat(0, batch.num_rows)]
+        columns = [*map(plain, batch.columns, zones), pa.repeat(0, batch.num_rows)]
         rows = pa.record_batch(columns, names=[""] * len(columns))
         pyarrow.csv.write_csv(rows, sys.stdout.buffer, pyarrow.csv.WriteOptions(include_header=False))
     sys.stdout.flush()
@@ -99,6 +112,6 @@ if __name__ == "__main__":
     for each in (signal.SIGPIPE, signal.SIGINT):  # the command says why it stopped
         signal.signal(each, signal.SIG_DFL)
     try:
-        send(sys.argv[1])
+        send(*sys.argv[1:])
     except (OSError, pa.ArrowException) as error:
         sys.exit(f"pyarrow: {error}")

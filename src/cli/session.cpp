@@ -121,7 +121,13 @@ std::unique_ptr<Table> Session::open(const std::string& path, const Schema& trai
       format.named_columns = joined(format.named_columns, detail::split_trimmed(item, ','));
     }
   }
-  if (!trained.headerless_width) format.model_columns = column_names(trained);
+  if (!trained.headerless_width) {
+    format.model_columns = column_names(trained);
+    format.named_columns = joined(format.named_columns, trained.targets);
+  }
+  for (const Schema::Column& column : trained.columns) {
+    if (column.clock && !column.clock->zone.empty()) format.model_zones[column.name] = column.clock->zone;
+  }
   format.was_headerless = trained.headerless_width.has_value();
   format.trained_thousands = trained.thousands;
   format.expects_libsvm = trained.first_index.has_value();

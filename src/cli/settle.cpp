@@ -68,8 +68,9 @@ void settle_per_cents(Schema& schema, const RowMatrix& cells, const Batch& batch
   const std::vector<double> all = job.gather(own);
   for (std::size_t j = 0; j < schema.columns.size(); ++j) {
     PerCents met;
-    for (std::size_t at = 2 * j; at < all.size(); at += own.size())
+    for (std::size_t at = 2 * j; at < all.size(); at += own.size()) {
       met.add(all[at + 1], static_cast<Index>(all[at]));
+    }
     if (met.count == 0) continue;
     schema.columns[j].unit = "%";
     schema.columns[j].bare_limit = met.bare_limit();

@@ -32,6 +32,18 @@ std::optional<AnyRows> features_in_place(const Table& table, const Roles& roles,
   return table.in_place(roles.features[0], std::ssize(roles.features));
 }
 
+// Row names say nothing of a target, but dates often do.
+void warn_of_dated_index(const Heading& heading, const Roles& roles, const TableUse& use, Session& session) {
+  const ColumnChoice& choice = session.arguments().choice;
+  if (!use.takes_dates || !choice.columns.empty() || !choice.ignore.empty() || !choice.time.empty()) return;
+  for (const Index j : heading.left_out) {
+    if (std::ranges::count(roles.id, j) > 0 || !holds_dates(heading.first_cells[j], use)) continue;
+    session.warn(
+        fmt::format("column {0} of {1} was left out as an index, but holds dates; --time {0} uses them",
+                    j + 1, heading.source));
+  }
+}
+
 // The first file settles the columns. Only rank 0 opens it, and tells the others.
 void share_first_look(FirstLook& look, std::optional<Index>& time_column, const Job& job) {
   look.schema = detail::schema_from_json(pool_words(job, {detail::schema_to_json(look.schema)})[0]);
@@ -130,6 +142,7 @@ TrainingRows read_training_rows(Session& session, bool takes_codes, const detail
     table = session.open(arguments.data[0]);
     const Roles roles = choose_roles(table->heading(), arguments.choice);
     look = first_look(table->heading(), roles, arguments.choice, policy.use);
+    warn_of_dated_index(table->heading(), roles, policy.use, session);
     look.schema.thousands = arguments.format.thousands;
     look.schema.gap_codes = arguments.format.gap_codes;
     sample.time_column = time_feature(roles);

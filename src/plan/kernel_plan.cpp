@@ -34,8 +34,9 @@ RegressionOptions suited_to(const AnyRows& x, RegressionOptions options) {
     options.kernel = Rbf{};
     options.learn_kernel = false;
     // Only Fourier features are then in the way, and they allow a length for each column.
-    if (!options.scale && !has_own_units(options.projection) && !is_wide_sparse(x))
+    if (!options.scale && !has_own_units(options.projection) && !is_wide_sparse(x)) {
       options.scale = Scale::learned;
+    }
   }
   return options;
 }

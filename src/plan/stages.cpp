@@ -68,8 +68,9 @@ const EstimatorDefinition& chosen_estimator(Task task, const Robustness& asked, 
 
 // Naming the robust estimator that would have run anyway changes nothing.
 bool names_default_estimator(Task task, const Robustness& asked, const KernelTraits& traits) {
-  if (asked.method != Method::automatic || !asked.estimator || (task == Task::pca && traits.bounded))
+  if (asked.method != Method::automatic || !asked.estimator || (task == Task::pca && traits.bounded)) {
     return false;
+  }
   const EstimatorDefinition& given = definition_of(asked.estimator);
   return !given.is_empirical && &given == &estimator_of(preset_of(task, Method::automatic), asked, traits);
 }

@@ -67,11 +67,12 @@ NormalEquations decompose(const Moments& moments, Index rank) {
 Vector deviances(const NormalEquations& equations, Index target, const Vector& regularization, double count,
                  bool intercept) {
   const double energy = equations.y_energy(target);
-  const Vector explained = (equations.moments.col(target).array() / equations.values.array().sqrt()).square();
+  const Vector explained = equations.explained(target);
+  const double unexplained = equations.unexplained(target);
   return regularization.unaryExpr([&](double strength) {
     const Eigen::ArrayXd ratios = equations.values / std::max(strength, 1e-100 * equations.largest());
     const double left =
-        std::max(energy - (explained.array() * ratios / (1 + ratios)).sum(), 1e-14 * energy + 1e-300);
+        std::max(unexplained + (explained.array() / (1 + ratios)).sum(), 1e-14 * energy + 1e-300);
     return (count - (intercept ? 1 : 0)) * std::log(left) + (1 + ratios).log().sum();
   });
 }

@@ -1,6 +1,8 @@
 // Sigma beta = gamma in the eigenbasis of Sigma, where every filter and every lambda costs next to nothing.
 #pragma once
 
+#include <algorithm>
+
 #include "gram/moments.hpp"
 
 namespace gramian::detail {
@@ -14,6 +16,14 @@ struct NormalEquations {
   Vector y_energy;  // t: the mean square about y_mean
 
   [[nodiscard]] double largest() const { return values.size() > 0 ? values(0) : 1; }
+  // The parts of a target's energy along each eigenvector, and outside them all. A residual is summed from
+  // these, since a difference from the whole would be left with the rounding of the smallest eigenvalues.
+  [[nodiscard]] Vector explained(Index target) const {
+    return (moments.col(target).array() / values.array().sqrt()).square();
+  }
+  [[nodiscard]] double unexplained(Index target) const {
+    return std::max(y_energy(target) - explained(target).sum(), 0.0);
+  }
 };
 
 // `moments` are of (z, y), with z of this rank.

@@ -40,8 +40,9 @@ bool has_minutes(std::string_view cell) {
 
 // With "1:30 p.m.", and the narrow space that browsers write there, as strptime reads them.
 std::string with_plain_suffix(std::string_view cell) {
-  if (!cell.ends_with('.') && (is_ascii(cell) || cell.find(':') == std::string_view::npos))
+  if (!cell.ends_with('.') && (is_ascii(cell) || cell.find(':') == std::string_view::npos)) {
     return std::string(cell);
+  }
   std::string plain = folded(cell);
   if (!plain.ends_with('m') && !plain.ends_with(".m.")) return std::string(cell);
   if (plain.ends_with(".m.")) plain.replace(plain.size() - 3, 3, "m");

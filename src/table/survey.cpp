@@ -54,8 +54,8 @@ const std::string& first_word(const TextCounts& counts) {
 }
 
 // Serial numbers have dashes, dots and colons too.
-bool is_slashed_date(std::string_view cell) {
-  return looks_like_time(cell) && cell.find('/') != std::string_view::npos;
+bool is_doubtful_date(std::string_view cell) {
+  return (looks_like_time(cell) && cell.find('/') != std::string_view::npos) || parse_date(cell, "%d-%b-%y");
 }
 
 // Such as 38:31:00 or 44:55.2; or as pandas writes them, 2 days 15:17:00.
@@ -172,8 +172,9 @@ Schema::Column column_of_numbers(const std::string& name, const TextCounts& coun
 }
 
 Schema::Column column_of_dates(const std::string& name, const Clock& clock, const TableUse& use) {
-  if (!use.takes_dates)
+  if (!use.takes_dates) {
     return {.name = name, .left_out = "it holds dates or times, and this model has no target"};
+  }
   return {.name = name, .clock = clock};
 }
 
@@ -202,7 +203,7 @@ Schema::Column column_of_category(const std::string& name, const TextCounts& cou
 Schema::Column column_of_text(const std::string& name, const TextCounts& counts, const TableUse& use) {
   if (counts.empty()) return column_of_category(name, counts);
   if (auto column = column_of_figures(name, counts, use)) return std::move(*column);
-  if (holds_dates(counts, use) || holds_mostly(counts, is_slashed_date)) {
+  if (holds_dates(counts, use) || holds_mostly(counts, is_doubtful_date)) {
     if (!use.takes_dates) return column_of_dates(name, {}, use);
     refuse_dates(name, first_word(counts));
   }
@@ -225,8 +226,9 @@ void check_as_time(const Schema::Column& column) {
           ? "holds times of day, which do not say which day is later; join them to their dates"
       : column.left_out || !column.levels.empty() ? "is a category, which has no order"
                                                   : nullptr;
-  if (fault != nullptr)
+  if (fault != nullptr) {
     throw OptionError(fmt::format("column {} is given as the time, but {}", shown(column.name), fault));
+  }
 }
 
 void complete_schema(Schema& schema, const AnyRows& cells, const TableUse& use, const Cluster* cluster) {

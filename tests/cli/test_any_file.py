@@ -397,3 +397,32 @@ def test_a_fraction_of_a_second_follows_any_form(cli):
         cli.write(name, pd.DataFrame({"at": at.strftime(form), "y": np.arange(60) % 7}).to_csv(index=False))
     found = predictions(cli, "log.csv", "--date-format %d/%b/%Y:%T", new="log.csv")
     assert_allclose(found, predictions(cli, "iso.csv", new="iso.csv"))
+
+
+@pytest.mark.parametrize(
+    "summaries",
+    [["count", "mean"], ["mean", "count"], ["count", "mean", "std", "min", "median", "max", "var"]],
+)
+def test_a_mean_among_other_summaries_draws_a_warning(cli, frame, summaries):
+    cli.write("t.csv", pd.concat([frame + 9, (frame + 9).agg(summaries)]).to_csv(index=False))
+    assert b"the sum or the mean of those above" in cli.run(GRAM, "t.csv").stderr
+
+
+def test_the_targets_name_shows_a_header_of_numbers(cli, frame):
+    cli.write("t.csv", frame.set_axis([0, 1, 2, "y"], axis=1).to_csv(index=False))
+    assert len(predictions(cli, "t.csv", "--header", new="t.csv")) == len(frame)
+
+
+@pytest.mark.parametrize("names", [["0.0", "1.0"], ["-1", "+1"], ["1.0", "a.0"]])
+def test_labels_of_the_command_load_as_pandas_reads_them(cli, frame, names):
+    gramian = pytest.importorskip("gramian")
+    cli.write("t.csv", frame.assign(y=np.where(frame.a > 0, *names)).to_csv(index=False))
+    cli.run("classify t.csv --target y --model m")
+    table = pd.read_csv(cli.folder / "t.csv")
+    assert np.mean(gramian.load(cli.folder / "m").predict(table) == table.y) > 0.9
+
+
+@pytest.mark.parametrize("header", [",a", ",Unnamed: 0"])
+def test_an_index_without_a_name_can_be_chosen_by_number(cli, header):
+    cli.write("t.csv", f"{header}\n1,2\n2,5\n3,1\n4,7\n")
+    assert_allclose(cli.table(GRAM, "t.csv --columns 1,2"), [[7.5, 10.75], [10.75, 19.75]])

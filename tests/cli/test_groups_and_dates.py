@@ -82,3 +82,22 @@ def test_a_monitor_takes_no_time_or_group_as_input(cli, sales, command):
     cli.run(command, "sales.csv --time date --groups shop --model m")
     sales[["price", "units"]].to_csv(cli.folder / "bare.csv", index=False)
     assert cli.table("predict m bare.csv", "--distances" * command.startswith("pca")).is_outlier.mean() < 0.05
+
+
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "Australia/Sydney"])
+def test_a_parquet_files_zone_is_kept_through_summer_time(cli, zone):
+    dates = pd.Series(pd.date_range("2023-01-01", periods=600, freq="13h", tz=zone))
+    table = pd.DataFrame({"at": dates, "y": np.sin(2 * np.pi * dates.dt.hour / 24)})
+    table.to_parquet(cli.folder / "local.parquet")
+    cli.run("fit local.parquet --target y --kernel linear --alpha 1e-6 --model m")
+    for other in (zone, "UTC", "Europe/Helsinki", "+03:00"):
+        pd.DataFrame({"AT": dates.dt.tz_convert(other)}).to_parquet(cli.folder / "new.parquet")
+        assert_allclose(cli.table("predict m new.parquet").y, table.y, atol=1e-3)
+
+
+def test_an_index_of_dates_is_not_left_out_in_silence(cli, sales):
+    sales.set_index("date").rename_axis(None).to_csv(cli.folder / "t.csv")
+    assert b"--time 1 uses them" in cli.run("fit t.csv --target units --model m -q").stderr
+    assert b"as an index" not in cli.run("fit t.csv --target units --model m -q --time 1").stderr
+    cli.run("fit sales.csv --target units --model named --time date")
+    assert_allclose(cli.table("predict m t.csv"), cli.table("predict named sales.csv"))

@@ -490,3 +490,32 @@ def test_labels_keep_their_type_in_a_file(dtype, tmp_path):
     model = gramian.KernelClassifier().fit(X, np.where(X[:, 0] > 0, 5, 9).astype(dtype))
     model.save(tmp_path / "m")
     assert_array_equal(gramian.load(tmp_path / "m").predict(X), model.predict(X), strict=True)
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), ("Int64", "i"), ("int8[pyarrow]", "i")])
+def test_labels_of_a_type_with_gaps_do_not_become_floats(dtype, kind):
+    labels = pd.Series(X[:, 0] > 0).astype(dtype)
+    assert gramian.KernelClassifier().fit(X, labels).predict(X).dtype.kind == kind
+
+
+def test_labels_of_an_unknown_type_are_refused_by_name():
+    with pytest.raises(ValueError, match="y holds Interval"):
+        gramian.KernelClassifier().fit(X, pd.qcut(pd.Series(Y), 3))
+
+
+@pytest.mark.parametrize("index", [DAY, DAY.strftime("%Y-%m-%d"), TOWN])
+def test_a_saved_index_is_left_out_whatever_it_holds(index):
+    model = gramian.KernelRidge().fit(pd.DataFrame({"Unnamed: 0": index, "a": X[:, 0]}), Y)
+    assert model.report_["columns"]["Unnamed: 0"].startswith("left out")
+
+
+@pytest.mark.parametrize("form", ["%b %Y", "%B %Y", "%A, %B %d, %Y"])
+def test_months_and_long_dates_are_dates(form):
+    months = DAY.to_period("M").to_timestamp()
+    typed, text = (pd.DataFrame({"day": each}) for each in (months, months.strftime(form)))
+    assert_allclose(*(gramian.KernelRidge().fit(each, Y).predict(each) for each in (typed, text)))
+
+
+def test_a_named_month_does_not_settle_a_short_year():
+    with pytest.raises(ValueError, match="dates whose form is in doubt"):
+        gramian.KernelRidge().fit(pd.DataFrame({"day": DAY.strftime("%d-%b-%y")}), Y)

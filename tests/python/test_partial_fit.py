@@ -311,3 +311,13 @@ def test_rows_that_were_set_aside_count_once_they_are_common(make, shift, option
     model = in_batches(pickle.loads(pickle.dumps(model)), X[2008:], y, cuts=range(10, 380, 10))
     assert model.report_["rows_set_aside"] < 9
     assert model.spectrum_[0] == pytest.approx(make(**options).fit(X).spectrum_[0], rel=0.05)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "empirical"}, {"filter": "cutoff"}])
+@pytest.mark.parametrize(("copies", "weight"), [(0, 1), (1, 1), (30, 1), (100, 1), (0, 50)])
+def test_no_rounding_copy_or_weight_makes_a_stream_interpolate(options, copies, weight, rng):
+    X = rng.normal(size=(400, 4))
+    y = X[:, 0] + rng.normal(size=400)
+    rows = np.r_[:100, :copies]
+    model = gramian.SpectralRegressor(gamma=0.1, **options).partial_fit(X[rows], y[rows], weight)
+    assert np.mean((model.predict(X[100:]) - X[100:, 0]) ** 2) < 0.5

@@ -1,5 +1,6 @@
 // Parquet and Arrow files. pyarrow reads them, in the program gramian-arrow, which sends CSV: the names, each
-// column's type, and then the rows. Each record ends with one more field, so that none is empty.
+// column's type, its time zone, and then the rows. Each record ends with one more field, so that none is
+// empty.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,28 +19,32 @@ namespace {
 constexpr std::array<std::string_view, 5> kReadTypes{"plain", "single", "text", "category", "index"};
 constexpr const char* kArrowProgram = "gramian-arrow";
 
-Input as_text(const std::string& path) {
+Input as_text(const std::string& path, const TableFormat& format) {
+  std::vector<std::string> zones;
+  for (const auto& [name, zone] : format.model_zones) zones.insert(zones.end(), {name, zone});
   // In a wheel, the command that was called is a script, and the executable lies elsewhere.
   const std::filesystem::path called = program_invocation_name;
   const auto beside =
       std::filesystem::weakly_canonical(called.has_parent_path() ? called : "/proc/self/exe").parent_path() /
       kArrowProgram;
-  return Input::of_program(std::filesystem::exists(beside) ? beside.native() : kArrowProgram, path);
+  return Input::of_program(std::filesystem::exists(beside) ? beside.native() : kArrowProgram, path, zones);
 }
 
 class ArrowTable final : public Table {
  public:
   ArrowTable(const std::string& path, const TableFormat& format)
-      : lines_(as_text(path)),
+      : lines_(as_text(path, format)),
         records_(lines_, ','),
         gap_codes_(format.gap_codes),
         numbers_(style_of(format)) {
     heading_ = {.source = path, .names = next_fields(), .has_header = true, .has_nulls = true};
     types_ = next_fields();
+    const std::vector<std::string> zones = next_fields();
     const std::int64_t header_lines = lines_.number();
     heading_.first_cells.resize(types_.size());
     for (Index j = 0; j < heading_.width(); ++j) {
       if (types_[j] == "category") heading_.categories.insert(j);
+      if (!zones[j].empty()) heading_.zones[j] = zones[j];
       if (types_[j] != "index") continue;
       heading_.left_out.insert(j);
       heading_.notes.push_back(

@@ -10,16 +10,15 @@
 #include "table/cells.hpp"
 
 namespace gramian::cli {
-namespace {
 
-// An index without a name must not hide a column that is really called "1".
 std::vector<std::string> findable_names(const Heading& heading) {
   std::vector<std::string> names = heading.names;
-  if (heading.left_out.contains(0) && names[0] == "1") names[0].clear();
+  if (!heading.left_out.contains(0) || names[0] != "1") return names;
+  for (int copy = 0; names[0] == "1" || std::ranges::count(names, names[0]) > 1; ++copy) {
+    names[0] = copy == 0 ? "Unnamed: 0" : fmt::format("Unnamed: 0.{}", copy);
+  }
   return names;
 }
-
-}  // namespace
 
 std::optional<Index> column_number(std::string_view text, Index width) {
   const Index number = detail::parse_exactly<Index>(text).value_or(0);

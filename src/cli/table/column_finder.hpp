@@ -10,6 +10,9 @@
 
 namespace gramian::cli {
 
+// An index without a name goes by the one that pandas gives it, so as not to pass for a column called "1".
+[[nodiscard]] std::vector<std::string> findable_names(const Heading& heading);
+
 // Positions count from 0. The heading must outlive the finder.
 class ColumnFinder {
  public:

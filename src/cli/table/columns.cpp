@@ -97,14 +97,16 @@ FirstLook first_look(const Heading& heading, const Roles& roles, const ColumnCho
     declared.insert(j);
   }
   FirstLook look;
+  const std::vector<std::string> names = findable_names(heading);
   for (const Index j : roles.features) {
-    Schema::Column& column = look.schema.columns.emplace_back(Schema::Column{heading.names[j]});
+    Schema::Column& column = look.schema.columns.emplace_back(Schema::Column{names[j]});
     Reading& reading = look.readings.emplace_back(declared.contains(j) ? Reading::category : Reading::known);
     if (declared.contains(j) || heading.first_cells.empty()) continue;
     if (heading.first_cells[j].empty()) {
       reading = Reading::blank;
     } else if (auto figures = column_of_figures(column.name, heading.first_cells[j], use)) {
       column = std::move(*figures);
+      if (column.clock && heading.zones.contains(j)) column.clock->zone = heading.zones.at(j);
     } else {
       const bool is_declared = choice.text_is_categorical && !holds_dates(heading.first_cells[j], use);
       reading = is_declared ? Reading::category : Reading::text;
@@ -121,7 +123,7 @@ FirstLook first_look(const Heading& heading, const Roles& roles, const ColumnCho
                     "such dates as 2024-03-01",
                     use.date_format, heading.source));
   }
-  for (const Index j : roles.targets) look.schema.targets.push_back(heading.names[j]);
+  for (const Index j : roles.targets) look.schema.targets.push_back(names[j]);
   if (!heading.has_header) look.schema.headerless_width = heading.width();
   return look;
 }

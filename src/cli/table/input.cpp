@@ -102,7 +102,7 @@ Input Input::open(const std::string& path) {
   return input;
 }
 
-Input Input::of_program(const std::string& program, const std::string& path) {
+Input Input::of_program(std::string program, std::string path, std::vector<std::string> more) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) detail::throw_file_error("read", path);
   const auto pipe = std::make_shared<Descriptor>(ends[0], path);
@@ -110,7 +110,9 @@ Input Input::of_program(const std::string& program, const std::string& path) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  const std::array<char*, 3> words{const_cast<char*>(program.c_str()), const_cast<char*>(path.c_str())};
+  std::vector<char*> words{program.data(), path.data()};
+  for (std::string& word : more) words.push_back(word.data());
+  words.push_back(nullptr);
   pid_t child = 0;
   errno = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
   if (errno != 0) {

@@ -17,8 +17,8 @@ class Input {
  public:
   // "-" is standard input. What gzip has compressed is unpacked.
   [[nodiscard]] static Input open(const std::string& path);
-  // What a program writes when it is given the path. If it fails, so does the reading.
-  [[nodiscard]] static Input of_program(const std::string& program, const std::string& path);
+  // What a program writes when it is given the path and more arguments. If it fails, so does the reading.
+  [[nodiscard]] static Input of_program(std::string program, std::string path, std::vector<std::string> more);
   [[nodiscard]] static Input of_bytes(std::string name, std::string bytes);
 
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -67,8 +67,8 @@ SummaryRows SummaryFinder::found() const {
   for (Index cut = 0; cut < candidates_; ++cut) {
     if (is_summed(cut) && (means_(cut, cut) >= sure || !is_summed(cut + 1))) return {candidates_ - cut, true};
   }
-  for (Index cut = 0; cut < candidates_; ++cut) {
-    if (means_(cut, cut) >= sure) return {candidates_ - cut};
+  for (Index cut = candidates_ - 1; cut >= 0; --cut) {
+    if (means_.row(cut).maxCoeff() >= sure) return {candidates_ - cut};
   }
   if (candidates_ > 0 && totals_(candidates_ - 1, candidates_ - 1) >= half) return {1};
   return {};

@@ -7,7 +7,7 @@
 
 namespace gramian::cli {
 
-inline constexpr Index kMostSummaryRows = 6;
+inline constexpr Index kMostSummaryRows = 9;  // pandas' describe(), and a total
 
 struct SummaryRows {
   Index count = 0;
@@ -16,7 +16,7 @@ struct SummaryRows {
   bool has_totals = false;
 };
 
-// The last rows, of which one is the sum, or the first the mean, of those above them in half of the columns.
+// The last rows, of which one is the sum or the mean of those above them in half of the columns.
 class SummaryFinder {
  public:
   explicit SummaryFinder(Index rows);

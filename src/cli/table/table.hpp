@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -36,7 +37,8 @@ struct TableFormat {
   std::vector<std::string> named_columns{};
   std::vector<std::string> model_columns{};
   bool was_headerless = false;  // a model's training table, so whole numbers are no sign of a header
-  std::optional<char> trained_thousands{};  // of a model's training files
+  std::map<std::string, std::string> model_zones{};  // by the names of its columns of dates
+  std::optional<char> trained_thousands{};           // of a model's training files
   bool expects_libsvm = false;  // so labels alone are rows of zeros, and a faulty pair is still a pair
 };
 
@@ -54,8 +56,9 @@ struct Heading {
   bool is_sparse = false;
   // For each column, what its first rows hold beside gaps. None if the format holds only numbers.
   std::vector<TextCounts> first_cells{};
-  bool has_nulls = false;        // of its own, so that "NA" is a level
-  std::set<Index> categories{};  // that the file declares
+  bool has_nulls = false;                // of its own, so that "NA" is a level
+  std::set<Index> categories{};          // that the file declares
+  std::map<Index, std::string> zones{};  // that it declares for dates
   // What was assumed, for the summary.
   std::vector<std::string> notes{};
 

@@ -127,10 +127,27 @@ void settle_signs(KernelPca::State& model, const AnyRows& extremes) {
   }
 }
 
-std::vector<OutputFit> solved_outputs(const RunningFit::State& state, const Sample& sample,
+// As `fit` would count those of the reservoir, where copies are one, and in proportion for the whole stream.
+double observations_in(const RunningFit::State& state, const Inputs& past) {
+  const Sample& sample = past.sample;
+  const Matrix y = state.reservoir.beside.leftCols(state.units.unit.size());
+  const Matrix leaving = HeldOutPlan(past.x, y, sample).leaving_weights();
+  double count = HUGE_VAL;
+  for (Index t = 0; t < y.cols(); ++t) {
+    count =
+        std::min(count, Observations(sample, sample.weights(), leaving.col(t)).likelihood_count(y.col(t)));
+  }
+  return count * state.weight / state.squared_weight * state.weight * state.reservoir.shares().squaredNorm();
+}
+
+std::vector<OutputFit> solved_outputs(const RunningFit::State& state, const Inputs& past,
                                       const RegressionOptions& options, const Stages& stages,
                                       Diagnostics& diagnostics) {
+  const Sample& sample = past.sample;
   const FilterOptions filter = filter_part(options);
+  const auto strength = given_strength(filter, state.weight);
+  const MomentSelection selection{strength ? 0 : observations_in(state, past), state.centred,
+                                  stages.is_automatic};
   const Index rank = state.features.rank();
   const auto map = std::make_shared<const FeatureMap>(state.features.state().map);
   const Vector origin = state.units.origin + state.units.unit.cwiseProduct(unbalanced_part(state));
@@ -142,13 +159,12 @@ std::vector<OutputFit> solved_outputs(const RunningFit::State& state, const Samp
                         Matrix::Zero(sample.rows(), count)};
     const auto system = std::make_shared<const LinearSystem>(moments, rank);
     std::vector<Filtered> fits;
-    if (const auto strength = given_strength(filter, state.weight)) {
+    if (strength) {
       for (Solution& solution : system->solve(options.filter, std::vector(count, *strength))) {
         fits.push_back({std::move(solution)});
       }
     } else {
-      fits = select_from_moments(*system, filter, {state.count(), state.centred, stages.is_automatic},
-                                 diagnostics);
+      fits = select_from_moments(*system, filter, selection, diagnostics);
     }
     std::ranges::move(
         filtered_outputs(map, system, options.filter, CountedRows(sample, units), stages, std::move(fits)),
@@ -261,7 +277,7 @@ Regressor partial_fit(RunningFit& running, const AnyRows& x, const Columns& y,
 
   const Inputs past = reservoir_inputs(state, feature_part(options));
   const Stages last = without_policies(stages);
-  std::vector<OutputFit> outputs = solved_outputs(state, past.sample, options, last, diagnostics);
+  std::vector<OutputFit> outputs = solved_outputs(state, past, options, last, diagnostics);
   Uncertainty uncertainty = uncertainty_of(state, outputs);
   RegressionFit fit = RegressionFit::of(state.features.state().map, std::move(outputs));
   fit.uncertainty = std::move(uncertainty);

@@ -72,9 +72,7 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
         with self._fitting(communicator) as processes:
             if y is None:
                 raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-            classes, codes = _classes_and_codes(
-                column_or_1d(Table(y).native if np.ma.isMaskedArray(y) else y, warn=True), processes
-            )
+            classes, codes = _classes_and_codes(_as_labels(y), processes)
             labels = _core.Labels(codes.tolist(), texts_of(list(classes)))
             for doubt in _core.doubts_about("y", texts_of(list(classes))):
                 warnings.warn(doubt, DataWarning, stacklevel=2)
@@ -135,6 +133,13 @@ class KernelClassifier(ClassifierMixin, Supervised[_core.Classifier]):
         self.held_out_error_ = model.held_out_error()
 
 
+def _as_labels(y: Any) -> NDArray[Any]:
+    """NumPy would turn whole numbers and booleans into floats, if their type allows gaps."""
+    may_have_gaps = hasattr(getattr(y, "dtype", None), "numpy_dtype")
+    given = Table(y).native if np.ma.isMaskedArray(y) else y.astype(object) if may_have_gaps else y
+    return np.asarray(column_or_1d(given, warn=True))
+
+
 def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[NDArray[Any], NDArray[np.intp]]:
     for row, label in enumerate(y.tolist()):
         if (
@@ -147,6 +152,10 @@ def _classes_and_codes(y: NDArray[Any], processes: Processes | None) -> tuple[ND
         raise ValueError("y mixes text with other labels; make them all text, with .astype(str)")
     if y.dtype == object and len(y) and not isinstance(y[0], str):
         y = np.array(y.tolist())  # whole numbers or booleans, from a column that once had gaps
+        if y.dtype == object:
+            raise ValueError(
+                f"Unknown label type: y holds {type(y[0]).__name__}; make them text, with .astype(str)"
+            )
     if len(y):
         check_classification_targets(y)
     classes = np.unique(y)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -86,15 +87,25 @@ def _settings_of(text: str, model: AnyModel) -> dict[str, Any]:
     match settings:
         case {"estimator": str(), "parameters": dict(), "flat_target": bool()}:
             return dict(settings)
+        case {"options": dict(options)} if isinstance(model, _core.Classifier):
+            return _classifier_settings(options, model.classes())
         case {"options": dict(options)}:
             parameters = options
-            if isinstance(model, _core.Classifier) and isinstance(options.get("class_weight"), list):
-                labels = dict(zip(model.classes(), labels_from(model.classes()).tolist(), strict=True))
-                parameters["class_weight"] = [(labels[name], each) for name, each in options["class_weight"]]
         case _:
             parameters = _reported_parameters(json.loads(model.report_json()))
     flat_target = isinstance(model, _core.Regressor) and model.n_targets() == 1
     return {"estimator": "", "parameters": parameters, "flat_target": flat_target}
+
+
+def _classifier_settings(options: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """In a file, +1 and 1.0 are whole numbers too."""
+    labels = labels_from([re.sub(r"^\+|\.0+$", "", name) for name in names])
+    are_typed = labels.dtype != object and len(set(labels)) == len(names)
+    classes = labels.tolist() if are_typed else names
+    if isinstance(pairs := options.get("class_weight"), list):
+        options["class_weight"] = [(classes[names.index(name)], weight) for name, weight in pairs]
+    settings = {"estimator": "", "parameters": options, "flat_target": False}
+    return settings | {"classes": classes} if are_typed else settings
 
 
 def _reported_parameters(report: dict[str, Any]) -> dict[str, Any]:

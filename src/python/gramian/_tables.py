@@ -34,7 +34,8 @@ def schema_of(table: Table, use: _core.TableUse, kept: Container[int | None], ev
     columns = []
     for j, name in enumerate(table.names or [str(j + 1) for j in range(table.shape[1])]):
         column = _settled(table.column(j), use, every) if j in non_numeric else _core.Column(name)
-        if _is_numbers(column) and j not in kept and _names_rows(table, j, name, every):
+        if j not in kept and _names_rows(table, j, column, every):
+            column = _core.Column(name)
             column.left_out = _core.IS_ID
         columns.append(column)
     schema = _core.Schema(columns)
@@ -43,12 +44,12 @@ def schema_of(table: Table, use: _core.TableUse, kept: Container[int | None], ev
     return schema
 
 
-def _names_rows(table: Table, j: int, name: str, every: Gather) -> bool:
-    if _core.is_saved_index(name):
-        return True
-    return _core.is_named_like_id(name) and _core.are_whole_ids(
-        np.concatenate(every(table.column(j).numbers())), name
-    )
+def _names_rows(table: Table, j: int, column: _core.Column, every: Gather) -> bool:
+    if _core.is_saved_index(column.name):
+        return not column.levels or "category" not in every(table.column(j).kind)
+    if not (_is_numbers(column) and _core.is_named_like_id(column.name)):
+        return False
+    return _core.are_whole_ids(np.concatenate(every(table.column(j).numbers())), column.name)
 
 
 def _settled(column: Column, use: _core.TableUse, every: Gather) -> _core.Column:
