@@ -244,3 +244,15 @@ def test_learned_lengths_leave_the_meaning_of_tol_for_fourier_features(loss, met
     model = gramian.KernelRidge(projection="fourier", loss=loss, tol=1e-6)
     with pytest.warns(ConvergenceWarning, match="2000 Fourier features .* above tol = 1e-06"):
         getattr(model, method)(X, y)
+
+
+@pytest.mark.filterwarnings("ignore::gramian.DataWarning")
+def test_rounding_does_not_choose_the_rows_that_are_set_aside():
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(60, 4)) + rng.normal(size=(60, 1))
+        y = np.sin(X[:, 0]) + X[:, 1] / 2 + 0.3 * rng.normal(size=60)
+        plain, moved = (
+            KernelRidge(kernel="laplacian", contamination=0.1).fit(x, y) for x in (X, 7 * (X + 900))
+        )
+        assert_array_equal(plain.weights_ == 0, moved.weights_ == 0)

@@ -75,17 +75,19 @@ double surplus_cut(const Vector& sizes, const Vector& shares, double count, doub
 }
 
 // With every coordinate on the scale of its median deviation; with ties, of the highest that outliers cannot
-// reach.
+// reach. A kernel's coordinate is 0 at all the earlier landmarks, but for rounding, so those are ties too.
 Vector scaled_distances(const Coordinates& z, double share) {
   const Subsample pilot(z, z.sample().weights(), kMedianRows);
+  const double rounding =
+      z.map().kernel.is<Linear>() ? 1e-300 : 1e-9 * median(pilot.z.rowwise().norm(), pilot.weights);
   Vector middle(z.rank());
   Vector per_spread(z.rank());
   parallel_for(z.rank(), [&](Index j) {
     middle(j) = median(pilot.z.col(j), pilot.weights);
     const Vector offsets = (pilot.z.col(j).array() - middle(j)).abs();
     double spread = median(offsets, pilot.weights);
-    if (spread == 0) spread = quantile(offsets, pilot.weights, 1 - share);
-    per_spread(j) = spread > 1e-300 ? 1 / spread : 0;
+    if (spread <= rounding) spread = quantile(offsets, pilot.weights, 1 - share);
+    per_spread(j) = spread > rounding ? 1 / spread : 0;
   });
   Vector squares = Vector::Zero(z.sample().rows());
   z.for_each_block([&](Range r, const Columns& block) {
