@@ -13,7 +13,7 @@ export OMP_WAIT_POLICY=passive  # tests run side by side, so idle threads must n
 stage_build() {
   .ci/install build test
   [ -x .venv/bin/pip ] || /usr/bin/python3 -m venv .venv
-  .venv/bin/pip install -q -r tests/requirements.txt
+  .venv/bin/pip install -q --no-compile -r tests/requirements.txt
   cmake --preset release --log-level=WARNING -DGRAMIAN_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python" \
     -DGRAMIAN_SHARED="$GRAMIAN_SHARED"
   cmake --build --preset release -j "$jobs" -- --quiet

@@ -84,6 +84,7 @@ def test_a_monitor_takes_no_time_or_group_as_input(cli, sales, command):
     assert cli.table("predict m bare.csv", "--distances" * command.startswith("pca")).is_outlier.mean() < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ["Europe/Berlin", "Europe/London", "Australia/Sydney"])
 def test_a_parquet_files_zone_is_kept_through_summer_time(cli, zone):
     dates = pd.Series(pd.date_range("2023-01-01", periods=600, freq="13h", tz=zone))

@@ -32,6 +32,7 @@ def covered(model, X, y, **known):
     return np.mean((lower <= y) & (y <= upper))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"kernel": "rbf"}, {"filter": "cutoff"}, {"n_blocks": 2}], ids=str)
 def test_the_estimate_and_the_intervals_hold_for_new_groups(rng, options):
     (X, f, groups), (new, new_f, _) = patients(rng, 200, 5), patients(rng, 1500, 1)
@@ -70,6 +71,7 @@ def test_a_slope_within_groups_is_not_taken_for_that_between_them(rng):
     assert np.ptp(model.predict([[8.0], [16.0], [24.0]])) < 0.5
 
 
+@pytest.mark.slow
 def test_counts_quantiles_and_classes_are_judged_on_new_groups(rng):
     (X, f, groups), (new, new_f, _) = patients(rng, 100), patients(rng, 2000, 1)
     counts = gramian.KernelRidge(loss="poisson").fit(X, rng.poisson(np.exp(1 + f / 2)), groups=groups)
@@ -114,6 +116,7 @@ def test_metadata_is_routed(rng):
     assert_allclose(routed[held], alone.predict(scaler.transform(X[held])))
 
 
+@pytest.mark.slow
 def test_a_series_is_judged_on_later_rows(rng):
     ratios, coverages = [], []
     for _ in range(4):
@@ -199,6 +202,7 @@ def test_dependence_that_nobody_declared_draws_a_warning(rng, make):
         assert model.report_["held_out_loss_of_stretches"] > 1.5 * model.held_out_loss_
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("keys", [["a"], ["y"], ["kind", "a"], ["kind", "size", "b"]], ids=str)
 @pytest.mark.parametrize("ascending", [True, False])
@@ -210,6 +214,7 @@ def test_a_sorted_table_draws_none(rng, keys, ascending):
     assert "stretch_ratio" not in gramian.KernelRidge().fit(table.drop(columns="y"), table.y).report_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("columns", "copies", "jitter"), [(2, 3, 0.05), (4, 3, 0.05), (8, 6, 0.15)])
 def test_near_copies_go_out_together(rng, columns, copies, jitter):
     X = rng.normal(size=(2300, columns))

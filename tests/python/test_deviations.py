@@ -34,6 +34,7 @@ def test_under_the_linear_kernel_it_is_that_of_least_squares(rng):
     assert_allclose(model.predict(new, return_std=True)[1], expected, rtol=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -101,6 +102,7 @@ def covered(model, X, y):
     return np.mean((lower < y) & (y < upper))
 
 
+@pytest.mark.slow
 def test_intervals_widen_in_a_hole(rng):
     shares = []
     for _ in range(4):
@@ -122,6 +124,7 @@ def test_an_interval_holds_the_trend_beyond_the_edge(rng, far):
     assert covered(model, [[5, far]], np.sin(5) - 2 * far) == 1
 
 
+@pytest.mark.slow
 def test_uneven_weights_do_not_narrow_the_intervals(rng):
     shares = []
     for _ in range(6):

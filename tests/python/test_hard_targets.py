@@ -18,6 +18,7 @@ def bump(X, centre, sharpness):
     return np.exp(-sharpness * ((X - centre) ** 2).sum(axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [
@@ -44,6 +45,7 @@ def test_a_cycle_on_a_trend_is_kept(years, idle, rng):
     assert rmse(model.predict(X[500:]), f[500:]) < 0.2  # the trend alone leaves 0.71
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loss", "power"), [("poisson", 1), ("tweedie", 1.5), ("gamma", 2)])
 @pytest.mark.parametrize("are_flags", [True, False])
 def test_an_interaction_needs_no_main_effects(loss, power, are_flags, rng):
@@ -77,6 +79,7 @@ def test_a_small_skewed_sample_keeps_its_total(noise, rng):
     assert np.mean(ratios) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("share", "place", "width"), [(0.15, 3, 0.05), (0.08, -3, 0), (0.2, 4, 0.3), (0.1, 3, 0)]
 )

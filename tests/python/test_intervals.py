@@ -31,6 +31,7 @@ def test_the_ends_are_the_conditional_quantiles(rng):
             assert (within - below)[half].mean() == pytest.approx(coverage, abs=0.07)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [

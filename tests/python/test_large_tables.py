@@ -41,6 +41,7 @@ def model():
     return KernelRidge(n_jobs=2).fit(*noisy(ROWS, 1))
 
 
+@pytest.mark.slow
 def test_regions_beat_the_exact_solve_on_fewer_rows_and_know_their_error(model):
     assert model.report_["regions"] == 2
     assert model.report_["solver"] == "patches"
@@ -128,6 +129,7 @@ def test_a_smooth_target_in_heavy_noise_stays_on_coordinates():
     assert error(fitted.predict(x[:2000]), np.sin(2 * x[:2000, 0]) + x[:2000, 1]) < 0.04
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("days", "size", "as_place"),
     [(1000, 0.7, pd.Categorical), (300, 0.3, pd.Categorical), (400, 0.7, np.array)],
@@ -150,6 +152,7 @@ def test_an_effect_that_other_columns_explain_gives_its_term_back():
     assert min(term.length_scales[2] for term in fitted.kernel_.terms) > 10
 
 
+@pytest.mark.slow
 def test_rates_that_span_orders_of_magnitude_keep_their_short_lengths():
     rng = np.random.default_rng(4)
     x = rng.uniform(size=(4000, 2))
@@ -178,6 +181,7 @@ def test_a_warp_does_not_fold_a_constant_stretch_onto_the_signal():
         assert error(KernelRidge().fit(x[:10_000], y[:10_000]).predict(x[10_000:]), y[10_000:]) < 0.1
 
 
+@pytest.mark.slow
 def test_lambda_from_a_list_is_one_of_the_list_when_boxes_choose_it():
     listed = [1e-9, 3e-8, 1e-6, 1e-3]
     fitted = gramian.SpectralRegressor(regularization=listed).fit(*noisy(13_000, 1))

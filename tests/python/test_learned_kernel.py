@@ -141,6 +141,7 @@ def test_gaps_are_filled_on_every_route(options, rng):
     assert pickle.loads(pickle.dumps(model)).score(X[300:], y[300:]) > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [150, 1200])
 @pytest.mark.parametrize("law", ["normal", "skewed"])
 def test_the_held_out_loss_is_the_error_on_new_rows(rows, law, rng):
@@ -235,6 +236,7 @@ def test_naming_fourier_features_keeps_the_learned_lengths(method, rng):
     assert np.std(model.predict(X[600:]) - truth[600:]) < 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("loss", "method"), [("squared", "fit"), ("poisson", "fit"), ("squared", "partial_fit")]
 )

@@ -111,6 +111,7 @@ def wavy(X):
     return np.sin(2 * X[:, 0]) + 0.5 * np.tanh(X[:, 0] * X[:, 1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"kernel": "rbf", "rank": 60}, {"rank": 60, "kernel": "matern", "scale": "learned"}]
@@ -193,6 +194,7 @@ def test_several_targets_are_fitted_each_by_itself():
     assert_allclose(KernelRidge(loss="tweedie").fit(X, both).predict(X).sum(axis=0), both.sum(axis=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", [*POWERS, "squared"])
 def test_intervals_cover_totals_at_short_and_long_exposures(loss):
     (X, y, exposure, _), (new, totals, later, _) = (
@@ -272,6 +274,7 @@ def sparse(X):
     return 0.3 * X[:, 0] - 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["poisson", "tweedie"])
 @pytest.mark.parametrize(("rows", "copies", "seeds"), [(150, 1, 25), (600, 5, 2)])
 def test_a_few_claims_are_not_singled_out(loss, rows, copies, seeds):
@@ -297,6 +300,7 @@ def test_long_exposures_keep_their_lower_tail_among_mostly_zero_rows(rng):
     assert is_below[exposure > 4].mean() == pytest.approx(0.05, abs=0.025)
 
 
+@pytest.mark.slow
 @each_loss
 def test_contamination_sets_gross_totals_aside(loss):
     (X, y, exposure, _), (new, _, _, rates) = (book(loss, 800, seed, wavy) for seed in (0, 1))
@@ -318,6 +322,7 @@ def test_the_path_is_a_fit_at_each_strength(loss, options):
         assert np.quantile(np.abs(found - fit.predict(X)), 0.9) < 1e-3 * y.mean()  # each has its own bounds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["squared", "poisson", "quantile"])
 @pytest.mark.parametrize(
     "options", [{"folds": 5}, {"filter": "nu-method"}, {"n_blocks": 2}, {"rank": 60}], ids=str

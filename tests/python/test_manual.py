@@ -109,6 +109,7 @@ def folder(empty_folder, sample_files):
     return shutil.copytree(sample_files, empty_folder, dirs_exist_ok=True)
 
 
+@pytest.mark.slow
 @needs_build
 @pytest.mark.parametrize("page", TASKS, ids=lambda page: page.name)
 def test_a_task_page_runs_as_written(page, empty_folder):

@@ -269,6 +269,7 @@ def test_components_are_found_beyond_the_span_of_a_small_first_batch():
     assert_allclose(model.explained_variance_, gramian.KernelPCA(3).fit(X).explained_variance_, rtol=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shift", ["level", "small", "huge", "slope", "region", "passing", "early"])
 @pytest.mark.parametrize("size", [6, 100])
 def test_a_lasting_shift_of_the_target_counts_in_full(shift, size):
@@ -298,6 +299,7 @@ def test_a_gross_target_within_a_lasting_shift_does_not_count():
     assert model.predict(X).mean() == pytest.approx(y.mean(), rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "make", [gramian.RobustCovariance, lambda **o: gramian.KernelPCA(1, kernel="linear", **o)]
 )

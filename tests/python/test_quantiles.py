@@ -33,6 +33,7 @@ def test_no_penalty_is_the_linear_program(level):
     assert_allclose(model.predict(X) / 1e6, peer.predict(X), atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [{}, {"kernel": "rbf"}, {"filter": "cutoff"}, {"filter": "iterated-tikhonov", "rank": 40}],

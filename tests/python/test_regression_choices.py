@@ -54,6 +54,7 @@ def test_a_linear_fit_keeps_a_small_column_beside_a_huge_one(rng):
     assert_allclose(model.coef_, [1 / 6e10, 5e3], rtol=1e-6)
 
 
+@pytest.mark.slow
 @learned_or_named
 def test_uneven_weights_do_not_overfit(kernel, rng):
     errors = []
