@@ -107,7 +107,7 @@ void bind_tables(nb::module_& m) {
   m.def("are_ids", nb::overload_cast<Index, Index>(are_ids));
   m.def("are_whole_ids",
         [](const Vector& numbers, std::string_view name) { return are_ids(numbers, as_id_name(name)); });
-  m.def("is_saved_index", is_saved_index);
+  m.def("saved_indices", saved_indices);
   m.def("is_named_like_id", [](std::string_view name) { return as_id_name(name) != IdName::no; });
   m.def("column_of_numbers", column_of_numbers);
   m.def("is_on_clock", is_on_clock);

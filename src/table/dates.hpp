@@ -24,7 +24,7 @@ inline constexpr const char* kTimeOfDay = "%T";
 // year of two digits leaves its century in doubt.
 inline constexpr std::array kDateFormats{"",         "%d/%m/%Y", "%m/%d/%Y",  "%d-%m-%Y",      "%m-%d-%Y",
                                          "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%a, %b %d, %Y", "%b %Y",
-                                         kTimeOfDay};
+                                         "%b-%Y",    "%Y %b",    "%Y-%b",     kTimeOfDay};
 // Whether a date at this offset from UTC is on a clock at that one. An hour's difference is summer time,
 // unless either is UTC itself.
 [[nodiscard]] bool is_on_clock(double utc_offset, double of_clock);

@@ -12,6 +12,21 @@
 #include "table/levels.hpp"
 
 namespace gramian::tabular {
+namespace {
+
+// Blank, or what pandas and polars put in a blank's place.
+bool is_unnamed(std::string_view name) {
+  return name.empty() || folded(name).starts_with("unnamed: ") || name.starts_with("_duplicated_");
+}
+
+// A frame that pandas has read and saved again has one more each time: "Unnamed: 0", "Unnamed: 0.1".
+bool names_index(std::string_view name) {
+  const std::string lower = folded(name);
+  return lower == "unnamed: 0" || lower.starts_with("unnamed: 0.") || lower.starts_with("__index_level_") ||
+         lower == "rownames" || lower == "row.names";
+}
+
+}  // namespace
 
 std::string loose_name(std::string_view name) { return folded(spelling_of(trimmed(name))); }
 
@@ -65,10 +80,14 @@ std::vector<Index> NameFinder::places_of(const std::vector<Schema::Column>& want
   return places;
 }
 
-bool is_saved_index(std::string_view name) {
-  const std::string lower = folded(name);
-  return lower == "unnamed: 0" || lower.starts_with("unnamed: 0.") || lower.starts_with("__index_level_") ||
-         lower == "rownames" || lower == "row.names";
+std::vector<Index> saved_indices(const std::vector<std::string>& names) {
+  Index leading = std::ranges::find_if_not(names, is_unnamed) - names.begin();
+  if (leading == std::ssize(names)) leading = leading > 1 ? 1 : 0;  // a table without names is not all index
+  std::vector<Index> places;
+  for (Index j = 0; j < std::ssize(names); ++j) {
+    if (j < leading || names_index(names[j])) places.push_back(j);
+  }
+  return places;
 }
 
 IdName as_id_name(std::string_view name) {

@@ -40,8 +40,9 @@ class NameFinder {
   std::map<std::string, std::vector<Index>> any_case_;
 };
 
-// What pandas, Arrow and R call a frame's index once it has been saved.
-[[nodiscard]] bool is_saved_index(std::string_view name);
+// The columns that were a frame's index: the first ones without a name, and those that pandas, Arrow or R
+// named so.
+[[nodiscard]] std::vector<Index> saved_indices(const std::vector<std::string>& names);
 
 // Whether a column's name says that it holds ids.
 enum class IdName {

@@ -55,7 +55,8 @@ const std::string& first_word(const TextCounts& counts) {
 
 // Serial numbers have dashes, dots and colons too.
 bool is_doubtful_date(std::string_view cell) {
-  return (looks_like_time(cell) && cell.find('/') != std::string_view::npos) || parse_date(cell, "%d-%b-%y");
+  return (looks_like_time(cell) && cell.find('/') != std::string_view::npos) ||
+         parse_date(cell, "%d-%b-%y") || parse_date(cell, "%b-%y");
 }
 
 // Such as 38:31:00 or 44:55.2; or as pandas writes them, 2 days 15:17:00.

@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pyarrow import csv as arrow_csv
 
 import gramian
 
@@ -509,13 +510,35 @@ def test_a_saved_index_is_left_out_whatever_it_holds(index):
     assert model.report_["columns"]["Unnamed: 0"].startswith("left out")
 
 
-@pytest.mark.parametrize("form", ["%b %Y", "%B %Y", "%A, %B %d, %Y"])
+@pytest.mark.parametrize("levels", [1, 3])
+@pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv, arrow_csv.read_csv])
+def test_a_saved_index_is_left_out_whoever_reads_the_file(read, levels, tmp_path):
+    plain = pd.DataFrame(X, columns=["a", "b"])
+    ranks = np.argsort(np.argsort(Y))  # as in a file sorted by its target
+    plain.set_index([ranks // (1 + k) for k in range(levels)]).to_csv(tmp_path / "t.csv")
+    table = read(tmp_path / "t.csv")
+    model = gramian.KernelRidge().fit(table, Y)
+    model.save(tmp_path / "m")
+    expected = gramian.KernelRidge().fit(plain, Y).predict(plain)
+    assert_allclose(model.predict(table), expected, atol=1e-3)
+    assert_allclose(gramian.load(tmp_path / "m").predict(plain), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("names", [[""], ["a", ""], ["a", "Unnamed: 1"]])
+def test_a_column_without_a_name_is_no_index_alone_or_after_others(names):
+    table = pd.DataFrame(X[:, : len(names)], columns=names)
+    model = gramian.KernelRidge().fit(table, table[names[-1]].to_numpy())
+    assert model.score(table, table[names[-1]].to_numpy()) > 0.99
+
+
+@pytest.mark.parametrize("form", ["%b %Y", "%B %Y", "%b-%Y", "%Y %b", "%Y-%b", "%A, %B %d, %Y"])
 def test_months_and_long_dates_are_dates(form):
     months = DAY.to_period("M").to_timestamp()
     typed, text = (pd.DataFrame({"day": each}) for each in (months, months.strftime(form)))
     assert_allclose(*(gramian.KernelRidge().fit(each, Y).predict(each) for each in (typed, text)))
 
 
-def test_a_named_month_does_not_settle_a_short_year():
+@pytest.mark.parametrize("form", ["%d-%b-%y", "%b-%y"])
+def test_a_named_month_does_not_settle_a_short_year(form):
     with pytest.raises(ValueError, match="dates whose form is in doubt"):
-        gramian.KernelRidge().fit(pd.DataFrame({"day": DAY.strftime("%d-%b-%y")}), Y)
+        gramian.KernelRidge().fit(pd.DataFrame({"day": DAY.strftime(form)}), Y)

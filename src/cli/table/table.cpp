@@ -52,13 +52,10 @@ std::string advice_for(std::string_view cell, char decimal) {
 
 }  // namespace
 
-// A frame that pandas has read and saved again has one more each time: "Unnamed: 0", "Unnamed: 0.1".
 void leave_out_row_names(Heading& heading) {
-  const Index first_named =
-      std::ranges::find_if_not(heading.names, &std::string::empty) - heading.names.begin();
-  for (Index j = 0; j < heading.width() && heading.width() > 1 && heading.has_header; ++j) {
-    const bool is_index = is_saved_index(heading.names[j]) || j < std::min(first_named, heading.width() - 1);
-    if (!is_index || !heading.left_out.insert(j).second) continue;
+  if (heading.width() == 1 || !heading.has_header) return;
+  for (const Index j : saved_indices(heading.names)) {
+    if (!heading.left_out.insert(j).second) continue;
     heading.notes.push_back(
         fmt::format("{}: column {} was taken for row names, and is used only where an option names it",
                     heading.source, j + 1));

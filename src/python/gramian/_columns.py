@@ -261,7 +261,9 @@ def _known_to_narwhals(given: Any) -> Any:
     import pyarrow as pa
 
     if isinstance(given, pa.RecordBatch | pa.RecordBatchReader):
-        return pa.table(given)
+        given = pa.table(given)
+    if isinstance(given, pa.Table) and given.column_names.count("") > 1:  # the levels of a saved index
+        return given.rename_columns([name or f"Unnamed: {j}" for j, name in enumerate(given.column_names)])
     return pa.chunked_array([given]) if isinstance(given, pa.Array) else given
 
 

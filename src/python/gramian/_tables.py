@@ -32,9 +32,10 @@ def schema_of(table: Table, use: _core.TableUse, kept: Container[int | None], ev
     if table.names is None and not non_numeric:
         return _core.Schema([])
     columns = []
+    indices = _core.saved_indices(table.names or [])
     for j, name in enumerate(table.names or [str(j + 1) for j in range(table.shape[1])]):
         column = _settled(table.column(j), use, every) if j in non_numeric else _core.Column(name)
-        if j not in kept and _names_rows(table, j, column, every):
+        if j not in kept and _names_rows(table, j, column, j in indices, every):
             column = _core.Column(name)
             column.left_out = _core.IS_ID
         columns.append(column)
@@ -44,8 +45,8 @@ def schema_of(table: Table, use: _core.TableUse, kept: Container[int | None], ev
     return schema
 
 
-def _names_rows(table: Table, j: int, column: _core.Column, every: Gather) -> bool:
-    if _core.is_saved_index(column.name):
+def _names_rows(table: Table, j: int, column: _core.Column, is_index: bool, every: Gather) -> bool:
+    if is_index:
         return not column.levels or "category" not in every(table.column(j).kind)
     if not (_is_numbers(column) and _core.is_named_like_id(column.name)):
         return False
