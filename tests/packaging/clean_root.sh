@@ -1,8 +1,9 @@
 #!/bin/bash
-# Runs the README's two commands on the last commit, in a new minimal Debian 12 root. Needs root and debootstrap.
+# Runs the README's two commands on the last commit, in a new minimal Debian 12 root. Needs root.
 # Mirror and certificate settings for apt and pip are carried in from this machine; nothing else is.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+.ci/install root
 root=$(mktemp -d)
 trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
