@@ -65,7 +65,7 @@ struct Heading {
   [[nodiscard]] Index width() const { return std::ssize(names); }
 };
 
-// Leaves out the columns that are named as a saved index is.
+// Leaves out the columns of a saved index.
 void leave_out_row_names(Heading& heading);
 // The message for a cell such as 1,234, after its place.
 [[nodiscard]] std::string doubt_of_mark(std::string_view cell, char mark);

@@ -255,7 +255,7 @@ def _name_of(label: Any) -> str:
 
 
 def _known_to_narwhals(given: Any) -> Any:
-    """Arrow's batches, readers and arrays become its tables and chunked arrays."""
+    """Arrow's batches, readers and arrays become tables and chunked arrays, with no blank name twice."""
     if not type(given).__module__.startswith("pyarrow"):
         return given
     import pyarrow as pa
